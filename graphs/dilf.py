@@ -1,0 +1,20 @@
+"""DILF (Zhang et al. 2015), the strongest rival in Zhang et al. 2017."""
+
+from lfgraph.core.node import wire
+from lfgraph.graphs.cues import CueGraph
+from lfgraph.graphs.multicue import multicue
+from lfgraph.nodes import fusion, location, refinement
+
+
+def dilf() -> CueGraph:
+    """Colour and depth contrast against the background slice, refined once."""
+    return (
+        multicue()
+        .add(location.background_probability)
+        .replace("contrast", fusion.background_contrast)
+        .replace("region_saliency", wire(refinement.stage, values="optimized"))
+        .remove("focusing_flow_distance", "viewing_flow_distance", "focusing_flow", "viewing_flow")
+        .remove("location", "ranked")
+        .set("regions", region_size=300)
+        .set("weights", color=0.7, depth=0.3)
+    )

@@ -1,0 +1,188 @@
+"""Binding a graph to a scene: which nodes apply, their shapes, and their steps."""
+
+import inspect
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+from lfgraph.core.code import digest
+from lfgraph.core.errors import GraphError, InputError
+from lfgraph.core.node import Node
+from lfgraph.core.portable import Portable
+from lfgraph.core.scene import SOURCES, WORKING_SIZE, Scene
+from lfgraph.core.steps import Call, Step, average_runs, execute, join_runs, needed
+
+if TYPE_CHECKING:
+    from lfgraph.core.graph import Graph
+
+#: Dims whose length is known only once the picture has been segmented.
+RAGGED = ("region", "other_region")
+
+# A task costs the scheduler milliseconds, so frames go in a few runs. Their number does not
+# depend on the cluster, so that sums are taken in one order and maps are identical everywhere.
+MOST_RUNS = 4
+SHORTEST_RUN = 3
+
+
+class Plan:
+    """A graph on a scene. Outputs are resolved when first asked for; no pixel is read.
+
+    Plans that share `compiled` take the digest of each node's code once.
+    """
+
+    def __init__(
+        self,
+        graph: "Graph",
+        scene: Scene,
+        size: int = WORKING_SIZE,
+        compiled: dict[Node, Portable] | None = None,
+    ) -> None:
+        self.graph, self.scene = graph, scene
+        self.nodes: dict[str, Node] = {}
+        self.keys: dict[str, str] = {}
+        self.steps: dict[str, Step] = {}
+        self.members: dict[str, list[str]] = {}
+        self.absent: dict[str, set[str]] = {}  # output -> sources, any of which would help
+        self._compiled = {} if compiled is None else compiled
+        self._sources = scene.sources(size)
+        self.sizes = {"channel": 3}
+        self.sizes["y"], self.sizes["x"] = self._sources["shape"]
+        self.sizes["input_y"], self.sizes["input_x"] = scene.input_shape
+
+    def has(self, name: str) -> bool:
+        """Whether the scene allows an output."""
+        if name not in self.graph:
+            return name in self._sources
+        if name not in self.keys and name not in self.absent:
+            lacking: set[str] = set()
+            for choice in self.graph.nodes[name]:
+                if not (lacks := self._lacks(choice)):
+                    self._add(choice)
+                    break
+                lacking |= lacks
+            else:
+                self.absent[name] = lacking
+        return name in self.keys
+
+    def key(self, name: str) -> str:
+        """The key of an output that is required."""
+        self.graph.require([name])
+        if not self.has(name):
+            raise InputError(f"{self.scene.name}: {name} {self.why_absent(name)}.")
+        return self.keys[name]
+
+    def why_absent(self, name: str) -> str:
+        lacking = sorted({source.removeprefix("input_") for source in self.absent[name]} - {"grid"})
+        return f"needs {' or '.join(lacking or ['views'])}, which the scene lacks"
+
+    def derived(self) -> dict[str, str]:
+        """For each resolved output that can be made in several ways, the way that was taken."""
+        return {k: node.label for k, node in self.nodes.items() if len(self.graph.nodes[k]) > 1}
+
+    def steps_for(self, names: Iterable[str]) -> dict[str, Step]:
+        return needed(self.steps, [self.key(name) for name in names])
+
+    def compute(self, *names: str) -> list[Any]:
+        """Run in this thread, without Dask."""
+        return execute(self.steps, [self.key(name) for name in names], {})
+
+    def _lacks(self, node: Node) -> set[str]:
+        required = [v for k, v in node.inputs.items() if k not in node.optional]
+        # Sources first: a node that the scene rules out must not resolve its other inputs.
+        for name in sorted(required, key=lambda name: name not in SOURCES):
+            if not self.has(name):
+                return self.absent.get(name, {name})
+        for group in node.gather.values():
+            members = self.graph.groups.get(group, {})
+            self.members[group] = [member for member, name in members.items() if self.has(name)]
+            self.sizes[group] = len(self.members[group])
+            if not self.members[group]:
+                return {s for name in members.values() for s in self.absent[name]} or {group}
+        return set()
+
+    def _add(self, node: Node) -> None:
+        for parameter, value in node.parameters.items():
+            if value is inspect.Parameter.empty:
+                raise GraphError(f"{node.name}.{parameter} has no default and must be set.")
+        wired = {k: name for k, name in node.inputs.items() if self.has(name)}
+        constants = {k: self._sources[name] for k, name in wired.items() if name in SOURCES}
+        for argument, find in node.files.items():
+            constants[argument] = find(self.scene, **node.parameters_of(find))
+        slots: dict[tuple[str, str | None], str] = {
+            (argument, None): name for argument, name in wired.items() if name not in SOURCES
+        }
+        for argument, group in node.gather.items():
+            slots |= {(argument, m): self.graph.groups[group][m] for m in self.members[group]}
+        sizes = self._sizes(node)
+
+        if node not in self._compiled:
+            parameters = node.parameters_of(node.function)
+            self._compiled[node] = Portable(partial(node.function, **parameters))
+        function = self._compiled[node]
+        inputs = tuple(self.keys[name] for name in slots.values())
+        marks = {k: getattr(value, "fingerprint", value) for k, value in constants.items()}
+        token = digest(function.digest, marks, tuple(slots), inputs, sizes, node.dtype, node.over)
+        call = Call(node.name, function, constants, tuple(slots), sizes, node.dtype, {})
+        step = Step(f"{node.name}-{token}", call, inputs)
+
+        self.steps |= {part.key: part for part in self._split(node, step, call)}
+        self.nodes[node.name], self.keys[node.name] = node, step.key
+
+    def _sizes(self, node: Node) -> tuple[tuple[str, int | None], ...]:
+        stated = node.sizes
+        if callable(stated):
+            known = {"scene": self.scene, "shape": self._sources["shape"]} | dict(node.parameters)
+            stated = stated(**{name: known[name] for name in inspect.signature(stated).parameters})
+        for dim, length in stated.items():
+            if dim in RAGGED:  # an upper bound
+                self.sizes[dim] = max(length, self.sizes.get(dim, 0))
+            elif self.sizes.setdefault(dim, length) != length:
+                raise GraphError(
+                    f"{node.name} has {length} along {dim!r}, "
+                    f"but on {self.scene.name} that dim has {self.sizes[dim]}."
+                )
+        for dim in node.dims:
+            if dim not in self.sizes and dim not in RAGGED:
+                raise GraphError(
+                    f"{node.name}: the length of dim {dim!r} is unknown; "
+                    f"declare it with @node(sizes={{{dim!r}: ...}})."
+                )
+        return tuple((dim, None if dim in RAGGED else self.sizes[dim]) for dim in node.dims)
+
+    def _split(self, node: Node, step: Step, call: Call) -> list[Step]:
+        """A mapped node as one step for each run of frames, and one that puts them together."""
+        if node.over is None:
+            return [step]
+        kind, dim = node.over
+        axes = {
+            argument: self.nodes[name].dims.index(dim)
+            for argument, name in node.inputs.items()
+            if name in self.nodes and dim in self.nodes[name].dims
+        }
+        overlap = int(kind == "pairs")
+        if not axes or (overlap and dim in node.dims):
+            where = "its inputs" + (" and not its output" if overlap else "")
+            raise GraphError(f"{node.name} is mapped over {kind}, so {where} must have {dim!r}.")
+        total = self.sizes[dim] - overlap
+        count = min(MOST_RUNS, math.ceil(total / SHORTEST_RUN))
+        if count < 2:
+            return [step]
+
+        runs = list(pairwise(total * index // count for index in range(count + 1)))
+        parts = []
+        for start, stop in runs:
+            run = slice(start, stop + overlap)
+            part = replace(
+                call,
+                runs={argument: (*[slice(None)] * axis, run) for argument, axis in axes.items()},
+                sizes=tuple((d, stop - start if d == dim else n) for d, n in call.sizes),
+            )
+            parts.append(Step(f"{step.key}-{start}", part, step.inputs))
+        if dim in node.dims:
+            combine = partial(join_runs, node.dims.index(dim))
+        else:
+            combine = partial(average_runs, tuple(stop - start for start, stop in runs))
+        return [*parts, Step(step.key, combine, tuple(part.key for part in parts))]

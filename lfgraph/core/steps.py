@@ -1,0 +1,103 @@
+"""Steps: calls with content-derived keys, and their form as Dask tasks."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lfgraph.core.errors import GraphError
+
+
+@dataclass(frozen=True)
+class Step:
+    """One task. Its key is the node's name, a dash, and a digest of all that it depends on."""
+
+    key: str
+    function: Callable[..., Any]
+    inputs: tuple[str, ...] = ()
+
+
+def name_of(key: str) -> str:
+    return key.partition("-")[0]
+
+
+def needed(steps: Mapping[str, Step], keys: Iterable[str]) -> dict[str, Step]:
+    """The steps that lead to some keys, each after its inputs. Other inputs count as given."""
+    found: dict[str, Step] = {}
+
+    def visit(key: str) -> None:
+        if key not in found and key in steps:
+            for earlier in steps[key].inputs:
+                visit(earlier)
+            found[key] = steps[key]
+
+    for key in keys:
+        visit(key)
+    return found
+
+
+def execute(steps: Mapping[str, Step], keys: Iterable[str], given: Mapping[str, Any]) -> list[Any]:
+    """Run steps in this thread, one key after another, freeing values after their last use."""
+    keys = list(keys)
+    order = needed(steps, keys)
+    last_use = {earlier: key for key, step in order.items() for earlier in step.inputs}
+    values = dict(given)
+    for key, step in order.items():
+        values[key] = step.function(*(values[earlier] for earlier in step.inputs))
+        for earlier in set(step.inputs):
+            if last_use[earlier] == key and earlier not in keys:
+                del values[earlier]
+    return [values[key] for key in keys]
+
+
+def dask_tasks(steps: Iterable[Step]) -> dict[Any, Any]:
+    from dask.task_spec import Task, TaskRef
+
+    return {step.key: Task(step.key, step.function, *map(TaskRef, step.inputs)) for step in steps}
+
+
+@dataclass(frozen=True)
+class Call:
+    """Calls a node's function on the values of earlier steps, and checks what it returns."""
+
+    name: str
+    function: Callable[..., Any]
+    constants: Mapping[str, Any]
+    slots: tuple[tuple[str, str | None], ...]  # (argument, member of its group) for each value
+    sizes: tuple[tuple[str, int | None], ...]
+    dtype: np.dtype
+    runs: Mapping[str, tuple[slice, ...]]  # the part of an argument that this call covers
+
+    def __call__(self, *values: np.ndarray) -> np.ndarray:
+        arguments = dict(self.constants)
+        for (argument, member), value in zip(self.slots, values, strict=True):
+            # Other nodes share the value, so a node that writes to it must fail.
+            value = value[self.runs.get(argument, ...)]
+            value.flags.writeable = False
+            if member is None:
+                arguments[argument] = value
+            else:
+                arguments[argument] = {**arguments.get(argument, {}), member: value}
+        return self._checked(self.function(**arguments))
+
+    def _checked(self, result: Any) -> np.ndarray:
+        if result is None:
+            raise GraphError(f"{self.name} returned nothing.")
+        array = np.asarray(result, self.dtype, order="C")
+        if array.ndim != len(self.sizes) or any(
+            length not in (None, actual)
+            for (_, length), actual in zip(self.sizes, array.shape, strict=True)
+        ):
+            declared = ", ".join(f"{dim}: {length or 'any'}" for dim, length in self.sizes)
+            raise GraphError(f"{self.name} gave shape {array.shape}, but declares ({declared}).")
+        return array
+
+
+def join_runs(axis: int, *parts: np.ndarray) -> np.ndarray:
+    return np.concatenate(parts, axis)
+
+
+def average_runs(counts: tuple[int, ...], *parts: np.ndarray) -> np.ndarray:
+    total = sum(count / sum(counts) * part for count, part in zip(counts, parts, strict=True))
+    return np.asarray(total, parts[0].dtype)

@@ -1,0 +1,137 @@
+"""The scores of one map against its mask. docs/experiments.md defines each."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from lfgraph.nodes.scaling import resize
+
+BETA_SQUARED = 0.3
+EPSILON = np.spacing(1)
+LEVELS = 256
+
+
+def binary_mask(mask: np.ndarray) -> np.ndarray:
+    """Foreground is above half the mask's range, so 0/1, 0/255 and 1-bit masks are the same."""
+    mask = np.nan_to_num(np.atleast_3d(mask)[..., 0])
+    return mask > max(mask.max(), 0) / 2
+
+
+def eight_bit_map(saliency: np.ndarray) -> np.ndarray:
+    """A map as it is written to a file. Floats in [0, 1] and deeper integers are scaled."""
+    saliency = np.atleast_3d(saliency)[..., 0]
+    if saliency.dtype == np.uint8:
+        return saliency
+    saliency = np.nan_to_num(saliency.astype(np.float32), copy=False, posinf=0, neginf=0)
+    low, high = min(saliency.min(), 0), max(saliency.max(), 1)
+    return cv2.convertScaleAbs(saliency, alpha=255 / (high - low), beta=-255 * low / (high - low))
+
+
+def f_measure(precision: Any, recall: Any) -> Any:
+    denominator = BETA_SQUARED * precision + recall
+    return (1 + BETA_SQUARED) * precision * recall / (denominator + (denominator == 0))
+
+
+def score(saliency: np.ndarray, mask: np.ndarray, *, spatial: bool = True) -> dict[str, Any]:
+    """Every score of one scene. Curves have one value for each threshold from 0 to 255.
+
+    Without `spatial`, the S-measure and the weighted F are left out; all others come
+    from two histograms, and are quick.
+    """
+    mask = mask if mask.dtype == bool and mask.ndim == 2 else binary_mask(mask)
+    levels = resize(eight_bit_map(saliency), mask.shape)
+    everywhere = np.bincount(levels.ravel(), minlength=LEVELS)
+    inside = np.bincount(levels[mask], minlength=LEVELS)
+
+    value = np.arange(LEVELS) / 255  # of each level, once the map is spread over [0, 1]
+    low, high = value[np.flatnonzero(everywhere)[[0, -1]]]
+    if high > low:
+        value = np.clip((value - low) / (high - low), 0, 1)
+    above = value >= min(2 * (everywhere @ value) / mask.size, 1)
+    rank = (value * 255).astype(int)
+    hits, chosen = (
+        np.append(np.cumsum(np.bincount(rank, counts, LEVELS)[::-1])[::-1], counts[above].sum())
+        for counts in (inside, everywhere)
+    )  # at each threshold, and then at the adaptive one
+
+    precision, recall = hits / np.maximum(chosen, 1), hits / max(inside.sum(), 1)
+    f, e = f_measure(precision, recall), _e_measure(hits, chosen, inside.sum(), mask.size)
+    scores = {
+        "mae": (inside @ (1 - value) + (everywhere - inside) @ value) / mask.size,
+        "precision": precision[-1],
+        "recall": recall[-1],
+        "adaptive_f": f[-1],
+        "mean_f": f[:-1].mean(),
+        "max_f": f[:-1].max(),
+        "adaptive_e": e[-1],
+        "mean_e": e[:-1].mean(),
+        "max_e": e[:-1].max(),
+        "precision_curve": precision[:-1],
+        "recall_curve": recall[:-1],
+        "f_curve": f[:-1],
+        "e_curve": e[:-1],
+    }
+    if spatial:
+        spread = value[levels]
+        scores |= {"s_measure": s_measure(spread, mask), "weighted_f": weighted_f(spread, mask)}
+    return scores
+
+
+def _e_measure(hits: np.ndarray, chosen: np.ndarray, area: int, pixels: int) -> np.ndarray:
+    """Enhanced alignment (Fan et al. 2018). A pixel is one of four cases, so counts suffice."""
+    if area in (0, pixels):
+        total = chosen if area else pixels - chosen
+    else:
+        total = np.zeros(len(hits))
+        cases = {(1, 1): hits, (1, 0): chosen - hits, (0, 1): area - hits}
+        for (guess, truth), count in {**cases, (0, 0): pixels - chosen - area + hits}.items():
+            a, b = guess - chosen / pixels, truth - area / pixels
+            total += count * (2 * a * b / (a * a + b * b + EPSILON) + 1) ** 2 / 4
+    return np.minimum(total / (pixels - 1 + EPSILON), 1)  # the published divisor is pixels - 1
+
+
+def s_measure(saliency: np.ndarray, mask: np.ndarray) -> float:
+    """Structure measure (Fan et al. 2017) of a map in [0, 1]."""
+    share = mask.mean()
+    if share in (0, 1):
+        return float(saliency.mean() if share else 1 - saliency.mean())
+    of_object = share * _evenness(saliency[mask]) + (1 - share) * _evenness(1 - saliency[~mask])
+    row, column = (int(np.round(axis.mean())) + 1 for axis in np.nonzero(mask))
+    of_regions = sum(
+        mask[rows, columns].size / mask.size * _similarity(saliency[rows, columns], mask[rows, columns])
+        for rows in (slice(row), slice(row, None))
+        for columns in (slice(column), slice(column, None))
+    )
+    return float(max(0, (of_object + of_regions) / 2))
+
+
+def _evenness(values: np.ndarray) -> float:
+    mean, spread = values.mean(), values.std(ddof=1) if values.size > 1 else 0
+    return 2 * mean / (mean**2 + 1 + spread + EPSILON)
+
+
+def _similarity(saliency: np.ndarray, mask: np.ndarray) -> float:
+    if not mask.size:
+        return 0.0
+    x, y = saliency.mean(), mask.mean()
+    dx, dy, count = saliency - x, mask - y, max(mask.size - 1, 1)
+    agreement = 4 * x * y * np.sum(dx * dy) / count
+    scale = (x * x + y * y) * (np.sum(dx * dx) + np.sum(dy * dy)) / count
+    return agreement / (scale + EPSILON) if agreement else float(scale == 0)
+
+
+def weighted_f(saliency: np.ndarray, mask: np.ndarray) -> float:
+    """Weighted F (Margolin et al. 2014) of a map in [0, 1], with β = 1."""
+    from scipy.ndimage import distance_transform_edt
+
+    if not mask.any():
+        return 0.0
+    error = np.abs(saliency - mask)
+    distance, nearest = distance_transform_edt(~mask, return_indices=True)
+    around = cv2.GaussianBlur(error[tuple(nearest)], (7, 7), 5, borderType=cv2.BORDER_CONSTANT)
+    missed = np.minimum(error, around)[mask]
+    false = np.sum(error[~mask] * (2 - 0.5 ** (distance[~mask] / 5)))
+    recall, hits = 1 - missed.mean(), missed.size - missed.sum()
+    precision = hits / (hits + false + EPSILON)
+    return float(2 * recall * precision / (recall + precision + EPSILON))

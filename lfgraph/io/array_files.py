@@ -1,0 +1,84 @@
+"""The numeric variables of `.npy`, HDF5 and MATLAB files. Nothing is ever unpickled."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lfgraph.io.place import Place
+
+_MATLAB_TYPES = {"double": "float64", "single": "float32", "logical": "uint8"} | {
+    f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
+
+
+class Variable(NamedTuple):
+    """`shape` is as its author saw it; MATLAB v7.3 stores the axes reversed."""
+
+    name: str
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    is_reversed: bool = False
+
+
+def variables(file: Place) -> list[Variable]:
+    """From the headers alone."""
+    with file.open() as stream:
+        if file.suffix == ".npy":
+            major, _ = np.lib.format.read_magic(stream)
+            headers = (np.lib.format.read_array_header_1_0, np.lib.format.read_array_header_2_0)
+            shape, _, dtype = headers[major > 1](stream)
+            return [Variable("the array", shape, _native(dtype))] if dtype.kind in "buif" else []
+        if _is_old_matlab(file, stream):
+            from scipy.io import whosmat
+
+            return [
+                Variable(name, shape, np.dtype(_MATLAB_TYPES[kind]))
+                for name, shape, kind in whosmat(stream)
+                if kind in _MATLAB_TYPES
+            ]
+        import h5py
+
+        found = []
+
+        def visit(name: str, item: Any) -> None:
+            if isinstance(item, h5py.Dataset) and item.dtype.kind in "buif" and name[0] != "#":
+                turned = file.suffix == ".mat"
+                shape = item.shape[::-1] if turned else item.shape
+                found.append(Variable(name, shape, _native(item.dtype), turned))
+
+        with h5py.File(stream, "r") as root:
+            root.visititems(visit)
+        return found
+
+
+@contextmanager
+def opened(file: Place, variable: Variable) -> Iterator[Callable[[tuple[slice, ...]], np.ndarray]]:
+    """A function that reads a box of the variable."""
+    with file.open() as stream:
+        if file.suffix == ".npy" and file.is_local:
+            # Mapped anew for each box, so that the pages of earlier boxes are let go.
+            yield lambda box: np.array(np.load(file.path, mmap_mode="r")[box])
+        elif file.suffix == ".npy":
+            yield np.load(stream).__getitem__
+        elif _is_old_matlab(file, stream):
+            from scipy.io import loadmat
+
+            yield loadmat(stream, variable_names=[variable.name])[variable.name].__getitem__
+        else:
+            import h5py
+
+            with h5py.File(stream, "r") as root:
+                data = root[variable.name]
+                yield (lambda box: data[box[::-1]].T) if variable.is_reversed else data.__getitem__
+
+
+def _is_old_matlab(file: Place, stream: Any) -> bool:
+    from scipy.io.matlab import matfile_version
+
+    return file.suffix == ".mat" and bool(matfile_version(stream)[0] < 2)
+
+
+def _native(dtype: np.dtype) -> np.dtype:
+    return np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")

@@ -1,0 +1,109 @@
+"""What a layout finds: scenes that are named but not yet opened."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import NoReturn
+
+from lfgraph.core.errors import InputError, unknown
+from lfgraph.core.frames import Frames
+from lfgraph.core.scene import Scene
+from lfgraph.io.names import READABLE, ROLE_NAMES, in_order
+from lfgraph.io.place import PathLike, Place
+
+LAYOUTS = ("views", "stack", "pictures", "tiles", "macropixels", "side-by-side")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user settles where the files do not."""
+
+    layout: str | None = None
+    grid: tuple[int, int] | None = None
+    folders: Mapping[str, PathLike] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.layout not in (None, *LAYOUTS):
+            raise InputError(unknown("layout", str(self.layout), LAYOUTS))
+        if self.layout in ("tiles", "macropixels") and not self.grid:
+            raise InputError(f"--layout {self.layout} needs --grid, such as --grid 9x9.")
+        if self.grid and min(self.grid) < 1:
+            raise InputError("a grid needs at least one row and one column.")
+        for role in self.folders.keys() - ROLE_NAMES.keys():
+            raise InputError(unknown("role", role, ROLE_NAMES))
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of a scene's frames, by role, and what was assumed about them."""
+
+    frames: Mapping[str, Frames]
+    grid: tuple[tuple[int, int], ...] = ()
+    far_first: bool = False
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Capture:
+    """A scene that is known by its files. Opening it reads their headers."""
+
+    name: str
+    layout: str
+    readers: tuple[Callable[[], Part], ...]
+    folder: tuple[str, ...]  # the path to it, which tells it from namesakes
+    warnings: tuple[str, ...] = ()
+
+    def open(self) -> Scene:
+        parts = [read() for read in self.readers]
+        return Scene(
+            self.name,
+            {role: frames for part in parts for role, frames in part.frames.items()},
+            grid=max((part.grid for part in parts), key=len),
+            far_first=any(part.far_first for part in parts),
+            layout=self.layout,
+            notes=tuple(note for part in parts for note in part.notes),
+            warnings=(*self.warnings, *(line for part in parts for line in part.warnings)),
+        )
+
+
+def capture(name: str, layout: str, within: Place, *readers: Callable[[], Part]) -> Capture:
+    return Capture(name, layout, readers, tuple(within.path.strip("/").split("/")))
+
+
+def refusal(message: str) -> Callable[[], Part]:
+    """A reader that fails, so that the fault stays with its own scene."""
+    return partial(_refuse, message)
+
+
+def _refuse(message: str) -> NoReturn:
+    raise InputError(message)
+
+
+@dataclass
+class Found:
+    """A layout's answer for one folder."""
+
+    captures: list[Capture] = field(default_factory=list)
+    unused: list[str] = field(default_factory=list)
+    descend: list[Place] = field(default_factory=list)
+
+
+#: What a run writes. It is no input, even where the output folder lies inside the input.
+PRODUCTS = ("records", "maps", "arrays", "binary", "cutouts", "overlays")
+
+
+class Folder:
+    """A listed folder: its readable files and its sub-folders, in natural order."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self.children = in_order(place.children())
+        self.files = [p for p in self.children if not p.is_folder and p.suffix in READABLE]
+
+    @cached_property
+    def folders(self) -> list[Place]:
+        folders = [place for place in self.children if place.is_folder]
+        if any(p.name == "records" and (p / "setup").exists() for p in folders):
+            return [place for place in folders if place.name not in PRODUCTS]
+        return folders

@@ -1,0 +1,206 @@
+"""The Zarr v3 store of a scene: a group for each role, a chunk for each frame.
+
+A killed write would read back as black. So a store is written beside its target and then
+moved, with the root `zarr.json` last, and nothing is trusted without that file.
+"""
+
+import math
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from lfgraph.core.code import digest
+from lfgraph.core.errors import InputError
+from lfgraph.core.frames import Frames
+from lfgraph.core.scene import DIMS, ROLES, Scene
+from lfgraph.io.capture import Part
+from lfgraph.io.channels import channels_of, with_channels
+from lfgraph.io.pictures import decoding
+from lfgraph.io.place import PathLike, Place
+
+FORMAT = 1
+ROOT = "zarr.json"
+BLOCK_BYTES = 32 * 2**20  # the most that is held at once, as a shard or as one read
+_DIMS_OF = {"all_focus": DIMS[3:], "depth": DIMS[3:5], "mask": DIMS[3:5]}
+
+
+def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False) -> None:
+    """Store a scene, with the values and sizes of its files. Only a store is ever overwritten."""
+    import zarr
+
+    target = Place.at(path)
+    if target.exists() and not (overwrite and _is_replaceable(target)):
+        raise InputError(f"{target} exists; only a scene's store is replaced, with overwrite=True.")
+    with publishing(target) as staged:
+        root = zarr.create_group(**zarr_location(staged))
+        written = {role: _write_role(root, scene, role) for role in scene.frames}
+        root.attrs.update(
+            lfgraph_format=FORMAT,
+            name=scene.name,
+            far_first=scene.far_first,
+            notes=list(scene.notes),
+            warnings=list(scene.warnings),
+            written=written,
+        )
+        zarr.consolidate_metadata(root.store)
+
+
+@contextmanager
+def publishing(target: Place) -> Iterator[Place]:
+    """A place to write a store, which replaces the target once it is whole."""
+    with target.staging() as staged, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Consolidated metadata")
+        yield staged
+        if target.is_local:
+            with target.staging() as old:
+                with suppress(FileNotFoundError):
+                    os.rename(target.path, old.path)
+                try:
+                    os.rename(staged.path, target.path)
+                except OSError:
+                    if not (target / ROOT).exists():  # else another run has just published it
+                        raise
+        else:
+            (target / ROOT).remove()
+            target.remove()
+            for file in sorted(staged.files_below(), key=lambda file: file == staged / ROOT):
+                target.fs.cp_file(file.path, target.path + file.path.removeprefix(staged.path))
+
+
+def zarr_location(place: Place) -> dict[str, Any]:
+    """Keyword arguments with which Zarr and xarray open a place."""
+    if place.is_local:
+        from zarr.storage import LocalStore
+
+        return {"store": LocalStore(place.path)}
+    return {"store": str(place), "storage_options": place.fs.storage_options}
+
+
+def read_store(place: Place) -> Part:
+    import zarr
+
+    files = place.files_below()
+    if place / ROOT not in files:
+        raise InputError(f"{place}: the store is incomplete (no {ROOT}); ingest the scene again.")
+    with decoding(place):
+        root = zarr.open_group(**zarr_location(place), mode="r")
+        attrs: Any = dict(root.attrs)
+        if "lfgraph_format" not in attrs:
+            raise InputError(f"{place}: not an lfgraph store; build it with scene_from_arrays().")
+        if attrs["lfgraph_format"] > FORMAT:
+            raise InputError(f"{place}: format {attrs['lfgraph_format']} needs a newer lfgraph.")
+        frames, grid = {}, ()
+        for role in ROLES:
+            if role in root:
+                group: Any = root[role]
+                array = group[role]
+                cells = _cells(role, array, group["present"][:] if "present" in group else None)
+                stored = [f for f in files if f.path.startswith(f"{place.path}/{role}/{role}/")]
+                _check_whole(place, role, array, len(stored), attrs.get("written", {}))
+                shape = (*_picture_shape(role, array), channels_of(role))
+                mark = digest([file.fingerprint for file in stored], cells)
+                reader = partial(_read, place, role, cells)
+                frames[role] = Frames(reader, range(len(cells)), shape, array.dtype, mark)
+                grid = tuple(cell[:2] for cell in cells) if role == "views" else grid
+    notes, warned = (tuple(attrs.get(key, ())) for key in ("notes", "warnings"))
+    return Part(frames, grid, attrs.get("far_first", False), notes, warned)
+
+
+def _is_replaceable(place: Place) -> bool:
+    if (place / ROOT).exists():
+        return b'"lfgraph_format"' in (place / ROOT).read()
+    return place.stat().is_folder and all(child.name in ROLES for child in place.children())
+
+
+def _write_role(root: Any, scene: Scene, role: str) -> dict[str, Any]:
+    from zarr.codecs import BloscCodec
+
+    frames, group = scene.frames[role], root.create_group(role)
+    frame = frames.frame_shape[: len(_DIMS_OF.get(role, DIMS))]
+    cells: list[tuple[int, ...]] = [()]
+    if role == "views":
+        cells = [(s, t, 0) for s, t in scene.grid]
+    elif role == "focal_stack":
+        cells = [(0, 0, focus) for focus in range(len(frames))]
+    leading = tuple(int(last) + 1 for last in np.max(cells, axis=0))
+    room, shard = max(1, BLOCK_BYTES * len(frames) // frames.nbytes), []
+    for length in reversed(leading):
+        shard.insert(0, min(length, room))
+        room = max(1, room // length)
+    array = group.create_array(
+        role,
+        shape=(*leading, *frame),
+        chunks=(*[1] * len(leading), *frame),
+        shards=(*shard, *frame) if leading else None,
+        dtype=frames.dtype,
+        dimension_names=_DIMS_OF.get(role, DIMS),
+        compressors=BloscCodec(cname="zstd", clevel=1),
+        config={"write_empty_chunks": True},
+    )
+    if len(cells) < math.prod(leading):
+        present = np.zeros(leading[:2], bool)
+        present[tuple(np.transpose(scene.grid))] = True
+        group.create_array("present", data=present, dimension_names=DIMS[:2])
+        array.attrs["coordinates"] = "present"
+
+    def corner(index: int) -> tuple[int, ...]:
+        return tuple(at // step * step for at, step in zip(cells[index], shard, strict=True))
+
+    order = sorted(range(len(cells)), key=corner)
+    pixels, shards = iter(frames[order]), 0
+    for start, members in groupby(order, corner):
+        stop = np.minimum(np.add(start, shard), leading).astype(int)
+        block = np.zeros((*np.subtract(stop, start).astype(int), *frame), frames.dtype)
+        for index in members:
+            block[tuple(np.subtract(cells[index], start))] = next(pixels).reshape(frame)
+        array[(*map(slice, start, stop.tolist()), ...)] = block
+        shards += 1
+    return {"shape": list(array.shape), "shards": list(array.shards or ()), "files": shards + 1}
+
+
+def _check_whole(place: Place, role: str, array: Any, files: int, written: Any) -> None:
+    """A store that another tool cropped or rechunked is laid out anew, and is taken as it is."""
+    expected = written.get(role, {})
+    layout = [list(array.shape), list(array.shards or ())]
+    if [expected.get("shape"), expected.get("shards")] == layout and files < expected["files"]:
+        raise InputError(f"{place}: files of its {role} are missing; copy or ingest it again.")
+
+
+def _cells(role: str, array: Any, present: Any) -> Any:
+    leading = () if role in _DIMS_OF else array.shape[:3]
+    return tuple(cell for cell in np.ndindex(leading) if present is None or present[cell[:2]])
+
+
+def _picture_shape(role: str, array: Any) -> tuple[int, int]:
+    return array.shape[:2] if role in _DIMS_OF else array.shape[3:5]
+
+
+def _read(place: Place, role: str, cells: Any, indices: Sequence[int]) -> Iterator[np.ndarray]:
+    """Each request costs Zarr a millisecond or two, so neighbouring frames go in one."""
+    import zarr
+
+    with decoding(place):
+        array = zarr.open_array(**zarr_location(place), path=f"{role}/{role}", mode="r")
+        room = max(1, BLOCK_BYTES * len(cells) // array.nbytes)
+        for batch in _batches([cells[index] for index in indices], room):
+            first, last = np.min(batch, axis=0), np.max(batch, axis=0)
+            block: Any = array[(*map(slice, first.tolist(), (last + 1).tolist()), ...)]
+            for cell in batch:
+                yield with_channels(block[tuple(np.subtract(cell, first))], role, place)
+
+
+def _batches(cells: list[Any], room: int) -> Iterator[list[Any]]:
+    """Consecutive cells, as many as keep their bounding box within `room` frames."""
+    batch: list[Any] = []
+    for cell in cells:
+        if batch and np.prod(np.ptp([*batch, cell], axis=0) + 1) > room:
+            yield batch
+            batch = []
+        batch.append(cell)
+    yield batch

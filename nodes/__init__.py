@@ -1,0 +1,1 @@
+"""The image mathematics: NumPy in, NumPy out, one step or family to a file."""

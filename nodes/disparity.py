@@ -1,0 +1,37 @@
+"""Signed disparity from a grid of views."""
+
+import cv2
+import numpy as np
+
+from lfgraph.core.node import node
+from lfgraph.nodes.dims import Array, Views
+from lfgraph.nodes.optical_flow import dis_flows
+
+COMPASS = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
+
+
+@node(name="disparity")
+def disparity_from_views(
+    views: Views, view_positions: Array, parallax: Array, *, reach: int = 3
+) -> Array:
+    """Pixels a step, near positive: the median of flows from the centre in eight directions.
+
+    Each goes to the farthest view within `reach` steps. The median sets aside the views
+    from which a point is hidden.
+    """
+    index_of = {tuple(place): index for index, place in enumerate(view_positions.tolist())}
+    partners = []
+    for direction in COMPASS:
+        along = (index_of.get(tuple(steps * direction)) for steps in range(reach, 0, -1))
+        partners += [index for index in along if index is not None][:1]
+    centre = views[index_of[0, 0]]
+    flows = dis_flows((centre, views[index]) for index in partners)
+    estimates = [
+        flow @ (-place[::-1] / (place @ place))
+        for flow, place in zip(flows, view_positions[partners], strict=True)
+    ]
+    ordered = np.sort(estimates, axis=0)
+    median = (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
+    if not parallax:
+        return np.full_like(median, np.median(median))
+    return cv2.medianBlur(median, 5)

@@ -1,0 +1,46 @@
+"""How far apart two regions are in one cue (Zhang 2017, Eq. 2), scaled to a maximum of 1."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from lfgraph.core.errors import GraphError
+from lfgraph.core.node import node
+from lfgraph.core.notes import note
+from lfgraph.nodes.dims import REGION_PAIRS, Array, Plane
+from lfgraph.nodes.regions import region_means
+
+
+@node(dims=REGION_PAIRS)
+def region_distance(feature: Array, *, noise: float = 0.0) -> Array:
+    """The summed absolute differences of a feature (region[, channel]).
+
+    A cue whose largest difference is at most `noise` is constant, and gives zeros.
+    """
+    if not np.isfinite(feature).all():
+        raise GraphError("the cue has values that are NaN or infinite.")
+    columns = feature.reshape(len(feature), -1)
+    distance = cdist(columns, columns, "cityblock")
+    if distance.max() <= max(noise, 1e-6 * np.abs(columns).max()):
+        note("the cue is constant, and has no contrast", warning=True)
+        return np.zeros_like(distance)
+    return distance / distance.max()
+
+
+@node(dims=REGION_PAIRS)
+def pixel_distance(
+    feature: Array, regions: Plane, evidence: Array | None = None, *, noise: float = 0.0
+) -> Array:
+    """The summed absolute differences between the region means of a feature (y, x[, channel]).
+
+    Where `evidence` is 0 the feature is known to be noise, and counts as constant.
+    """
+    means = region_means(feature, regions)
+    return region_distance(means if evidence is None or evidence else 0 * means, noise=noise)
+
+
+@node(dims=REGION_PAIRS)
+def scaled_distance(feature: Array) -> Array:
+    """A distance between regions, divided by its maximum."""
+    if not np.isfinite(feature).all() or feature.min() < 0:
+        raise GraphError("the cue has distances that are negative, NaN or infinite.")
+    return np.maximum(feature, feature.T) / (feature.max() or 1)

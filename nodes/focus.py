@@ -1,0 +1,104 @@
+"""A focal stack, and what its sharpness tells: the all-in-focus picture, and the focus of a pixel."""
+
+import cv2
+import numpy as np
+
+from lfgraph.core.frames import Frames
+from lfgraph.core.node import node
+from lfgraph.core.notes import note
+from lfgraph.core.scene import Scene
+from lfgraph.nodes.dims import INPUT_PICTURE, PICTURE, STACK, Array, Picture, Shape, Stack
+from lfgraph.nodes.scaling import eight_bit, resize
+from lfgraph.nodes.smoothing import along_edges
+
+PER_SLICE = ("focus", "y", "x")
+QUANTIZATION = 0.5  # the energy that rounding to 8 bits gives a smooth patch
+LEAST_DEFOCUS = 0.25
+
+
+def _count_slices(scene: Scene) -> dict[str, int]:
+    return {"focus": len(scene.frames["focal_stack"])}
+
+
+@node(dims=STACK, dtype=np.uint8, name="focal_stack", sizes=_count_slices)
+def supplied_stack(input_stack: Frames, shape: Shape) -> Array:
+    """The scene's focal slices at working size, in 8-bit RGB."""
+    return eight_bit(input_stack, shape)
+
+
+@node(dims=(), dtype=bool)
+def far_first(input_stack: Frames | None = None, input_far_first: bool | None = None) -> bool:
+    """Whether the slices are known to run from far to near, as refocused ones do."""
+    return input_stack is None or bool(input_far_first)
+
+
+@node(dims=PER_SLICE)
+def sharpness(focal_stack: Stack, *, radius: float = 2.0) -> Array:
+    """The local energy of each slice's finest detail."""
+    energies = np.empty(focal_stack.shape[:3], np.float32)
+    for energy, frame in zip(energies, focal_stack, strict=True):
+        detail = cv2.Laplacian(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.CV_32F)
+        cv2.GaussianBlur(detail * detail, (0, 0), radius, dst=energy)
+    return energies
+
+
+@node(dims=())
+def defocus(sharpness: Array) -> float:
+    """How much the sharpest slice differs from place to place. Noise gives 0."""
+    blocks = np.log([resize(energy, (8, 8)) + QUANTIZATION for energy in sharpness])
+    change = blocks - blocks.mean(axis=0)
+    change -= np.median(change, axis=(1, 2), keepdims=True)
+    # The energy of noise varies the more, the fewer pixels a block has.
+    noise = 16 / np.sqrt(sharpness[0].size / 64)
+    if (amount := float(np.ptp(change, axis=0).max())) > max(LEAST_DEFOCUS, noise):
+        return amount
+    note("the slices do not differ in focus, so they tell nothing of depth", warning=True)
+    return 0.0
+
+
+def _shares(sharpness: Array) -> Array:
+    """Each slice's share of a pixel, nearly all of which goes to the sharpest."""
+    relative = (sharpness + QUANTIZATION) / (sharpness.max(axis=0) + QUANTIZATION)
+    relative = np.square(np.square(np.square(np.maximum(relative, 1e-3))))
+    return relative / relative.sum(axis=0)
+
+
+@node(dims=PICTURE, dtype=np.uint8, name="all_focus")
+def merged_stack(focal_stack: Stack, sharpness: Array) -> Array:
+    """Each pixel from the slices in which it is sharpest."""
+    return np.rint(np.einsum("fyx,fyxc->yxc", _shares(sharpness), focal_stack, dtype=np.float32))
+
+
+@node(dims=INPUT_PICTURE, dtype=np.uint8, name="picture")
+def full_merged_stack(input_stack: Frames, sharpness: Array, input_shape: Shape) -> Array:
+    """Each pixel from the slices in which it is sharpest, at the stack's own size."""
+    merged = np.zeros((*input_shape, 3), np.float32)
+    for frame, share in zip(input_stack, _shares(sharpness), strict=True):
+        merged += frame * resize(share, input_shape)[..., None]
+    if input_stack.dtype == np.uint8:
+        return np.rint(merged)
+    return eight_bit([merged], input_shape)[0]
+
+
+@node(dims=PER_SLICE)
+def focusness(
+    sharpness: Array, all_focus: Picture, *, reach: float = 0.1, tolerance: float = 60.0
+) -> Array:
+    """How well each slice is in focus at each pixel, against the best one, in [0, 1].
+
+    Sharpness spreads into smooth areas over a `reach` of the picture's side, but not across
+    colour steps over `tolerance`.
+    """
+    guide = cv2.GaussianBlur(all_focus, (0, 0), 1)
+    spread = along_edges(np.sqrt(sharpness), guide, reach * max(guide.shape), tolerance)
+    return spread / np.maximum(spread.max(axis=0), 1e-6)
+
+
+@node()
+def focus_index(focusness: Array, defocus: Array) -> Array:
+    """The position of the sharpest slice for each pixel, in [0, 1] along the stack."""
+    if not defocus:
+        return np.zeros(focusness.shape[1:])
+    lowest = focusness.min(axis=0)
+    peak = np.square(np.square((focusness - lowest + 1e-3) / (1 - lowest + 1e-3)))
+    return np.tensordot(np.linspace(0, 1, len(peak), dtype=np.float32), peak, 1) / peak.sum(axis=0)

@@ -1,0 +1,77 @@
+"""Each cue's contrast, and their weighted sum (Zhang 2017, Eq. 1)."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from lfgraph.core.errors import GraphError
+from lfgraph.core.node import node
+from lfgraph.nodes.dims import PER_REGION, Array, PerRegion, RegionPairs
+from lfgraph.nodes.scaling import norm
+
+CUES = {"distances": "cue"}
+WITH_VIEWS = {"color": 0.50, "depth": 0.17, "focusing_flow": 0.23, "viewing_flow": 0.10}
+WITHOUT_VIEWS = {"color": 0.54, "depth": 0.33, "focusing_flow": 0.13}
+
+
+@node(dims=("cue", "region"), gather=CUES)
+def contrast(distances: Mapping[str, Array], proximity: RegionPairs, location: PerRegion) -> Array:
+    """For each cue, how much a region differs from those around it, weighted by its location."""
+    return np.array([location * np.einsum("ij,ij->i", proximity, d) for d in distances.values()])
+
+
+@node(dims=("cue", "region"), name="contrast", gather=CUES)
+def background_contrast(
+    distances: Mapping[str, Array], proximity: RegionPairs, background_probability: PerRegion
+) -> Array:
+    """For each cue, how much a region differs from the likely background (Zhang 2015)."""
+    return np.array([(proximity * d) @ background_probability for d in distances.values()])
+
+
+@node(dims=("cue",), gather=CUES)
+def weights(
+    distances: Mapping[str, Array],
+    *,
+    color: float | None = None,
+    depth: float | None = None,
+    focusing_flow: float | None = None,
+    viewing_flow: float | None = None,
+    **added: float,
+) -> Array:
+    """Each cue's weight, scaled to sum to 1.
+
+    None stands for the paper's weight; those of the cues at hand sum to 1 before any other
+    cue joins them.
+    """
+    paper = WITH_VIEWS if "viewing_flow" in distances else WITHOUT_VIEWS
+    total = sum(weight for cue, weight in paper.items() if cue in distances)
+    given = dict(zip(WITH_VIEWS, (color, depth, focusing_flow, viewing_flow), strict=True)) | added
+    chosen = []
+    for cue in distances:
+        weight = given.get(cue)
+        if (weight is None and cue not in paper) or (weight or 0) < 0:
+            raise GraphError(f"the cue {cue} needs a weight of 0 or more.")
+        chosen.append(paper[cue] / total if weight is None else weight)
+    if not any(chosen):
+        raise GraphError(f"every cue that the scene has ({', '.join(distances)}) has weight 0.")
+    return np.divide(chosen, sum(chosen))
+
+
+@node(dims=PER_REGION)
+def fusion(contrast: Array, weights: Array) -> Array:
+    """The weighted sum of the cues' contrasts, in [0, 1]."""
+    return norm(weights @ contrast)
+
+
+@node(dims=PER_REGION)
+def foreground(fusion: PerRegion) -> Array:
+    """The fused saliency where it is above Otsu's threshold, and 0 elsewhere."""
+    return np.where(fusion > otsu(fusion), fusion, 0)
+
+
+def otsu(values: Array) -> float:
+    """The largest value of the lower class, by Otsu's criterion on the values themselves."""
+    ordered = np.sort(values, axis=None).astype(np.float64)
+    below = np.arange(1, len(ordered))
+    excess = np.cumsum(ordered - ordered.mean())[:-1]
+    return float(ordered[np.argmax(excess**2 / (below * (len(ordered) - below)))])

@@ -1,0 +1,66 @@
+"""Where the object is likely to be: the location priors, and the background slice."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from lfgraph.core.node import node
+from lfgraph.nodes.dims import PER_REGION, REGION_PAIRS, Array, PerRegion, Plane
+from lfgraph.nodes.regions import region_means
+from lfgraph.nodes.scaling import norm
+
+
+@node(dims=REGION_PAIRS)
+def proximity(centroids: Array, *, sigma: float = 2 / 3) -> Array:
+    """How much each region counts in another's contrast (Zhang 2017, Eq. 3)."""
+    return np.exp(-cdist(centroids, centroids, "sqeuclidean") / (2 * sigma**2))
+
+
+@node(dims=PER_REGION)
+def background(
+    focusness: Array,
+    defocus: Array,
+    far_first: Array,
+    regions: Plane,
+    *,
+    border_width: float = 28 / 360,
+    nearness_penalty: float = 0.2,
+) -> Array:
+    """The focusness of the slice that is sharpest along the borders (Zhang 2015).
+
+    Where no slice stands out, every region is background alike, which leaves a plain centre bias.
+    """
+    if not defocus:
+        return np.ones(regions.max() + 1)
+    score = np.zeros(len(focusness))
+    for profile in (focusness.mean(axis=1), focusness.mean(axis=2)):
+        place = np.linspace(0, 1, profile.shape[1]) / border_width
+        u_shape = 1 / np.hypot(1, place) + 1 / np.hypot(1, place[::-1])
+        score += profile @ u_shape / u_shape.sum()
+    if far_first:
+        score *= np.exp(-nearness_penalty * np.arange(len(score)) / len(score))
+    return norm(region_means(focusness[score.argmax()], regions))
+
+
+@node(dims=PER_REGION)
+def location(centroids: Array, background: PerRegion | None = None, *, sigma: float = 1.0) -> Array:
+    """A centre bias that bears on the background only (Zhang 2017, Eq. 4, as its text means it)."""
+    strength = 1 if background is None else background**2
+    return np.exp(-strength * np.linalg.norm(centroids - 0.5, axis=1) / (2 * sigma**2))
+
+
+@node(dims=PER_REGION, name="location")
+def printed_location(
+    centroids: Array, background: PerRegion | None = None, *, sigma: float = 1.0
+) -> Array:
+    """Eq. 4 of Zhang 2017 as printed, where the centre bias bears on the foreground."""
+    is_known = background is not None and np.ptp(background) > 0
+    return location(centroids, 1 - background if is_known else None, sigma=sigma)  # type: ignore[operator]
+
+
+@node(dims=PER_REGION)
+def background_probability(
+    centroids: Array, background: PerRegion | None = None, *, sigma: float = 1.0
+) -> Array:
+    """High for regions that are sharp in the background slice and far from the centre (Zhang 2015)."""
+    strength = 1 if background is None else background**2
+    return 1 - np.exp(-strength * np.sum((centroids - 0.5) ** 2, axis=1) / (2 * sigma**2))

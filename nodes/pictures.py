@@ -1,0 +1,43 @@
+"""The scene's picture: at working size, at its own size, and in Lab."""
+
+import cv2
+import numpy as np
+
+from lfgraph.core.frames import Frames
+from lfgraph.core.node import node
+from lfgraph.nodes.dims import INPUT_PICTURE, PICTURE, Array, Picture, Shape, Views
+from lfgraph.nodes.scaling import eight_bit
+from lfgraph.nodes.view_geometry import central
+
+
+@node(dims=PICTURE, dtype=np.uint8, name="all_focus")
+def supplied_picture(input_picture: Frames, shape: Shape) -> Array:
+    """The scene's all-in-focus picture, or the left picture of a pair, in 8-bit RGB."""
+    return eight_bit(input_picture, shape)[0]
+
+
+@node(dims=PICTURE, dtype=np.uint8, name="all_focus")
+def central_view(views: Views, view_positions: Array) -> Array:
+    """The view nearest the centre, which is in focus throughout."""
+    return views[np.abs(view_positions).sum(axis=1).argmin()]
+
+
+@node(dims=INPUT_PICTURE, dtype=np.uint8, name="picture")
+def full_picture(input_picture: Frames, input_shape: Shape) -> Array:
+    """The supplied picture at its own size."""
+    return eight_bit(input_picture, input_shape)[0]
+
+
+@node(dims=INPUT_PICTURE, dtype=np.uint8, name="picture")
+def full_central_view(
+    input_views: Frames, input_grid: Array, view_indices: Array, input_shape: Shape
+) -> Array:
+    """The view nearest the centre, at its own size."""
+    index = view_indices[central(input_grid[view_indices])]
+    return eight_bit(input_views[[index]], input_shape)[0]
+
+
+@node(dims=PICTURE)
+def lab(all_focus: Picture) -> Array:
+    """The picture in CIE Lab, with L in [0, 100]."""
+    return cv2.cvtColor(all_focus.astype(np.float32) * np.float32(1 / 255), cv2.COLOR_RGB2Lab)

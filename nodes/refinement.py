@@ -1,0 +1,126 @@
+"""The two refinements of Zhang 2017, section 3.3."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import linalg
+from scipy.spatial.distance import pdist
+
+from lfgraph.core.node import node
+from lfgraph.nodes._geodesic_kernel import geodesic_areas
+from lfgraph.nodes.dims import PER_REGION, REGION_PAIRS, Array, PerRegion, RegionPairs
+from lfgraph.nodes.fusion import CUES
+from lfgraph.nodes.scaling import norm
+
+LEAST_RANGE = 20.0  # Lab units; a colourless picture must not flatten the other cues
+SURE_BACKGROUND = 3.0  # boundary connectivity
+
+
+@node(dims=REGION_PAIRS, gather=CUES)
+def dissimilarity(distances: Mapping[str, Array], weights: Array, region_color: Array) -> Array:
+    """The weighted sum of the cues' distances, in Lab units, for which Zhu's constants are made."""
+    total = sum(w * distance for w, distance in zip(weights, distances.values(), strict=True))
+    return total * np.float32(max(pdist(region_color).max(), LEAST_RANGE) / (np.max(total) or 1))
+
+
+@node(dims=("scale",), sizes={"scale": 3})
+def scales(dissimilarity: RegionPairs, hops: RegionPairs) -> Array:
+    """The noise floor, geodesic σ and smoothness σ that suit this picture (Zhu et al. 2014)."""
+    beside = hops == 1
+    nearest = np.min(dissimilarity, axis=1, where=beside, initial=np.inf).mean()
+    floor = np.min(dissimilarity, axis=1, where=hops > 0, initial=np.inf).mean()
+    steps = np.sort(dissimilarity[beside])
+    top = steps[-max(1, round(len(steps) / 100)) :].mean()
+    geodesic = max(5, min(10, 3 * nearest, top / 10))
+    return np.array([floor, geodesic, max(1e-3, min(3 * nearest, top / 5, 20))])
+
+
+@node(dims=PER_REGION)
+def boundary_connectivity(
+    dissimilarity: RegionPairs, hops: RegionPairs, on_border: PerRegion, scales: Array
+) -> Array:
+    """The length that a region's surface shares with the border, over the root of its area."""
+    floor, sigma, _ = scales
+    rows, columns = np.nonzero(linked(hops == 1, on_border))
+    starts = np.searchsorted(rows, np.arange(len(hops) + 1))
+    lengths = np.maximum(dissimilarity[rows, columns] - floor, 0)
+    area, along_border = geodesic_areas(starts, columns, lengths, on_border, float(sigma))
+    return along_border / np.sqrt(area)
+
+
+@node(dims=PER_REGION)
+def optimized(
+    foreground: PerRegion,
+    boundary_connectivity: PerRegion,
+    dissimilarity: RegionPairs,
+    hops: RegionPairs,
+    on_border: PerRegion,
+    scales: Array,
+    color_distance: RegionPairs | None = None,
+    *,
+    gamma: float = 0.1,
+    background_weight: float = 5.0,
+) -> Array:
+    """Refinement 1: a least-squares balance of foreground, background and smoothness (Eq. 5, 6)."""
+    behind = 1 - np.exp(-(boundary_connectivity.astype(np.float64) ** 2) / 2)
+    behind[boundary_connectivity > SURE_BACKGROUND] = 1000
+    edges = np.nonzero(linked(hops > 0, on_border))
+    smoothness = np.exp(-((dissimilarity[edges] / scales[2]).astype(np.float64) ** 2) / 2)
+    smoothness += gamma * (1 if color_distance is None else np.exp(-color_distance[edges] / 2))
+    system = _laplacian(edges, smoothness, len(hops), 1.0)
+    system[np.diag_indices_from(system)] += foreground + background_weight * behind + 1e-9
+    factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
+    return linalg.cho_solve(factor, foreground, check_finite=False)
+
+
+@node(dims=PER_REGION)
+def ranked(
+    optimized: PerRegion,
+    dissimilarity: RegionPairs,
+    hops: RegionPairs,
+    on_border: PerRegion,
+    *,
+    sharpness: float = 10.0,
+    alpha: float = 0.99,
+) -> Array:
+    """Refinement 2: manifold ranking (Yang et al. 2013), with refinement 1 as the query."""
+    edges = np.nonzero(linked(hops > 0, on_border))
+    return norm(ranking(edges, dissimilarity[edges], len(hops), sharpness, alpha) @ optimized)
+
+
+@node(dims=PER_REGION)
+def region_saliency(optimized: PerRegion, ranked: PerRegion) -> Array:
+    """The product of the two refinements, in [0, 1]."""
+    return norm(optimized * ranked)
+
+
+@node(dims=PER_REGION, name="region_saliency")
+def stage(values: PerRegion) -> Array:
+    """An earlier stage as the result, in [0, 1]."""
+    return norm(values)
+
+
+def ranking(
+    edges: tuple[Array, ...], lengths: Array, count: int, sharpness: float, alpha: float
+) -> Array:
+    """(Degree - alpha * W)⁻¹ with a zero diagonal, so that no query ranks itself."""
+    affinity = np.exp(-sharpness * norm(lengths).astype(np.float64))
+    factor, _ = linalg.cho_factor(
+        _laplacian(edges, affinity, count, alpha).T, overwrite_a=True, check_finite=False
+    )
+    upper = np.triu(linalg.lapack.dpotri(factor, overwrite_c=True)[0], 1)
+    return upper + upper.T
+
+
+def linked(near: Array, on_border: Array) -> Array:
+    """The border is one loop of background, however far apart its regions lie."""
+    links = near | np.outer(on_border, on_border)
+    np.fill_diagonal(links, False)
+    return links
+
+
+def _laplacian(edges: tuple[Array, ...], affinity: Array, count: int, alpha: float) -> Array:
+    matrix = np.zeros((count, count))
+    matrix[edges] = -alpha * affinity
+    np.fill_diagonal(matrix, np.bincount(edges[0], affinity, count))
+    return matrix

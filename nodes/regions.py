@@ -1,0 +1,112 @@
+"""Cutting the picture into regions, and their statistics."""
+
+import math
+
+import numpy as np
+from scipy import sparse
+
+from lfgraph.core.errors import GraphError
+from lfgraph.core.node import node
+from lfgraph.nodes._slic_kernel import cluster, connect
+from lfgraph.nodes.dims import (
+    INPUT_PLANE,
+    PER_REGION,
+    REGION_PAIRS,
+    Array,
+    PerRegion,
+    Picture,
+    Plane,
+    Shape,
+)
+from lfgraph.nodes.scaling import positions, resize
+
+MOST_REGIONS = 10_000  # every cue is a matrix over all pairs of them
+
+
+def _grid_of(shape: tuple[int, ...], region_size: int) -> tuple[int, int]:
+    if region_size < 4:
+        raise GraphError(f"region_size must be at least 4 pixels, not {region_size}.")
+    rows, columns = (max(2, round(side / math.sqrt(region_size))) for side in shape[:2])
+    if rows * columns > MOST_REGIONS:
+        raise GraphError(
+            f"{rows * columns} regions are over the limit of {MOST_REGIONS}; "
+            "raise region_size, or lower the working size."
+        )
+    return rows, columns
+
+
+def _most_regions(shape: Shape, *, region_size: int) -> dict[str, int]:
+    """SLIC keeps no piece under half the size of a cell, apart from the first."""
+    return {"region": 2 * math.prod(_grid_of(shape, region_size)) + 1}
+
+
+@node(dtype=np.int32, name="regions", sizes=_most_regions)
+def grid_regions(shape: Shape, *, region_size: int = 400) -> Array:
+    """A regular grid of cells of about `region_size` pixels."""
+    rows, columns = _grid_of(shape, region_size)
+    row, column = (np.arange(side) * n // side for side, n in zip(shape, (rows, columns), strict=True))
+    return row[:, None] * columns + column
+
+
+@node(dtype=np.int32, name="regions", sizes=_most_regions)
+def slic_regions(
+    lab: Picture, *, region_size: int = 400, compactness: float = 20.0, iterations: int = 10
+) -> Array:
+    """SLIC superpixels (Achanta et al. 2012) of about `region_size` pixels, numbered from 0."""
+    labels = grid_regions(lab.shape[:2], region_size=region_size).astype(np.int32)  # type: ignore[arg-type]
+    cell = labels.size / (labels.max() + 1)
+    cluster(np.ascontiguousarray(np.moveaxis(lab, 2, 0)), labels, float(compactness), iterations)
+    return connect(labels, math.ceil(cell / 2))
+
+
+def region_means(feature: Array, regions: Array) -> Array:
+    """The mean of a feature (y, x[, channel]) over each region."""
+    labels = regions.ravel().astype(np.intp)
+    sizes = np.bincount(labels)
+    if not sizes.all():
+        raise GraphError("regions must be numbered 0, 1, 2, ... with no number left out.")
+    channels = feature.reshape(labels.size, -1).T
+    means = np.stack([np.bincount(labels, channel) / sizes for channel in channels], axis=1)
+    return means.reshape(len(sizes), *feature.shape[2:])
+
+
+@node(dims=("region", "channel"))
+def region_color(lab: Picture, regions: Plane) -> Array:
+    """Each region's mean colour in Lab."""
+    return region_means(lab, regions)
+
+
+@node(dims=("region", "axis"), sizes={"axis": 2})
+def centroids(regions: Plane) -> Array:
+    """Each region's mean (y, x), divided by the height and width."""
+    return region_means(positions(regions.shape), regions)
+
+
+@node(dims=REGION_PAIRS, dtype=np.int8)
+def hops(regions: Plane) -> Array:
+    """1 between regions that touch, 2 between those with a common neighbour, else 0."""
+    count = int(regions.max()) + 1
+    touching = np.zeros((count, count), bool)
+    for one, other in ((regions[1:], regions[:-1]), (regions[:, 1:], regions[:, :-1])):
+        edge = one != other
+        touching[one[edge], other[edge]] = touching[other[edge], one[edge]] = True
+    step = sparse.csr_array(touching)
+    result = np.zeros((count, count), np.int8)
+    result[(step @ step).nonzero()] = 2
+    result[touching] = 1
+    np.fill_diagonal(result, 0)
+    return result
+
+
+@node(dims=PER_REGION, dtype=bool)
+def on_border(regions: Plane) -> Array:
+    """Whether each region touches the picture's edge."""
+    border = np.zeros(regions.max() + 1, bool)
+    border[np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])] = True
+    return border
+
+
+@node(dims=INPUT_PLANE, name="saliency")
+def painted(region_saliency: PerRegion, regions: Plane, input_shape: Shape) -> Array:
+    """The regions' saliency as a map in [0, 1], at the size of the input."""
+    return resize(region_saliency.astype(np.float32)[regions], input_shape)

@@ -1,0 +1,86 @@
+"""Bringing the views into the frame of the all-in-focus picture."""
+
+import cv2
+import numpy as np
+
+from lfgraph.core.frames import Frames
+from lfgraph.core.node import node
+from lfgraph.core.notes import note
+from lfgraph.nodes.dims import VIEWS, Array, Views
+from lfgraph.nodes.scaling import eight_bit, resize
+from lfgraph.nodes.view_geometry import central
+
+IDENTITY = np.eye(2, 3, dtype=np.float32)
+LEAST_CORRELATION = 0.5
+LEAST_SHIFT = 0.4  # px; less is not worth the blur of resampling
+_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4)
+
+
+@node(dims=("axis", "affine"), sizes={"axis": 2, "affine": 3})
+def registration(
+    working_views: Views,
+    input_grid: Array,
+    view_indices: Array,
+    input_picture: Frames | None = None,
+    input_stack: Frames | None = None,
+) -> Array:
+    """The affine map from the picture's (x, y) to the central view's.
+
+    The reference is the all-in-focus picture, else the middle focal slice, else the view itself.
+    """
+    if input_picture is None and input_stack is not None:
+        input_picture = input_stack[[len(input_stack) // 2]]
+    if input_picture is None:
+        return IDENTITY
+    view = working_views[central(input_grid[view_indices])]
+    height, width = view.shape[:2]
+    fixed, moving = (
+        cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32)
+        for picture in (eight_bit(input_picture, (height, width))[0], view)
+    )
+    if np.array_equal(fixed, moving) or min(np.ptp(fixed), np.ptp(moving)) == 0:
+        return IDENTITY
+
+    window = cv2.createHanningWindow((width, height), cv2.CV_32F)
+    shift, _ = cv2.phaseCorrelate(fixed - fixed.mean(), moving - moving.mean(), window)
+    starts = (np.column_stack([np.eye(2), shift]), IDENTITY)
+    _, coarse = max((_aligned(fixed, moving, start, 100) for start in starts), key=lambda a: a[0])
+    correlation, warp = _aligned(fixed, moving, coarse, 200)
+    if correlation < LEAST_CORRELATION:
+        note("the views do not match the picture, and were left unregistered", warning=True)
+        return IDENTITY
+    corners = np.array([[0, 0, 1], [width, 0, 1], [0, height, 1], [width, height, 1]])
+    moved = np.abs(corners @ (warp - IDENTITY).T).max()
+    if moved < LEAST_SHIFT:
+        return IDENTITY
+    note(f"the views were registered to the picture, by up to {moved:.1f} px")
+    return warp
+
+
+def _aligned(fixed: Array, moving: Array, start: Array, side: int) -> tuple[float, Array]:
+    """Improve a map by ECC (Evangelidis and Psarakis 2008) on copies of at most `side` px."""
+    factor = -(-max(fixed.shape) // side)
+    height, width = (length // factor for length in fixed.shape)
+    small = (resize(p[: height * factor, : width * factor], (height, width)) for p in (fixed, moving))
+    to_full = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
+    guess = (np.linalg.inv(to_full) @ np.vstack([start, [0, 0, 1]]) @ to_full)[:2]
+    try:
+        correlation, warp = cv2.findTransformECC(
+            *small, guess.astype(np.float32), cv2.MOTION_AFFINE, _STOP, None, 3
+        )
+    except cv2.error:  # how it reports that it did not converge
+        return 0.0, start
+    return correlation, (to_full @ np.vstack([warp, [0, 0, 1]]) @ np.linalg.inv(to_full))[:2]
+
+
+@node(dims=VIEWS, dtype=np.uint8)
+def views(working_views: Views, view_walk: Array, registration: Array) -> Array:
+    """The views in the order of the walk, in the frame of the all-in-focus picture."""
+    walked = working_views[view_walk]
+    if not np.array_equal(registration, IDENTITY):
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        for view in walked:
+            view[:] = cv2.warpAffine(
+                view, registration, view.shape[1::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE
+            )
+    return walked

@@ -1,0 +1,64 @@
+"""Scaling of values and of sizes, which most nodes need."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from lfgraph.nodes.dims import Array, Shape
+
+_RESIZABLE = (np.uint8, np.uint16, np.float32)
+
+
+def norm(values: Array) -> Array:
+    """Min-max scaling to [0, 1]. What is constant, up to rounding, becomes zeros."""
+    low, high = np.min(values), np.max(values)
+    if high - low <= 1e-6 * max(abs(low), abs(high)):
+        return np.zeros(np.shape(values), np.float32)
+    return (values - low) / (high - low)
+
+
+def resize(picture: Array, shape: tuple[int, ...]) -> Array:
+    """By area where it shrinks, and bilinear where it grows."""
+    if picture.shape[:2] == tuple(shape):
+        return picture
+    shrinks = picture.shape[0] >= shape[0] and picture.shape[1] >= shape[1]
+    how = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    return cv2.resize(picture, (shape[1], shape[0]), interpolation=how)
+
+
+def eight_bit(frames: Iterable[Array], shape: Shape) -> Array:
+    """Frames at one size and in 8 bits. Only one is held at its own size at a time."""
+    resized = np.stack([resize(_finite(frame), shape) for frame in frames])
+    if resized.dtype == np.uint8:
+        return resized
+    scale = 255 / _white(resized)
+    return np.stack([cv2.convertScaleAbs(np.maximum(frame, 0), alpha=scale) for frame in resized])
+
+
+def _finite(frame: Array) -> Array:
+    if frame.dtype in _RESIZABLE[:2]:
+        return frame
+    return np.nan_to_num(frame.astype(np.float32), copy=False, posinf=0, neginf=0)
+
+
+def _white(frames: Array) -> float:
+    """Files do not say how many of their bits are used, or whether floats end at 1 or 255."""
+    peak = float(frames.max())
+    if frames.dtype != np.uint16 and peak <= 4:  # reconstruction overshoots 1 here and there
+        return 1.0
+    return next((white for white in (255, 1023, 4095, 65535) if peak <= 1.05 * white), peak)
+
+
+def border_band(shape: tuple[int, ...], share: float) -> Array:
+    """True within a share of the height or width from the picture's edge."""
+    rows, columns = (max(1, round(share * side)) for side in shape)
+    band = np.ones(shape, bool)
+    band[rows:-rows, columns:-columns] = False
+    return band
+
+
+def positions(shape: tuple[int, ...]) -> Array:
+    """Each pixel's (y, x) divided by the height and width, with dims (y, x, 2)."""
+    axes = [(np.arange(side, dtype=np.float32) + 0.5) / side for side in shape]
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)

@@ -1,0 +1,128 @@
+"""Dense disparity from a stereo pair that need not be rectified."""
+
+import cv2
+import numpy as np
+
+from lfgraph.core.frames import Frames
+from lfgraph.core.node import node
+from lfgraph.core.notes import note
+from lfgraph.nodes.dims import Array, Shape
+from lfgraph.nodes.scaling import eight_bit
+from lfgraph.nodes.smoothing import filled
+
+LEAST_MATCHES = 12
+LEAST_SPREAD = 0.6  # px; matches on one plane scatter less than this
+BLOCK = 3
+
+
+@node(dims=("eye", "y", "x", "channel"), dtype=np.uint8, sizes={"eye": 2})
+def stereo_pair(input_pair: Frames, shape: Shape) -> Array:
+    """The left and the right picture at working size."""
+    return eight_bit(input_pair, shape)
+
+
+@node(dims=("search",), sizes={"search": 5})
+def stereo_search(stereo_pair: Array) -> Array:
+    """Where to look for matches, found from corner features.
+
+    Gives the least and the greatest disparity, and (a, b, c) of the right picture's
+    vertical offset a*x + b*y + c. Where the pair has no parallax, the two are equal.
+    """
+    left, right = _matched_points(stereo_pair)
+    if len(left) < LEAST_MATCHES:
+        note("the two pictures have too little in common; only colour is used", warning=True)
+        return np.zeros(5)
+    drop, place = right[:, 1] - left[:, 1], np.column_stack([right, np.ones(len(right))])
+    plane = np.array([0, 0, np.median(drop)])
+    for tolerance in (4, 2, 1):
+        agree = np.abs(place @ plane - drop) <= tolerance
+        if agree.sum() < LEAST_MATCHES:
+            note("the two pictures are not a stereo pair; only colour is used", warning=True)
+            return np.zeros(5)
+        plane = np.linalg.lstsq(place[agree], drop[agree])[0]
+
+    disparities = np.sort((left - right)[agree, 0])
+    # A false match is alone; a true disparity has others near it.
+    gap = 0.02 * stereo_pair.shape[2]
+    company = np.searchsorted(disparities, disparities + gap) - np.searchsorted(disparities, disparities - gap)
+    disparities = disparities[company >= min(4, company.max())]
+    if np.ptp(np.quantile(disparities, [0.01, 0.99])) < LEAST_SPREAD:
+        note("the two pictures show no parallax; only colour is used", warning=True)
+        return np.array([np.median(disparities)] * 2 + [*plane])
+    margin = 0.15 * np.ptp(disparities) + 3
+    low, high = disparities[0] - margin, disparities[-1] + margin
+    note(f"disparity is searched from {low:.0f} to {high:.0f} px, {np.median(drop):.1f} px lower")
+    return np.array([low, high, *plane])
+
+
+def _matched_points(pair: Array) -> tuple[Array, Array]:
+    """(x, y) in each picture. Descriptors find the matches, and Lucas-Kanade sharpens them."""
+    greys = [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in pair]
+    detector = cv2.ORB_create(2500, nlevels=1, edgeThreshold=10, patchSize=21, fastThreshold=4)
+    found = []
+    for grey in greys:
+        corners = cv2.goodFeaturesToTrack(grey, 1500, 0.002, max(grey.shape) / 130)
+        points = [] if corners is None else corners.reshape(-1, 2).tolist()
+        found.append(detector.compute(grey, [cv2.KeyPoint(x, y, 21, 0) for x, y in points]))
+    if any(descriptors is None for _, descriptors in found):
+        return np.empty((0, 2)), np.empty((0, 2))
+    matches = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(found[0][1], found[1][1])
+    left = np.array([found[0][0][match.queryIdx].pt for match in matches], np.float32)
+    guess = np.array([found[1][0][match.trainIdx].pt for match in matches], np.float32)
+    right, tracked, _ = cv2.calcOpticalFlowPyrLK(
+        *greys, left, guess.copy(), winSize=(11, 11), maxLevel=0, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+    )
+    right = right.reshape(-1, 2)
+    close = np.array([match.distance < 48 for match in matches])
+    good = close & (tracked.ravel() == 1) & (np.abs(right - guess).max(axis=1) < 2)
+    return left[good], right[good]
+
+
+@node(name="disparity")
+def disparity_from_pair(stereo_pair: Array, stereo_search: Array) -> Array:
+    """How far left each pixel of the left picture lies in the right one, by semi-global matching.
+
+    What only one eye sees is filled from the farther of its neighbours.
+    """
+    left, right = stereo_pair
+    height, width = left.shape[:2]
+    low, high, slope_x, slope_y, drop = stereo_search
+    if low == high:
+        return np.full((height, width), low)
+    # Moving the right picture by `low` makes the search start at 0, whatever the offset's sign.
+    low = np.floor(low)
+    level = np.array([[1, 0, -low], [slope_x, 1 + slope_y, drop - slope_x * low]], np.float32)
+    count = 16 * int(np.ceil((high - low) / 16))
+    level[:, 2] -= count * level[:, 0]  # the matcher skips its first `count` columns
+    right = cv2.warpAffine(
+        right,
+        level,
+        (width + count, height),
+        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    matcher = cv2.StereoSGBM_create(
+        numDisparities=count,
+        blockSize=BLOCK,
+        P1=8 * 3 * BLOCK**2,
+        P2=32 * 3 * BLOCK**2,
+        disp12MaxDiff=1,
+        uniquenessRatio=10,
+        speckleWindowSize=height * width // 2500,
+        speckleRange=1,
+        mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
+    )
+    padded = cv2.copyMakeBorder(left, 0, 0, count, 0, cv2.BORDER_REPLICATE)
+    found = matcher.compute(padded, right)[:, count:].astype(np.float32) / 16
+    partner = np.arange(width) - (found + low)
+    known = (found > 0) & (partner >= 0) & (partner < width)
+    return cv2.medianBlur(_filled_from_behind(found, known), 5) + low
+
+
+def _filled_from_behind(disparity: Array, known: Array) -> Array:
+    columns, last = np.arange(disparity.shape[1]), disparity.shape[1] - 1
+    before = np.maximum.accumulate(np.where(known, columns, 0), axis=1)
+    after = np.minimum.accumulate(np.where(known, columns, last)[:, ::-1], axis=1)[:, ::-1]
+    marked = np.where(known, disparity, np.inf)
+    behind = np.minimum(*(np.take_along_axis(marked, side, axis=1) for side in (before, after)))
+    return filled(behind, np.isfinite(behind)).astype(np.float32)

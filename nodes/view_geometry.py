@@ -1,0 +1,141 @@
+"""Which views to use, and where each was taken from, measured from their parallax."""
+
+from typing import Literal
+
+import numpy as np
+
+from lfgraph.core.errors import GraphError
+from lfgraph.core.frames import Frames
+from lfgraph.core.node import node
+from lfgraph.core.notes import note
+from lfgraph.core.scene import Scene
+from lfgraph.nodes.dims import VIEWS, Array, Shape, Views
+from lfgraph.nodes.optical_flow import dis_flows
+from lfgraph.nodes.scaling import border_band, eight_bit
+
+Order = Literal["auto", "+y+x", "+y-x", "-y+x", "-y-x", "+x+y", "+x-y", "-x+y", "-x-y"]
+LEAST_PARALLAX = 0.004  # px a step; below it, interpolation alone explains the differences
+LEAST_AGREEMENT = 0.15
+MARGIN = 0.05  # flow is unreliable this near the picture's edge
+
+
+def central(places: Array) -> int:
+    """The index of the place nearest the middle."""
+    middle = (places.min(axis=0) + places.max(axis=0)) / 2
+    return int(np.argmin(np.sum((places - middle) ** 2, axis=1)))
+
+
+def _within_span(grid: Array, span: int) -> Array:
+    if span < 2:
+        raise GraphError(f"view_indices.span must be at least 2, not {span}.")
+    first = np.maximum(grid.max(axis=0) + 1 - span, 0) // 2
+    return np.flatnonzero(np.all((grid >= first) & (grid < first + span), axis=1))
+
+
+def _count_views(scene: Scene, *, span: int) -> dict[str, int]:
+    return {"view": len(_within_span(np.array(scene.grid), span))}
+
+
+@node(dims=("view",), dtype=np.int32, sizes=_count_views)
+def view_indices(input_grid: Array, *, span: int = 7) -> Array:
+    """The central `span` x `span` views. A lenslet camera's outer ones are dark and blurred."""
+    return _within_span(input_grid, span)
+
+
+@node(dims=VIEWS, dtype=np.uint8)
+def working_views(input_views: Frames, view_indices: Array, shape: Shape) -> Array:
+    """The chosen views at working size, in the order of their files."""
+    return eight_bit(input_views[view_indices], shape)
+
+
+@node(dims=("index", "side", "y", "x", "axis"), sizes={"index": 2, "side": 2, "axis": 2})
+def view_shifts(working_views: Views, input_grid: Array, view_indices: Array) -> Array:
+    """How the central view moves, as (dy, dx) a step, towards both ends of both indices.
+
+    A side on which there is no view is NaN.
+    """
+    grid = input_grid[view_indices]
+    centre = central(grid)
+    offsets = grid - grid[centre]
+    shifts = np.full((2, 2, *working_views.shape[1:3], 2), np.nan, np.float32)
+    for index, side in np.ndindex(2, 2):
+        steps = offsets[:, index] * (offsets[:, 1 - index] == 0)
+        end = np.argmax(steps) if side else np.argmin(steps)
+        if steps[end]:
+            (flow,) = dis_flows([(working_views[centre], working_views[end])])
+            shifts[index, side] = flow[..., ::-1] / np.float32(steps[end])
+    return shifts
+
+
+@node(dims=("index", "axis"), dtype=np.int8, sizes={"index": 2, "axis": 2})
+def view_axes(view_shifts: Array, *, order: Order = "auto") -> Array:
+    """The way that the camera moves, as (y, x), when each index of the grid grows.
+
+    `order` fixes it: "+y+x" says that the first index runs down and the second to the right.
+    "auto" measures the axes, and takes the picture's border to be the farther side.
+    """
+    if order != "auto":
+        axes = np.zeros((2, 2), int)
+        for index in (0, 1):
+            axes[index, "yx".index(order[2 * index + 1])] = int(f"{order[2 * index]}1")
+        return axes
+
+    moves = np.array([_mean_of_sides(sides) for sides in view_shifts])
+    strength = np.abs(moves).mean(axis=(1, 2))
+    swapped = np.trace(strength[::-1]) > np.trace(strength)
+    axes = np.eye(2, dtype=int)[:: -1 if swapped else 1]
+    first, second = (-moves[index] @ axes[index].astype(np.float32) for index in (0, 1))
+    if np.median(first * second) < 0:  # both indices must see one disparity
+        axes[0], first = -axes[0], -first
+    if border_is_higher(first + second):
+        axes = -axes
+    found = "".join(f"{'+' if row.sum() > 0 else '-'}{'yx'[np.abs(row).argmax()]}" for row in axes)
+    note(f"view axes measured as {found}, the border taken as far (--set view_axes.order fixes it)")
+    return axes
+
+
+def border_is_higher(plane: Array) -> bool:
+    """Whether the band along the picture's border has higher values than the middle."""
+    low, high = np.quantile(plane[::2, ::2], [0.02, 0.98])
+    plane = np.clip(plane, low, high)
+    border, middle = border_band(plane.shape, 0.08), ~border_band(plane.shape, 0.2)
+    return bool(plane[border].mean() > plane[middle].mean() + 1e-6)
+
+
+@node(dims=())
+def parallax(view_shifts: Array) -> float:
+    """The spread of disparity, in px a step, that opposite views agree on. Noise gives 0."""
+    inner = ~border_band(view_shifts.shape[2:4], MARGIN)
+    shared = total = 0.0
+    sides = [pair[:, inner] for pair in view_shifts if np.isfinite(pair[:, 0, 0]).all()]
+    if not sides:  # two views a line: there is no second opinion
+        sides = [np.array([_mean_of_sides(pair)[inner]] * 2) for pair in view_shifts]
+    for pair in sides:
+        before, after = pair - pair.mean(axis=1, keepdims=True, dtype=np.float64)
+        shared += np.mean(before * after) * 2 / len(sides)
+        total += np.mean(before**2 + after**2) / len(sides)
+    if shared > max(LEAST_AGREEMENT * total, LEAST_PARALLAX**2):
+        return float(np.sqrt(shared))
+    note("the views show no parallax, so they tell nothing of depth", warning=True)
+    return 0.0
+
+
+def _mean_of_sides(sides: Array) -> Array:
+    there = [side for side in sides if np.isfinite(side[0, 0, 0])]
+    return np.mean(there, axis=0) if there else np.zeros_like(sides[0])
+
+
+@node(dims=("view",), dtype=np.int32)
+def view_walk(input_grid: Array, view_indices: Array, view_axes: Array) -> Array:
+    """An order of the views that snakes row by row, so that each step is one baseline."""
+    rows, columns = (input_grid[view_indices] @ view_axes).T
+    return np.lexsort((np.where((rows - rows.min()) % 2, -columns, columns), rows))
+
+
+@node(dims=("view", "axis"), sizes={"axis": 2})
+def view_positions(
+    input_grid: Array, view_indices: Array, view_axes: Array, view_walk: Array
+) -> Array:
+    """The camera's (y, x) for each view of the walk, in baselines from the central view."""
+    grid = input_grid[view_indices]
+    return ((grid - grid[central(grid)]) @ view_axes)[view_walk]
