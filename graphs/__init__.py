@@ -1,3 +1,23 @@
-from lfgraph.graphs.multicue import multicue
+"""The built-in graphs: wiring only, one to a file."""
+
+from lfgraph.graphs.color_models import color_model
+from lfgraph.graphs.cues import CueGraph
 from lfgraph.graphs.dilf import dilf
+from lfgraph.graphs.multicue import multicue
+from lfgraph.graphs.scene import scene_graph
+from lfgraph.graphs.semantic import semantic
+from lfgraph.graphs.stereo import stereo
+from lfgraph.graphs.tang2015 import tang2015
 from lfgraph.graphs.zhang2017 import zhang2017
+
+__all__ = [
+    "CueGraph",
+    "color_model",
+    "dilf",
+    "multicue",
+    "scene_graph",
+    "semantic",
+    "stereo",
+    "tang2015",
+    "zhang2017",
+]

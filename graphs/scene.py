@@ -27,7 +27,7 @@ def scene_graph() -> Graph:
         (focus.supplied_stack, refocus.refocused_stack),
         focus.far_first,
         focus.sharpness,
-        focus.defocus,
+        (focus.defocus_of_stack, focus.defocus_of_views),
         (pictures.supplied_picture, pictures.central_view, focus.merged_stack),
         (pictures.full_picture, focus.full_merged_stack, pictures.full_central_view),
         pictures.lab,

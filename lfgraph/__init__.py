@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from lfgraph.experiments.demo import demo_scene as demo_scene
     from lfgraph.experiments.training import train as train
     from lfgraph.experiments.tuning import tune as tune
-    from lfgraph.graphs.refocusing import refocus as refocus
     from lfgraph.io.dataset import open_dataset as open_dataset
     from lfgraph.io.dataset import open_scene as open_scene
     from lfgraph.io.memory import scene_from_arrays as scene_from_arrays
@@ -34,6 +33,7 @@ if TYPE_CHECKING:
     from lfgraph.run.cluster import Cluster as Cluster
     from lfgraph.run.ingest import ingest as ingest
     from lfgraph.run.maps import run_dataset as run_dataset
+    from lfgraph.run.refocusing import refocus as refocus
     from lfgraph.run.results import open_run as open_run
 
 _MODULES = {
@@ -52,7 +52,7 @@ _MODULES = {
     "open_dataset": "io.dataset",
     "open_run": "run.results",
     "open_scene": "io.dataset",
-    "refocus": "graphs.refocusing",
+    "refocus": "run.refocusing",
     "run_dataset": "run.maps",
     "save_scene": "io.store",
     "scene_from_arrays": "io.memory",

@@ -12,7 +12,11 @@ REACH = 6  # in σ; beyond it a similarity is under 2e-8
 
 @kernel
 def geodesic_areas(
-    starts: np.ndarray, targets: np.ndarray, lengths: np.ndarray, on_border: np.ndarray, sigma: float
+    starts: np.ndarray,
+    targets: np.ndarray,
+    lengths: np.ndarray,
+    on_border: np.ndarray,
+    sigma: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each region, the sum of exp(-g²/2σ²) over all regions, and over those on the border.
 
@@ -35,7 +39,9 @@ def geodesic_areas(
                     changed[region] = False
                     for edge in range(starts[region], starts[region + 1]):
                         target = targets[edge]
-                        changed[target] |= _shorten(paths, region, target, lengths[edge], REACH * sigma)
+                        changed[target] |= _shorten(
+                            paths, region, target, lengths[edge], REACH * sigma
+                        )
         for region in range(count):
             for lane in range(sources):
                 if paths[region, lane] < FAR:

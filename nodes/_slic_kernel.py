@@ -25,7 +25,11 @@ def cluster(lab: np.ndarray, labels: np.ndarray, compactness: float, iterations:
             left, right = max(int(cx - step), 0), min(int(cx + step) + 1, width)
             for y in range(U(max(int(cy - step), 0)), U(min(int(cy + step) + 1, height))):
                 for x in range(U(left), U(right)):
-                    dl, da, db = lab[0, y, x] - light, lab[1, y, x] - green_red, lab[2, y, x] - blue_yellow
+                    dl, da, db = (
+                        lab[0, y, x] - light,
+                        lab[1, y, x] - green_red,
+                        lab[2, y, x] - blue_yellow,
+                    )
                     dy, dx = F(np.int32(y)) - cy, F(np.int32(x)) - cx
                     distance = dl * dl + da * da + db * db + spatial * (dy * dy + dx * dx)
                     closer = distance < nearest[y, x]

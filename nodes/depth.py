@@ -9,9 +9,9 @@ from lfgraph.core.frames import Frames
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.nodes.dims import Array, Plane, Shape
+from lfgraph.nodes.nearness import low_is_near
 from lfgraph.nodes.scaling import norm, resize
 from lfgraph.nodes.smoothing import filled
-from lfgraph.nodes.view_geometry import border_is_higher
 
 OUTLIERS = 0.001  # the share at each end that does not set the range
 LEAST_LEVELS = 3  # of an integer depth map
@@ -44,7 +44,7 @@ def supplied_depth(
         note("the depth map is flat, or only noise, and is not used", warning=True)
         return np.zeros(shape)
     if near == "auto":
-        near = "dark" if border_is_higher(depth) else "bright"
+        near = "dark" if low_is_near(depth) else "bright"
         note(f"near is taken to be {near} in the depth map (--set depth.near fixes it)")
     return _spread(depth if near == "bright" else -depth)
 
@@ -58,7 +58,7 @@ def depth_from_disparity(disparity: Plane) -> Array:
 @node(name="depth")
 def depth_from_focus(focus_index: Plane, far_first: Array) -> Array:
     """The sharpest slice. Where the stack's direction is unknown, the border is taken as far."""
-    return _spread(-focus_index if not far_first and border_is_higher(focus_index) else focus_index)
+    return _spread(-focus_index if not far_first and low_is_near(focus_index) else focus_index)
 
 
 def _spread(values: Array, outliers: float = OUTLIERS) -> Array:

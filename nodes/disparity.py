@@ -12,7 +12,7 @@ COMPASS = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
 
 @node(name="disparity")
 def disparity_from_views(
-    views: Views, view_positions: Array, parallax: Array, *, reach: int = 3
+    views: Views, view_positions: Array, parallax: Array, *, reach: int = 2
 ) -> Array:
     """Pixels a step, near positive: the median of flows from the centre in eight directions.
 
@@ -25,7 +25,7 @@ def disparity_from_views(
         along = (index_of.get(tuple(steps * direction)) for steps in range(reach, 0, -1))
         partners += [index for index in along if index is not None][:1]
     centre = views[index_of[0, 0]]
-    flows = dis_flows((centre, views[index]) for index in partners)
+    flows = dis_flows(((centre, views[index]) for index in partners), fine=True)
     estimates = [
         flow @ (-place[::-1] / (place @ place))
         for flow, place in zip(flows, view_positions[partners], strict=True)

@@ -42,9 +42,15 @@ def sharpness(focal_stack: Stack, *, radius: float = 2.0) -> Array:
     return energies
 
 
-@node(dims=())
-def defocus(sharpness: Array) -> float:
-    """How much the sharpest slice differs from place to place. Noise gives 0."""
+@node(dims=(), name="defocus")
+def defocus_of_views(parallax: Array) -> Array:
+    """A refocused stack tells of depth exactly when its views do."""
+    return parallax
+
+
+@node(dims=(), name="defocus")
+def defocus_of_stack(sharpness: Array, input_stack: Frames) -> float:
+    """How much the sharpest of the supplied slices differs from place to place. Noise gives 0."""
     blocks = np.log([resize(energy, (8, 8)) + QUANTIZATION for energy in sharpness])
     change = blocks - blocks.mean(axis=0)
     change -= np.median(change, axis=(1, 2), keepdims=True)

@@ -45,11 +45,15 @@ def dis_flows(
 ) -> Iterator[np.ndarray]:
     """The flow (y, x, 2) within each pair of 8-bit RGB frames, by Dense Inverse Search.
 
-    `fine` matches at full resolution, where the default stops at half.
+    `fine` matches small patches at full resolution, for sharp outlines; the default stops at half.
     """
     matcher = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
     if fine:
         matcher.setFinestScale(0)
+        matcher.setPatchSize(6)
+        matcher.setPatchStride(4)
+        matcher.setGradientDescentIterations(8)
+        matcher.setVariationalRefinementIterations(3)
     for pair in pairs:
         height, width = pair[0].shape[:2]
         margins = (0, max(0, _DIS_SMALLEST - height), 0, max(0, _DIS_SMALLEST - width))

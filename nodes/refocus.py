@@ -20,9 +20,7 @@ def _count_planes(scene: Scene, *, slices: int) -> dict[str, int]:
 
 
 @node(dims=("focus",), sizes=_count_planes)
-def focal_planes(
-    disparity: Plane, input_stack: Frames | None = None, *, slices: int = 12
-) -> Array:
+def focal_planes(disparity: Plane, input_stack: Frames | None = None, *, slices: int = 12) -> Array:
     """Disparities to focus at, from far to near over the scene's own range.
 
     A scene with a stack of its own has as many planes as slices, since they share a dim.

@@ -36,15 +36,17 @@ def _grid_of(shape: tuple[int, ...], region_size: int) -> tuple[int, int]:
 
 
 def _most_regions(shape: Shape, *, region_size: int) -> dict[str, int]:
-    """SLIC keeps no piece under half the size of a cell, apart from the first."""
-    return {"region": 2 * math.prod(_grid_of(shape, region_size)) + 1}
+    """SLIC keeps no piece under a quarter the size of a cell, apart from the first."""
+    return {"region": 4 * math.prod(_grid_of(shape, region_size)) + 1}
 
 
 @node(dtype=np.int32, name="regions", sizes=_most_regions)
 def grid_regions(shape: Shape, *, region_size: int = 400) -> Array:
     """A regular grid of cells of about `region_size` pixels."""
     rows, columns = _grid_of(shape, region_size)
-    row, column = (np.arange(side) * n // side for side, n in zip(shape, (rows, columns), strict=True))
+    row, column = (
+        np.arange(side) * n // side for side, n in zip(shape, (rows, columns), strict=True)
+    )
     return row[:, None] * columns + column
 
 
@@ -56,7 +58,7 @@ def slic_regions(
     labels = grid_regions(lab.shape[:2], region_size=region_size).astype(np.int32)  # type: ignore[arg-type]
     cell = labels.size / (labels.max() + 1)
     cluster(np.ascontiguousarray(np.moveaxis(lab, 2, 0)), labels, float(compactness), iterations)
-    return connect(labels, math.ceil(cell / 2))
+    return connect(labels, math.ceil(cell / 4))
 
 
 def region_means(feature: Array, regions: Array) -> Array:

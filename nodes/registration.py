@@ -61,7 +61,9 @@ def _aligned(fixed: Array, moving: Array, start: Array, side: int) -> tuple[floa
     """Improve a map by ECC (Evangelidis and Psarakis 2008) on copies of at most `side` px."""
     factor = -(-max(fixed.shape) // side)
     height, width = (length // factor for length in fixed.shape)
-    small = (resize(p[: height * factor, : width * factor], (height, width)) for p in (fixed, moving))
+    small = (
+        resize(p[: height * factor, : width * factor], (height, width)) for p in (fixed, moving)
+    )
     to_full = np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
     guess = (np.linalg.inv(to_full) @ np.vstack([start, [0, 0, 1]]) @ to_full)[:2]
     try:

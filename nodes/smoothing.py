@@ -26,6 +26,15 @@ def along_edges(planes: Array, guide: Array, reach: float, tolerance: float) -> 
     return result
 
 
+def weighted_along_edges(
+    plane: Array, weight: Array, guide: Array, reach: float, tolerance: float
+) -> Array:
+    """`along_edges`, in which each pixel counts by its weight."""
+    weight = weight + np.float32(1e-4)
+    total, mass = along_edges(np.array([plane * weight, weight]), guide, reach, tolerance)
+    return total / mass
+
+
 @kernel
 def _recurse(planes: Array, across: Array, down: Array) -> None:
     _, height, width = planes.shape

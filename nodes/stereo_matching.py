@@ -8,11 +8,12 @@ from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.nodes.dims import Array, Shape
 from lfgraph.nodes.scaling import eight_bit
-from lfgraph.nodes.smoothing import filled
+from lfgraph.nodes.smoothing import filled, weighted_along_edges
 
 LEAST_MATCHES = 12
 LEAST_SPREAD = 0.6  # px; matches on one plane scatter less than this
 BLOCK = 3
+FEWEST_LEVELS = 48
 
 
 @node(dims=("eye", "y", "x", "channel"), dtype=np.uint8, sizes={"eye": 2})
@@ -43,13 +44,15 @@ def stereo_search(stereo_pair: Array) -> Array:
 
     disparities = np.sort((left - right)[agree, 0])
     # A false match is alone; a true disparity has others near it.
-    gap = 0.02 * stereo_pair.shape[2]
-    company = np.searchsorted(disparities, disparities + gap) - np.searchsorted(disparities, disparities - gap)
+    gap = max(1, 0.1 * np.ptp(np.quantile(disparities, [0.05, 0.95])))
+    company = np.searchsorted(disparities, disparities + gap) - np.searchsorted(
+        disparities, disparities - gap
+    )
     disparities = disparities[company >= min(4, company.max())]
     if np.ptp(np.quantile(disparities, [0.01, 0.99])) < LEAST_SPREAD:
         note("the two pictures show no parallax; only colour is used", warning=True)
         return np.array([np.median(disparities)] * 2 + [*plane])
-    margin = 0.15 * np.ptp(disparities) + 3
+    margin = 0.15 * np.ptp(disparities) + 2
     low, high = disparities[0] - margin, disparities[-1] + margin
     note(f"disparity is searched from {low:.0f} to {high:.0f} px, {np.median(drop):.1f} px lower")
     return np.array([low, high, *plane])
@@ -82,7 +85,8 @@ def _matched_points(pair: Array) -> tuple[Array, Array]:
 def disparity_from_pair(stereo_pair: Array, stereo_search: Array) -> Array:
     """How far left each pixel of the left picture lies in the right one, by semi-global matching.
 
-    What only one eye sees is filled from the farther of its neighbours.
+    What a nearer object hides from the right eye is filled from the farther of its neighbours,
+    and what lies outside the right picture from areas of like colour.
     """
     left, right = stereo_pair
     height, width = left.shape[:2]
@@ -90,33 +94,61 @@ def disparity_from_pair(stereo_pair: Array, stereo_search: Array) -> Array:
     if low == high:
         return np.full((height, width), low)
     # Moving the right picture by `low` makes the search start at 0, whatever the offset's sign.
-    low = np.floor(low)
-    level = np.array([[1, 0, -low], [slope_x, 1 + slope_y, drop - slope_x * low]], np.float32)
-    count = 16 * int(np.ceil((high - low) / 16))
-    level[:, 2] -= count * level[:, 0]  # the matcher skips its first `count` columns
-    right = cv2.warpAffine(
-        right,
-        level,
-        (width + count, height),
-        flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
+    # A short baseline is matched on stretched rows, or its depth would have only a few levels.
+    stretch = int(np.clip(FEWEST_LEVELS // (high - low), 1, 3))
+    low, count = np.floor(low), 16 * int(np.ceil(stretch * (high - low + 1) / 16))
+    level = np.array([[1, 0, -low], [slope_x, 1 + slope_y, drop - slope_x * low]])
+    one, other = (
+        _resampled(left, np.eye(2, 3), stretch, count),
+        _resampled(right, level, stretch, count),
     )
+    found = _matched(one, other, count)[:, count:-count]
+    back = _matched(other[:, ::-1], one[:, ::-1], count)[:, ::-1]
+    columns = np.arange(count, found.shape[1] + count)
+    returned = np.take_along_axis(back, np.rint(columns - found).astype(int), axis=1)
+    known = ((found > 0) & (np.abs(returned - found) <= 1))[:, ::stretch]
+    found = found[:, ::stretch] / stretch + low
+    known &= (found < high) & _in_sight(found)
+    known = cv2.blur(known.astype(np.float32), (7, 7)) * known > 0.4  # lone matches are luck
+    if not known.any():
+        note("no pixel of the pair could be matched; only colour is used", warning=True)
+        return np.full((height, width), low)
+
+    disparity = _filled_from_behind(found, known)
+    unseen = ~known & ~_in_sight(disparity, 2 * BLOCK)
+    spread = weighted_along_edges(disparity, known, left, width / 8, 100)
+    disparity = cv2.medianBlur(np.where(unseen, spread, disparity), 5)
+    if stretch > 1:  # the noise of matching is a good part of so short a range
+        disparity = weighted_along_edges(disparity, known, left, stretch * width / 100, 400)
+    return disparity
+
+
+def _resampled(picture: Array, to_source: Array, stretch: int, margin: int) -> Array:
+    """With a margin on each side, since the matcher skips as many columns as it searches."""
+    transform = to_source @ [[1 / stretch, 0, -margin / stretch], [0, 1, 0], [0, 0, 1]]
+    size = (stretch * picture.shape[1] + 2 * margin, picture.shape[0])
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(picture, transform, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _matched(one: Array, other: Array, count: int) -> Array:
+    """Disparities from 0 to `count`, and -1 where there is no sure match."""
     matcher = cv2.StereoSGBM_create(
         numDisparities=count,
         blockSize=BLOCK,
         P1=8 * 3 * BLOCK**2,
         P2=32 * 3 * BLOCK**2,
-        disp12MaxDiff=1,
         uniquenessRatio=10,
-        speckleWindowSize=height * width // 2500,
+        speckleWindowSize=one.size // 4000,
         speckleRange=1,
         mode=cv2.STEREO_SGBM_MODE_SGBM_3WAY,
     )
-    padded = cv2.copyMakeBorder(left, 0, 0, count, 0, cv2.BORDER_REPLICATE)
-    found = matcher.compute(padded, right)[:, count:].astype(np.float32) / 16
-    partner = np.arange(width) - (found + low)
-    known = (found > 0) & (partner >= 0) & (partner < width)
-    return cv2.medianBlur(_filled_from_behind(found, known), 5) + low
+    return matcher.compute(one, other).astype(np.float32) / 16
+
+
+def _in_sight(disparity: Array, margin: int = BLOCK) -> Array:
+    partner = np.arange(disparity.shape[1]) - disparity
+    return (partner >= margin) & (partner < disparity.shape[1] - margin)
 
 
 def _filled_from_behind(disparity: Array, known: Array) -> Array:

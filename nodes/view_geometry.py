@@ -10,6 +10,7 @@ from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.core.scene import Scene
 from lfgraph.nodes.dims import VIEWS, Array, Shape, Views
+from lfgraph.nodes.nearness import low_is_near
 from lfgraph.nodes.optical_flow import dis_flows
 from lfgraph.nodes.scaling import border_band, eight_bit
 
@@ -87,19 +88,11 @@ def view_axes(view_shifts: Array, *, order: Order = "auto") -> Array:
     first, second = (-moves[index] @ axes[index].astype(np.float32) for index in (0, 1))
     if np.median(first * second) < 0:  # both indices must see one disparity
         axes[0], first = -axes[0], -first
-    if border_is_higher(first + second):
+    if low_is_near(first + second):
         axes = -axes
     found = "".join(f"{'+' if row.sum() > 0 else '-'}{'yx'[np.abs(row).argmax()]}" for row in axes)
     note(f"view axes measured as {found}, the border taken as far (--set view_axes.order fixes it)")
     return axes
-
-
-def border_is_higher(plane: Array) -> bool:
-    """Whether the band along the picture's border has higher values than the middle."""
-    low, high = np.quantile(plane[::2, ::2], [0.02, 0.98])
-    plane = np.clip(plane, low, high)
-    border, middle = border_band(plane.shape, 0.08), ~border_band(plane.shape, 0.2)
-    return bool(plane[border].mean() > plane[middle].mean() + 1e-6)
 
 
 @node(dims=())

@@ -16,6 +16,10 @@ class GraphError(LfgraphError):
     """A graph that is wired or set wrongly."""
 
 
+class RunStopped(LfgraphError):
+    """A run cannot go on, for a full disk or a lost scheduler. What it finished is kept."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """Say that a name is unknown, with the nearest known one or else all of them."""
     known = sorted(known)

@@ -88,7 +88,8 @@ def node(
         Argument -> group. The argument is a dict of the group's members that the scene has.
     files
         Argument -> function of the scene and of its own keyword-only parameters, called
-        when binding. It returns a handle whose `fingerprint` changes with the file.
+        when binding. It returns a handle whose `fingerprint` changes with the file,
+        or None if the scene has no such file, and so no such output.
     """
 
     def declare(function: Function) -> Function:

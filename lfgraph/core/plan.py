@@ -13,7 +13,7 @@ from lfgraph.core.errors import GraphError, InputError
 from lfgraph.core.node import Node
 from lfgraph.core.portable import Portable
 from lfgraph.core.scene import SOURCES, WORKING_SIZE, Scene
-from lfgraph.core.steps import Call, Step, average_runs, execute, join_runs, needed
+from lfgraph.core.steps import Call, Sizes, Step, average_runs, execute, join_runs, needed
 
 if TYPE_CHECKING:
     from lfgraph.core.graph import Graph
@@ -40,17 +40,24 @@ class Plan:
         size: int = WORKING_SIZE,
         compiled: dict[Node, Portable] | None = None,
     ) -> None:
-        self.graph, self.scene = graph, scene
+        self.graph, self.scene, self._size = graph, scene, size
         self.nodes: dict[str, Node] = {}
         self.keys: dict[str, str] = {}
         self.steps: dict[str, Step] = {}
         self.members: dict[str, list[str]] = {}
         self.absent: dict[str, set[str]] = {}  # output -> sources, any of which would help
         self._compiled = {} if compiled is None else compiled
+        self._known: dict[Any, Any] = {}  # files found and keys made, for `with_graph`
         self._sources = scene.sources(size)
         self.sizes = {"channel": 3}
         self.sizes["y"], self.sizes["x"] = self._sources["shape"]
         self.sizes["input_y"], self.sizes["input_x"] = scene.input_shape
+
+    def with_graph(self, graph: "Graph") -> "Plan":
+        """Another graph on the same scene. The two plans share their steps."""
+        other = Plan(graph, self.scene, self._size, self._compiled)
+        other.steps, other._known = self.steps, self._known
+        return other
 
     def has(self, name: str) -> bool:
         """Whether the scene allows an output."""
@@ -95,6 +102,11 @@ class Plan:
         for name in sorted(required, key=lambda name: name not in SOURCES):
             if not self.has(name):
                 return self.absent.get(name, {name})
+        for argument, find in node.files.items():
+            if (node, argument) not in self._known:
+                self._known[node, argument] = find(self.scene, **_set(node).parameters_of(find))
+            if self._known[node, argument] is None:
+                return {argument}
         for group in node.gather.values():
             members = self.graph.groups.get(group, {})
             self.members[group] = [member for member, name in members.items() if self.has(name)]
@@ -104,34 +116,39 @@ class Plan:
         return set()
 
     def _add(self, node: Node) -> None:
-        for parameter, value in node.parameters.items():
-            if value is inspect.Parameter.empty:
-                raise GraphError(f"{node.name}.{parameter} has no default and must be set.")
         wired = {k: name for k, name in node.inputs.items() if self.has(name)}
-        constants = {k: self._sources[name] for k, name in wired.items() if name in SOURCES}
-        for argument, find in node.files.items():
-            constants[argument] = find(self.scene, **node.parameters_of(find))
         slots: dict[tuple[str, str | None], str] = {
-            (argument, None): name for argument, name in wired.items() if name not in SOURCES
+            (argument, None): self.keys[name]
+            for argument, name in wired.items()
+            if name not in SOURCES
         }
         for argument, group in node.gather.items():
-            slots |= {(argument, m): self.graph.groups[group][m] for m in self.members[group]}
+            members = self.graph.groups[group]
+            slots |= {(argument, m): self.keys[members[m]] for m in self.members[group]}
         sizes = self._sizes(node)
+        identity = (node, tuple(slots.items()), sizes)
+        if identity not in self._known:
+            constants = {k: self._sources[name] for k, name in wired.items() if name in SOURCES}
+            self._known[identity] = self._compile(node, constants, slots, sizes)
+        self.nodes[node.name], self.keys[node.name] = node, self._known[identity]
 
+    def _compile(
+        self, node: Node, constants: dict[str, Any], slots: dict[Any, str], sizes: Sizes
+    ) -> str:
+        """Add a node's steps, and give the key of the last."""
         if node not in self._compiled:
-            parameters = node.parameters_of(node.function)
+            parameters = _set(node).parameters_of(node.function)
             self._compiled[node] = Portable(partial(node.function, **parameters))
         function = self._compiled[node]
-        inputs = tuple(self.keys[name] for name in slots.values())
+        constants |= {argument: self._known[node, argument] for argument in node.files}
         marks = {k: getattr(value, "fingerprint", value) for k, value in constants.items()}
-        token = digest(function.digest, marks, tuple(slots), inputs, sizes, node.dtype, node.over)
+        token = digest(function.digest, marks, repr((slots, sizes, node.dtype, node.over)))
         call = Call(node.name, function, constants, tuple(slots), sizes, node.dtype, {})
-        step = Step(f"{node.name}-{token}", call, inputs)
-
+        step = Step(f"{node.name}-{token}", call, tuple(slots.values()))
         self.steps |= {part.key: part for part in self._split(node, step, call)}
-        self.nodes[node.name], self.keys[node.name] = node, step.key
+        return step.key
 
-    def _sizes(self, node: Node) -> tuple[tuple[str, int | None], ...]:
+    def _sizes(self, node: Node) -> Sizes:
         stated = node.sizes
         if callable(stated):
             known = {"scene": self.scene, "shape": self._sources["shape"]} | dict(node.parameters)
@@ -186,3 +203,10 @@ class Plan:
         else:
             combine = partial(average_runs, tuple(stop - start for start, stop in runs))
         return [*parts, Step(step.key, combine, tuple(part.key for part in parts))]
+
+
+def _set(node: Node) -> Node:
+    for parameter, value in node.parameters.items():
+        if value is inspect.Parameter.empty:
+            raise GraphError(f"{node.name}.{parameter} has no default and must be set.")
+    return node

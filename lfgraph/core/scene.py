@@ -56,7 +56,11 @@ class Scene:
             if len(self.frames[role]) < 2:
                 raise InputError(f"{self.name}: {role} holds one picture; it needs two or more.")
         height, width = self.input_shape
-        if height != width and "depth" in self and self.frames["depth"].shape[1:3] == (width, height):
+        if (
+            height != width
+            and "depth" in self
+            and self.frames["depth"].shape[1:3] == (width, height)
+        ):
             raise InputError(f"{self.name}: the depth map is turned a quarter against the picture.")
         limits.check_grid(self.name, *self.grid_shape)
         limits.check_slices(self.name, len(self.frames.get("focal_stack", ())))

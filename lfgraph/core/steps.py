@@ -8,6 +8,9 @@ import numpy as np
 
 from lfgraph.core.errors import GraphError
 
+#: Each dim of an output, with its length if that is known before the node runs.
+Sizes = tuple[tuple[str, int | None], ...]
+
 
 @dataclass(frozen=True)
 class Step:
@@ -65,7 +68,7 @@ class Call:
     function: Callable[..., Any]
     constants: Mapping[str, Any]
     slots: tuple[tuple[str, str | None], ...]  # (argument, member of its group) for each value
-    sizes: tuple[tuple[str, int | None], ...]
+    sizes: Sizes
     dtype: np.dtype
     runs: Mapping[str, tuple[slice, ...]]  # the part of an argument that this call covers
 

@@ -99,7 +99,9 @@ def s_measure(saliency: np.ndarray, mask: np.ndarray) -> float:
     of_object = share * _evenness(saliency[mask]) + (1 - share) * _evenness(1 - saliency[~mask])
     row, column = (int(np.round(axis.mean())) + 1 for axis in np.nonzero(mask))
     of_regions = sum(
-        mask[rows, columns].size / mask.size * _similarity(saliency[rows, columns], mask[rows, columns])
+        mask[rows, columns].size
+        / mask.size
+        * _similarity(saliency[rows, columns], mask[rows, columns])
         for rows in (slice(row), slice(row, None))
         for columns in (slice(column), slice(column, None))
     )

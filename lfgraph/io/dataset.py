@@ -91,7 +91,9 @@ def open_dataset(
     if isinstance(inputs, DataSet):
         found = inputs
     else:
-        entries: Any = [inputs] if isinstance(inputs, str) or not isinstance(inputs, Iterable) else inputs
+        entries: Any = (
+            [inputs] if isinstance(inputs, str) or not isinstance(inputs, Iterable) else inputs
+        )
         found = _search(list(entries), Options(layout, grid, folders or {}))
     if scenes is None:
         return found

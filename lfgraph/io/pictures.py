@@ -144,8 +144,10 @@ def _pixels(page: Page, image: Image.Image, role: str) -> np.ndarray:
 
 
 def _is_deep_color(image: Image.Image) -> bool:
-    return image.mode in ("RGB", "RGBA") and any(";16" in str(t.args) for t in image.tile) and (
-        image.format in ("PNG", "TIFF")
+    return (
+        image.mode in ("RGB", "RGBA")
+        and any(";16" in str(t.args) for t in image.tile)
+        and (image.format in ("PNG", "TIFF"))
     )
 
 

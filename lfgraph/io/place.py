@@ -88,7 +88,9 @@ class Place:
         except FileNotFoundError:
             return []
         found = [self._described(info["name"].rstrip("/"), info) for info in listed]
-        return [p for p in found if p.path != self.path and not p.name.startswith((".", "__MACOSX"))]
+        return [
+            p for p in found if p.path != self.path and not p.name.startswith((".", "__MACOSX"))
+        ]
 
     def files_below(self) -> list["Place"]:
         found = self.fs.find(self.path, detail=True)

@@ -58,7 +58,10 @@ def _axes(file: Place, shape: tuple[int, ...], role: str | None) -> str:
         + ["cyx"] * (shape[0] in (1, 3) and role != "focal_stack")
         + ["yxk"] * (shape[-1] % 3 == 0 and shape[-1] < shape[0])
         + ["yxf" if shape[-1] < shape[0] else "fyx"],
-        4: ["fyxc"] * has_channels + ["yxcf"] * (shape[2:3] == (3,)) + ["fcyx"] * (shape[1] == 3) + ["styx"],
+        4: ["fyxc"] * has_channels
+        + ["yxcf"] * (shape[2:3] == (3,))
+        + ["fcyx"] * (shape[1] == 3)
+        + ["styx"],
         5: ["styxc"] * has_channels + ["stcyx", "yxcst"],
         6: ["stfyxc"],
     }.get(len(shape), [])
@@ -76,7 +79,9 @@ def _axes(file: Place, shape: tuple[int, ...], role: str | None) -> str:
 def _part(file: Place, variable: Variable, role: str | None) -> Part:
     axes = _axes(file, variable.shape, role)
     sizes = dict(zip(axes, variable.shape, strict=True))
-    lengths = {a: sizes[a] // (3 if a == "k" else 1) for a in axes if a in _ROLE_OF_AXES or a == "t"}
+    lengths = {
+        a: sizes[a] // (3 if a == "k" else 1) for a in axes if a in _ROLE_OF_AXES or a == "t"
+    }
     count = math.prod(lengths.values())
     if count > 1:
         is_grid = lengths.get("s", 1) * lengths.get("t", 1) > 1
@@ -100,7 +105,9 @@ def _part(file: Place, variable: Variable, role: str | None) -> Part:
     notes = [f"{variable.name} of shape {variable.shape} is read as the {role}"]
     if role == "focal_stack" and file.suffix == ".mat":
         frames = _without_padding(frames)
-        notes += [f"{count - len(frames)} black or repeated slices are dropped"] * (count > len(frames))
+        notes += [f"{count - len(frames)} black or repeated slices are dropped"] * (
+            count > len(frames)
+        )
         role = role if len(frames) > 1 else "all_focus"
     cells = np.ndindex(lengths["s"], lengths["t"]) if role == "views" else ()
     return Part({role: frames}, tuple((s, t) for s, t in cells), notes=tuple(notes))

@@ -39,12 +39,16 @@ def find(folder: Folder, options: Options) -> Found:
     return found
 
 
-def _series_in(place: Place, files: list[Place], options: Options) -> tuple[str, list[Place]] | None:
+def _series_in(
+    place: Place, files: list[Place], options: Options
+) -> tuple[str, list[Place]] | None:
     forced = {"views": "views", "stack": "focal_stack"}.get(options.layout or "")
     if options.layout and not forced:
         return None
     named = role_of(place.name)[1]
-    named = named or {"focal_stack": "focal_stack", "views": "views"}.get(role_of(place.parent.name)[1] or "")
+    named = named or {"focal_stack": "focal_stack", "views": "views"}.get(
+        role_of(place.parent.name)[1] or ""
+    )
     role = forced or named
     pictures = [file for file in files if file.suffix in PICTURES]
     members = [file for file in pictures if "__refocus_" in folded(file.stem)]

@@ -36,7 +36,9 @@ def find(folder: Folder, options: Options) -> Found | None:
     readers = []
     for role, (place, *others) in named.items():
         if others:
-            raise InputError(f"{folder.place}/: {place.name} and {others[0].name} are both its {role}.")
+            raise InputError(
+                f"{folder.place}/: {place.name} and {others[0].name} are both its {role}."
+            )
         if place.is_folder:
             readers.append(partial(series.read_folder, place, role, options))
         elif role not in ("left", "right"):
@@ -51,7 +53,9 @@ def find(folder: Folder, options: Options) -> Found | None:
     elif pair:
         used.difference_update(pair)
     unused = [str(place) for place in (*folder.files, *folder.folders) if place not in used]
-    return Found([capture(folder.place.name, "scene folder", folder.place.parent, *readers)], unused)
+    return Found(
+        [capture(folder.place.name, "scene folder", folder.place.parent, *readers)], unused
+    )
 
 
 def _by_role(places: list[Place]) -> dict[str, list[Place]]:

@@ -65,7 +65,11 @@ def role_of_series(files: Sequence[Place]) -> str | None:
 
 def by_scene(files: Sequence[Place], role: str) -> dict[str, list[Place]]:
     """Split the files of several scenes that lie flat in one folder, by how their names begin."""
-    if role == "views" and (cells := view_grid.two_indices(files)) and len(set(cells)) == len(files):
+    if (
+        role == "views"
+        and (cells := view_grid.two_indices(files))
+        and len(set(cells)) == len(files)
+    ):
         starts = {match[1] if (match := _SCENE_OF[role].fullmatch(f.stem)) else "" for f in files}
         return {starts.pop() if len(starts) == 1 else "": list(files)}
     groups: dict[str, list[Place]] = defaultdict(list)

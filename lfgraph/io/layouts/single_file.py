@@ -28,7 +28,11 @@ def in_role(file: Place, role: str, options: Options, picture: Place | None = No
         return partial(mosaic.read_tiles_of, file, picture)
     if role == "focal_stack":
         return _whole(file, Options())[1]
-    if role == "views" or file.suffix not in PICTURES or (role, options.layout) == ("all_focus", "side-by-side"):
+    if (
+        role == "views"
+        or file.suffix not in PICTURES
+        or (role, options.layout) == ("all_focus", "side-by-side")
+    ):
         return _whole(file, options)[1]
     return partial(_picture, file, role)
 

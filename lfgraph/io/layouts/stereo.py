@@ -19,7 +19,9 @@ def pairs(files: Sequence[Place]) -> dict[str, tuple[Place, Place]]:
     """Left and right files by the rest of their name. A lone `_left` is a plain picture."""
     if any(folded(file.stem) == "im2" for file in files):  # im0 and im1 begin a series
         return {}
-    eyes = [(m, file) for file in files if file.suffix in PICTURES if (m := _EYE.fullmatch(file.stem))]
+    eyes = [
+        (m, file) for file in files if file.suffix in PICTURES if (m := _EYE.fullmatch(file.stem))
+    ]
     rights = {folded(match[1] or ""): file for match, file in eyes if not match[2]}
     return {
         match[1] or "": (file, rights[folded(match[1] or "")])

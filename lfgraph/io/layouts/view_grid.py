@@ -38,7 +38,9 @@ def two_indices(files: Sequence[Place]) -> list[Cell] | None:
         pairs = list(zip(rows, columns, strict=True))
         distinct = len(set(pairs))
         on_cross = max(map(rows.count, set(rows))) + max(map(columns.count, set(columns))) - 1
-        fill = max(distinct / (len(_steps(rows)) * len(_steps(columns))), 0.6 * (on_cross == distinct))
+        fill = max(
+            distinct / (len(_steps(rows)) * len(_steps(columns))), 0.6 * (on_cross == distinct)
+        )
         if fill > best and distinct > 0.9 * len(files):
             best, cells = fill, pairs
     return cells
@@ -72,7 +74,9 @@ def _one_index(where: str, files: Sequence[Place], grid: Cell | None) -> list[Ce
     span = max(index) - min(index) + 1
     if grid:
         first = min(index) if span == grid[0] * grid[1] else first
-        if max(index) - first >= grid[0] * grid[1] or (span == count != grid[0] * grid[1] and count != grid[1]):
+        if max(index) - first >= grid[0] * grid[1] or (
+            span == count != grid[0] * grid[1] and count != grid[1]
+        ):
             raise InputError(f"{where}: {count} views do not fill a {grid[0]}x{grid[1]} grid.")
         return [divmod(number - first, grid[1]) for number in index]
     if is_middle_row(files):

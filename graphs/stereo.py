@@ -1,0 +1,17 @@
+"""Our improvement of Tang et al. 2015."""
+
+from lfgraph.core.graph import Graph
+from lfgraph.graphs.tang2015 import tang2015
+from lfgraph.nodes import object_evidence as evidence
+
+
+def stereo() -> Graph:
+    """Every pixel that stands out in depth and colour seeds the walk. It finds several objects."""
+    return (
+        tang2015()
+        .replace("depth_saliency", evidence.prominence)
+        .replace("fused_saliency", evidence.objectness)
+        .replace("ground", evidence.quiet_border)
+        .replace("walk", evidence.tied_walk)
+        .remove("seeds", "salient_depth", "salient_patch")
+    )

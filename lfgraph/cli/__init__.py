@@ -1,0 +1,25 @@
+"""The `lfgraph` command: parsing and printing. Commands import what they need when they run."""
+
+from lfgraph.cli import experiments, looking, running  # noqa: F401  (they add their commands)
+from lfgraph.cli.app import app
+
+ORDER = [
+    "demo",
+    "info",
+    "ingest",
+    "run",
+    "show",
+    "graph",
+    "eval",
+    "tune",
+    "ablate",
+    "report",
+    "train",
+    "vote",
+    "locations",
+]
+
+
+def main() -> None:
+    app.registered_commands.sort(key=lambda command: ORDER.index(str(command.name)))
+    app(prog_name="lfgraph")

@@ -1,0 +1,84 @@
+"""The application, and what all commands share: groups of options, and exit codes."""
+
+import inspect
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+from lfgraph import __version__
+from lfgraph.core.errors import LfgraphError, RunStopped
+
+SOME_FAILED, UNUSABLE = 1, 2
+
+app = typer.Typer(
+    help="Find the salient object in light fields, focal stacks, stereo pairs and RGB-D pictures.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _version(is_asked: bool) -> None:
+    if is_asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Print the version.")
+    ] = False,
+) -> None:
+    # Dask's threads are the parallelism; OpenCV's and BLAS's own would only fight with them.
+    if context.invoked_subcommand != "train":
+        for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+            os.environ.setdefault(name, "1")
+
+
+def say(message: object) -> None:
+    """To standard error, which leaves standard output to the result."""
+    print(message, file=sys.stderr)
+
+
+def stop(message: str, code: int) -> NoReturn:
+    say(message)
+    raise typer.Exit(code)
+
+
+def command(name: str, **groups: Callable[..., Any]) -> Callable[[Callable[..., None]], None]:
+    """Add a command. Each group is a function whose options the command takes as well; the
+    argument of the group's name receives what that function returns."""
+
+    def add(function: Callable[..., None]) -> None:
+        own = {k: p for k, p in inspect.signature(function).parameters.items() if k not in groups}
+        taken = {key: inspect.signature(group).parameters for key, group in groups.items()}
+
+        def call(**values: Any) -> None:
+            try:
+                made = {k: groups[k](**{n: values[n] for n in names}) for k, names in taken.items()}
+                function(**{key: values[key] for key in own}, **made)
+            except RunStopped as error:
+                stop(f"stopped: {error}", SOME_FAILED)
+            except BrokenPipeError:
+                raise
+            except (LfgraphError, OSError) as error:
+                stop(f"error: {error}", UNUSABLE)
+            except KeyboardInterrupt as error:
+                message = "interrupted: finished scenes are kept; run the same command to go on."
+                stop(message, 128 + (error.args[0] if error.args else signal.SIGINT))
+
+        parameters = [p for declared in (own, *taken.values()) for p in declared.values()]
+        keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters]
+        call.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+        call.__annotations__ = {p.name: p.annotation for p in keywords}
+        app.command(name, help=inspect.getdoc(function))(call)
+
+    return add

@@ -1,0 +1,220 @@
+"""Commands for scores and experiments."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+import lfgraph
+from lfgraph.cli import options
+from lfgraph.cli.app import SOME_FAILED, command, say, stop
+from lfgraph.cli.options import Force, Out, Published, Seed, Size
+from lfgraph.core.errors import LfgraphError, some
+
+if TYPE_CHECKING:
+    from lfgraph.graphs.recipe import Recipe
+    from lfgraph.io.dataset import DataSet
+
+Maps = Annotated[
+    list[str], Argument(metavar="MAPS...", help="A run or a folder of maps for each method.")
+]
+Trials = Annotated[int, Option(min=1, help="Random draws of the weights.")]
+STUDY = {
+    "scenes": options.data_set,
+    "recipe": options.graph_recipe,
+    "cluster": options.cluster_options,
+}
+MOST_UNMATCHED = 20
+
+
+def _format(
+    json: Annotated[bool, Option("--json", help="Print JSON, with every scene.")] = False,
+    csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    latex: Annotated[bool, Option("--latex", help="Print a LaTeX table.")] = False,
+) -> str:
+    asked = [name for name, is_on in (("json", json), ("csv", csv), ("latex", latex)) if is_on]
+    if len(asked) > 1:
+        raise LfgraphError("choose one of --json, --csv and --latex.")
+    return asked[0] if asked else "text"
+
+
+@command("eval", form=_format)
+def evaluate(
+    maps: Maps,
+    form: str,
+    masks: Annotated[
+        list[str], Option(metavar="DIR", help="Masks, or a data set with them; may repeat.")
+    ],
+    per_scene: Annotated[bool, Option("--per-scene", help="A row for each scene.")] = False,
+    published: Published = None,
+) -> None:
+    """Score maps by the papers' protocol and today's, on the scenes that all methods have."""
+    from lfgraph.evaluate import tables
+
+    scores = lfgraph.score_maps(maps, masks)
+    print(tables.formatted(scores, form, per_scene=per_scene, published=published))
+    unmatched = scores.attrs["unmatched"]
+    for line in unmatched[:MOST_UNMATCHED]:
+        say(line)
+    if len(unmatched) > MOST_UNMATCHED:
+        say(f"and {len(unmatched) - MOST_UNMATCHED} more, which --json lists")
+    say(f"scenes scored: {scores.sizes['scene']}")
+    raise typer.Exit(SOME_FAILED * bool(scores.attrs["unreadable"]))
+
+
+@command("tune", **STUDY)
+def tune(
+    scenes: "DataSet",
+    recipe: "Recipe",
+    cluster: dict[str, Any],
+    out: Out,
+    trials: Trials = 100,
+    seed: Seed = 0,
+    svm: Annotated[
+        Literal["linear", "rbf"] | None, Option(help="Also fit an SVM, for `run --fusion`.")
+    ] = None,
+    size: Size = 400,
+    force: Force = False,
+) -> None:
+    """Search for the best cue weights, and write them for `run --params`."""
+    result = lfgraph.tune(
+        recipe, scenes, out, trials=trials, seed=seed, svm=svm, size=size, force=force, **cluster
+    )
+    print(result, "wrote " + ", ".join(result.files), sep="\n")
+    _name_failures(result.failed)
+
+
+@command("ablate", **STUDY)
+def ablate(
+    scenes: "DataSet",
+    recipe: "Recipe",
+    cluster: dict[str, Any],
+    out: Out,
+    study: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="cues, leave-out, flow, refinement, regions, fusion, stages or color-models.",
+        ),
+    ] = None,
+    variant: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=EDIT", help="Your own: a graph, file.py:function or node.parameter=value."
+        ),
+    ] = None,
+    trials: Trials = 100,
+    seed: Seed = 0,
+    size: Size = 400,
+    force: Force = False,
+) -> None:
+    """Score variants of a graph: the papers' studies, or your own."""
+    from lfgraph.graphs.recipe import Recipe, with_settings
+
+    variants = {
+        name: with_settings(recipe.build(), options.settings_of([edit]))
+        if "=" in edit
+        else Recipe(edit).build()
+        for name, edit in options.pairs("--variant", "NAME=EDIT", variant).items()
+    }
+    search = {"trials": trials, "seed": seed, "size": size, "force": force}
+    result = lfgraph.ablate(
+        recipe, scenes, out, studies=study or None, variants=variants, **search, **cluster
+    )
+    print(result)
+    _name_failures(result.failed)
+
+
+def _name_failures(failed: dict[str, str]) -> None:
+    if failed:
+        stop(f"left out, since they failed: {some(failed)}", SOME_FAILED)
+
+
+@command("report")
+def report(
+    maps: Maps,
+    out: Annotated[
+        str, Option(metavar="DIR|FILE.html", help="Where the page and its plots go.")
+    ] = "report",
+    masks: Annotated[
+        list[str] | None, Option(metavar="DIR", help="[default: those of the run's own scenes]")
+    ] = None,
+    pictures: Annotated[
+        list[str] | None, Option(metavar="INPUT", help="The scenes, for maps that are not a run's.")
+    ] = None,
+    published: Published = None,
+) -> None:
+    """Write one HTML page with scores, curves and a gallery of the scenes, worst first."""
+    print(
+        "wrote",
+        lfgraph.write_report(maps, out, masks=masks, pictures=pictures, published=published),
+    )
+
+
+@command("train", scenes=options.data_set)
+def train(
+    scenes: "DataSet",
+    out: Annotated[str, Option(metavar="FILE", help="The head to write, as safetensors.")],
+    start: Annotated[
+        str | None, Option(metavar="shipped|FILE", help="Fine-tune this head.")
+    ] = None,
+    epochs: Annotated[int, Option(min=1)] = 24,
+    learning_rate: Annotated[
+        float | None, Option(min=0, help="[default: 0.001, or 0.0002 with --start]")
+    ] = None,
+    validation: Annotated[float, Option(help="The share of scenes that is only scored.")] = 0.1,
+    seed: Seed = 0,
+    backbone: Annotated[
+        str, Option(metavar="NAME|DIR", help="A DINOv2 model.")
+    ] = "facebook/dinov2-small",
+    cache: Annotated[
+        str | None, Option(metavar="DIR", help="For features. [default: ~/.cache/lfgraph/features]")
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Replace the file.")] = False,
+) -> None:
+    """Train or fine-tune the semantic graph's head on scenes with masks."""
+    result = lfgraph.train(
+        scenes,
+        out,
+        start=start,
+        epochs=epochs,
+        learning_rate=learning_rate,
+        validation=validation,
+        seed=seed,
+        backbone=backbone,
+        cache=cache,
+        force=force,
+    )
+    for name, value in result["validation"].items():
+        print(f"validation {name}: {value}")
+    print(f"wrote {out}; use it with --graph semantic --set semantic_map.head={out}")
+
+
+@command("vote")
+def vote(
+    folders: Annotated[
+        list[str], Argument(metavar="DIR...", help="One folder of masks for each annotator.")
+    ],
+    out: Out,
+    votes: Annotated[int | None, Option(help="How many must agree. [default: over half]")] = None,
+) -> None:
+    """Make one mask a scene from several annotations, by majority."""
+    from lfgraph.evaluate.annotations import vote_folders
+
+    print(f"wrote {vote_folders(folders, out, votes=votes)} masks to {out}")
+
+
+@command("locations")
+def locations(
+    masks: Annotated[
+        list[str], Argument(metavar="MASKS...", help="Masks, or data sets with them.")
+    ],
+    out: Annotated[str, Option(metavar="FILE", help="A .png, .pdf or .svg.")] = "locations.png",
+) -> None:
+    """Plot where a data set's objects lie."""
+    from lfgraph.evaluate.annotations import object_locations
+    from lfgraph.io.place import Place
+    from lfgraph.report import figures
+
+    figures.save(figures.locations(*object_locations(masks)), Place.at(out))
+    print("wrote", out)

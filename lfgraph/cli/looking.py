@@ -1,0 +1,96 @@
+"""Commands that show one scene or one graph."""
+
+import inspect
+import logging
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+import lfgraph
+from lfgraph.cli.app import command
+from lfgraph.cli.options import Out, Size, data_set, graph_recipe, settings_of
+from lfgraph.core.errors import InputError, some
+
+if TYPE_CHECKING:
+    from lfgraph.graphs.recipe import Recipe
+    from lfgraph.io.dataset import DataSet
+
+
+@command("demo")
+def demo(
+    out: Out = "lfgraph-demo",
+    stereo: Annotated[bool, Option("--stereo", help="Use a real stereo pair instead.")] = False,
+    graph: Annotated[
+        str | None, Option(metavar="NAME", help="[default: multicue, or stereo for the pair]")
+    ] = None,
+) -> None:
+    """Run a built-in scene end to end, and draw every stage. It needs no download."""
+    from lfgraph.report.demo import run_demo
+
+    scores, files = run_demo(out, graph, stereo=stereo)
+    for name, value in scores.items():
+        print(f"{name}: {value:.3f}")
+    print("wrote", " and ".join(files))
+
+
+@command("show", scenes=data_set, recipe=graph_recipe)
+def show(
+    scenes: "DataSet",
+    recipe: "Recipe",
+    out: Annotated[
+        str | None, Option(metavar="FILE|DIR", help="[default: <scene>-stages.png]")
+    ] = None,
+    scene: Annotated[str | None, Option(metavar="NAME", help="One scene of a data set.")] = None,
+    size: Size = 400,
+) -> None:
+    """Draw one sheet with every stage of one scene."""
+    scenes = scenes.select([scene]) if scene else scenes
+    if len(scenes) > 1:
+        raise InputError(
+            f"there are {len(scenes)} scenes ({some(scenes)}); choose with --scene NAME."
+        )
+    logger = logging.getLogger("lfgraph")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    result = lfgraph.show(scenes.captures[0].open(), recipe, out, size=size)
+    print("wrote", result.attrs["sheet"])
+
+
+@command("graph")
+def graph(
+    name: Annotated[
+        str | None,
+        Argument(metavar="[NAME]", help="A graph, or file.py:function. None lists them."),
+    ] = None,
+    out: Annotated[str | None, Option(metavar="FILE.svg", help="Draw it here.")] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NODE.PARAMETER=VALUE", help="Set a parameter.")
+    ] = None,
+) -> None:
+    """List a graph's nodes, wiring and parameters, and draw it."""
+    from lfgraph.graphs.recipe import GRAPHS, Recipe
+    from lfgraph.io.place import Place
+    from lfgraph.nodes.color_models import COLOR_MODELS
+
+    if name is None:
+        for known, make in GRAPHS.items():
+            summary = (inspect.getdoc(COLOR_MODELS.get(known, make)) or "").partition("\n")[0]
+            print(f"{known:10} {summary}")
+        return
+    if out and Place.at(out).suffix != ".svg":
+        raise InputError(f"{out}: the drawing is SVG; name a file that ends in .svg.")
+    built = Recipe(name, settings_of(settings)).build()
+    described = built.describe()
+    for output, choices in described["nodes"].items():
+        print(f"{output} ({', '.join(built.nodes[output][0].dims)})")
+        for index, choice in enumerate(choices):
+            groups = (
+                described["groups"].get(i, {i: i}).values() for i in choice["inputs"].values()
+            )
+            inputs = ", ".join(source for group in groups for source in group)
+            print(f"  {'or' if index else ' ='} {choice['function']}({inputs})")
+            for parameter, value in choice["parameters"].items():
+                print(f"       {output}.{parameter}={value}")
+    if out:
+        Place.at(out).write(built.draw().encode())
+        print("wrote", out)

@@ -1,0 +1,132 @@
+"""Options that several commands take."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from lfgraph.core.errors import LfgraphError
+
+if TYPE_CHECKING:
+    from lfgraph.graphs.recipe import Recipe
+    from lfgraph.io.dataset import DataSet
+
+Out = Annotated[str, Option(metavar="DIR", help="The output folder, or a URL.")]
+Size = Annotated[int, Option(metavar="PX", min=16, help="The long side of the working size.")]
+Force = Annotated[bool, Option("--force", help="Recompute everything, and replace other results.")]
+Seed = Annotated[int, Option(min=0, help="Seeds every random choice.")]
+Published = Annotated[
+    Literal["lfsd", "hfut"] | None, Option(help="Show Zhang's published figures beside yours.")
+]
+
+
+def pairs(option: str, form: str, items: Iterable[str] | None) -> dict[str, str]:
+    found = {}
+    for item in items or ():
+        key, equals, value = item.partition("=")
+        if not (key and equals):
+            raise LfgraphError(f"{option} takes {form}, not {item!r}.")
+        found[key] = value
+    return found
+
+
+def settings_of(items: Iterable[str] | None) -> dict[str, Any]:
+    return {k: _value(v) for k, v in pairs("--set", "node.parameter=value", items).items()}
+
+
+def _value(text: str) -> Any:
+    words = {"true": True, "false": False, "none": None}
+    for parse in (json.loads, float):
+        try:
+            return parse(text)
+        except ValueError:
+            continue
+    return words.get(text.lower(), text)
+
+
+def _two_numbers(option: str, form: str, separator: str, text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(rf"(\d+){separator}(\d+)", text, re.IGNORECASE)):
+        raise LfgraphError(f"{option} takes {form}, not {text!r}.")
+    return int(match[1]), int(match[2])
+
+
+def data_set(
+    inputs: Annotated[
+        list[str], Argument(metavar="INPUT...", help="Scenes or data sets: paths or URLs.")
+    ],
+    scenes_file: Annotated[
+        str | None, Option("--scenes", metavar="FILE", help="Only these scenes, one on each line.")
+    ] = None,
+    layout: Annotated[
+        Literal["views", "stack", "pictures", "tiles", "macropixels", "side-by-side"] | None,
+        Option(help="What the pictures are, where their names do not say."),
+    ] = None,
+    grid: Annotated[str | None, Option(metavar="SxT", help="Rows and columns of views.")] = None,
+    folder: Annotated[
+        list[str] | None,
+        Option(
+            metavar="ROLE=PATH", help="The folder of picture, depth, mask, focal_stack or views."
+        ),
+    ] = None,
+) -> "DataSet":
+    from lfgraph.io.dataset import open_dataset
+
+    return open_dataset(
+        inputs,
+        scenes=scenes_file,
+        layout=layout,
+        grid=_two_numbers("--grid", "ROWSxCOLUMNS", "x", grid) if grid else None,
+        folders=pairs("--folder", "ROLE=PATH", folder),
+    )
+
+
+def graph_recipe(
+    graph: Annotated[
+        str, Option(metavar="NAME", help="A name from `lfgraph graph`, or file.py:function.")
+    ] = "multicue",
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NODE.PARAMETER=VALUE", help="Set a parameter.")
+    ] = None,
+    params: Annotated[
+        str | None, Option(metavar="FILE", help="A file of settings, as `tune` writes.")
+    ] = None,
+    color_model: Annotated[
+        str | None, Option(metavar="NAME|DIR", help="Fill the colour slot: a model, or saved maps.")
+    ] = None,
+    fusion: Annotated[
+        str | None, Option(metavar="sacs|FILE", help="Fuse by SACS, or by an SVM from `tune`.")
+    ] = None,
+) -> "Recipe":
+    from lfgraph.graphs.recipe import Recipe, read_settings
+
+    chosen = (read_settings(params) if params else {}) | settings_of(settings)
+    return Recipe(graph, chosen, color_model, fusion)
+
+
+def cluster_options(
+    workers: Annotated[
+        int | None,
+        Option(metavar="N", help="Local workers. [default: what cores and memory allow]"),
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Use this Dask scheduler.")
+    ] = None,
+    scheduler_file: Annotated[
+        str | None, Option(metavar="FILE", help="Use the scheduler that wrote this file.")
+    ] = None,
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="Take every Nth scene, for a job array.")
+    ] = None,
+    timeout: Annotated[
+        float, Option(metavar="SECONDS", help="Fail a scene if one node takes longer.")
+    ] = 600,
+) -> dict[str, Any]:
+    return {
+        "workers": workers,
+        "scheduler": scheduler,
+        "scheduler_file": scheduler_file,
+        "shard": _two_numbers("--shard", "I/N", "/", shard) if shard else (0, 1),
+        "timeout": timeout,
+    }

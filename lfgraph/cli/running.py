@@ -1,0 +1,79 @@
+"""Commands that go through a data set."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+import lfgraph
+from lfgraph.cli.app import SOME_FAILED, UNUSABLE, command, say
+from lfgraph.cli.options import Force, Out, Size, cluster_options, data_set, graph_recipe
+from lfgraph.core.errors import InputError, some
+
+if TYPE_CHECKING:
+    from lfgraph.graphs.recipe import Recipe
+    from lfgraph.io.dataset import DataSet
+    from lfgraph.run.runner import Tally
+
+
+@command("info", scenes=data_set)
+def info(scenes: "DataSet") -> None:
+    """Say what was recognised, and how."""
+    unreadable = 0
+    for capture in scenes.captures:
+        try:
+            scene = capture.open()
+        except InputError as error:
+            unreadable += 1
+            say(f"{capture.name}: error: {str(error).removeprefix(f'{capture.name}: ')}")
+            continue
+        print(f"{scene.name}: {scene.describe()} ({scene.layout})")
+        for line in (*scene.notes, *(f"warning: {warning}" for warning in scene.warnings)):
+            print(f"  {line}")
+    for line in scenes.unused:
+        print(f"not used: {line}")
+    if len(scenes) > 1:
+        print(f"{len(scenes)} scenes" + f", {unreadable} of them unreadable" * bool(unreadable))
+    raise typer.Exit(UNUSABLE if unreadable == len(scenes) else SOME_FAILED * bool(unreadable))
+
+
+@command("ingest", scenes=data_set, cluster=cluster_options)
+def ingest(scenes: "DataSet", cluster: dict[str, Any], out: Out, force: Force = False) -> None:
+    """Store each scene as DIR/<scene>.zarr."""
+    _finish(lfgraph.ingest(scenes, out, force=force, **cluster))
+
+
+@command("run", scenes=data_set, recipe=graph_recipe, cluster=cluster_options)
+def run(
+    scenes: "DataSet",
+    recipe: "Recipe",
+    cluster: dict[str, Any],
+    out: Out,
+    size: Size = 400,
+    keep: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Store this output in DIR/arrays.")
+    ] = None,
+    write: Annotated[
+        list[str] | None, Option(metavar="mask|cutout|overlay", help="Also write this of each map.")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Write each scene's map to DIR/maps. Run it again to go on where it stopped."""
+    keep, write = (
+        [name for item in given or () for name in item.split(",")] for given in (keep, write)
+    )
+    _finish(
+        lfgraph.run_dataset(
+            recipe, scenes, out, size=size, keep=keep, write=write, force=force, **cluster
+        )
+    )
+
+
+def _finish(tally: "Tally") -> None:
+    print(tally)
+    if tally.warned:
+        say(f"warnings for {some(tally.warned)}; run.json has them")
+    if tally.failed:
+        say(f"failed: {some(tally.failed)}; run.json has the errors. The same command tries again.")
+        is_unusable = tally.unreadable == len(tally.failed) and not tally.computed + tally.skipped
+        raise typer.Exit(UNUSABLE if is_unusable else SOME_FAILED)

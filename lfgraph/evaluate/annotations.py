@@ -1,0 +1,59 @@
+"""Two tools for data sets: one mask from several people's, and where the objects lie."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from lfgraph.core.errors import InputError, some
+from lfgraph.evaluate.masks import find_masks, mask_frames
+from lfgraph.evaluate.scores import binary_mask
+from lfgraph.io.maps import png
+from lfgraph.io.names import pair_up
+from lfgraph.io.place import PathLike, Place
+from lfgraph.nodes.scaling import resize
+
+SIDE = 128
+
+
+def majority_vote(masks: Sequence[np.ndarray], *, votes: int | None = None) -> np.ndarray:
+    """True where at least `votes` masks are, by default over half; at the first mask's size."""
+    votes = len(masks) // 2 + 1 if votes is None else votes
+    if not 1 <= votes <= len(masks):
+        raise InputError(f"{len(masks)} masks cannot give {votes} votes.")
+    shape = np.shape(masks[0])[:2]
+    return np.sum([_share(mask, shape) > 0.5 for mask in masks], axis=0) >= votes
+
+
+def vote_folders(folders: Sequence[PathLike], out: PathLike, *, votes: int | None = None) -> int:
+    """Write `out/<scene>.png` from one folder of masks for each annotator, and count them."""
+    first, *others = everyone = [find_masks(folder) for folder in folders]
+    paired = [first, *(pair_up(first, masks) for masks in others)]
+    for folder, own, matched in zip(folders, everyone, paired, strict=True):
+        if missing := first.keys() - matched.keys():
+            raise InputError(f"{folder} has no mask for {some(sorted(missing))}.")
+        if extra := own.keys() - pair_up(own, first).keys():
+            raise InputError(f"{folders[0]} has no mask for {some(sorted(extra))}.")
+    targets = {name: Place.at(out) / f"{name}.png" for name in first}
+    if there := [target.name for target in targets.values() if target.exists()]:
+        raise InputError(f"{out} already holds {some(there)}; choose another --out.")
+    for name, target in targets.items():
+        masks = [next(iter(mask_frames(found[name]))) for found in paired]
+        target.write(png(majority_vote(masks, votes=votes) * np.uint8(255)))
+    return len(targets)
+
+
+def object_locations(masks: PathLike | Iterable[PathLike]) -> tuple[np.ndarray, np.ndarray]:
+    """How often each place is salient, and the (y, x) in [0, 1] of each mask's centre."""
+    found, total, centres = find_masks(masks), np.zeros((SIDE, SIDE)), []
+    for mask in found.values():
+        share = _share(next(iter(mask_frames(mask))), (SIDE, SIDE))
+        total += share
+        if share.any():
+            centres.append(
+                (np.indices(share.shape) + 0.5).reshape(2, -1) @ share.ravel() / share.sum()
+            )
+    return total / len(found), np.reshape(centres, (-1, 2)) / SIDE
+
+
+def _share(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return resize(binary_mask(mask).astype(np.float32), shape)

@@ -1,0 +1,66 @@
+"""Finding the masks, under the names that the maps have."""
+
+from collections.abc import Collection, Iterable
+
+from lfgraph.core.errors import InputError
+from lfgraph.core.frames import Frames
+from lfgraph.io.capture import Folder
+from lfgraph.io.dataset import open_dataset
+from lfgraph.io.maps import map_frames, maps_in
+from lfgraph.io.names import role_of
+from lfgraph.io.place import PathLike, Place
+
+#: A file, or a mask inside a scene.
+Mask = Place | Frames
+
+
+def as_list(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
+    return [paths] if isinstance(paths, str) or not isinstance(paths, Iterable) else list(paths)
+
+
+def find_masks(
+    paths: PathLike | Iterable[PathLike], names: Collection[str] = ()
+) -> dict[str, Mask]:
+    """Masks by name, from folders of masks or from data sets that have them.
+
+    A run names colliding scenes after their sub-folders, so `Test/GT/1.png` is called `Test_1`
+    if `names` has that, and otherwise `1`.
+    """
+    masks: dict[str, Mask] = {}
+    for place in dict.fromkeys(Place.at(path).stat() for path in as_list(paths)):
+        found = _masks_at(place)
+        if not found:
+            raise InputError(f"{place}: no masks were found there.")
+        split, role = role_of(place.name)
+        parts = place.path.split("/")
+        folders = [*parts[:-1], *[split] * bool(split)] if role else parts
+        prefixes = [folders[-depth:] for depth in (3, 2, 1)] + [[f] for f in folders[::-1]]
+        for stem, mask in found.items():
+            longer = ("_".join([*prefix, stem]) for prefix in prefixes)
+            name = next((name for name in longer if name in names), stem)
+            if name in masks:
+                raise InputError(f"{place}: an earlier folder of masks has {name} too.")
+            masks[name] = mask
+    return masks
+
+
+def mask_frames(mask: Mask) -> Frames:
+    return mask if isinstance(mask, Frames) else map_frames(mask, "mask")
+
+
+def _masks_at(place: Place) -> dict[str, Mask]:
+    if not place.is_folder:
+        return {place.stem: place}
+    folder = Folder(place)
+    is_scene = any(role_of(file.stem)[1] == "mask" for file in folder.files)
+    if folder.files and not is_scene and not any(role_of(f.name)[1] for f in folder.folders):
+        return dict(maps_in(place))
+    masks: dict[str, Mask] = {}
+    for capture in open_dataset(str(place)).captures:
+        try:
+            frames = capture.open().frames
+        except InputError:  # its map, if it has one, is then named as having no mask
+            continue
+        if "mask" in frames:
+            masks[capture.name] = frames["mask"]
+    return masks

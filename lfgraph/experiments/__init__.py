@@ -1,0 +1,1 @@
+"""Tuning, ablation, training and the demo."""

@@ -1,0 +1,144 @@
+"""Ablation: a graph's variants on a labelled data set, side by side."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from lfgraph.core.errors import GraphError, unknown
+from lfgraph.core.graph import Graph
+from lfgraph.core.scene import WORKING_SIZE
+from lfgraph.evaluate.tables import Table
+from lfgraph.experiments.fitting import Fitter, before_fusion, draw_weights
+from lfgraph.experiments.fusion_study import (
+    SHOWN,
+    SceneScores,
+    averaged,
+    overall,
+    second_pass,
+    variant_scores,
+)
+from lfgraph.experiments.labelled import labelled
+from lfgraph.experiments.study import Study, Variant, finished_records
+from lfgraph.experiments.variants import STUDIES, equally
+from lfgraph.graphs.recipe import GRAPHS, Recipe, as_recipe
+from lfgraph.io.dataset import Inputs
+from lfgraph.io.place import PathLike, Place
+from lfgraph.nodes.learned_fusion import sacs
+from lfgraph.run.cluster import Cluster
+from lfgraph.run.runner import run_job
+
+Row = tuple[str, str, dict[str, Any]]  # study, variant, scores
+
+
+@dataclass(frozen=True)
+class Ablation:
+    """`table` has a row for each variant; the first is the whole graph."""
+
+    table: Table
+    failed: dict[str, str]
+
+    def __repr__(self) -> str:
+        return self.table.text()
+
+
+def ablate(
+    graph: Graph | Recipe | str,
+    inputs: Inputs,
+    out: PathLike,
+    *,
+    studies: Iterable[str] | None = None,
+    variants: Mapping[str, Graph] | None = None,
+    trials: int = 100,
+    seed: int = 0,
+    size: int = WORKING_SIZE,
+    force: bool = False,
+    progress: bool = True,
+    **cluster: Any,
+) -> Ablation:
+    """Score variants of a graph. What they share is computed once a scene.
+
+    By default a built-in graph gets every study that applies to it, and any other graph
+    "leave-out"; `variants` adds graphs of your own, by name. Writes `out/ablation.csv`, and
+    the maps to `out/maps/<variant>`. Further keywords are those of `Cluster`.
+    """
+    graph, recipe = as_recipe(graph)
+    chosen = _chosen(graph, studies, is_built_in=bool(recipe and recipe.graph in GRAPHS))
+    named = {"": {"full": Variant(graph)}} | {s: dict(STUDIES[s][0](graph)) for s in chosen}
+    everything = {name: variant for study in named.values() for name, variant in study.items()}
+    named["own"] = {name: Variant(own) for name, own in (variants or {}).items()}
+    for name in named["own"]:
+        if name in everything or not re.fullmatch(r"\w[\w .+=-]*", name):
+            raise GraphError(
+                f"{name!r} cannot name a variant: it is taken, or no name for a folder."
+            )
+    everything |= named["own"]
+    if len(everything) == 1 and "fusion" not in chosen:
+        raise GraphError("no study applies to this graph; name variants of your own.")
+    drawn = draw_weights(graph, trials, seed) if "fusion" in chosen else None
+    store = before_fusion(graph) if "fusion" in chosen else ()
+    if store:
+        everything["sacs"] = Variant(graph.replace("fusion", sacs))
+        everything["equal-weights"] = equally(graph)
+
+    scenes, folder, where = labelled(inputs), Place.at(out), Cluster(**cluster)
+    setup = {"job": "ablate", "size": size, "graph": graph.describe()}
+    job = Study(setup, graph, size, everything, drawn, store)
+    failed = run_job(job, scenes, folder, where, force=force, progress=progress).failed
+    records = finished_records(folder, scenes)
+    scores = variant_scores(folder, records)
+    unseen = graph.groups.get("cue", {}).keys() - {c for r in records.values() for c in r["cues"]}
+    rows: list[Row] = [
+        (study, name, overall(scores.get(name, {})))
+        for study, members in named.items()
+        for name in members
+        if study == "own" or (name in scores and name.removeprefix("without-") not in unseen)
+    ]
+    if drawn is not None:
+        fitter = Fitter(graph, folder, records, drawn, seed)
+        fitted, more = second_pass(fitter, _fitted(fitter), scenes, size, where, progress)
+        rows += _fusion_rows(fitter, scores | fitted)
+        failed |= more
+
+    columns = ("scenes", *SHOWN)
+    table = Table(
+        ["study", "variant", *columns], [[s, v, *map(r.get, columns)] for s, v, r in rows]
+    )
+    (folder / "ablation.csv").write(f"{table.csv()}\n".encode())
+    return Ablation(table, failed)
+
+
+def _chosen(graph: Graph, studies: Iterable[str] | None, is_built_in: bool) -> list[str]:
+    possible = [name for name, (_, needs) in STUDIES.items() if all(n in graph for n in needs)]
+    if studies is None:
+        return [name for name in possible if is_built_in or name == "leave-out"]
+    chosen = [studies] if isinstance(studies, str) else list(studies)
+    for name in set(chosen) - set(possible):
+        raise GraphError(unknown("study for this graph", name, possible))
+    return chosen
+
+
+def _fitted(fitter: Fitter) -> dict[str, Graph]:
+    def searched(scenes: list[str]) -> Graph:
+        return fitter.resumed.set("weights", **fitter.weights(fitter.best(scenes)))
+
+    graphs = {"rs-all": searched(list(fitter.records))}
+    for index, (validation, _) in enumerate(fitter.splits, 1):
+        graphs[f"rs-val-{index}"] = searched(validation)
+        graphs[f"svm-linear-{index}"] = fitter.with_svm(fitter.svm("linear", validation))
+        graphs[f"svm-rbf-{index}"] = fitter.with_svm(fitter.svm("rbf", validation))
+    return graphs
+
+
+def _fusion_rows(fitter: Fitter, scores: SceneScores) -> list[Row]:
+    """RS-all is scored on the scenes that chose it; every other method on the held-out ones."""
+    rows = [("fusion", "rs-all", overall(scores["rs-all"]))]
+    for name in (
+        ("equal-weights", "sacs", "rs-val", "svm-linear", "svm-rbf") if fitter.splits else ()
+    ):
+        results = [
+            overall(scores.get(f"{name}-{index}") or scores[name], split.held_out)
+            for index, split in enumerate(fitter.splits, 1)
+        ]
+        rows.append(("fusion, held-out", name, averaged(results)))
+    return rows

@@ -1,0 +1,144 @@
+"""Choosing weights and fitting SVMs from a finished study, and scoring them without its flows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Literal, NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from lfgraph.core.errors import GraphError, InputError
+from lfgraph.core.graph import Graph
+from lfgraph.core.node import node, wire
+from lfgraph.core.scene import Scene
+from lfgraph.evaluate.scores import f_measure
+from lfgraph.experiments.study import read_arrays
+from lfgraph.io.place import Place
+from lfgraph.nodes.learned_fusion import Svm, svm_features, svm_fusion
+from lfgraph.run.folder import Record, RunFolder
+
+VALIDATION_SHARE = 0.4
+REPEATS = 3
+GIVEN, EQUAL, FIRST_DRAW = 0, 1, 2  # rows of a scene's trials
+
+
+class Split(NamedTuple):
+    validation: list[str]
+    held_out: list[str]
+
+
+def draw_weights(graph: Graph, trials: int, seed: int) -> np.ndarray:
+    """Equal weights, and then `trials` uniform draws from the simplex."""
+    if not (graph.groups.get("cue") and all(n in graph for n in ("weights", "fusion", "contrast"))):
+        raise GraphError("this graph fuses no cues; multicue, and graphs made from it, do.")
+    if trials < 1:
+        raise InputError("a search needs at least one trial.")
+    ones = np.ones(len(graph.groups["cue"]))
+    return np.vstack([ones, np.random.default_rng(seed).dirichlet(ones, trials)])
+
+
+def before_fusion(graph: Graph) -> list[str]:
+    """The outputs from which fusion, by any method, and all after it can be computed."""
+    after = {"weights", "fusion"} | nx.descendants(graph.digraph, "weights")
+    after |= nx.descendants(graph.digraph, "fusion")
+    read = {name for later in after for name in graph.digraph.predecessors(later)}
+    return sorted(name for name in {*read, "contrast", "regions"} - after if name in graph)
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """The results of a study that ran `trials` and stored the outputs `before_fusion`."""
+
+    graph: Graph
+    folder: Place
+    records: Mapping[str, Record]
+    trials: np.ndarray
+    seed: int
+
+    @cached_property
+    def cues(self) -> list[str]:
+        """Those that some scene has."""
+        seen = {cue for record in self.records.values() for cue in record["cues"]}
+        return [cue for cue in self.graph.groups["cue"] if cue in seen]
+
+    @cached_property
+    def splits(self) -> list[Split]:
+        """A random 40% to choose on, and the rest to score on, three times over."""
+        names, random = list(self.records), np.random.default_rng([self.seed, 1])
+        if len(names) < 2:
+            return []
+        count = max(1, round(VALIDATION_SHARE * len(names)))
+        orders = ([names[i] for i in random.permutation(len(names))] for _ in range(REPEATS))
+        return [Split(sorted(order[:count]), sorted(order[count:])) for order in orders]
+
+    @cached_property
+    def _tried(self) -> dict[str, np.ndarray]:
+        return {name: read_arrays(self.folder, name)["trials"] for name in self.records}
+
+    def scores(self, scenes: Sequence[str]) -> dict[str, np.ndarray]:
+        """The papers' scores on some scenes, for every row of the trials."""
+        precision, recall, mae = np.mean([self._tried[name] for name in scenes], axis=0).T
+        return {
+            "precision": precision,
+            "recall": recall,
+            "f": f_measure(precision, recall),
+            "mae": mae,
+        }
+
+    def best(self, scenes: Sequence[str]) -> int:
+        return FIRST_DRAW + int(np.argmax(self.scores(scenes)["f"][FIRST_DRAW:]))
+
+    def weights(self, row: int) -> dict[str, float]:
+        drawn = dict(zip(self.graph.groups["cue"], self.trials[row - 1].tolist(), strict=True))
+        return {cue: drawn[cue] / sum(drawn[seen] for seen in self.cues) for cue in self.cues}
+
+    def svm(self, kernel: Literal["linear", "rbf"], scenes: Sequence[str]) -> Svm:
+        features, salient = [], []
+        for name in scenes:
+            arrays = read_arrays(self.folder, name)
+            contrast = dict(zip(self.records[name]["cues"], arrays["output contrast"], strict=True))
+            features.append(svm_features(contrast, self.cues))
+            salient.append(arrays["salient"])
+        return Svm.fit(
+            kernel, self.cues, np.concatenate(features), np.concatenate(salient), self.seed
+        )
+
+    @cached_property
+    def resumed(self) -> Graph:
+        """The graph, reading what comes before fusion from the study's files."""
+        graph = self.graph
+        for name in before_fusion(graph):
+            old, reader = graph.nodes[name][0], wire(_stored, folder=str(self.folder), output=name)
+            sizes = partial(_stored_sizes, str(self.folder), old.dims)
+            graph = graph.replace(
+                name, replace(reader, dims=old.dims, dtype=old.dtype, sizes=sizes)
+            )
+        return graph
+
+    def with_svm(self, model: Svm) -> Graph:
+        return self.resumed.replace("fusion", wire(svm_fusion, model=model))
+
+
+class _Stored(NamedTuple):
+    folder: Place
+    scene: str
+    fingerprint: str
+
+
+def _find(scene: Scene, *, folder: str, output: str) -> _Stored | None:
+    record = RunFolder(Place.at(folder)).record(scene.name)
+    if output not in record.get("stored", ()):
+        return None
+    return _Stored(Place.at(folder), scene.name, record["keys"]["study"])
+
+
+def _stored_sizes(folder: str, dims: tuple[str, ...], scene: Scene) -> dict[str, int]:
+    sizes = RunFolder(Place.at(folder)).record(scene.name)["sizes"]
+    return {dim: sizes[dim] for dim in dims if dim in sizes}
+
+
+@node(files={"stored": _find})
+def _stored(stored: _Stored, *, output: str) -> Any:
+    """An output that an earlier pass stored."""
+    return read_arrays(stored.folder, stored.scene)[f"output {output}"]

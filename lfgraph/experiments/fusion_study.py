@@ -1,0 +1,62 @@
+"""The second pass of a study: fitted fusions, scored on the scenes that they were not fitted to."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lfgraph.core.graph import Graph
+from lfgraph.evaluate.compare import as_dataset
+from lfgraph.evaluate.summary import summarize
+from lfgraph.experiments.fitting import Fitter
+from lfgraph.experiments.study import Study, Variant, finished_records, read_arrays
+from lfgraph.io.dataset import DataSet
+from lfgraph.io.place import Place
+from lfgraph.run.cluster import Cluster
+from lfgraph.run.runner import run_job
+
+SHOWN = ("precision", "recall", "f", "ap", "mae", "s_measure", "max_f")
+SceneScores = dict[str, dict[str, Any]]  # variant -> scene -> its scores
+
+
+def variant_scores(folder: Place, records: Mapping[str, Any]) -> SceneScores:
+    scores: SceneScores = {}
+    for scene, record in records.items():
+        arrays = read_arrays(folder, scene)
+        for variant in record["variants"]:
+            stored = arrays[f"scores {variant}"]
+            scores.setdefault(variant, {})[scene] = {k: stored[k] for k in stored.dtype.names}
+    return scores
+
+
+def overall(by_scene: Mapping[str, Any], scenes: Iterable[str] | None = None) -> dict[str, Any]:
+    """One variant's scores on a set of scenes, with their number."""
+    chosen = {name: [by_scene[name]] for name in scenes or by_scene if name in by_scene}
+    if not chosen:
+        return {"scenes": 0}
+    summary = summarize(as_dataset([""], chosen), resamples=1)
+    return {"scenes": len(chosen), **{name: summary[name].values[0, 0].item() for name in SHOWN}}
+
+
+def averaged(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The mean over the repeats of a split."""
+    common = (name for name in rows[0] if all(name in row for row in rows))
+    means = {name: float(np.mean([row[name] for row in rows])) for name in common}
+    return means | {"scenes": round(means["scenes"])}
+
+
+def second_pass(
+    fitter: Fitter,
+    graphs: Mapping[str, Graph],
+    scenes: DataSet,
+    size: int,
+    cluster: Cluster,
+    progress: bool,
+) -> tuple[SceneScores, dict[str, str]]:
+    """Score graphs made from `fitter.resumed`. Gives the scores, and the scenes that failed."""
+    scenes, folder = scenes.select(fitter.records), fitter.folder / "fitted"
+    variants = {name: Variant(graph) for name, graph in graphs.items()}
+    job = Study({"job": "fitted fusion"}, fitter.resumed, size, variants)
+    tally = run_job(job, scenes, folder, replace(cluster, shard=(0, 1)), progress=progress)
+    return variant_scores(folder, finished_records(folder, scenes)), tally.failed

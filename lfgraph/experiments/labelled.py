@@ -1,0 +1,24 @@
+"""Data sets in which every scene has a mask."""
+
+import numpy as np
+
+from lfgraph.core.errors import InputError, some
+from lfgraph.core.frames import Frames
+from lfgraph.evaluate.scores import binary_mask
+from lfgraph.io.dataset import DataSet, Inputs, open_dataset
+
+
+def labelled(inputs: Inputs) -> DataSet:
+    """Refuse at once, so that no scene drops out of an experiment unseen."""
+    scenes = open_dataset(inputs)
+    if bare := [name for name, scene in scenes.items() if "mask" not in scene]:
+        raise InputError(
+            f"no mask for {some(bare)}; name the masks with --folder mask=PATH, "
+            "or choose the labelled scenes with --scenes FILE."
+        )
+    return scenes
+
+
+def read_mask(mask: Frames) -> np.ndarray:
+    (frame,) = mask
+    return binary_mask(frame)

@@ -1,0 +1,207 @@
+"""A job that scores many versions of a graph on each scene, and computes what they share once."""
+
+import io
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lfgraph.core.code import digest
+from lfgraph.core.errors import InputError, RunStopped, some
+from lfgraph.core.frames import Frames
+from lfgraph.core.graph import Graph
+from lfgraph.core.node import Node
+from lfgraph.core.plan import Plan
+from lfgraph.core.portable import Portable
+from lfgraph.core.scene import Scene
+from lfgraph.core.steps import Step, execute, needed
+from lfgraph.evaluate.scores import binary_mask, score
+from lfgraph.io.dataset import DataSet
+from lfgraph.io.place import Place
+from lfgraph.nodes.regions import region_means
+from lfgraph.nodes.scaling import resize
+from lfgraph.run.folder import Record, RunFolder
+from lfgraph.run.job import Delivery, Work
+from lfgraph.run.products import render
+
+TRIALS_A_TASK = 26
+TRIAL_SCORES = ("precision", "recall", "mae")
+
+
+class Variant(NamedTuple):
+    """A scene that has none of the cues in `needs`, if there are any, is left out of it."""
+
+    graph: Graph
+    needs: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Study:
+    """For each scene it writes `maps/<variant>/<scene>.png` and `arrays/<scene>.npz`.
+
+    The arrays hold each variant's scores; the scores of `graph` under its own weights and then
+    under each row of `trials`; and the outputs named in `store`, with each region's truth.
+    """
+
+    setup: Mapping[str, Any]
+    graph: Graph
+    size: int
+    variants: Mapping[str, Variant] = field(default_factory=dict)
+    trials: np.ndarray | None = None
+    store: Sequence[str] = ()
+    compiled: dict[Node, Portable] = field(default_factory=dict)
+
+    def work(self, scene: Scene, record: Record) -> Work:
+        if "mask" not in scene:
+            raise InputError(f"{scene.name} has no mask.")
+        mask = Step(
+            f"mask-{digest(scene.frames['mask'].fingerprint)}", partial(_read, scene.frames["mask"])
+        )
+        plan = Plan(self.graph, scene, self.size, self.compiled)
+        plan.key("saliency")
+        cues, steps = plan.members.get("cue", []), {mask.key: mask}
+
+        outputs = {}
+        for name, variant in self.variants.items():
+            own = plan.with_graph(variant.graph)
+            if own.has("saliency") and (not variant.needs or variant.needs & set(cues)):
+                outputs[name] = own.key("saliency")
+        stored = {name: plan.key(name) for name in self.store if plan.has(name)}
+        steps |= plan.steps
+
+        trials = self._trial_tasks(plan, steps, cues, mask.key)
+        shared = needed(steps, [*stored.values(), *(key for t in trials for key in t.inputs)])
+        tasks = _scoring_tasks(steps, shared, outputs, mask.key, scene.input_shape)
+        steps |= {task.key: task for task in (*tasks.values(), *trials)}
+        inputs = (mask.key, *(t.key for t in (*tasks.values(), *trials)), *stored.values())
+        finish = partial(_finish, scene.name, list(tasks), len(trials), list(stored))
+        key = f"write-{digest(inputs, list(tasks))}"
+        about = {"cues": cues, "variants": list(tasks), "stored": list(stored), "sizes": plan.sizes}
+        return Work(needed(steps, inputs), Step(key, finish, inputs), {"study": key}, about)
+
+    def _trial_tasks(
+        self, plan: Plan, steps: dict[str, Step], cues: list[str], mask: str
+    ) -> list[Step]:
+        if self.trials is None:
+            return []
+        weights, saliency = plan.key("weights"), plan.key("saliency")
+        after: dict[str, Step] = {}
+        for key, step in needed(steps, [saliency]).items():
+            if any(earlier == weights or earlier in after for earlier in step.inputs):
+                after[key] = step
+        columns = [list(self.graph.groups["cue"]).index(cue) for cue in cues]
+        rows = self.trials[:, columns]
+        rows = [None, *(rows / rows.sum(axis=1, keepdims=True)).astype(np.float32)]
+        inputs = (mask, *_outside(after, [saliency]))
+        tasks = []
+        for start in range(0, len(rows), TRIALS_A_TASK):
+            batch = rows[start : start + TRIALS_A_TASK]
+            function = partial(_try_weights, after, inputs[1:], weights, saliency, batch)
+            tasks.append(Step(f"trials-{digest(saliency, mask, batch)}", function, inputs))
+        return tasks
+
+
+def _scoring_tasks(
+    steps: Mapping[str, Step],
+    shared: Container[str],
+    outputs: Mapping[str, str],
+    mask: str,
+    shape: tuple[int, int],
+) -> dict[str, Step]:
+    """A variant's own steps are many and small, so they share one task with its scoring."""
+    paths = {output: needed(steps, [output]) for output in outputs.values()}
+    uses = Counter(key for path in paths.values() for key in path)
+    tasks = {}
+    for name, output in outputs.items():
+        own = {
+            key: step for key, step in paths[output].items() if uses[key] == 1 and key not in shared
+        }
+        inputs = _outside(own, [output])
+        function = partial(_score_variant, own, inputs, output, shape)
+        tasks[name] = Step(f"score-{digest(output, mask)}", function, (mask, *inputs))
+    return tasks
+
+
+def _outside(steps: Mapping[str, Step], outputs: Iterable[str]) -> tuple[str, ...]:
+    read = [*(key for step in steps.values() for key in step.inputs), *outputs]
+    return tuple(key for key in dict.fromkeys(read) if key not in steps)
+
+
+def _read(mask: Frames) -> np.ndarray:
+    return binary_mask(*mask)
+
+
+def _score_variant(
+    steps: dict[str, Step],
+    inputs: tuple[str, ...],
+    output: str,
+    shape: Any,
+    mask: np.ndarray,
+    *values: Any,
+) -> tuple[bytes, dict[str, Any]]:
+    (saliency,) = execute(steps, [output], dict(zip(inputs, values, strict=True)))
+    return render("map", saliency, shape), score(resize(saliency, shape), mask)
+
+
+def _try_weights(
+    steps: dict[str, Step],
+    inputs: tuple[str, ...],
+    weights: str,
+    output: str,
+    rows: list[np.ndarray | None],
+    mask: np.ndarray,
+    *values: Any,
+) -> np.ndarray:
+    given, results = dict(zip(inputs, values, strict=True)), []
+    for row in rows:
+        (saliency,) = execute(steps, [output], given if row is None else {**given, weights: row})
+        scores = score(saliency, mask, spatial=False)
+        results.append([scores[name] for name in TRIAL_SCORES])
+    return np.array(results)
+
+
+def _finish(
+    scene: str, variants: list[str], batches: int, stored: list[str], mask: np.ndarray, *values: Any
+) -> Delivery:
+    remaining = iter(values)
+    products, arrays = {}, {}
+    for variant, (picture, scores) in zip(variants, remaining, strict=False):
+        products[f"maps/{variant}/{scene}.png"] = picture
+        arrays[f"scores {variant}"] = np.array(tuple(scores.values()), _fields(scores))
+    if batches:
+        arrays["trials"] = np.concatenate([next(remaining) for _ in range(batches)])
+    arrays |= {f"output {name}": value for name, value in zip(stored, remaining, strict=True)}
+    if (regions := arrays.get("output regions")) is not None:
+        arrays["salient"] = (
+            region_means(resize(mask.astype(np.float32), regions.shape), regions) > 0.5
+        )
+    data = io.BytesIO()
+    np.savez_compressed(data, **arrays)
+    return Delivery({**products, f"arrays/{scene}.npz": data.getvalue()})
+
+
+def _fields(scores: Mapping[str, Any]) -> list[Any]:
+    return [(name, np.float64, np.shape(value)) for name, value in scores.items()]
+
+
+def read_arrays(folder: Place, scene: str) -> Any:
+    return np.load(io.BytesIO((folder / f"arrays/{scene}.npz").read()))
+
+
+def finished_records(folder: Place, scenes: DataSet) -> dict[str, Record]:
+    """The records of the scenes that succeeded, once no scene is left for another shard."""
+    records = {name: RunFolder(folder).record(name) for name in sorted(scenes)}
+    if waiting := [
+        k for k, record in records.items() if record.get("status") not in ("done", "failed")
+    ]:
+        raise RunStopped(
+            f"{some(waiting)} belong to other shards; when those have run, "
+            "the same command without --shard gives the result."
+        )
+    done = {name: record for name, record in records.items() if record["status"] == "done"}
+    if not done:
+        raise InputError("every scene failed, so there is nothing to score.")
+    return done

@@ -1,0 +1,51 @@
+"""Folders of saliency maps or of masks, one file a scene."""
+
+import io
+from collections import defaultdict
+
+import numpy as np
+from PIL import Image
+
+from lfgraph.core.errors import InputError
+from lfgraph.core.frames import Frames
+from lfgraph.io.capture import Folder, Options
+from lfgraph.io.layouts.single_file import in_role
+from lfgraph.io.names import ARRAYS, PICTURES, pair_up
+from lfgraph.io.place import Place
+
+
+def maps_in(folder: Place) -> dict[str, Place]:
+    """The files of a folder, or of a run's `maps`, by stem."""
+    if (folder / "maps").exists():
+        folder = folder / "maps"
+    found = defaultdict(list)
+    for file in Folder(folder).files:
+        if file.suffix in PICTURES | ARRAYS:
+            found[file.stem].append(file)
+    for first, *others in found.values():
+        if others:
+            raise InputError(f"{first} and {others[0].name} have one stem; keep one of them.")
+    return {stem: files[0] for stem, files in found.items()}
+
+
+def find_map(folder: Place, name: str) -> Place | None:
+    """One scene's map. The usual names are tried first, so that a run lists no folder."""
+    for file in (
+        inner / f"{name}{suffix}"
+        for inner in (folder / "maps", folder)
+        for suffix in (".png", ".jpg")
+    ):
+        if file.exists():
+            return file.stat()
+    return pair_up([name], maps_in(folder)).get(name)
+
+
+def map_frames(file: Place, role: str) -> Frames:
+    """A file as one frame of one channel. `role` is "map" or "mask"."""
+    return in_role(file, role, Options())().frames[role]
+
+
+def png(pixels: np.ndarray) -> bytes:
+    data = io.BytesIO()
+    Image.fromarray(pixels).save(data, "PNG", compress_level=3)
+    return data.getvalue()

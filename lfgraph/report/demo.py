@@ -1,0 +1,36 @@
+"""The demo: a built-in scene through a graph, scored and drawn."""
+
+import numpy as np
+
+from lfgraph.evaluate.scores import f_measure, score
+from lfgraph.experiments.demo import demo_scene, stereo_demo_scene
+from lfgraph.io.place import PathLike, Place
+from lfgraph.nodes.scaling import resize
+from lfgraph.report.sheet import show
+from lfgraph.run.products import render
+
+
+def run_demo(
+    out: PathLike, graph: str | None = None, *, stereo: bool = False
+) -> tuple[dict[str, float], list[str]]:
+    """Write the sheet and the map, and give the scores and the two files.
+
+    The stereo pair has no mask, so its disparity is scored.
+    """
+    scene, truth = stereo_demo_scene() if stereo else (demo_scene(), None)
+    sheet, map_file = (Place.at(out) / f"{scene.name}-{kind}.png" for kind in ("stages", "map"))
+    result = show(scene, graph or ("stereo" if stereo else "multicue"), sheet)
+    saliency, scores = result["saliency"].values, {}
+    map_file.write(render("map", saliency, scene.input_shape))
+    if truth is None:
+        found = score(saliency, *scene.frames["mask"])
+        scores = {
+            "S-measure": found["s_measure"],
+            "F": f_measure(found["precision"], found["recall"]),
+        }
+        scores |= {"max F": found["max_f"], "MAE": found["mae"]}
+    elif "disparity" in result:
+        scale = truth.shape[1] / result.sizes["x"]
+        error = np.abs(resize(result["disparity"].values, truth.shape) * scale - truth)
+        scores = {"share of disparities off by over 2 px": np.mean(error[np.isfinite(truth)] > 2)}
+    return scores, [str(sheet), str(map_file)]

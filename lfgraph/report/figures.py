@@ -1,0 +1,70 @@
+"""Plots of scores and of masks."""
+
+import io
+
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from lfgraph.core.errors import InputError
+from lfgraph.io.place import Place
+
+FORMATS = ("png", "pdf", "svg")
+
+
+def encoded(figure: Figure, kind: str) -> bytes:
+    data = io.BytesIO()
+    figure.savefig(data, format=kind, dpi=130)
+    return data.getvalue()
+
+
+def check_format(place: Place) -> str:
+    if place.suffix[1:] not in FORMATS:
+        raise InputError(f"{place}: name a file that ends in .png, .pdf or .svg.")
+    return place.suffix[1:]
+
+
+def save(figure: Figure, place: Place) -> None:
+    place.write(encoded(figure, check_format(place)))
+
+
+def curves(scores: xr.Dataset) -> dict[str, Figure]:
+    """The precision-recall curve and the F curve, averaged over the scenes."""
+    mean = scores[["precision_curve", "recall_curve", "f_curve"]].mean("scene")
+    thresholds = np.broadcast_to(mean["threshold"], mean["f_curve"].shape)
+    plots = {
+        "pr_curve": (
+            "recall",
+            mean["recall_curve"].values,
+            "precision",
+            mean["precision_curve"].values,
+        ),
+        "f_curve": ("threshold", thresholds, "F", mean["f_curve"].values),
+    }
+    figures = {}
+    for name, (across, xs, up, ys) in plots.items():
+        figures[name] = Figure((4.8, 4), layout="constrained")
+        axes = figures[name].add_subplot(
+            xlabel=across, ylabel=up, xlim=(0, max(1, xs.max())), ylim=(0, 1)
+        )
+        lines = [
+            axes.plot(x, y, linestyle=("-", "--", ":")[index // 10 % 3])[0]
+            for index, (x, y) in enumerate(zip(xs, ys, strict=True))
+        ]
+        for text in axes.legend(
+            lines, scores["method"].values.tolist(), fontsize="small"
+        ).get_texts():
+            text.set_parse_math(False)
+        axes.grid(alpha=0.3)
+    return figures
+
+
+def locations(share: np.ndarray, centres: np.ndarray) -> Figure:
+    """Where a data set's objects lie (Tang 2015, Fig. 4)."""
+    figure = Figure((5, 4), layout="constrained")
+    axes = figure.add_subplot(xlabel="x / width", ylabel="y / height")
+    image = axes.imshow(share, extent=(0, 1, 1, 0), cmap="magma", vmin=0)
+    axes.scatter(centres[:, 1], centres[:, 0], 8, "cyan", linewidths=0, alpha=0.7)
+    axes.set_title(f"Centres of {len(centres)} masks")
+    figure.colorbar(image, label="share of scenes that are salient here")
+    return figure

@@ -1,0 +1,136 @@
+"""The report: one HTML file that needs no network."""
+
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import xarray as xr
+from dask.system import CPU_COUNT
+from natsort import natsorted
+
+from lfgraph.core.errors import InputError
+from lfgraph.core.scene import Scene
+from lfgraph.evaluate import tables
+from lfgraph.evaluate.compare import Methods, methods_of, score_maps
+from lfgraph.evaluate.masks import Mask, find_masks
+from lfgraph.evaluate.summary import PAPERS, TODAY, summarize
+from lfgraph.io.dataset import Inputs, open_dataset
+from lfgraph.io.maps import maps_in
+from lfgraph.io.names import pair_up
+from lfgraph.io.place import PathLike, Place
+from lfgraph.report import figures
+from lfgraph.report.gallery import as_data_url, thumbnails
+from lfgraph.run.results import Run
+
+SORTED_BY = ("s_measure", "max_f", "weighted_f", "mae")
+
+
+def write_report(
+    maps: Methods,
+    out: PathLike,
+    *,
+    masks: PathLike | Iterable[PathLike] | None = None,
+    pictures: Inputs | None = None,
+    published: str | None = None,
+) -> str:
+    """Write `out/report.html`, or `out` if it ends in .html, and give its path.
+
+    `maps` holds runs or folders of maps. A run knows its own pictures and masks; for other
+    maps, name them. The curves are also saved beside the page, as PDF and PNG.
+    """
+    page = Place.at(out) if str(out).lower().endswith(".html") else Place.at(out) / "report.html"
+    methods = methods_of(maps)
+    folders = {m: place.parent if place.name == "maps" else place for m, place in methods.items()}
+    runs = {m: Run(place) for m, place in folders.items() if (place / "run.json").exists()}
+    found = {method: maps_in(place) for method, place in methods.items()}
+    stems = [*(k for run in runs.values() for k in run.records), *next(iter(found.values()))]
+    if not stems:
+        raise InputError(f"{next(iter(methods.values()))}: no maps were found there.")
+    open_scene = _opener(pictures, runs)
+    truth = find_masks(masks, set(stems)) if masks else _own_masks(set(stems), open_scene)
+
+    scores = score_maps({m: str(place) for m, place in methods.items()}, truth) if truth else None
+    names = natsorted({*truth, *(stem for stem in set(stems) - pair_up(stems, truth).keys())})
+    paired = {method: pair_up(names, own) for method, own in found.items()}
+    by_scene = _scores_by_scene(scores)
+
+    def entry(name: str) -> dict[str, Any]:
+        own = {method: files[name] for method, files in paired.items() if name in files}
+        records = {m: run.records[name] for m, run in runs.items() if name in run.records}
+        return {
+            "name": name,
+            "pictures": thumbnails(name, open_scene, truth.get(name), own, runs),
+            "scores": by_scene.get(name),
+            "errors": [
+                f"{method}: {records.get(method, {}).get('error', 'no map')}"
+                for method in methods
+                if method not in own
+            ],
+            "warnings": list(
+                dict.fromkeys(w for r in records.values() for w in r.get("warnings", ()))
+            ),
+        }
+
+    with ThreadPoolExecutor(CPU_COUNT) as pool:
+        scenes = list(pool.map(entry, names))
+    source = files("lfgraph.report").joinpath("page.html").read_text("utf-8")
+    html = (
+        jinja2.Environment(autoescape=True)
+        .from_string(source)
+        .render(
+            data={"methods": list(methods), "scenes": scenes},
+            keys={key: tables.HEADINGS[key] for key in SORTED_BY} if scores else {},
+            **({} if scores is None else _scored_parts(scores, page, published)),
+        )
+    )
+    page.write(html.encode("utf-8", "replace"))
+    return str(page)
+
+
+def _opener(pictures: Inputs | None, runs: Mapping[str, Run]) -> Callable[[str], Scene] | None:
+    if pictures:
+        scenes = open_dataset(pictures)
+        return lambda name: (
+            scenes.select([name]).captures[0].open() if name not in scenes else scenes[name]
+        )
+    return next(iter(runs.values())).scene if runs else None
+
+
+def _own_masks(names: set[str], open_scene: Callable[[str], Scene] | None) -> dict[str, Mask]:
+    masks: dict[str, Mask] = {}
+    for name in sorted(names) if open_scene else ():
+        with suppress(InputError, KeyError):
+            masks[name] = open_scene(name).frames["mask"]  # type: ignore[misc]
+    return masks
+
+
+def _scores_by_scene(scores: xr.Dataset | None) -> dict[str, dict[str, list[float]]]:
+    if scores is None:
+        return {}
+    columns = {key: scores[key].values.T.round(4).tolist() for key in SORTED_BY}
+    return {
+        str(name): {key: column[index] for key, column in columns.items()}
+        for index, name in enumerate(scores["scene"].values)
+    }
+
+
+def _scored_parts(scores: xr.Dataset, page: Place, published: str | None) -> dict[str, Any]:
+    summary, plots = summarize(scores), []
+    for name, figure in figures.curves(scores).items():
+        for kind in ("pdf", "png"):
+            figures.save(figure, page.parent / f"{page.stem}_{name}.{kind}")
+        plots.append((name, as_data_url(figures.encoded(figure, "svg"), "image/svg+xml")))
+    shown = {
+        "Today's protocol": tables.method_table(summary, TODAY),
+        "The papers' protocol": tables.method_table(summary, PAPERS, published=published),
+        "Paired bootstrap": tables.interval_table(summary),
+    }
+    return {
+        "tables": {title: table.cells() for title, table in shown.items()},
+        "plots": plots,
+        "scored": scores.sizes["scene"],
+        "unmatched": scores.attrs["unmatched"],
+    }

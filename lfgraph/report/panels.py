@@ -1,0 +1,22 @@
+"""Which arrays can be looked at, and as what pictures."""
+
+from collections.abc import Iterator
+
+import xarray as xr
+
+PLANES = (("y", "x"), ("input_y", "input_x"))
+
+
+def panels(name: str, array: xr.DataArray) -> Iterator[tuple[str, xr.DataArray]]:
+    """An array's pictures with their titles: one for each cue, or the two ends of a stack."""
+    dims = array.dims[:-1] if array.dims[-1:] == ("channel",) else array.dims
+    if dims[-2:] not in PLANES or len(dims) > 3:
+        return
+    if len(dims) == 2:
+        yield name, array
+    elif dims[0] in array.coords:
+        for label in array[dims[0]].values:
+            yield f"{name}: {label}", array.sel({dims[0]: label})
+    else:
+        yield f"{name}: first", array[0]
+        yield f"{name}: last", array[-1]

@@ -1,0 +1,93 @@
+"""One sheet that shows every stage of one scene."""
+
+import math
+
+import networkx as nx
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from lfgraph.core.graph import Graph
+from lfgraph.core.plan import Plan
+from lfgraph.core.scene import WORKING_SIZE, Scene
+from lfgraph.evaluate.scores import binary_mask
+from lfgraph.graphs.recipe import Recipe, as_recipe
+from lfgraph.io.place import PathLike, Place
+from lfgraph.report import figures
+from lfgraph.report.panels import panels
+
+COLUMNS = 6
+#: Steps of bookkeeping, and copies of what is shown anyway.
+HIDDEN = {
+    "working_views",
+    "lab",
+    "picture",
+    "sharpness",
+    "focusness",
+    "color_index",
+    "region_color",
+} | {
+    "on_border",
+    "region_saliency",
+    "conductance",
+}
+
+
+def show(
+    scene: Scene,
+    graph: Graph | Recipe | str = "multicue",
+    out: PathLike | Place | None = None,
+    *,
+    size: int = WORKING_SIZE,
+) -> xr.Dataset:
+    """Compute the stages that lead to the map, draw them, and return them.
+
+    `out` is a .png, .pdf or .svg file, or a folder for `<scene>-stages.png`.
+    """
+    graph, _ = as_recipe(graph)
+    place = Place.at(out or ".")
+    if not place.suffix or (place.exists() and place.stat().is_folder):
+        place /= f"{scene.name}-stages.png"
+    figures.check_format(place)
+    plan = Plan(graph, scene, size)
+    used = {key.partition("-")[0] for key in plan.steps_for(["saliency"])} | {"all_focus"}
+    order = nx.lexicographical_topological_sort(graph.digraph, key=[*graph.digraph].index)
+    lazy = graph.bind(scene, size=size)
+    names = [n for n in order if n in used - HIDDEN and any(True for _ in panels(n, lazy[n]))]
+    result = lazy[names].compute()
+
+    pictures = {title: a.values for name in names for title, a in panels(name, result[name])}
+    if "regions" in pictures and "all_focus" in pictures:
+        pictures["regions"] = _outlined(pictures["all_focus"], pictures["regions"])
+    if "mask" in scene:
+        pictures["mask"] = binary_mask(*scene.frames["mask"])
+    figures.save(sheet(pictures, scene.name), place)
+    return result.assign_attrs(sheet=str(place))
+
+
+def sheet(pictures: dict[str, np.ndarray], title: str, columns: int = COLUMNS) -> Figure:
+    columns = min(columns, len(pictures))
+    rows = math.ceil(len(pictures) / columns)
+    height, width = next(iter(pictures.values())).shape[:2]
+    inches = (2 * columns, rows * (2 * min(height / width, 2) + 0.25) + 0.3 * bool(title))
+    figure = Figure(inches, layout="constrained")
+    if title:
+        figure.suptitle(title, parse_math=False)
+    for index, (name, picture) in enumerate(pictures.items(), 1):
+        axes = figure.add_subplot(rows, columns, index)
+        if picture.dtype == bool and 0 < picture.sum() < 20:  # single pixels would not show
+            axes.scatter(*np.nonzero(picture)[::-1], 25, "red", clip_on=False)
+        is_result = name in ("saliency", "mask") or picture.dtype == bool
+        if picture.ndim == 3 and picture.dtype != np.uint8:
+            picture = (picture - picture.min()) / (np.ptp(picture) or 1)
+        axes.imshow(picture, cmap="gray" if is_result else "viridis")
+        axes.set_title(name, fontsize=9, parse_math=False)
+        axes.set_axis_off()
+    return figure
+
+
+def _outlined(picture: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    edge = (
+        np.diff(regions, axis=0, prepend=regions[:1]) | np.diff(regions, prepend=regions[:, :1])
+    ) != 0
+    return np.where(edge[..., None], np.uint8(255), picture)

@@ -1,0 +1,53 @@
+"""Boolean map saliency (Zhang and Sclaroff 2013)."""
+
+import cv2
+import numpy as np
+
+from lfgraph.core.node import node
+from lfgraph.nodes.dims import Array, Picture
+from lfgraph.nodes.pictures import lab
+from lfgraph.nodes.scaling import norm
+
+#: The feature channels: L, a and b, and the sum and difference of each two.
+CHANNELS = np.array(
+    [
+        *np.eye(3),
+        *([0, 1, s] for s in (1, -1)),
+        *([1, s, 0] for s in (1, -1)),
+        *([1, 0, s] for s in (1, -1)),
+    ],
+    np.float32,
+)
+
+
+@node(name="color_saliency")
+def bms(
+    all_focus: Picture, *, step: int = 8, speck: int = 15, smallest: int = 41, frame: int = 4
+) -> Array:
+    """How often a pixel is surrounded when colour channels are thresholded every `step` levels.
+
+    A median of `speck` px clears every Boolean map at once, the outer `frame` px are left out,
+    and peaks and pits narrower than `smallest` px are levelled, as suits whole objects.
+    """
+    from skimage.morphology import reconstruction
+
+    height, width = all_focus.shape[:2]
+    colors = lab(cv2.medianBlur(all_focus, speck | 1))[
+        frame : height - frame, frame : width - frame
+    ]
+    colors = colors / (colors.std(axis=(0, 1)) + 1)
+    attention = np.zeros(colors.shape[:2], np.float32)
+    for direction in CHANNELS:
+        channel = (255 * norm(colors @ direction)).astype(np.uint8)
+        for threshold in range(step // 2, 255, step):
+            attention += _surrounded(channel > threshold) + _surrounded(channel <= threshold)
+    attention, window = np.pad(attention, frame), np.ones((smallest, smallest), np.uint8)
+    attention = reconstruction(cv2.erode(attention, window), attention)
+    return norm(reconstruction(cv2.dilate(attention, window), attention, "erosion"))
+
+
+def _surrounded(boolean: Array) -> Array:
+    """The parts that do not reach the border."""
+    framed = cv2.copyMakeBorder(boolean.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=1)
+    cv2.floodFill(framed, None, (0, 0), 0, flags=8)
+    return framed[1:-1, 1:-1]

@@ -1,0 +1,39 @@
+"""Saliency filters (Perazzi et al. 2012)."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+
+from lfgraph.core.node import node
+from lfgraph.nodes.dims import Array, Picture
+from lfgraph.nodes.regions import region_means, slic_regions
+from lfgraph.nodes.scaling import norm
+
+
+@node(name="color_saliency")
+def sf(
+    lab: Picture,
+    *,
+    elements: int = 300,
+    sigma_position: float = 0.25,
+    sigma_color: float = 20.0,
+    k: float = 6.0,
+    sensitivity: float = 1 / 30,
+) -> Array:
+    """Elements whose colour is unique nearby and compact in the picture.
+
+    A pixel takes the mean of the elements, weighted by nearness in Lab and in pixels.
+    """
+    regions = slic_regions(lab, region_size=max(4, lab[..., 0].size // elements))
+    pixels = np.dstack([lab, *np.indices(regions.shape)])
+    means = region_means(pixels, regions)
+    colors, places = means[:, :3], means[:, 3:] / max(regions.shape)
+    in_color, in_place = cdist(colors, colors, "sqeuclidean"), cdist(places, places, "sqeuclidean")
+
+    uniqueness = np.sum(in_color * softmax(-in_place / (2 * sigma_position**2), axis=1), axis=1)
+    alike = softmax(-in_color / (2 * sigma_color**2), axis=1)
+    distribution = alike @ np.sum(places**2, axis=1) - np.sum((alike @ places) ** 2, axis=1)
+    saliency = norm(uniqueness.round(6)) * np.exp(-k * norm(distribution))
+
+    rows = (softmax(-sensitivity / 2 * cdist(row, means, "sqeuclidean"), axis=1) for row in pixels)
+    return norm(np.array([weights @ saliency for weights in rows]))

@@ -1,0 +1,68 @@
+"""A small palette, and regions of any size, as region contrast needs them."""
+
+import cv2
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from lfgraph.core.node import node
+from lfgraph.nodes._felzenszwalb_kernel import merge
+from lfgraph.nodes.dims import Array, Picture, Plane
+
+REFERENCE_PIXELS = 400 * 300
+_NEIGHBORS = (
+    (np.s_[:, 1:], np.s_[:, :-1]),
+    (np.s_[1:], np.s_[:-1]),
+    (np.s_[1:, 1:], np.s_[:-1, :-1]),
+    (np.s_[1:, :-1], np.s_[:-1, 1:]),
+)
+
+
+@node(dtype=np.int32)
+def color_index(all_focus: Picture, *, levels: int = 12, coverage: float = 0.95) -> Array:
+    """Each pixel's number in a palette of the commonest colours (Cheng et al. 2011).
+
+    The palette covers `coverage` of the pixels; the others take its nearest colour.
+    """
+    cube = (levels,) * 3
+    bins = np.ravel_multi_index(
+        tuple(np.moveaxis(all_focus.astype(int) * levels // 256, 2, 0)), cube
+    )
+    counts = np.bincount(bins.ravel())
+    used = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    # Ten at least, or a small object on a plain ground would take the ground's colour.
+    kept = max(10, np.searchsorted(np.cumsum(counts[used]), coverage * bins.size) + 1)
+    corners = np.transpose(np.unravel_index(used, cube))
+    index = np.zeros(len(counts), np.int32)
+    index[used] = cdist(corners, corners[:kept]).argmin(axis=1)
+    return index[bins]
+
+
+@node(dtype=np.int32, name="regions")
+def graph_regions(
+    lab: Picture,
+    depth: Plane | None = None,
+    *,
+    sigma: float = 0.5,
+    k: float = 50.0,
+    smallest: int = 200,
+    depth_scale: float = 255.0,
+) -> Array:
+    """Graph-based segmentation (Felzenszwalb and Huttenlocher 2004) on Lab and depth together.
+
+    `smallest` is in pixels of a 400x300 picture. All of depth counts as `depth_scale` in Lab.
+    """
+    features = lab if depth is None else np.dstack([lab, np.float32(depth_scale) * depth])
+    features = cv2.GaussianBlur(features, (0, 0), sigma)
+    pixel = np.arange(lab[..., 0].size, dtype=np.int32).reshape(lab.shape[:2])
+    ends, lengths = [], []
+    for one, other in _NEIGHBORS:
+        ends.append(np.stack([pixel[one].ravel(), pixel[other].ravel()], axis=1))
+        step = features[one] - features[other]
+        lengths.append(np.sqrt(np.einsum("yxc,yxc->yx", step, step)).ravel())
+    length = np.concatenate(lengths)
+    # Sorting 16-bit keys is a radix sort; a 256th of a Lab unit is fine enough.
+    order = np.argsort(np.minimum(length * 256, 65535).astype(np.uint16), kind="stable")
+    least = max(4, round(smallest * pixel.size / REFERENCE_PIXELS))
+    return merge(np.concatenate(ends), length, order, pixel.size, float(k), least).reshape(
+        pixel.shape
+    )
