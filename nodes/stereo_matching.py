@@ -49,7 +49,11 @@ def stereo_search(stereo_pair: Array) -> Array:
         disparities, disparities - gap
     )
     disparities = disparities[company >= min(4, company.max())]
-    if np.ptp(np.quantile(disparities, [0.01, 0.99])) < LEAST_SPREAD:
+    across, down = (
+        np.ptp(np.quantile(values, [0.01, 0.99]))
+        for values in (disparities, (place @ plane - drop)[agree])
+    )
+    if across < max(LEAST_SPREAD, 1.5 * down):  # noise scatters matches both ways alike
         note("the two pictures show no parallax; only colour is used", warning=True)
         return np.array([np.median(disparities)] * 2 + [*plane])
     margin = 0.15 * np.ptp(disparities) + 2

@@ -158,7 +158,7 @@ def train(
     start: Annotated[
         str | None, Option(metavar="shipped|FILE", help="Fine-tune this head.")
     ] = None,
-    epochs: Annotated[int, Option(min=1)] = 24,
+    epochs: Annotated[int, Option(min=1, help="Passes over the scenes.")] = 12,
     learning_rate: Annotated[
         float | None, Option(min=0, help="[default: 0.001, or 0.0002 with --start]")
     ] = None,

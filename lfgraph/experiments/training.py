@@ -20,7 +20,7 @@ def train(
     out: PathLike,
     *,
     start: PathLike | None = None,
-    epochs: int = 24,
+    epochs: int = 12,
     learning_rate: float | None = None,
     validation: float = 0.1,
     seed: int = 0,

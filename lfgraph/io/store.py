@@ -6,6 +6,7 @@ moved, with the root `zarr.json` last, and nothing is trusted without that file.
 
 import math
 import os
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -115,7 +116,9 @@ def read_store(place: Place) -> Part:
 def _is_replaceable(place: Place) -> bool:
     if (place / ROOT).exists():
         return b'"lfgraph_format"' in (place / ROOT).read()
-    return place.stat().is_folder and all(child.name in ROLES for child in place.children())
+    # What a killed move leaves on an object store: metadata and chunks, and nothing else.
+    inside = (file.path.removeprefix(place.path) for file in place.files_below())
+    return all(re.fullmatch(r"/\w+(/\w+)?/(zarr\.json|c(/\d+)+)", path) for path in inside)
 
 
 def _write_role(root: Any, scene: Scene, role: str) -> dict[str, Any]:

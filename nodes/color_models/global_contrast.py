@@ -74,7 +74,7 @@ def rc2(
     saliency = norm(saliency * inner)
     of_color = _smoothed(saliency @ counts / pixels, distances, neighbors, pixels)
     # Smoothing evens out an object; alone, it would also light the background of the same colour.
-    return norm(np.sqrt(saliency * (histograms @ norm(of_color))))[regions]
+    return norm(np.sqrt(saliency[regions] * norm(of_color)[color_index]))
 
 
 def _color_distances(lab: Array, color_index: Array) -> Array:

@@ -1,0 +1,134 @@
+import shutil
+
+import numpy as np
+import pytest
+from scenes import disc, focal_slices, save, texture, write_rgbd_set, write_views
+from scipy.io import savemat
+
+from lfgraph import InputError, open_dataset, open_scene
+
+
+def roles(scenes):
+    return {name: set(scene.frames) for name, scene in scenes.items()}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("images", "depths", "gts"),
+        ("train_images", "train_depth", "train_masks"),
+        ("Imgs", "depth1", "ground_truth_mask"),
+        ("All Focus", "Depth_Map", "Ground_Truth"),
+    ],
+)
+def test_role_folders_by_any_known_name(rgbd, names):
+    for old, new in zip(("RGB", "depth", "GT"), names, strict=True):
+        (rgbd / old).rename(rgbd / new)
+    assert roles(open_dataset(rgbd)) == {f"s{i}": {"all_focus", "depth", "mask"} for i in range(4)}
+
+
+@pytest.mark.parametrize("form", ["flat", "flat numbers", "folders", "mat"])
+def test_stacks_of_different_lengths(tmp_path, form):
+    write_rgbd_set(tmp_path, 3, ["1", "2", "10"])
+    stacks = {"1": 2, "2": 12, "10": 5}
+    for name, count in stacks.items():
+        slices = focal_slices(texture(count), count)
+        for index, frame in enumerate(slices):
+            file = {
+                "flat": f"{name}__refocus_{index:02}.png",
+                "flat numbers": f"{name}_{index}.png",
+                "folders": f"{name}/{index}.png",
+            }.get(form)
+            if file:
+                save(tmp_path / "focus_stack" / file, frame)
+        if form == "mat":
+            (tmp_path / "focal").mkdir(exist_ok=True)
+            savemat(tmp_path / f"focal/{name}.mat", {"img": np.dstack([*slices, *[0 * slices[0]] * (12 - count)])})
+    scenes = open_dataset(tmp_path)
+    assert list(scenes) == ["1", "2", "10"] and not scenes.unused
+    for name, count in stacks.items():
+        assert np.array_equal(scenes[name].frames["focal_stack"], focal_slices(texture(count), count))
+
+
+@pytest.mark.parametrize("form", ["folders", "flat", "tiles"])
+def test_views_beside_pictures(small, tmp_path, form):
+    for name in ("0001", "0002"):
+        save(tmp_path / f"Allfocus/{name}.png", small.views[2, 2])
+        if form == "tiles":
+            save(tmp_path / f"array/{name}.png", small.views.swapaxes(1, 2).reshape(480, 480, 3))
+        else:
+            joint = "/" if form == "folders" else "_"
+            write_views(tmp_path / "multi_view", small.views, (name + joint + "{s}_{t}.png").format)
+    scenes = open_dataset(tmp_path)
+    assert list(scenes) == ["0001", "0002"]
+    assert np.array_equal(scenes["0002"].light_field[:, :, 0], small.views)
+
+
+def test_what_has_no_partner_is_named(rgbd):
+    (rgbd / "depth/s1.png").rename(rgbd / "depth/lost.png")
+    shutil.copytree(rgbd / "GT", rgbd / "contour")
+    scenes = open_dataset(rgbd)
+    assert "no partner" in scenes["s1"].warnings[0] and not scenes["s0"].warnings
+    assert ["lost.png has no partner" in scenes.unused[0], scenes.unused[1].endswith("contour/")] == [True] * 2
+
+
+def test_case_accents_padding_and_endings_do_not_matter(tmp_path):
+    picture, depth, _ = disc(0)
+    for one, other in (("Caf\u00e9 A", "cafe\u0301 a"), ("7", "007"), ("b", "b_depth")):
+        save(tmp_path / f"RGB/{one}.JPG", picture), save(tmp_path / f"depth/{other}.bmp", depth)
+    assert roles(open_dataset(tmp_path)) == {n: {"all_focus", "depth"} for n in ("Caf\u00e9 A", "7", "b")}
+
+
+def test_colliding_stems_take_their_folders_name(tmp_path):
+    write_rgbd_set(tmp_path / "Train", 2, ["1", "2"]), write_rgbd_set(tmp_path / "Test", 1, ["1"])
+    assert set(open_dataset(tmp_path)) == {"Train_1", "Test_1", "2"}
+
+
+def test_two_folders_for_one_role_need_a_choice(rgbd):
+    shutil.copytree(rgbd / "GT", rgbd / "depth1")
+    with pytest.raises(InputError, match="--folder depth=PATH"):
+        open_dataset(rgbd)
+    assert open_dataset(rgbd, folders={"depth": "depth1"})["s0"]["depth"].max() == 255
+
+
+def test_a_folder_from_elsewhere(rgbd, tmp_path):
+    (rgbd / "depth").rename(tmp_path / "kinect")
+    assert "depth" in open_dataset(rgbd, folders={"depth": tmp_path / "kinect"})["s3"]
+    with pytest.raises(InputError, match="--folder depth"):
+        open_dataset(rgbd, folders={"depth": "nowhere"})
+
+
+@pytest.mark.parametrize("name", ["{:04}.png", "{:06}_left.png", "im{}.png"])
+def test_unrelated_numbered_pictures_are_separate_scenes(tmp_path, name):
+    for seed in range(9):
+        save(tmp_path / name.format(seed), texture(seed, blur=4))
+    assert len(open_dataset(tmp_path)) == 9
+    assert len(open_dataset(tmp_path, layout="stack")) == 1
+
+
+def test_alike_pictures_with_no_telling_name_need_a_word(small, tmp_path):
+    for t in range(5):
+        save(tmp_path / f"{t}.png", small.views[2, t])
+    with pytest.raises(InputError, match="--layout views"):
+        open_dataset(tmp_path)
+    assert open_scene(tmp_path, layout="views").grid_shape == (1, 5)
+
+
+def test_one_bad_scene_does_not_hide_the_others(small, tmp_path):
+    write_views(tmp_path / "good", small.views)
+    (write_views(tmp_path / "bad", small.views) / "1_1.png").unlink()
+    scenes = open_dataset(tmp_path)
+    assert scenes["good"].grid_shape == (5, 5)
+    with pytest.raises(InputError, match="missing"):
+        scenes["bad"]
+
+
+@pytest.mark.parametrize("text", ["s1\ns3", "\ufeffS1.png\r\n\r\n# a note\r\nRGB\\s3.jpg \r\n"])
+def test_a_split_as_people_save_it(rgbd, tmp_path, text):
+    (tmp_path / "split.txt").write_bytes(text.encode())
+    assert list(open_dataset(rgbd, scenes=tmp_path / "split.txt")) == ["s1", "s3"]
+
+
+def test_a_split_with_an_unknown_scene_is_refused(rgbd):
+    with pytest.raises(InputError, match="s9"):
+        open_dataset(rgbd, scenes=["s1", "s9"])

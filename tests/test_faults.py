@@ -1,0 +1,171 @@
+"""After each fault, the same command gives the maps of an undisturbed run."""
+
+import json
+import signal
+import subprocess
+import time
+
+import psutil
+import pytest
+from clusters import Processes
+from scenes import COMMAND, cli, free_port, maps_of, wait_until, write_rgbd_set
+
+GRAPH = """
+from lfgraph.graphs import multicue
+from trouble import meddle
+
+def steeper(depth):
+    from shaping import POWER
+    meddle(depth.shape[0])
+    return depth**POWER
+
+def graph():
+    return multicue().add_cue(steeper, 0.3)
+"""
+# A file named after a fault and a scene's height makes that scene suffer it.
+TROUBLE = """
+import ctypes, os, pathlib, time
+
+def meddle(height):
+    folder = pathlib.Path({folder!r})
+    (folder / f"reached-{{height}}").write_text(str(os.getpid()))
+    if (folder / f"crash-{{height}}").exists():
+        ctypes.string_at(0)
+    if (folder / f"freeze-{{height}}").exists():
+        ctypes.PyDLL(None).sleep(1000)  # holds the interpreter lock
+    while (folder / f"wait-{{height}}").exists():
+        time.sleep(0.05)
+"""
+SCENES = {f"s{index}": 40 + index for index in range(6)}
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder, self.out = folder, folder / "out"
+        for name, height in SCENES.items():
+            write_rgbd_set(folder / "set", 1, [name], (height, 60))
+        (folder / "mine.py").write_text(GRAPH)
+        (folder / "trouble.py").write_text(TROUBLE.format(folder=str(folder)))
+        (folder / "shaping.py").write_text("POWER = 2")
+        self.processes = Processes(folder)
+
+    def start(self, *options):
+        graph = f"{self.folder}/mine.py:graph"
+        command = [*COMMAND, "run", self.folder / "set", "--graph", graph, "--out", self.out, *options]
+        return self.processes.start(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+
+    def run(self, *options):
+        return finish(self.start(*options))
+
+    def hold(self, *options):
+        """Start a run that finishes some scenes, and then waits in the last."""
+        (self.folder / "wait-45").touch()
+        process = self.start(*options)
+        wait_until(lambda: self.done() >= 2 and (self.folder / "reached-45").exists())
+        return process
+
+    def done(self):
+        return sum('"done"' in path.read_text() for path in self.out.glob("records/*.json"))
+
+    def calm(self):
+        for kind in ("crash", "freeze", "wait"):
+            for path in self.folder.glob(f"{kind}-*"):
+                path.unlink()
+
+
+def finish(process):
+    printed = process.communicate(timeout=240)[0]
+    assert "Traceback" not in printed, printed
+    return process.returncode, printed
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = Project(tmp_path)
+    yield project
+    project.processes.close()
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("undisturbed"))
+    code, printed = project.run("--workers", 1)
+    assert code == 0 and "dashboard: http://127.0.0.1:" in printed and "scenes/s" in printed
+    assert len(maps_of(project.out)) == len(SCENES)
+    return maps_of(project.out)
+
+
+def test_two_runs_and_two_workers_in_one_folder(project, undisturbed):
+    runs = [project.start("--workers", count) for count in (1, 2)]
+    assert [finish(run)[0] for run in runs] == [0, 0]
+    assert maps_of(project.out) == undisturbed
+    assert json.loads((project.out / "run.json").read_text())["counts"] == {"done": 6}
+
+
+def test_scenes_that_kill_or_freeze_their_worker(project, undisturbed):
+    (project.folder / "crash-41").touch(), (project.folder / "freeze-44").touch()
+    code, printed = project.run("--workers", 1, "--timeout", 12)
+    assert code == 1 and "4 done" in printed
+    assert "s1: steeper: it kills its worker (signal SIGSEGV)" in printed
+    assert "s4: steeper: no result after 12 s" in printed
+    assert "in meddle" in json.loads((project.out / "records/s1.json").read_text())["traceback"]
+    project.calm()
+    assert "2 done, 4 already done" in project.run("--workers", 1)[1]
+    assert maps_of(project.out) == undisturbed
+
+
+def test_stopping_the_client_in_every_way(project, undisturbed):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+        (project.folder / "reached-45").unlink(missing_ok=True)
+        process = project.hold("--workers", 2)
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(number)
+        code, printed = finish(process)
+        if number != signal.SIGKILL:
+            assert code == 128 + number and "run the same command" in printed
+            assert json.loads((project.out / "run.json").read_text())["counts"]["pending"]
+        wait_until(lambda c=children: not any(p.is_running() and p.status() != "zombie" for p in c), 30)
+    project.calm()
+    code, printed = project.run("--workers", 1)
+    assert code == 0 and " 0 already done" not in printed and maps_of(project.out) == undisturbed
+
+
+def test_a_cluster_whose_workers_come_late_and_keep_dying(project, undisturbed):
+    processes = project.processes
+    processes.scheduler()
+    (project.folder / "wait-42").touch()
+    run = project.start("--scheduler-file", processes.file)
+    assert any("no workers" in line for line in run.stdout)
+    for _ in range(5):  # Dask itself blames a task after four
+        (project.folder / "reached-42").unlink(missing_ok=True)
+        worker = processes.worker("--no-nanny")
+        wait_until((project.folder / "reached-42").exists)
+        processes.kill(worker)
+    project.calm()
+    processes.worker()
+    code, printed = finish(run)
+    assert code == 0 and "6 done" in printed and maps_of(project.out) == undisturbed
+
+    # The same workers must not keep the old copy of a module beside the graph.
+    time.sleep(1)
+    (project.folder / "shaping.py").write_text("POWER = 0.0")
+    assert "6 done" in project.run("--scheduler", processes.address)[1]
+    assert maps_of(project.out) != undisturbed
+
+
+def test_a_scheduler_that_dies(project, undisturbed):
+    processes = project.processes
+    scheduler, worker = processes.scheduler(), processes.worker()
+    run = project.hold("--scheduler", processes.address)
+    processes.kill(scheduler)
+    code, printed = finish(run)
+    assert code == 1 and "the scheduler is gone" in printed
+    processes.kill(worker), project.calm()
+    assert project.run("--workers", 1)[0] == 0 and maps_of(project.out) == undisturbed
+
+
+def test_a_scheduler_that_is_not_there(rgbd, tmp_path, monkeypatch):
+    monkeypatch.setattr("lfgraph.run.cluster.CONNECT_SECONDS", 1)
+    for option, where in (("--scheduler", f"127.0.0.1:{free_port()}"), ("--scheduler-file", tmp_path / "no")):
+        result = cli("run", rgbd, "--out", tmp_path / "out", option, where)
+        assert result.exit_code == 2 and str(where) in result.stderr.splitlines()[-1]

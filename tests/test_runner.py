@@ -1,0 +1,228 @@
+"""Records, resuming and products. Real processes and their deaths are in test_faults.py."""
+
+import errno
+import json
+import shutil
+import time
+
+import numpy as np
+import pytest
+from scenes import compute, disc, load, maps_of, save, write_rgbd_set, write_views
+
+import lfgraph
+from lfgraph import InputError, open_run
+from lfgraph.core.errors import RunStopped
+from lfgraph.graphs import multicue
+from lfgraph.graphs.recipe import Recipe
+from lfgraph.io.place import Place
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def run(client, rgbd, out):
+    def run(graph="multicue", inputs=rgbd, out=out, **options):
+        return lfgraph.run_dataset(graph, inputs, out, client=client, progress=False, **options)
+
+    return run
+
+
+def test_maps_and_the_summary(run, rgbd, out):
+    (rgbd / "depth/s1.png").unlink()
+    assert sorted(run(size=48).computed) == ["s0", "s1", "s2", "s3"]
+    expected = compute(multicue(), lfgraph.open_scene(rgbd, name="s0"), "saliency", size=48)
+    assert np.abs(load(out / "maps/s0.png") - 255 * expected).max() <= 0.51
+    summary = json.loads((out / "run.json").read_text())
+    assert summary["versions"]["lfgraph"] == lfgraph.__version__ and summary["size"] == 48
+    assert summary["graph"]["nodes"]["regions"][0]["parameters"]["region_size"] == 400
+    whole, bare = summary["scenes"]["s0"], summary["scenes"]["s1"]
+    assert (whole["status"], whole["cues"], bare["cues"]) == ("done", ["color", "depth"], ["color"])
+    assert whole["seconds"] > 0 and "near is taken to be bright" in whole["notes"][0]
+    assert "no partner" in bare["warnings"][0]
+
+
+def test_a_second_run_computes_exactly_what_changed(run, rgbd, out):
+    run()
+    assert run().computed == []
+    save(rgbd / "depth/s1.png", disc(7)[1])
+    save(rgbd / "GT/s0.png", disc(7)[2])  # no input of the graph
+    (out / "maps/s2.png").write_bytes((out / "maps/s2.png").read_bytes()[:50])
+    assert sorted(run().computed) == ["s1", "s2"]
+    assert len(run(force=True).computed) == 4
+
+
+def test_a_linked_file_counts_by_its_target(run, rgbd, tmp_path):
+    (rgbd / "RGB/s0.png").rename(tmp_path / "real.png")
+    (rgbd / "RGB/s0.png").symlink_to(tmp_path / "real.png")
+    run()
+    save(tmp_path / "real.png", disc(0)[0])
+    assert run().computed == ["s0"]
+
+
+def test_changed_code_recomputes_the_scenes_that_use_it(run, rgbd):
+    def graph(power):
+        def steeper(depth):
+            return depth**power
+
+        return multicue().add_cue(steeper, 0.3)
+
+    (rgbd / "depth/s1.png").unlink()
+    run(graph(2))
+    assert run(graph(2)).computed == []
+    assert sorted(run(graph(3)).computed) == ["s0", "s2", "s3"]
+
+
+@pytest.mark.parametrize(
+    ("other", "named"),
+    [
+        ({"graph": Recipe(settings={"regions.compactness": 5})}, "regions.compactness was 20"),
+        ({"size": 50}, "size was 400"),
+        ({"graph": "ft"}, "differs"),
+    ],
+)
+def test_a_baseline_is_not_overwritten(run, rgbd, out, other, named):
+    run()
+    baseline = maps_of(out)
+    with pytest.raises(InputError, match=f"{named}.*--force"):
+        run(**other)
+    assert maps_of(out) == baseline and run().computed == []
+
+    (out / "maps/mine.txt").write_text("mine")
+    run(inputs=lfgraph.open_dataset(rgbd, scenes=["s0"]), force=True, **other)
+    assert sorted(path.name for path in (out / "maps").iterdir()) == ["mine.txt", "s0.png"]
+
+
+def test_files_of_others_are_never_replaced(run, rgbd, out):
+    theirs = save(out / "maps/s1.png", disc(0)[1]).read_bytes()
+    with pytest.raises(InputError, match="something else"):
+        run(force=True)
+    (out / "maps/s1.png").unlink()
+    run(inputs=lfgraph.open_dataset(rgbd, scenes=["s0"]))
+    (out / "maps/s1.png").write_bytes(theirs)
+    assert "not written by lfgraph" in run(force=True).failed["s1"]
+    assert (out / "maps/s1.png").read_bytes() == theirs
+
+
+def test_a_scene_that_goes_bad_loses_its_stale_map_and_recovers(run, rgbd, out):
+    run()
+    expected, good = maps_of(out), (rgbd / "RGB/s2.png").read_bytes()
+    for damaged in (good[:300], b""):  # fails on a worker, and when it is opened
+        (rgbd / "RGB/s2.png").write_bytes(damaged)
+        assert "s2.png" in run().failed["s2"]
+        assert set(maps_of(out)) == {"s0.png", "s1.png", "s3.png"}
+    (rgbd / "RGB/s2.png").write_bytes(good)
+    assert run().computed == ["s2"] and maps_of(out) == expected
+
+
+def fussy(depth, *, how: str = "raise"):
+    if depth.shape[0] == 50:
+        while how == "spin":
+            time.sleep(0.01)
+        if how == "nan":
+            return depth * np.nan
+        raise (SystemExit if how == "exit" else ZeroDivisionError)("too small")
+    return depth
+
+
+@pytest.mark.parametrize(
+    ("how", "error"),
+    [
+        ("raise", "fussy: ZeroDivisionError: too small"),
+        ("exit", "fussy: SystemExit"),
+        ("spin", "fussy: no result after 15 s"),
+        ("nan", "fussy_distance: the cue has values that are NaN"),
+    ],
+)
+def test_a_fault_in_a_node_fails_its_scene_alone(run, rgbd, out, how, error):
+    write_rgbd_set(rgbd, 1, ["odd"], (50, 50))
+    tally = run(multicue().add_cue(lfgraph.wire(fussy, how=how), 0.1), timeout=15)
+    assert len(tally.computed) == 4 and tally.failed["odd"].startswith(error)
+    assert ("in region_distance" if how == "nan" else "in fussy") in open_run(out).failures["odd"]
+
+
+def test_a_full_disk_stops_the_run_and_keeps_what_is_done(run, out, monkeypatch):
+    run(out=out.with_name("calm"))
+    write, room = Place.write, [11]
+
+    def sparing(self, data):
+        room[0] -= 1
+        if room[0] < 0:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(self, data)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(Place, "write", sparing)
+        with pytest.raises(RunStopped, match="free some space"):
+            run()
+    assert run().skipped and maps_of(out) == maps_of(out.with_name("calm"))
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_shards_cover_every_scene_once(run, out, first):
+    done = [name for index in range(3) for name in run(shard=(first + index, 3)).computed]
+    assert sorted(done) == ["s0", "s1", "s2", "s3"]
+    assert json.loads((out / "run.json").read_text())["counts"] == {"done": 4}
+
+
+def test_kept_outputs_open_lazily_and_survive_later_runs(run, rgbd, out):
+    write_rgbd_set(rgbd, 1, ["tall"], (90, 40))
+    run(keep=["depth", "contrast"])
+    assert run().computed == [] and len(run(keep=["proximity"]).computed) == 5
+    kept = open_run(out)
+    assert kept["tall"]["depth"].shape == (90, 40) and kept["s0"]["depth"].chunks
+    live = kept.replay("s0")
+    for name in ("depth", "contrast", "proximity"):
+        assert np.array_equal(kept["s0"][name], live[name], equal_nan=True)
+    assert kept["s0"]["contrast"].sel(cue="depth").shape == kept["s0"]["saliency"].shape
+
+
+def test_replay_has_the_runs_own_options(run, rgbd, out):
+    run(multicue().set("regions", region_size=60), size=40)
+    replayed = open_run(out).replay("s1")
+    assert replayed["regions"].shape == (32, 40)
+    assert np.abs(255 * replayed["saliency"] - load(out / "maps/s1.png")).max() <= 0.51
+    with pytest.raises(lfgraph.GraphError, match="not those of this run"):
+        open_run(out).replay("s1", multicue())
+
+
+def test_mask_cutout_and_overlay(run, out):
+    run("stereo", write=["mask", "cutout", "overlay"])
+    picture, _, truth = disc(0)
+    mask, cutout, overlay = (load(out / kind / "s0.png") for kind in ("binary", "cutouts", "overlays"))
+    assert set(np.unique(mask)) == {0, 255} and np.mean((mask > 0) == truth) > 0.98
+    opaque = cutout[..., 3] == 255
+    assert np.mean(opaque == truth) > 0.97 and np.array_equal(cutout[opaque, :3], picture[opaque])
+    assert not cutout[0, 0].any() and (overlay[0, 0] < picture[0, 0]).all()
+
+
+def test_an_output_folder_inside_the_input_is_no_input(run, small, tmp_path):
+    root = write_views(tmp_path / "captures/a", small.views[:2, :3]).parent
+    assert run(inputs=root, out=root / "out").computed == ["a"]
+    assert list(lfgraph.open_dataset(root)) == ["a"]
+
+
+def test_ingest_resumes_and_its_stores_give_the_same_maps(run, client, rgbd, out, tmp_path):
+    def ingest():
+        return lfgraph.ingest(rgbd, tmp_path / "stores", client=client, progress=False)
+
+    assert len(ingest().computed) == 4
+    shutil.rmtree(tmp_path / "stores/s1.zarr")
+    save(rgbd / "GT/s2.png", disc(5)[2])
+    assert sorted(ingest().computed) == ["s1", "s2"]
+    run(), run(inputs=tmp_path / "stores", out=tmp_path / "other")
+    assert maps_of(out) == maps_of(tmp_path / "other")
+
+
+def test_scenes_in_memory(run, small, out):
+    run(inputs=[lfgraph.scene_from_arrays(views=small.views, name="mine")])
+    assert load(out / "maps/mine.png")[small.mask].mean() > 100
+    with pytest.raises(InputError, match="cannot name a file"):
+        run(inputs=lfgraph.scene_from_arrays(views=small.views, name="../up"))
+
+
+def test_tasks_are_named_after_their_nodes(run, client):
+    run()
+    assert {"regions", "fusion", "saliency", "write"} <= set(client.cluster.scheduler.task_prefixes)

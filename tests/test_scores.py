@@ -1,0 +1,144 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from scenes import cli, disc, load, save, texture, write_rgbd_set
+
+import lfgraph
+from lfgraph.evaluate.annotations import object_locations
+from lfgraph.evaluate.compare import as_dataset
+from lfgraph.evaluate.scores import score
+
+MASK = disc(0)[2]
+MAP = (texture(0, MASK.shape)[..., 0] // 2 + 100 * MASK).astype(np.uint8)
+
+
+def test_a_perfect_map():
+    scores = score(MASK * np.uint8(255), MASK)
+    for name in ("s_measure", "weighted_f", "adaptive_f", "max_f", "adaptive_e", "max_e", "precision"):
+        assert scores[name] == pytest.approx(1)
+    assert scores["mae"] == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_papers_protocol_by_its_definition(seed):
+    masks = [disc(seed + n)[2] for n in range(3)]
+    maps = [(texture(n, m.shape)[..., 0] // 2 + 60 * m).astype(np.uint8) for n, m in enumerate(masks)]
+    scores = as_dataset(["m"], {str(n): [score(maps[n], masks[n])] for n in range(3)})
+    summary = lfgraph.summarize(scores).isel(method=0, statistic=0)
+    spread = [(m / 255 - m.min() / 255) / (m.max() / 255 - m.min() / 255) for m in maps]
+
+    def averaged(chosen):
+        pairs = zip(chosen, masks, strict=True)
+        return np.mean([((c & m).sum() / max(c.sum(), 1), (c & m).sum() / m.sum()) for c, m in pairs], 0)
+
+    p, r = averaged([s >= min(2 * s.mean(), 1) for s in spread])
+    assert summary["f"] == pytest.approx(1.3 * p * r / (0.3 * p + r))
+    curve = np.array([averaged([(s * 255).astype(int) >= t for s in spread]) for t in range(256)])
+    recalls = np.unique([0, *curve[:, 1]])
+    best = [curve[curve[:, 1] >= level, 0].max() for level in recalls[1:]]
+    assert summary["ap"] == pytest.approx(np.diff(recalls) @ best)
+    assert summary["precision_at_recall_90"] == pytest.approx(curve[curve[:, 1] >= 0.9, 0].max())
+    assert summary["mae"] == pytest.approx(np.mean([np.abs(s - m).mean() for s, m in zip(spread, masks, strict=True)]))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("pixels", [np.s_[:0], np.s_[:], np.s_[0, 0], np.s_[-1, -1], np.s_[9, 9], np.s_[1:]])
+@pytest.mark.parametrize("saliency", [MAP, 0 * MAP, 0 * MAP + 255, 0 * MAP + 7, MAP[::3, ::2]])
+def test_odd_masks_and_maps_give_scores_in_range(pixels, saliency):
+    mask = np.zeros_like(MASK)
+    mask[pixels] = True
+    for name, value in score(saliency, mask).items():
+        assert np.all((value >= 0) & (value <= 1 + 1e-9)), name
+
+
+def test_the_documented_scores_of_an_empty_and_a_full_mask():
+    black, empty = 0 * MAP, np.zeros_like(MASK)
+    assert [score(black, empty)[k] for k in ("s_measure", "mae", "max_f", "weighted_f")] == [1, 0, 0, 0]
+    assert [score(black + 255, ~empty)[k] for k in ("s_measure", "mae", "max_f")] == [1, 0, 1]
+
+
+def test_a_mask_scores_the_same_however_it_is_stored(tmp_path):
+    forms = {
+        "a.png": MASK,
+        "b.png": MASK.astype(np.uint8),
+        "c.bmp": MASK * np.uint8(255),
+        "d.png": MASK * np.uint16(65535),
+        "e.png": MASK[..., None] * np.array([128, 0, 0], np.uint8),
+        "f.jpg": MASK * np.uint8(255),
+        "g.png": np.dstack([0 * MAP + 255] * 3 + [MASK * np.uint8(255)]),
+    }
+    for name, pixels in forms.items():
+        save(tmp_path / "GT" / name, pixels), save(tmp_path / "maps" / f"{name[0]}.png", MAP)
+    scores = lfgraph.score_maps(tmp_path / "maps", tmp_path / "GT")
+    assert scores["s_measure"].dims == ("method", "scene")
+    assert scores["s_measure"].values.tolist() == [[score(MAP, MASK)["s_measure"]] * 7]
+
+
+@pytest.fixture
+def methods(tmp_path):
+    names = ["=1+1", "a_b & {c}", "s2", "s3", "s4"]
+    write_rgbd_set(tmp_path / "set", 5, names)
+    for seed, name in enumerate(names):
+        mask = disc(seed)[2]
+        for method, gain in (("good", 120), ("poor", 30)):
+            save(tmp_path / method / f"{name}.png", (texture(seed, mask.shape)[..., 0] // 2 + gain * mask).astype(np.uint8))
+    return tmp_path / "good", tmp_path / "poor", "--masks", tmp_path / "set/GT"
+
+
+def test_methods_are_compared_on_common_scenes_and_the_rest_is_named(methods):
+    (methods[1] / "s2.png").rename(methods[1] / "other.png")
+    (methods[1] / "s3.png").write_bytes(b"broken")
+    result = cli("eval", *methods, "--json")
+    printed = json.loads(result.stdout)
+    assert result.exit_code == 1 and printed["scored"] == 3 and "scenes scored: 3" in result.stderr
+    assert printed["unmatched"][:2] == ["poor: no mask for other", "poor: no map for s2"]
+    assert "s3.png" in printed["unmatched"][2]
+    low, high = printed["methods"]["poor"]["difference_intervals"]["s_measure"]
+    assert low <= printed["methods"]["poor"]["s_measure"] - printed["methods"]["good"]["s_measure"] <= high < 0
+
+
+def test_the_bootstrap_is_paired(methods):
+    same = lfgraph.score_maps({"one": methods[0], "other": methods[0]}, methods[3])
+    _, low, high, *difference = lfgraph.summarize(same)["s_measure"].values[1]
+    assert low < high and difference == [0, 0, 0]
+
+
+def test_names_stay_text_in_csv_and_latex(methods):
+    rows = list(csv.DictReader(io.StringIO(cli("eval", *methods, "--csv", "--per-scene").stdout)))
+    assert {"'=1+1", "a_b & {c}"} <= {row["scene"] for row in rows} and len(rows) == 10
+    assert r"good & a\_b \& \{c\} & " in cli("eval", *methods, "--latex", "--per-scene").stdout
+
+
+def test_published_figures_stand_beside_ours(methods):
+    assert "| 0.854     | 0.740  | 0.825 |" in cli("eval", *methods, "--published", "lfsd").stdout
+
+
+def test_masks_of_colliding_scenes_find_their_maps(tmp_path):
+    for seed, split in enumerate(("Train", "Test")):
+        save(tmp_path / split / "GT/1.png", disc(seed)[2]), save(tmp_path / split / "RGB/1.png", disc(seed)[0])
+        save(tmp_path / f".maps/{split}_1.png", disc(seed)[2])
+    for masks in ([tmp_path / "Train/GT", tmp_path / "Test/GT"], tmp_path):
+        assert lfgraph.score_maps(tmp_path / ".maps", masks)["mae"].values.tolist() == [[0, 0]]
+
+
+def test_majority_vote(tmp_path):
+    for person in range(5):
+        save(tmp_path / str(person) / "a.png", np.tile(np.arange(20) < 4 * person + 2, (20, 1)))
+    folders = sorted(tmp_path.iterdir())
+    assert cli("vote", *folders, "--out", tmp_path / "GT").exit_code == 0
+    assert (load(tmp_path / "GT/a.png") == 255 * (np.arange(20) < 10)).all()
+    assert "already holds" in cli("vote", *folders, "--out", folders[0]).stderr
+
+
+def test_where_objects_lie(tmp_path):
+    mask = np.zeros((40, 80), bool)
+    mask[:20, 60:] = True
+    save(tmp_path / "GT/a.png", mask), save(tmp_path / "GT/empty.png", mask & False)
+    share, centres = object_locations(tmp_path / "GT")
+    assert centres.tolist() == [pytest.approx([0.25, 0.875], abs=0.01)] and share.max() == 0.5
+    cli("locations", tmp_path / "GT", "--out", tmp_path / "where.png")
+    assert Image.open(tmp_path / "where.png").size[0] > 300
