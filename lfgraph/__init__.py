@@ -68,6 +68,8 @@ __all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("graphs", "nodes"):
+        return import_module(f"lfgraph.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'lfgraph' has no attribute {name!r}")
     return getattr(import_module(f"lfgraph.{_MODULES[name]}"), name)

@@ -15,7 +15,8 @@ F, U = np.float32, np.uint64
 EPSILON = F(1e-6)
 RELAXATION = F(1.8)
 DAMPING = F(0.05)
-TILE = 1024  # pixels of one colour that are swept while they are in the cache
+TILE = 2048  # pixels of one colour that are swept while they are in the cache
+LINE = 16  # floats in a cache line; rows and tiles start on one, so that few loads straddle two
 
 # Rows of the linear system, for each pixel.
 LEFT, RIGHT, UP, DOWN, GAIN_U, GAIN_V, FORCE_U, FORCE_V, COUPLING = range(9)
@@ -37,8 +38,8 @@ def refine(
     blend, residual = np.empty_like(first), np.empty_like(first)
     tensor = np.zeros((5, pixels), F)
     edges = np.zeros((2, pixels), F)
-    system = np.zeros((2, 9, pixels // 2 + 1), F)
-    step = np.zeros((2, 2, pixels // 2 + 1), F)
+    half = (pixels // 2 // LINE + 1) * LINE
+    system, step = np.zeros((2, 9, half), F), np.zeros((2, 2, half), F)
     for _ in range(warps):
         _warp(first, second, flow, shape, blend, residual)
         _data_term(blend, residual, inside, pitch, tensor)
@@ -160,9 +161,10 @@ def _relax(system: np.ndarray, step: np.ndarray, pitch: int, sweeps: int) -> Non
     """Red-black SOR. All sweeps pass over a tile, each a row behind the one before it,
     which gives the result of whole sweeps without their trips to memory."""
     lag, end = pitch // 2 + 1, step.shape[2] - 1 - pitch
-    for tile in range(pitch, end + 2 * sweeps * lag, TILE):
+    behind = (lag // LINE + 1) * LINE
+    for tile in range(0, end + 2 * sweeps * behind, TILE):
         for half in range(2 * sweeps):
-            start, color = tile - half * lag, half % 2
+            start, color = tile - half * behind, half % 2
             stop, start = min(start + TILE, end), max(start, pitch)
             if start < stop:
                 _sweep(system[color], step[color], step[1 - color], color, lag, start, stop)

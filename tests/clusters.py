@@ -35,7 +35,15 @@ class Processes:
 
     def worker(self, *options):
         """It starts elsewhere than the test, so it cannot import the test's modules."""
-        options = ["--host", "127.0.0.1", "--nthreads", 1, "--local-directory", self.folder, *options]
+        options = [
+            "--host",
+            "127.0.0.1",
+            "--nthreads",
+            1,
+            "--local-directory",
+            self.folder,
+            *options,
+        ]
         return self.start([*DASK, "worker", self.address, *options, *self._quiet()], cwd="/")
 
     def _quiet(self):

@@ -32,7 +32,9 @@ def client():
     from distributed import Client
 
     options = {"n_workers": 1, "threads_per_worker": 2, "dashboard_address": "127.0.0.1:0"}
-    with Client(processes=False, protocol="tcp", host="127.0.0.1", set_as_default=False, **options) as client:
+    with Client(
+        processes=False, protocol="tcp", host="127.0.0.1", set_as_default=False, **options
+    ) as client:
         yield client
 
 

@@ -32,7 +32,9 @@ def load(path):
 
 def texture(seed, shape=(48, 64), blur=1.5):
     noise = np.random.default_rng(seed).random((*shape, 3)).astype(np.float32)
-    return cv2.normalize(cv2.GaussianBlur(noise, (0, 0), blur), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    return cv2.normalize(
+        cv2.GaussianBlur(noise, (0, 0), blur), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U
+    )
 
 
 def disc(seed, shape=(64, 80)):
@@ -61,7 +63,9 @@ def focal_slices(picture, count=4):
     """The left half is sharp in the first slice, and the right half in the last."""
     half, slices = picture.shape[1] // 2, []
     for index in range(count):
-        left, right = (cv2.GaussianBlur(picture, (0, 0), 0.01 + n) for n in (index, count - 1 - index))
+        left, right = (
+            cv2.GaussianBlur(picture, (0, 0), 0.01 + n) for n in (index, count - 1 - index)
+        )
         slices.append(np.hstack([left[:, :half], right[:, half:]]))
     return np.array(slices)
 

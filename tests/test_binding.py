@@ -22,7 +22,9 @@ def calls(monkeypatch):
     return names
 
 
-def test_binding_a_stored_scene_reads_no_pixels_and_runs_no_node(small, tmp_path, calls, monkeypatch):
+def test_binding_a_stored_scene_reads_no_pixels_and_runs_no_node(
+    small, tmp_path, calls, monkeypatch
+):
     lfgraph.save_scene(lfgraph.scene_from_arrays(views=small.views), tmp_path / "a.zarr")
     read, get = [], zarr.storage.LocalStore.get
 
@@ -51,7 +53,9 @@ def test_one_output_runs_only_what_it_needs(small, calls):
 def test_every_output_has_its_declared_shape_and_is_computed_once(small, calls):
     lazy = multicue().bind(lfgraph.scene_from_arrays(views=small.views), size=64)
     result = lazy.compute()
-    assert {k: (v.shape, v.dtype) for k, v in result.items()} == {k: (v.shape, v.dtype) for k, v in lazy.items()}
+    assert {k: (v.shape, v.dtype) for k, v in result.items()} == {
+        k: (v.shape, v.dtype) for k, v in lazy.items()
+    }
     assert calls.count("regions") == calls.count("views") == 1
     assert result["saliency"].shape == (96, 96) and result["depth"].shape == (64, 64)
     assert result["cue"].values.tolist() == ["color", "depth", "focusing_flow", "viewing_flow"]

@@ -20,7 +20,10 @@ finally:
     assert "--workers" in printed and printed.endswith("[]\n")
 
 
-@pytest.mark.parametrize(("options", "name", "line"), [((), "demo", "S-measure: 0.9"), (("--stereo",), "motorcycle", "2 px: 0.1")])
+@pytest.mark.parametrize(
+    ("options", "name", "line"),
+    [((), "demo", "S-measure: 0.9"), (("--stereo",), "motorcycle", "2 px: 0.1")],
+)
 def test_demo(tmp_path, options, name, line):
     assert line in cli("demo", "--out", tmp_path, *options).stdout
     assert Image.open(tmp_path / f"{name}-stages.png").width > 1000
@@ -43,7 +46,9 @@ def test_show(rgbd, tmp_path, graph):
 
 def test_graph_lists_and_draws(tmp_path):
     assert "tang2015" in cli("graph").stdout
-    printed = cli("graph", "multicue", "--set", "regions.region_size=90", "--out", tmp_path / "a.svg").stdout
+    printed = cli(
+        "graph", "multicue", "--set", "regions.region_size=90", "--out", tmp_path / "a.svg"
+    ).stdout
     assert "regions.region_size=90" in printed and "= fusion(contrast, weights)" in printed
     assert (tmp_path / "a.svg").read_text().startswith("<svg")
 

@@ -56,7 +56,8 @@ def test_an_edit_to_anything_reached_changes_the_digest(tmp_path, old):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [("+ 7", "+ 8"), ("A docstring.", "Another."), ("def cue", "# why\n\n\ndef cue")]
+    ("old", "new"),
+    [("+ 7", "+ 8"), ("A docstring.", "Another."), ("def cue", "# why\n\n\ndef cue")],
 )
 def test_other_edits_do_not(tmp_path, old, new):
     assert digest_with(tmp_path) == digest_with(tmp_path, old, new)

@@ -64,7 +64,9 @@ def test_ft(picture):
     from scipy.ndimage import convolve
 
     binomial = np.outer(*[[1, 4, 6, 4, 1]] * 2)[..., None] / 256
-    distance = np.linalg.norm(convolve(lab(picture), binomial, mode="mirror") - lab(picture).mean((0, 1)), axis=2)
+    distance = np.linalg.norm(
+        convolve(lab(picture), binomial, mode="mirror") - lab(picture).mean((0, 1)), axis=2
+    )
     assert np.allclose(ft(lab(picture)), norm(distance), atol=1e-3)
 
 

@@ -43,11 +43,16 @@ def test_stacks_of_different_lengths(tmp_path, form):
                 save(tmp_path / "focus_stack" / file, frame)
         if form == "mat":
             (tmp_path / "focal").mkdir(exist_ok=True)
-            savemat(tmp_path / f"focal/{name}.mat", {"img": np.dstack([*slices, *[0 * slices[0]] * (12 - count)])})
+            savemat(
+                tmp_path / f"focal/{name}.mat",
+                {"img": np.dstack([*slices, *[0 * slices[0]] * (12 - count)])},
+            )
     scenes = open_dataset(tmp_path)
     assert list(scenes) == ["1", "2", "10"] and not scenes.unused
     for name, count in stacks.items():
-        assert np.array_equal(scenes[name].frames["focal_stack"], focal_slices(texture(count), count))
+        assert np.array_equal(
+            scenes[name].frames["focal_stack"], focal_slices(texture(count), count)
+        )
 
 
 @pytest.mark.parametrize("form", ["folders", "flat", "tiles"])
@@ -69,14 +74,19 @@ def test_what_has_no_partner_is_named(rgbd):
     shutil.copytree(rgbd / "GT", rgbd / "contour")
     scenes = open_dataset(rgbd)
     assert "no partner" in scenes["s1"].warnings[0] and not scenes["s0"].warnings
-    assert ["lost.png has no partner" in scenes.unused[0], scenes.unused[1].endswith("contour/")] == [True] * 2
+    assert [
+        "lost.png has no partner" in scenes.unused[0],
+        scenes.unused[1].endswith("contour/"),
+    ] == [True] * 2
 
 
 def test_case_accents_padding_and_endings_do_not_matter(tmp_path):
     picture, depth, _ = disc(0)
     for one, other in (("Caf\u00e9 A", "cafe\u0301 a"), ("7", "007"), ("b", "b_depth")):
         save(tmp_path / f"RGB/{one}.JPG", picture), save(tmp_path / f"depth/{other}.bmp", depth)
-    assert roles(open_dataset(tmp_path)) == {n: {"all_focus", "depth"} for n in ("Caf\u00e9 A", "7", "b")}
+    assert roles(open_dataset(tmp_path)) == {
+        n: {"all_focus", "depth"} for n in ("Caf\u00e9 A", "7", "b")
+    }
 
 
 def test_colliding_stems_take_their_folders_name(tmp_path):

@@ -41,12 +41,16 @@ def test_tiled_sweeps_equal_whole_ones():
     _variational_kernel._relax(system, tiled, pitch, 9)
     for half in range(18):
         color, span = half % 2, (pitch, count - 1 - pitch)
-        _variational_kernel._sweep(system[color], whole[color], whole[1 - color], color, pitch // 2 + 1, *span)
+        _variational_kernel._sweep(
+            system[color], whole[color], whole[1 - color], color, pitch // 2 + 1, *span
+        )
     assert whole.any() and np.allclose(tiled, whole, rtol=1e-4, atol=1e-6)
 
 
 def test_disparity_is_signed_and_near_is_positive(layered):
-    disparity, depth = compute(multicue(), scene_from_arrays(views=layered.views), "disparity", "depth")
+    disparity, depth = compute(
+        multicue(), scene_from_arrays(views=layered.views), "disparity", "depth"
+    )
     assert np.median(np.abs(disparity - layered.disparity)) < 0.03
     assert depth[layered.mask].mean() > 0.9 > 0.3 > depth[~layered.mask].mean()
 
@@ -63,7 +67,10 @@ def test_disparity_is_signed_and_near_is_positive(layered):
     ],
 )
 def test_the_order_and_depth_of_the_files_do_not_change_the_map(small, turn):
-    one, other = (compute(multicue(), scene_from_arrays(views=v), "saliency") for v in (small.views, turn(small.views)))
+    one, other = (
+        compute(multicue(), scene_from_arrays(views=v), "saliency")
+        for v in (small.views, turn(small.views))
+    )
     assert np.abs(one - other).max() < 1e-3
 
 
@@ -98,12 +105,17 @@ def test_refocusing_sharpens_the_far_side_first(layered):
     stack = compute(multicue(), scene_from_arrays(views=layered.views), "focal_stack")
     error = np.abs(stack.astype(int) - layered.views[2, 2]).mean(axis=3)
     assert len(stack) == 12
-    assert error[:, :40].mean(axis=(1, 2)).argmin() <= 1 and error[:, layered.mask].mean(axis=1).argmin() >= 10
+    assert (
+        error[:, :40].mean(axis=(1, 2)).argmin() <= 1
+        and error[:, layered.mask].mean(axis=1).argmin() >= 10
+    )
 
 
 def test_a_stack_gives_its_sharp_picture_and_two_depths():
     picture = texture(0, (90, 120), 1)
-    merged, depth = compute(multicue(), scene_from_arrays(focal_stack=focal_slices(picture)), "all_focus", "depth")
+    merged, depth = compute(
+        multicue(), scene_from_arrays(focal_stack=focal_slices(picture)), "all_focus", "depth"
+    )
     assert np.abs(merged.astype(int) - picture).mean() < 2
     assert abs(depth[:, :40].mean() - depth[:, 80:].mean()) > 0.8
 
@@ -154,6 +166,8 @@ def noisy(frames, sigma=3):
 def test_a_cue_that_is_only_noise_has_no_contrast_and_says_so(parts):
     picture = disc(0, (120, 150))[0]
     with collect_notes() as notes:
-        contrast = compute(multicue(), scene_from_arrays(all_focus=picture, **parts(picture)), "contrast")
+        contrast = compute(
+            multicue(), scene_from_arrays(all_focus=picture, **parts(picture)), "contrast"
+        )
     assert contrast[0].any() and len(contrast) > 1 and not contrast[1:].any()
     assert any(is_warning for _, is_warning in notes)

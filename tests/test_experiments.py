@@ -21,14 +21,16 @@ def where(client):
 
 @lfgraph.node(dims=("region",))
 def noise(region_color, *, seed: int = 0):
-    return np.random.default_rng([seed, int(region_color.sum())]).standard_cauchy(len(region_color)).clip(-3, 3)
+    return np.random.default_rng([seed, int(region_color.sum())]).random(len(region_color)) < 0.2
 
 
 def one_good_cue():
     """Depth tells the object; two other cues are noise. Refinement would hide the difference."""
     from lfgraph.experiments.variants import ending_at
 
-    graph = multicue().remove("color_distance").set("regions", region_size=40).set("weights", depth=1.0)
+    graph = (
+        multicue().remove("color_distance").set("regions", region_size=40).set("weights", depth=1.0)
+    )
     for seed, name in enumerate(("hiss", "hum")):
         graph = graph.add_cue(lfgraph.wire(noise, name, seed=seed), 1.0)
     return ending_at(graph, "fusion")
@@ -40,8 +42,14 @@ def rows_of(table):
 
 def test_every_fusion_beats_equal_weights_on_one_good_cue(tmp_path, where):
     scenes = write_rgbd_set(tmp_path / "set", 8)
-    result = lfgraph.ablate(one_good_cue(), scenes, tmp_path / "out", studies=["fusion"], trials=30, **where)
-    f = {variant: row["f"] for (study, variant), row in rows_of(result.table).items() if "held" in study}
+    result = lfgraph.ablate(
+        one_good_cue(), scenes, tmp_path / "out", studies=["fusion"], trials=30, **where
+    )
+    f = {
+        variant: row["f"]
+        for (study, variant), row in rows_of(result.table).items()
+        if "held" in study
+    }
     for method in ("rs-val", "sacs", "svm-linear", "svm-rbf"):
         assert f[method] > f["equal-weights"] + 0.03, f
 
@@ -60,7 +68,12 @@ def test_tuned_weights_and_a_fitted_svm_give_run_the_scores_reported(tmp_path, w
     summary = lfgraph.summarize(lfgraph.score_maps(tmp_path / "run", scenes))
     assert summary["f"].values[0, 0] == pytest.approx(rows["RS-all", "all"]["f"], abs=1e-3)
     fused = Recipe(graph, fusion=str(tmp_path / "tuned/svm-rbf.json")).build()
-    assert score(compute(fused, lfgraph.open_scene(scenes, name="s0"), "saliency"), disc(0)[2])["max_f"] > 0.9
+    assert (
+        score(compute(fused, lfgraph.open_scene(scenes, name="s0"), "saliency"), disc(0)[2])[
+            "max_f"
+        ]
+        > 0.9
+    )
 
     again = lfgraph.tune(graph, scenes, tmp_path / "again", trials=20, **where)
     other = lfgraph.tune(graph, scenes, tmp_path / "other", trials=20, seed=1, **where)
@@ -74,7 +87,11 @@ def test_a_saved_svm_decides_as_scikit_learn_does(tmp_path, kernel):
     features = np.random.default_rng(0).random((200, 3))
     salient = features[:, 0] + features[:, 1] ** 2 > 1
     Svm.fit(kernel, "abc", features, salient, 0).write(tmp_path / "svm.json")
-    expected = SVC(kernel=kernel, class_weight="balanced").fit(features, salient).decision_function(features)
+    expected = (
+        SVC(kernel=kernel, class_weight="balanced")
+        .fit(features, salient)
+        .decision_function(features)
+    )
     assert np.allclose(Svm.read(tmp_path / "svm.json").decide(features), expected, atol=0.02)
 
 
@@ -103,10 +120,20 @@ def test_a_variant_scores_as_its_own_run_would(rgbd, tmp_path, where):
     graph = multicue().add_cue(noise, 0.5)
     coarse = graph.set("regions", region_size=150)
     (rgbd / "depth/s3.png").unlink()
-    rows = rows_of(lfgraph.ablate(graph, rgbd, tmp_path / "out", variants={"coarse": coarse}, **where).table)
-    assert [name for _, name in rows] == ["full", "without-color", "without-depth", "without-noise", "coarse"]
+    rows = rows_of(
+        lfgraph.ablate(graph, rgbd, tmp_path / "out", variants={"coarse": coarse}, **where).table
+    )
+    assert [name for _, name in rows] == [
+        "full",
+        "without-color",
+        "without-depth",
+        "without-noise",
+        "coarse",
+    ]
     lfgraph.run_dataset(coarse, rgbd, tmp_path / "run", **where)
-    both = lfgraph.score_maps([tmp_path / "run", tmp_path / "out/maps/coarse"], rgbd)["s_measure"].mean("scene")
+    both = lfgraph.score_maps([tmp_path / "run", tmp_path / "out/maps/coarse"], rgbd)[
+        "s_measure"
+    ].mean("scene")
     assert both.values == pytest.approx([rows["own", "coarse"]["s_measure"]] * 2)
 
 
@@ -114,13 +141,18 @@ def test_tangs_studies(rgbd, tmp_path, where):
     rows = rows_of(lfgraph.ablate("tang2015", rgbd, tmp_path, **where).table)
     assert len(rows) == 1 + 2 + 18
     assert rows["color-models", "rc2-with-depth"]["f"] == rows["", "full"]["f"]
-    assert rows["color-models", "sr-with-depth"]["s_measure"] > rows["color-models", "sr"]["s_measure"]
+    assert (
+        rows["color-models", "sr-with-depth"]["s_measure"] > rows["color-models", "sr"]["s_measure"]
+    )
 
 
 def test_the_last_shard_gives_the_result(rgbd, tmp_path, where):
     with pytest.raises(RunStopped, match="other shards"):
         lfgraph.tune("multicue", rgbd, tmp_path, trials=2, shard=(0, 2), **where)
-    assert lfgraph.tune("multicue", rgbd, tmp_path, trials=2, shard=(1, 2), **where).table.rows[0][2] == 4
+    assert (
+        lfgraph.tune("multicue", rgbd, tmp_path, trials=2, shard=(1, 2), **where).table.rows[0][2]
+        == 4
+    )
 
 
 def test_what_cannot_be_tuned_is_refused_at_once(rgbd, tmp_path):

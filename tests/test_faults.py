@@ -51,8 +51,19 @@ class Project:
 
     def start(self, *options):
         graph = f"{self.folder}/mine.py:graph"
-        command = [*COMMAND, "run", self.folder / "set", "--graph", graph, "--out", self.out, *options]
-        return self.processes.start(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        command = [
+            *COMMAND,
+            "run",
+            self.folder / "set",
+            "--graph",
+            graph,
+            "--out",
+            self.out,
+            *options,
+        ]
+        return self.processes.start(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
 
     def run(self, *options):
         return finish(self.start(*options))
@@ -124,7 +135,9 @@ def test_stopping_the_client_in_every_way(project, undisturbed):
         if number != signal.SIGKILL:
             assert code == 128 + number and "run the same command" in printed
             assert json.loads((project.out / "run.json").read_text())["counts"]["pending"]
-        wait_until(lambda c=children: not any(p.is_running() and p.status() != "zombie" for p in c), 30)
+        wait_until(
+            lambda c=children: not any(p.is_running() and p.status() != "zombie" for p in c), 30
+        )
     project.calm()
     code, printed = project.run("--workers", 1)
     assert code == 0 and " 0 already done" not in printed and maps_of(project.out) == undisturbed
@@ -148,9 +161,9 @@ def test_a_cluster_whose_workers_come_late_and_keep_dying(project, undisturbed):
 
     # The same workers must not keep the old copy of a module beside the graph.
     time.sleep(1)
-    (project.folder / "shaping.py").write_text("POWER = 0.0")
-    assert "6 done" in project.run("--scheduler", processes.address)[1]
-    assert maps_of(project.out) != undisturbed
+    (project.folder / "shaping.py").write_text("POWER = None")
+    code, printed = project.run("--scheduler", processes.address)
+    assert code == 1 and "6 failed" in printed and "steeper: TypeError" in printed
 
 
 def test_a_scheduler_that_dies(project, undisturbed):
@@ -166,6 +179,9 @@ def test_a_scheduler_that_dies(project, undisturbed):
 
 def test_a_scheduler_that_is_not_there(rgbd, tmp_path, monkeypatch):
     monkeypatch.setattr("lfgraph.run.cluster.CONNECT_SECONDS", 1)
-    for option, where in (("--scheduler", f"127.0.0.1:{free_port()}"), ("--scheduler-file", tmp_path / "no")):
+    for option, where in (
+        ("--scheduler", f"127.0.0.1:{free_port()}"),
+        ("--scheduler-file", tmp_path / "no"),
+    ):
         result = cli("run", rgbd, "--out", tmp_path / "out", option, where)
         assert result.exit_code == 2 and str(where) in result.stderr.splitlines()[-1]

@@ -30,22 +30,36 @@ def test_a_node_stays_a_plain_function():
 def test_edits_leave_the_graph_as_it_was():
     graph = multicue()
     before = graph.describe()
-    edited = graph.add_cue(redness, 0.2).set("regions", region_size=90).replace("regions", grid_regions)
+    edited = (
+        graph.add_cue(redness, 0.2).set("regions", region_size=90).replace("regions", grid_regions)
+    )
     assert graph.describe() == before != edited.describe()
 
 
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda g: g.set("regions", regionsize=9), "parameter 'regionsize'; did you mean 'region_size'"),
+        (
+            lambda g: g.set("regions", regionsize=9),
+            "parameter 'regionsize'; did you mean 'region_size'",
+        ),
         (lambda g: g.set("region", compactness=9), "node 'region'; did you mean 'regions'"),
         (lambda g: g.set("regions", region_size="big"), "regions.region_size takes int"),
         (lambda g: g.set("viewing_flow", method="best"), "viewing_flow.method takes"),
         (lambda g: g.add(wire(redness, lab="lba")), "redness: unknown input 'lba'"),
         (lambda g: g.add(wire(redness, "depth")), "'depth' is taken"),
-        (lambda g: g.replace("depth", wire(redness, lab="fusion")), "cycle: (?=.*depth)(?=.*fusion)"),
-        (lambda g: g.replace("fusion", redness), r"fusion has dims \('region',\), but redness gives"),
-        (lambda g: g.add(wire(g.nodes["lab"][0], "x", all_focus="depth")), "needs dims .* but depth has"),
+        (
+            lambda g: g.replace("depth", wire(redness, lab="fusion")),
+            "cycle: (?=.*depth)(?=.*fusion)",
+        ),
+        (
+            lambda g: g.replace("fusion", redness),
+            r"fusion has dims \('region',\), but redness gives",
+        ),
+        (
+            lambda g: g.add(wire(g.nodes["lab"][0], "x", all_focus="depth")),
+            "needs dims .* but depth has",
+        ),
         (lambda g: g.pin("depth", np.zeros(3)), "depth has dims"),
         (lambda g: g.remove("lab"), "unknown input 'lab'"),
         (lambda g: g.add(wire(redness, lab="mask")), "unknown input 'mask'"),
@@ -72,7 +86,15 @@ def test_a_parameter_changes_the_keys_of_only_what_follows(scene):
     one, other = (Plan(g, scene) for g in (multicue(), multicue().set("proximity", sigma=0.5)))
     one.key("saliency"), other.key("saliency")
     changed = {name for name in one.keys if one.keys[name] != other.keys[name]}
-    after = {"contrast", "fusion", "foreground", "optimized", "ranked", "region_saliency", "saliency"}
+    after = {
+        "contrast",
+        "fusion",
+        "foreground",
+        "optimized",
+        "ranked",
+        "region_saliency",
+        "saliency",
+    }
     assert changed == {"proximity", *after}
 
 

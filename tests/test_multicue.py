@@ -36,7 +36,9 @@ def test_fusion_is_equation_1(stages):
     places, total = stages["centroids"], 0
     for cue, weight in (("color", 0.54), ("depth", 0.33)):
         feature = stages["lab" if cue == "color" else "depth"]
-        means = np.array([np.atleast_1d(feature[stages["regions"] == i].mean(0)) for i in range(len(places))])
+        means = np.array(
+            [np.atleast_1d(feature[stages["regions"] == i].mean(0)) for i in range(len(places))]
+        )
         distance = np.abs(means[:, None] - means).sum(axis=2)
         implicit = np.exp(-np.sum((places[:, None] - places) ** 2, axis=2) / (2 * (2 / 3) ** 2))
         explicit = np.exp(-np.hypot(*(places - 0.5).T) / 2)
@@ -46,7 +48,9 @@ def test_fusion_is_equation_1(stages):
 
 def edges(stages, most_hops):
     near = (stages["hops"] > 0) & (stages["hops"] <= most_hops)
-    return (near | np.outer(stages["on_border"], stages["on_border"])) & ~np.eye(len(near), dtype=bool)
+    return (near | np.outer(stages["on_border"], stages["on_border"])) & ~np.eye(
+        len(near), dtype=bool
+    )
 
 
 def test_boundary_connectivity_follows_all_shortest_paths(stages):
@@ -54,7 +58,9 @@ def test_boundary_connectivity_follows_all_shortest_paths(stages):
     linked = np.nonzero(edges(stages, 1))
     lengths = np.maximum(stages["dissimilarity"][linked] - floor, 0).astype(float)
     assert (lengths == 0).any()  # such an edge is still an edge
-    similarity = np.exp(-(shortest_path(sparse.csr_array((lengths + 1e-12, linked))) ** 2) / (2 * sigma**2))
+    similarity = np.exp(
+        -(shortest_path(sparse.csr_array((lengths + 1e-12, linked))) ** 2) / (2 * sigma**2)
+    )
     expected = similarity[:, stages["on_border"]].sum(axis=1) / np.sqrt(similarity.sum(axis=1))
     assert np.allclose(stages["boundary_connectivity"], expected, atol=1e-3)
 
@@ -115,7 +121,11 @@ def test_the_variants_find_it_too(graph):
 @pytest.mark.parametrize("level", [0, 255])
 def test_a_flat_scene_gives_an_empty_map(name, level):
     views = np.full((3, 3, 20, 33, 3), level, np.uint8)
-    for parts in ({"views": views}, {"focal_stack": views[0]}, {"left": views[0, 0], "right": views[0, 0]}):
+    for parts in (
+        {"views": views},
+        {"focal_stack": views[0]},
+        {"left": views[0, 0], "right": views[0, 0]},
+    ):
         assert not compute(GRAPHS[name](), lfgraph.scene_from_arrays(**parts), "saliency").any()
 
 
@@ -123,6 +133,10 @@ def test_a_flat_scene_gives_an_empty_map(name, level):
 @pytest.mark.parametrize("shape", [(16, 16), (16, 900), (333, 17)])
 def test_any_shape_gives_a_map_in_range(name, shape):
     frames = np.array([texture(seed, shape) for seed in range(4)])
-    for parts in ({"views": frames.reshape(2, 2, *shape, 3)}, {"focal_stack": frames[..., 0]}, {"views": frames[None, :2]}):
+    for parts in (
+        {"views": frames.reshape(2, 2, *shape, 3)},
+        {"focal_stack": frames[..., 0]},
+        {"views": frames[None, :2]},
+    ):
         saliency = compute(GRAPHS[name](), lfgraph.scene_from_arrays(**parts), "saliency")
         assert saliency.shape == shape and 0 <= saliency.min() <= saliency.max() <= 1

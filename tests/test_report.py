@@ -39,9 +39,9 @@ def names(page):
 
 def test_a_run_with_masks(visit, client, tmp_path):
     scenes = write_rgbd_set(tmp_path / "set", 4, ["a", HOSTILE, "worst", "broken"])
-    save(scenes / "GT/worst.png", ~disc(2)[2])
+    save(scenes / "GT/worst.png", np.roll(disc(2)[2], 40, axis=1))
     (scenes / "RGB/broken.png").write_bytes((scenes / "RGB/a.png").read_bytes()[:200])
-    lfgraph.run_dataset("multicue", scenes, tmp_path / "run", keep=["depth"], client=client)
+    lfgraph.run_dataset("stereo", scenes, tmp_path / "run", keep=["depth"], client=client)
     page = visit(lfgraph.write_report({HOSTILE: tmp_path / "run"}, tmp_path / "report"))
 
     assert names(page)[:2] == ["broken", "worst"] and HOSTILE in names(page)
@@ -67,7 +67,10 @@ def test_without_masks_warnings_come_first(visit, client, rgbd, tmp_path):
 def test_a_thousand_scenes_are_paged_and_searched(visit, tmp_path):
     mask = disc(0, (16, 20))[2]
     for index in range(1000):
-        save(tmp_path / f"GT/{index}.png", mask), save(tmp_path / f"m/{index}.png", mask ^ (index == 777))
+        (
+            save(tmp_path / f"GT/{index}.png", mask),
+            save(tmp_path / f"m/{index}.png", mask ^ (index == 777)),
+        )
     page = visit(lfgraph.write_report(tmp_path / "m", tmp_path, masks=tmp_path / "GT"))
     assert len(names(page)) == 40 and names(page)[0] == "777"
     page.click("#next")

@@ -80,7 +80,7 @@ def test_changed_code_recomputes_the_scenes_that_use_it(run, rgbd):
     [
         ({"graph": Recipe(settings={"regions.compactness": 5})}, "regions.compactness was 20"),
         ({"size": 50}, "size was 400"),
-        ({"graph": "ft"}, "differs"),
+        ({"graph": "ft"}, "another graph"),
     ],
 )
 def test_a_baseline_is_not_overwritten(run, rgbd, out, other, named):
@@ -191,7 +191,9 @@ def test_replay_has_the_runs_own_options(run, rgbd, out):
 def test_mask_cutout_and_overlay(run, out):
     run("stereo", write=["mask", "cutout", "overlay"])
     picture, _, truth = disc(0)
-    mask, cutout, overlay = (load(out / kind / "s0.png") for kind in ("binary", "cutouts", "overlays"))
+    mask, cutout, overlay = (
+        load(out / kind / "s0.png") for kind in ("binary", "cutouts", "overlays")
+    )
     assert set(np.unique(mask)) == {0, 255} and np.mean((mask > 0) == truth) > 0.98
     opaque = cutout[..., 3] == 255
     assert np.mean(opaque == truth) > 0.97 and np.array_equal(cutout[opaque, :3], picture[opaque])

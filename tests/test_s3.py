@@ -50,7 +50,9 @@ def test_ingest_run_resume_and_open_on_s3(cluster, rgbd, small, tmp_path):
     assert len(lfgraph.ingest("s3://lab/set", "s3://lab/stores", **cluster).computed) == 4
 
     def run():
-        return lfgraph.run_dataset("multicue", "s3://lab/stores", "s3://lab/out", keep=["depth"], **cluster)
+        return lfgraph.run_dataset(
+            "multicue", "s3://lab/stores", "s3://lab/out", keep=["depth"], **cluster
+        )
 
     assert len(run().computed) == 4 and run().computed == []
     lfgraph.run_dataset("multicue", rgbd, tmp_path / "local", **cluster)
@@ -62,6 +64,9 @@ def test_ingest_run_resume_and_open_on_s3(cluster, rgbd, small, tmp_path):
     s3.put(str(save(tmp_path / "new.png", disc(9)[1])), "lab/set/depth/s2.png")
     s3.rm_file("lab/stores/s3.zarr/zarr.json")  # as a killed writer leaves it
     assert "incomplete" in run().failed["s3"]
-    assert sorted(lfgraph.ingest("s3://lab/set", "s3://lab/stores", **cluster).computed) == ["s2", "s3"]
+    assert sorted(lfgraph.ingest("s3://lab/set", "s3://lab/stores", **cluster).computed) == [
+        "s2",
+        "s3",
+    ]
     assert sorted(run().computed) == ["s2", "s3"]
     assert not [path for path in s3.find("lab") if ".part" in path]

@@ -50,7 +50,9 @@ def test_views_under_any_naming(small, tmp_path, name):
     assert "depth" not in scene
 
 
-@pytest.mark.parametrize("name", ["{s}_{t}.png".format, lambda s, t: f"input_Cam{5 * s + t:03}.png"])
+@pytest.mark.parametrize(
+    "name", ["{s}_{t}.png".format, lambda s, t: f"input_Cam{5 * s + t:03}.png"]
+)
 @pytest.mark.parametrize("is_cross", [True, False])
 def test_a_cross_or_a_row_is_used_as_it_is(small, tmp_path, name, is_cross):
     write_views(tmp_path, small.views, name)
@@ -67,10 +69,19 @@ def test_a_cross_or_a_row_is_used_as_it_is(small, tmp_path, name, is_cross):
     ("damage", "message"),
     [
         (lambda file: file.unlink(), "24 views do not fill a 5x5 grid; row 3, column 1 is missing"),
-        (lambda file: save(file, texture(0)), "3_1.png: sizes differ; it is 64x48, but 0_0.png is 96x96"),
+        (
+            lambda file: save(file, texture(0)),
+            "3_1.png: sizes differ; it is 64x48, but 0_0.png is 96x96",
+        ),
         (lambda file: file.write_bytes(b""), "3_1.png: it is empty, damaged"),
-        (lambda file: file.write_bytes(file.read_bytes()[:900]), "3_1.png: cannot be read .*truncated"),
-        (lambda file: save(file.with_suffix(".bmp"), texture(0)), "two files hold the view at row 3"),
+        (
+            lambda file: file.write_bytes(file.read_bytes()[:900]),
+            "3_1.png: cannot be read .*truncated",
+        ),
+        (
+            lambda file: save(file.with_suffix(".bmp"), texture(0)),
+            "two files hold the view at row 3",
+        ),
     ],
 )
 def test_a_damaged_grid_names_the_cause(small, tmp_path, damage, message):
@@ -86,7 +97,9 @@ def test_nine_views_with_one_index_are_not_reshaped_by_count(small, tmp_path):
     assert np.array_equal(views_of(open_scene(tmp_path, grid=(3, 3))), small.views[:3, :3])
 
 
-@pytest.mark.parametrize(("layout", "axes"), [("tiles", (0, 2, 1, 3, 4)), ("macropixels", (2, 0, 3, 1, 4))])
+@pytest.mark.parametrize(
+    ("layout", "axes"), [("tiles", (0, 2, 1, 3, 4)), ("macropixels", (2, 0, 3, 1, 4))]
+)
 def test_a_mosaic_keeps_its_sixteen_bits(small, tmp_path, layout, axes):
     deep = small.views.astype(np.uint16) * 251
     file = save(tmp_path / "all.png", deep.transpose(axes).reshape(480, 480, 3))
@@ -149,14 +162,18 @@ def test_slices_sort_as_numbers(tmp_path, name):
 @pytest.mark.parametrize("name", ["a.tif", "a.gif"])
 def test_pages_are_slices(tmp_path, name):
     grey = STACK[:4, ..., 0]
-    save(tmp_path / name, grey[0], save_all=True, append_images=list(map(Image.fromarray, grey[1:])))
+    save(
+        tmp_path / name, grey[0], save_all=True, append_images=list(map(Image.fromarray, grey[1:]))
+    )
     assert np.array_equal(pixels(open_scene(tmp_path), "focal_stack")[..., 1], grey)
 
 
 def lfp(contents, payloads):
     data = b"\x89LFP\r\n\x1a\n\0\0\0\1\0\0\0\0"
     for tag, payload in [(b"M", json.dumps(contents).encode()), *((b"C", p) for p in payloads)]:
-        data += struct.pack(">12sI80s", b"\x89LF" + tag + b"\r\n\x1a\n", len(payload), sha1(payload).encode())
+        data += struct.pack(
+            ">12sI80s", b"\x89LF" + tag + b"\r\n\x1a\n", len(payload), sha1(payload).encode()
+        )
         data += payload + b"\0" * (-len(payload) % 16)
     return data
 
@@ -208,11 +225,16 @@ def test_side_by_side_and_mpo(tmp_path):
     assert np.array_equal(views_of(plain)[0, 0], texture(0))
     crossed = open_scene(save(tmp_path / "a.jps", both, format="PNG"))
     assert np.array_equal(views_of(crossed)[0, 0], texture(1))
-    mpo = save(tmp_path / "a.mpo", texture(0), save_all=True, append_images=[Image.fromarray(texture(1))])
+    mpo = save(
+        tmp_path / "a.mpo", texture(0), save_all=True, append_images=[Image.fromarray(texture(1))]
+    )
     assert np.abs(views_of(open_scene(mpo))[0, 1].astype(int) - texture(1)).mean() < 10
 
 
-@pytest.mark.parametrize(("mode", "name"), [("L", "a.png"), ("P", "a.png"), ("RGBA", "a.png"), ("CMYK", "a.tif"), ("LA", "a.png")])
+@pytest.mark.parametrize(
+    ("mode", "name"),
+    [("L", "a.png"), ("P", "a.png"), ("RGBA", "a.png"), ("CMYK", "a.tif"), ("LA", "a.png")],
+)
 def test_every_colour_mode_is_rgb(tmp_path, mode, name):
     image = Image.fromarray(texture(0)).convert(mode)
     image.save(tmp_path / name)
@@ -227,7 +249,9 @@ def test_exif_rotation_is_applied(tmp_path, orientation, name):
     exif = Image.Exif()
     exif[0x0112] = orientation
     file = save(tmp_path / name, texture(0), exif=exif)
-    assert np.array_equal(pixels(open_scene(file), "all_focus")[0], exif_transpose(Image.open(file)))
+    assert np.array_equal(
+        pixels(open_scene(file), "all_focus")[0], exif_transpose(Image.open(file))
+    )
 
 
 def test_our_own_folder(small, tmp_path):

@@ -18,7 +18,15 @@ MAP = (texture(0, MASK.shape)[..., 0] // 2 + 100 * MASK).astype(np.uint8)
 
 def test_a_perfect_map():
     scores = score(MASK * np.uint8(255), MASK)
-    for name in ("s_measure", "weighted_f", "adaptive_f", "max_f", "adaptive_e", "max_e", "precision"):
+    for name in (
+        "s_measure",
+        "weighted_f",
+        "adaptive_f",
+        "max_f",
+        "adaptive_e",
+        "max_e",
+        "precision",
+    ):
         assert scores[name] == pytest.approx(1)
     assert scores["mae"] == 0
 
@@ -26,14 +34,18 @@ def test_a_perfect_map():
 @pytest.mark.parametrize("seed", range(3))
 def test_the_papers_protocol_by_its_definition(seed):
     masks = [disc(seed + n)[2] for n in range(3)]
-    maps = [(texture(n, m.shape)[..., 0] // 2 + 60 * m).astype(np.uint8) for n, m in enumerate(masks)]
+    maps = [
+        (texture(n, m.shape)[..., 0] // 2 + 60 * m).astype(np.uint8) for n, m in enumerate(masks)
+    ]
     scores = as_dataset(["m"], {str(n): [score(maps[n], masks[n])] for n in range(3)})
     summary = lfgraph.summarize(scores).isel(method=0, statistic=0)
     spread = [(m / 255 - m.min() / 255) / (m.max() / 255 - m.min() / 255) for m in maps]
 
     def averaged(chosen):
         pairs = zip(chosen, masks, strict=True)
-        return np.mean([((c & m).sum() / max(c.sum(), 1), (c & m).sum() / m.sum()) for c, m in pairs], 0)
+        return np.mean(
+            [((c & m).sum() / max(c.sum(), 1), (c & m).sum() / m.sum()) for c, m in pairs], 0
+        )
 
     p, r = averaged([s >= min(2 * s.mean(), 1) for s in spread])
     assert summary["f"] == pytest.approx(1.3 * p * r / (0.3 * p + r))
@@ -42,11 +54,15 @@ def test_the_papers_protocol_by_its_definition(seed):
     best = [curve[curve[:, 1] >= level, 0].max() for level in recalls[1:]]
     assert summary["ap"] == pytest.approx(np.diff(recalls) @ best)
     assert summary["precision_at_recall_90"] == pytest.approx(curve[curve[:, 1] >= 0.9, 0].max())
-    assert summary["mae"] == pytest.approx(np.mean([np.abs(s - m).mean() for s, m in zip(spread, masks, strict=True)]))
+    assert summary["mae"] == pytest.approx(
+        np.mean([np.abs(s - m).mean() for s, m in zip(spread, masks, strict=True)])
+    )
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("pixels", [np.s_[:0], np.s_[:], np.s_[0, 0], np.s_[-1, -1], np.s_[9, 9], np.s_[1:]])
+@pytest.mark.parametrize(
+    "pixels", [np.s_[:0], np.s_[:], np.s_[0, 0], np.s_[-1, -1], np.s_[9, 9], np.s_[1:]]
+)
 @pytest.mark.parametrize("saliency", [MAP, 0 * MAP, 0 * MAP + 255, 0 * MAP + 7, MAP[::3, ::2]])
 def test_odd_masks_and_maps_give_scores_in_range(pixels, saliency):
     mask = np.zeros_like(MASK)
@@ -57,7 +73,12 @@ def test_odd_masks_and_maps_give_scores_in_range(pixels, saliency):
 
 def test_the_documented_scores_of_an_empty_and_a_full_mask():
     black, empty = 0 * MAP, np.zeros_like(MASK)
-    assert [score(black, empty)[k] for k in ("s_measure", "mae", "max_f", "weighted_f")] == [1, 0, 0, 0]
+    assert [score(black, empty)[k] for k in ("s_measure", "mae", "max_f", "weighted_f")] == [
+        1,
+        0,
+        0,
+        0,
+    ]
     assert [score(black + 255, ~empty)[k] for k in ("s_measure", "mae", "max_f")] == [1, 0, 1]
 
 
@@ -85,7 +106,10 @@ def methods(tmp_path):
     for seed, name in enumerate(names):
         mask = disc(seed)[2]
         for method, gain in (("good", 120), ("poor", 30)):
-            save(tmp_path / method / f"{name}.png", (texture(seed, mask.shape)[..., 0] // 2 + gain * mask).astype(np.uint8))
+            save(
+                tmp_path / method / f"{name}.png",
+                (texture(seed, mask.shape)[..., 0] // 2 + gain * mask).astype(np.uint8),
+            )
     return tmp_path / "good", tmp_path / "poor", "--masks", tmp_path / "set/GT"
 
 
@@ -98,7 +122,12 @@ def test_methods_are_compared_on_common_scenes_and_the_rest_is_named(methods):
     assert printed["unmatched"][:2] == ["poor: no mask for other", "poor: no map for s2"]
     assert "s3.png" in printed["unmatched"][2]
     low, high = printed["methods"]["poor"]["difference_intervals"]["s_measure"]
-    assert low <= printed["methods"]["poor"]["s_measure"] - printed["methods"]["good"]["s_measure"] <= high < 0
+    assert (
+        low
+        <= printed["methods"]["poor"]["s_measure"] - printed["methods"]["good"]["s_measure"]
+        <= high
+        < 0
+    )
 
 
 def test_the_bootstrap_is_paired(methods):
@@ -119,7 +148,10 @@ def test_published_figures_stand_beside_ours(methods):
 
 def test_masks_of_colliding_scenes_find_their_maps(tmp_path):
     for seed, split in enumerate(("Train", "Test")):
-        save(tmp_path / split / "GT/1.png", disc(seed)[2]), save(tmp_path / split / "RGB/1.png", disc(seed)[0])
+        (
+            save(tmp_path / split / "GT/1.png", disc(seed)[2]),
+            save(tmp_path / split / "RGB/1.png", disc(seed)[0]),
+        )
         save(tmp_path / f".maps/{split}_1.png", disc(seed)[2])
     for masks in ([tmp_path / "Train/GT", tmp_path / "Test/GT"], tmp_path):
         assert lfgraph.score_maps(tmp_path / ".maps", masks)["mae"].values.tolist() == [[0, 0]]

@@ -33,12 +33,18 @@ def test_the_walk_matches_a_dense_solve(seed):
     for axis, y, x in np.ndindex(2, *shape):
         other = (y + 1 - axis, x + axis)
         if other[0] < shape[0] and other[1] < shape[1]:
-            laplacian[(y, x, *other)] = laplacian[(*other, y, x)] = -(conductance[axis, y, x] + 1e-6)
+            laplacian[(y, x, *other)] = laplacian[(*other, y, x)] = -(
+                conductance[axis, y, x] + 1e-6
+            )
     laplacian = laplacian.reshape(hot.size, -1)
     laplacian += np.diag((warming + cooling).ravel() - laplacian.sum(axis=1))
     free = ~(hot | cold).ravel()
-    expected = np.linalg.solve(laplacian[free][:, free], (warming.ravel() - laplacian @ hot.ravel())[free])
-    assert np.allclose(steady_heat(conductance, hot, cold, warming, cooling).ravel()[free], expected, atol=1e-6)
+    expected = np.linalg.solve(
+        laplacian[free][:, free], (warming.ravel() - laplacian @ hot.ravel())[free]
+    )
+    assert np.allclose(
+        steady_heat(conductance, hot, cold, warming, cooling).ravel()[free], expected, atol=1e-6
+    )
 
 
 def test_salient_depth_does_not_underflow_far_from_the_centre():
@@ -49,7 +55,15 @@ def test_salient_depth_does_not_underflow_far_from_the_centre():
 
 
 def test_the_published_stages(scene):
-    names = ("color_saliency", "depth", "salient_depth", "fused_saliency", "seeds", "ground", "walk")
+    names = (
+        "color_saliency",
+        "depth",
+        "salient_depth",
+        "fused_saliency",
+        "seeds",
+        "ground",
+        "walk",
+    )
     color, depth, salient, fused, seeds, ground, walk = compute(tang2015(), scene, *names)
     mask = scene["mask"].values > 0
     assert np.allclose(fused, color * np.exp(-np.abs(depth - salient) / 0.09), atol=1e-6)
@@ -63,7 +77,9 @@ def test_disparity_needs_no_range_and_no_rectifying(offset):
     scene, truth = stereo_demo_scene()
     left, right = np.asarray(scene.frames["views"])
     right = cv2.warpAffine(right, np.column_stack([np.eye(2), offset]), right.shape[1::-1])
-    found = compute(stereo(), lfgraph.scene_from_arrays(left=left, right=right), "disparity", size=741)
+    found = compute(
+        stereo(), lfgraph.scene_from_arrays(left=left, right=right), "disparity", size=741
+    )
     partner = np.arange(741) - truth + offset[0]
     seen = (partner >= 0) & (partner < 741)  # hidden pixels count here, so the bound is looser
     assert np.isfinite(found).all() and np.mean(np.abs(found + offset[0] - truth)[seen] > 2) < 0.1
@@ -83,7 +99,9 @@ def test_one_wrong_patch_of_colour_does_not_ruin_the_improved_graph(scene):
     wrong = 0.5 * (scene["mask"].values > 0)
     wrong[5:20, 5:20] = 1
     published, ours = (
-        score(compute(graph().pin("color_saliency", wrong), scene, "saliency"), scene["mask"].values)
+        score(
+            compute(graph().pin("color_saliency", wrong), scene, "saliency"), scene["mask"].values
+        )
         for graph in (tang2015, stereo)
     )
     assert published["s_measure"] < 0.5 and ours["s_measure"] > 0.9
@@ -93,8 +111,14 @@ def test_one_wrong_patch_of_colour_does_not_ruin_the_improved_graph(scene):
 def test_without_usable_depth_the_map_is_the_colour_models(graph):
     picture = disc(0)[0]
     unrelated = texture(5, (64, 80))
-    for parts in ({"all_focus": picture}, {"left": picture, "right": picture}, {"left": picture, "right": unrelated}):
-        color, saliency = compute(graph(), lfgraph.scene_from_arrays(**parts), "color_saliency", "saliency")
+    for parts in (
+        {"all_focus": picture},
+        {"left": picture, "right": picture},
+        {"left": picture, "right": unrelated},
+    ):
+        color, saliency = compute(
+            graph(), lfgraph.scene_from_arrays(**parts), "color_saliency", "saliency"
+        )
         assert color.any() and np.allclose(saliency, color)
 
 
@@ -105,7 +129,9 @@ def test_every_model_fills_the_slot(scene, model):
 
 
 def test_saved_maps_fill_the_slot_or_are_a_cue(scene, tmp_path):
-    save(tmp_path / "Scene.BMP", cv2.resize(scene["mask"].values * 200, (240, 180), interpolation=0))
+    save(
+        tmp_path / "Scene.BMP", cv2.resize(scene["mask"].values * 200, (240, 180), interpolation=0)
+    )
     in_slot = Recipe("tang2015", color_model=str(tmp_path)).build()
     assert np.array_equal(compute(in_slot, scene, "color_saliency"), scene["mask"])
     as_cue = multicue().add_cue(lfgraph.wire(saved_map, "theirs", folder=str(tmp_path)), 1)

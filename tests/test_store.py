@@ -55,7 +55,8 @@ def test_a_cross_stays_a_cross(small, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("lost", "message"), [("zarr.json", "incomplete"), ("views/views/c/0/0/0/0/0/0", "views are missing")]
+    ("lost", "message"),
+    [("zarr.json", "incomplete"), ("views/views/c/0/0/0/0/0/0", "views are missing")],
 )
 def test_a_store_that_is_not_whole_is_refused(scene, tmp_path, lost, message):
     save_scene(scene, tmp_path / "a.zarr")

@@ -128,7 +128,9 @@ def scene_table(scores: xr.Dataset) -> Table:
 def as_json(scores: xr.Dataset, summary: xr.Dataset, published: str | None = None) -> str:
     methods: dict[str, Any] = {}
     for method in summary["method"].values:
-        own = {str(k): v.values.tolist() for k, v in summary.sel({"method": method}).data_vars.items()}
+        own = {
+            str(k): v.values.tolist() for k, v in summary.sel({"method": method}).data_vars.items()
+        }
         methods[str(method)] = {name: values[0] for name, values in own.items()} | {
             "intervals": {name: values[1:3] for name, values in own.items()},
             "difference_intervals": {name: values[4:] for name, values in own.items()},

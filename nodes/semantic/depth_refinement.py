@@ -1,6 +1,66 @@
+"""What depth adds to the network's map: which object is meant."""
+
+import cv2
+import numpy as np
+from scipy.ndimage import find_objects
+from scipy.special import expit, logit
+
 from lfgraph.core.node import node
+from lfgraph.core.notes import note
+from lfgraph.nodes.dims import Array, Plane
+
+SURE = 1e-6  # probabilities nearer than this to 0 or 1 count alike
+THICKNESS = 0.3  # of the way to where the loss is full: an object's own depth costs nothing
+OUTLINE = 0.012  # of the long side: how near the outline a step in depth must be to be on it
+CHANCE, PLAIN = 1.3, 2.5  # steps on the outline, against those around it
+
+
+@node(dims=())
+def depth_trust(semantic_map: Plane, depth: Plane) -> float:
+    """How far depth can be believed, in [0, 1]: whether it steps where the network sees an outline.
+
+    Flat depth, noise and the depth of another scene have no such steps.
+    """
+    inside = (semantic_map > 0.5).astype(np.uint8)
+    if not (depth.any() and 0 < inside.mean() < 1):
+        return 0.0
+    width = OUTLINE * max(depth.shape)
+    distance = sum(cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (inside, 1 - inside))
+    steps = np.hypot(*np.gradient(cv2.GaussianBlur(depth, (0, 0), width / 3)))
+    on, around = distance <= width + 1, (distance > 2 * width) & (distance <= 8 * width)
+    ratio = steps[on].mean() / (steps[around if around.any() else on].mean() + 1e-4)
+    if ratio <= CHANCE:
+        note("depth does not follow the object's outline, and is not used", warning=True)
+    return float(np.clip((ratio - CHANCE) / (PLAIN - CHANCE), 0, 1))
 
 
 @node()
-def depth_refined(semantic_map, depth=None):
-    return semantic_map
+def depth_refined(
+    semantic_map: Plane,
+    depth: Plane | None = None,
+    depth_trust: Array | None = None,
+    *,
+    behind: float = 4.0,
+) -> Array:
+    """The network's probability, lowered for what lies behind the front of the object.
+
+    The loss is at most `behind` in log-odds, about half of what the network gives an object
+    that it is sure of. Half of it is judged against the nearest of all objects, and half against
+    the pixel's own, so that a second object farther away keeps most of its weight.
+    """
+    if depth is None or not depth_trust:
+        return semantic_map
+    inside = semantic_map > 0.5
+    _, pieces = cv2.connectedComponents(inside.view(np.uint8))
+    nearest, far = np.quantile(depth[inside], 0.9), np.quantile(depth, 0.1)
+    fronts = [
+        np.quantile(depth[box][pieces[box] == label], 0.9)
+        for label, box in enumerate(find_objects(pieces), 1)
+    ]
+    own = np.array([nearest, *fronts], np.float32)[pieces]
+    loss = sum(
+        np.clip(2 * (front - depth) / (max(nearest - far, 0) + 0.01) - THICKNESS, 0, 1) / 2
+        for front in (nearest, own)
+    )
+    odds = logit(np.clip(semantic_map, SURE, 1 - SURE))
+    return expit(odds - depth_trust * behind * loss)

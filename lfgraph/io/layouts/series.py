@@ -55,7 +55,10 @@ def role_of_series(files: Sequence[Place]) -> str | None:
     if view_grid.is_middle_row(files) or len(files) > 24:
         return "views" if len(by_scene(files, "focal_stack")) < 2 else "focal_stack"
     first_scene = next(iter(by_scene(files, "focal_stack").values()))
-    if relation(first_scene[0], first_scene[-1]) == "refocused":
+    if any(
+        relation(first_scene[0], other) == "refocused"
+        for other in (first_scene[-1], first_scene[1 % len(first_scene)])
+    ):
         return "focal_stack"
     raise InputError(
         f"{files[0].parent}/: these pictures are alike, but their focus does not change; say what "

@@ -1,0 +1,166 @@
+"""Benchmarks of the runner. Each yields (what, measured, target)."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+from workloads import hfut_parts, small_scenes, stores, unit
+
+import lfgraph
+from lfgraph.run.cluster import Cluster
+
+MOST_NODES = 8
+
+
+@contextmanager
+def warm_cluster(workers, scenes, scratch):
+    """The runner's own local cluster, after its workers have loaded the kernels."""
+    with Cluster(workers=workers).connect(len(scenes), lambda _: None) as client:
+        first = scenes.select(list(scenes)[: 2 * workers])
+        lfgraph.run_dataset(
+            "multicue", first, scratch / "warm", client=client, force=True, progress=False
+        )
+        yield client
+
+
+def wall(job, scenes, out, client):
+    start = time.perf_counter()
+    result = job("multicue", scenes, out, client=client, force=True, progress=False)
+    assert not result.failed, result.failed
+    return time.perf_counter() - start
+
+
+def peak_megabytes(pid):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
+
+
+def scene(scratch, count=12):
+    """One worker with one thread, held to one core, from the store to the written map."""
+    whole = lfgraph.open_dataset(stores(scratch / "whole", count))
+    views = lfgraph.open_dataset(stores(scratch / "views", count, keep=["views"]))
+    pair = hfut_parts()["views"][3, 3:5]
+    with warm_cluster(1, views, scratch) as client:
+        (pid,) = client.run(os.getpid).values()
+        for thread in psutil.Process(pid).threads():
+            os.sched_setaffinity(thread.id, {max(os.sched_getaffinity(0))})
+        before = unit(*pair)
+        spent = wall(lfgraph.run_dataset, whole, scratch / "out", client) / count
+        one = (before + unit(*pair)) / 2
+        derived = wall(lfgraph.run_dataset, views, scratch / "derived", client) / count
+        peak = peak_megabytes(pid)
+
+    nodes = Counter()
+    for record in lfgraph.open_run(scratch / "out").records.values():
+        nodes.update({name: seconds / count for name, seconds in record["node_seconds"].items()})
+    yield "one unit", f"{one:.2f} s", None
+    yield "a scene", f"{spent / one:.2f} units", "2.5 or less, aiming for 1.5"
+    yield "a scene from views alone", f"{derived / one:.2f} units", "3.5 or less"
+    yield "Dask's overhead: time in no node", f"{1 - nodes.total() / spent:.1%}", "under 10%"
+    yield "the worker's peak memory", f"{peak:.0f} MB", "under 600 MB"
+    most = nodes.most_common(MOST_NODES)
+    rest = (f"the other {len(nodes) - MOST_NODES} nodes", nodes.total() - sum(dict(most).values()))
+    for name, seconds in (*most, rest):
+        yield f"time in {name}", f"{seconds / one:.3f} units", None
+
+
+def workers(scratch, count=40):
+    scenes, seconds = lfgraph.open_dataset(stores(scratch / "set", count)), []
+    for number in (1, 2):
+        with warm_cluster(number, scenes, scratch) as client:
+            seconds.append(wall(lfgraph.run_dataset, scenes, scratch / "out", client))
+    yield (
+        f"two workers against one, on {count} light fields",
+        f"{seconds[0] / seconds[1]:.2f}x",
+        "1.7x or more",
+    )
+
+
+def search(scratch, count=20):
+    scenes = lfgraph.open_dataset(stores(scratch / "set", count))
+    with warm_cluster(2, scenes, scratch) as client:
+        run, tune = (
+            wall(job, scenes, scratch / job.__name__, client)
+            for job in (lfgraph.run_dataset, lfgraph.tune)
+        )
+    yield f"100 trials against one run, on {count} light fields", f"{tune / run:.2f}x", "3x or less"
+
+
+def growth(scratch):
+    """Each size gets a new client, scheduler and worker, as three processes."""
+    few, many = (
+        _in_new_process(small_scenes(scratch / str(count), count), scratch) for count in (200, 2000)
+    )
+    for name in few:
+        change = f"{few[name]:.0f} to {many[name]:.0f}, {many[name] / few[name] - 1:+.0%}"
+        yield (
+            f"{name}, from 200 to 2,000 small scenes",
+            change,
+            None if "CPU" in name else "under +25%",
+        )
+    large = _in_new_process(stores(scratch / "large", 12), scratch)
+    for part in ("scheduler", "client"):
+        cost = large[f"{part} CPU, ms a scene"]
+        fed = large["time, ms a scene"] / cost
+        yield (
+            f"{part} CPU for an HFUT-size scene",
+            f"{cost:.0f} ms, enough for {fed:.0f} workers",
+            None,
+        )
+
+
+def _in_new_process(inputs, scratch):
+    return json.loads(subprocess.check_output([sys.executable, __file__, inputs, scratch]))
+
+
+def _measure(inputs, scratch):
+    from distributed import Client
+
+    dask, file = [sys.executable, "-m", "dask"], scratch / f"{inputs.name}.json"
+    common = [
+        "--host",
+        "127.0.0.1",
+        "--scheduler-file",
+        file,
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+    ]
+    commands = {
+        "scheduler": ["scheduler", "--port", "0"],
+        "worker": ["worker", "--no-nanny", "--nthreads", "1"],
+    }
+    parts = {
+        k: psutil.Popen([*dask, *words, *common], stderr=subprocess.DEVNULL)
+        for k, words in commands.items()
+    }
+    try:
+        with Client(scheduler_file=str(file)) as client:
+            scenes, out = lfgraph.open_dataset(inputs), scratch / f"{inputs.name}-out"
+            wall(lfgraph.run_dataset, scenes.select(list(scenes)[:2]), out, client)
+            everyone = {**parts, "client": psutil.Process()}
+            before = {name: sum(process.cpu_times()[:2]) for name, process in everyone.items()}
+            found = {
+                "time, ms a scene": 1000
+                * wall(lfgraph.run_dataset, scenes, out, client)
+                / len(scenes)
+            }
+            for name, process in everyone.items():
+                found[f"{name} peak, MB"] = peak_megabytes(process.pid)
+            for name in ("scheduler", "client"):
+                used = sum(everyone[name].cpu_times()[:2]) - before[name]
+                found[f"{name} CPU, ms a scene"] = 1000 * used / len(scenes)
+    finally:
+        for process in parts.values():
+            process.kill()
+    print(json.dumps(found))
+
+
+if __name__ == "__main__":
+    _measure(*map(Path, sys.argv[1:]))

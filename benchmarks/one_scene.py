@@ -1,0 +1,129 @@
+"""Benchmarks of one scene, without a cluster. Each yields (what, measured, target)."""
+
+import os
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import cv2
+import numpy as np
+from workloads import SIDE, hfut_parts, one_core, timed, unit
+
+import lfgraph
+from lfgraph.experiments.demo import render, stereo_demo_scene
+from lfgraph.graphs import multicue, semantic, stereo, tang2015
+
+PEAK = """
+import sys, lfgraph
+from lfgraph.graphs import multicue
+multicue().bind(lfgraph.open_scene(sys.argv[1]))["saliency"].compute()
+print(*(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+"""
+
+
+def seconds(graph, scene, size=400, threads=1, repeats=3):
+    saliency = graph.bind(scene, size=size)["saliency"]
+    return timed(lambda: saliency.compute(scheduler="threads", num_workers=threads), repeats)
+
+
+def stored(scratch, name, **parts):
+    lfgraph.save_scene(lfgraph.scene_from_arrays(**parts), scratch / f"{name}.zarr")
+    return lfgraph.open_scene(scratch / f"{name}.zarr")
+
+
+def scaling(scratch):
+    scene = stored(scratch, "plain", **hfut_parts())
+    with one_core():
+        plain = seconds(multicue(), scene, repeats=5)
+    yield (
+        "two threads against one",
+        f"{plain / seconds(multicue(), scene, threads=2, repeats=5):.2f}x",
+        "1.5x or more",
+    )
+
+    side = round(SIDE * 10**0.5)
+    large, deep = (
+        stored(scratch, "large", **hfut_parts(side)),
+        stored(scratch, "deep", **hfut_parts(slices=120)),
+    )
+    with one_core():
+        yield (
+            "ten times the pixels",
+            f"{seconds(multicue(), large, side, repeats=1) / plain:.1f}x",
+            "12x or less",
+        )
+        yield (
+            "ten times the slices",
+            f"{seconds(multicue(), deep, repeats=1) / plain:.1f}x",
+            "12x or less",
+        )
+
+    np.save(scratch / "huge.npy", render(side=1024, grid=17).views)
+    lfgraph.save_scene(lfgraph.open_scene(scratch / "huge.npy"), scratch / "huge.zarr")
+    peak = int(subprocess.check_output([sys.executable, "-c", PEAK, scratch / "huge.zarr"]))
+    yield "peak memory for 17x17 views of 1024x1024", f"{peak / 1024:.0f} MB", "under 1500 MB"
+
+
+def graphs(scratch):
+    pair, _ = stereo_demo_scene()
+    shape = pair.working_shape()[::-1]
+    left, right = (
+        cv2.resize(eye, shape, interpolation=cv2.INTER_AREA) for eye in pair.frames["views"]
+    )
+    pair, same = lfgraph.scene_from_arrays(left=left, right=right), unit(left, right)
+    with one_core():
+        for graph in (tang2015, stereo):
+            cost = seconds(graph(), pair) / same
+            yield (
+                f"{graph.__name__} from a pair, against TV-L1 on that pair",
+                f"{cost:.2f}",
+                "1 or less",
+            )
+    if find_spec("torch"):
+        parts = hfut_parts()
+        one = unit(*parts["views"][3, 3:5])
+        scene = lfgraph.scene_from_arrays(all_focus=parts["all_focus"], depth=parts["depth"])
+        with one_core():
+            yield (
+                "semantic on a picture with depth",
+                f"{seconds(semantic(), scene) / one:.2f} units",
+                "1 or less",
+            )
+
+
+def startup(scratch):
+    def command(*arguments, **options):
+        return subprocess.run(
+            [sys.executable, *arguments], check=True, capture_output=True, **options
+        )
+
+    helped = timed(lambda: command("-m", "lfgraph", "--help"), 5)
+    imported = timed(lambda: command("-c", "import dask.distributed, xarray, cv2"), 5)
+    yield (
+        "`lfgraph --help` against importing Dask, xarray and OpenCV",
+        f"{helped / imported:.2f}",
+        "under 0.33",
+    )
+
+    # A file where each __pycache__ would be makes the copy read-only, for root too.
+    package = shutil.copytree(
+        Path(lfgraph.__file__).parent,
+        scratch / "lfgraph",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    for module in package.rglob("__init__.py"):
+        module.with_name("__pycache__").touch()
+    script = (
+        "import numpy; from lfgraph.nodes import flow_cues, _variational_kernel as kernel;"
+        "flow_cues.focusing_flow(numpy.zeros((2, 32, 32, 3), 'uint8'));"
+        "print(kernel.refine.stats.cache_misses.total())"
+    )
+    options = {"cwd": scratch, "env": {**os.environ, "XDG_CACHE_HOME": str(scratch / "cache")}}
+    counts = [int(command("-c", script, **options).stdout) for _ in range(3)]
+    yield (
+        "compilations of the flow kernel in three runs, read-only",
+        ", ".join(map(str, counts)),
+        "1, 0, 0",
+    )

@@ -1,0 +1,33 @@
+"""Print the tables of docs/performance.md. Linux only; run it on an idle machine.
+
+python benchmarks/run.py [scene] [scaling] [graphs] [startup] [workers] [growth] [search]
+"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+    os.environ[name] = "1"
+
+import on_a_cluster  # noqa: E402
+import one_scene  # noqa: E402
+
+from lfgraph.evaluate.tables import Table  # noqa: E402
+
+SECTIONS = {
+    "scene": on_a_cluster.scene,
+    "scaling": one_scene.scaling,
+    "graphs": one_scene.graphs,
+    "startup": one_scene.startup,
+    "workers": on_a_cluster.workers,
+    "growth": on_a_cluster.growth,
+    "search": on_a_cluster.search,
+}
+
+if __name__ == "__main__":
+    for section in sys.argv[1:] or SECTIONS:
+        with tempfile.TemporaryDirectory() as scratch:
+            rows = list(SECTIONS[section](Path(scratch)))
+        print(Table([section, "measured", "target"], rows).text(), end="\n\n", flush=True)

@@ -1,0 +1,42 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+PRINTS = {
+    "own_cue.py": "texture",
+    "inspect_lazily.py": "regions: ",
+    "on_a_cluster.py": "demo3 mean depth",
+}
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
+def test_script(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    printed = subprocess.check_output([sys.executable, EXAMPLES / name], cwd=tmp_path, text=True)
+    assert PRINTS[name] in printed
+
+
+def test_a_script_without_a_main_guard_starts_its_own_cluster(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import lfgraph\n"
+        "def shade(lab): return lab[..., 0]\n"
+        "graph = lfgraph.graphs.multicue().add_cue(shade, 0.1)\n"
+        "print(lfgraph.run_dataset(graph, lfgraph.demo_scene(side=48, grid=3), 'out'))\n"
+    )
+    assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path).startswith(
+        b"1 done"
+    )
+
+
+def test_the_notebook(tmp_path):
+    import nbclient
+    import nbformat
+
+    notebook = nbclient.execute(nbformat.read(EXAMPLES / "walk.ipynb", 4), cwd=str(tmp_path))
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    kinds = {kind for output in outputs for kind in output.get("data", ())}
+    assert {"image/svg+xml", "image/png"} <= kinds
+    assert "tuned: warmth" in (tmp_path / "walk/report/report.html").read_text("utf-8")

@@ -1,0 +1,156 @@
+"""The semantic graph, with the real backbone where the extra is installed."""
+
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import cv2
+import numpy as np
+import pytest
+from scenes import COMMAND, cli, compute, disc, texture, write_rgbd_set
+
+import lfgraph
+from lfgraph.evaluate.scores import score
+from lfgraph.experiments.demo import render
+from lfgraph.graphs import multicue, semantic
+from lfgraph.graphs.recipe import Recipe
+from lfgraph.nodes.semantic.depth_refinement import depth_refined, depth_trust
+from lfgraph.nodes.semantic.outline import crisp
+from lfgraph.nodes.semantic.saliency import semantic_map
+
+needs_torch = pytest.mark.skipif(
+    not find_spec("torch"), reason="the extra `semantic` is not installed"
+)
+
+
+@pytest.fixture(scope="module")
+def two():
+    return render(side=240, grid=3, objects=2)
+
+
+@needs_torch
+@pytest.mark.parametrize("kind", ["views", "pair", "picture", "stack"])
+def test_both_objects_are_found_in_every_kind_of_scene(two, kind):
+    parts = {
+        "views": {"views": two.views},
+        "pair": {"left": two.views[1, 1], "right": two.views[1, 2]},
+        "picture": {"all_focus": two.views[1, 1]},
+        "stack": {
+            "focal_stack": compute(
+                multicue(), lfgraph.scene_from_arrays(views=two.views), "focal_stack"
+            )
+        },
+    }
+    saliency = compute(semantic(), lfgraph.scene_from_arrays(**parts[kind]), "saliency")
+    assert score(saliency, two.mask)["s_measure"] > 0.9
+
+
+@needs_torch
+def test_it_is_a_cue_and_fills_the_colour_slot(two):
+    scene = lfgraph.scene_from_arrays(all_focus=two.views[1, 1], depth=two.disparity)
+    plain, joined, in_slot = (
+        score(compute(graph, scene, "saliency"), two.mask)["s_measure"]
+        for graph in (
+            multicue(),
+            multicue().add_cue(semantic_map, 1),
+            Recipe("stereo", color_model="semantic").build(),
+        )
+    )
+    assert joined > plain and in_slot > 0.9
+
+
+@needs_torch
+def test_a_black_picture_has_no_object():
+    assert not compute(
+        semantic(), lfgraph.scene_from_arrays(all_focus=np.zeros((20, 30))), "saliency"
+    ).any()
+
+
+def test_depth_settles_which_object_is_meant(two):
+    depth = (two.disparity - two.disparity.min()) / np.ptp(two.disparity)
+    far = two.mask & (depth < 0.9)
+    for belief, survives in ((0.75, False), (0.999, True)):
+        found = np.where(far, belief, np.where(two.mask, 0.75, 1e-4)).astype(np.float32)
+        refined = depth_refined(found, depth, depth_trust(found, depth))
+        assert (refined[far].mean() > 0.5) == survives
+        assert refined[two.mask & ~far].mean() == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [np.zeros((240, 240)), texture(0, (240, 240))[..., 0] / 255, np.indices((240, 240))[0] / 240],
+)
+def test_flat_or_wrong_depth_does_no_harm(two, wrong):
+    found, wrong = cv2.blur(two.mask.astype(np.float32), (5, 5)), wrong.astype(np.float32)
+    assert np.array_equal(depth_refined(found, wrong, depth_trust(found, wrong)), found)
+
+
+def test_edges_are_crisp_at_the_inputs_size():
+    picture, _, mask = disc(0, (1200, 1600))
+    coarse = cv2.GaussianBlur(cv2.resize(mask.astype(np.float32), (400, 300)), (0, 0), 1.2)
+
+    def unsure(saliency):
+        return np.sum(np.abs(saliency - mask) > 0.2)
+
+    assert unsure(crisp(coarse, picture)) < 0.2 * unsure(cv2.resize(coarse, (1600, 1200)))
+
+
+def test_depth_sharpens_an_outline_that_colour_does_not_show():
+    mask = disc(0, (200, 200))[2].astype(np.float32)
+    found, grey = cv2.GaussianBlur(mask, (0, 0), 2), np.full((200, 200, 3), 90, np.uint8)
+    with_depth, without = (np.abs(crisp(found, grey, mask, trust) - mask).sum() for trust in (1, 0))
+    assert with_depth < 0.7 * without
+
+
+@needs_torch
+def test_training_is_seeded_cached_and_learns(tmp_path, monkeypatch):
+    scenes = write_rgbd_set(tmp_path / "set", 3)
+    options = {"cache": tmp_path / "cache", "validation": 0.3, "progress": False}
+    result = lfgraph.train(scenes, tmp_path / "a", epochs=25, **options)
+    assert (result["training_scenes"], result["validation_scenes"]) == (2, 1)
+    scene = lfgraph.open_scene(scenes, name="s0")
+    saliency = compute(semantic().set("semantic_map", head=str(tmp_path / "a")), scene, "saliency")
+    assert score(saliency, disc(0)[2])["s_measure"] > 0.85
+
+    monkeypatch.setattr("lfgraph.experiments._training_samples.tokens_of", None)
+    for name in "bc":
+        arguments = ["--start", "shipped", "--epochs", 2, "--cache", tmp_path / "cache"]
+        assert (
+            "validation s_measure"
+            in cli("train", scenes, "--out", tmp_path / name, *arguments).stdout
+        )
+    assert (tmp_path / "b").read_bytes() == (tmp_path / "c").read_bytes()
+    assert (tmp_path / "b").stat().st_size < 5e6
+    with pytest.raises(lfgraph.InputError, match="exists"):
+        lfgraph.train(scenes, tmp_path / "a", **options)
+
+
+@needs_torch
+def test_a_backbone_in_a_folder(two):
+    from lfgraph.nodes.semantic.files import find_backbone
+
+    scene = lfgraph.scene_from_arrays(all_focus=two.views[1, 1])
+    local = semantic().set("semantic_map", backbone=find_backbone().folder())
+    assert np.array_equal(compute(local, scene, "saliency"), compute(semantic(), scene, "saliency"))
+
+
+@needs_torch
+def test_offline_with_no_cached_model(rgbd, tmp_path):
+    environment = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
+    command = [*COMMAND, "run", rgbd, "--graph", "semantic", "--out", tmp_path / "out"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert (
+        done.returncode == 2
+        and done.stderr.count("\n") == 1
+        and "semantic_map.backbone=DIR" in done.stderr
+    )
+
+
+@pytest.mark.parametrize(("graph", "code"), [("semantic", 2), ("stereo", 0)])
+def test_without_the_extra(rgbd, tmp_path, graph, code):
+    script = "import sys; sys.modules['torch'] = None; from lfgraph.cli import main; main()"
+    command = [sys.executable, "-c", script, "show", rgbd, "--scene", "s0", "--graph", graph]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == code
+    assert code == 0 or (done.stderr.count("\n") == 1 and "[semantic]" in done.stderr)
