@@ -10,7 +10,7 @@ from lfgraph.nodes.object_location import enlarged
 
 
 def color_model(name: str) -> Graph:
-    """One of rc2, rc, hc, ft, lc, sr, sf, bms and gbmr. Only rc2 looks at depth, for its regions."""
+    """One of rc2, rc, hc, ft, lc, sr, sf, bms and gbmr. Only rc2 uses depth, to cut regions."""
     if name not in COLOR_MODELS:
         raise GraphError(unknown("colour model", name, COLOR_MODELS))
     return scene_graph().add(

@@ -14,7 +14,7 @@ def dilf() -> CueGraph:
         .replace("contrast", fusion.background_contrast)
         .replace("region_saliency", wire(refinement.stage, values="optimized"))
         .remove("focusing_flow_distance", "viewing_flow_distance", "focusing_flow", "viewing_flow")
-        .remove("location", "ranked")
+        .remove("location", "standing", "ranked")
         .set("regions", region_size=300)
         .set("weights", color=0.7, depth=0.3)
     )

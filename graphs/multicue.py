@@ -24,6 +24,7 @@ def multicue() -> CueGraph:
         wire(pixel_distance, "viewing_flow_distance", feature="viewing_flow", evidence="parallax"),
         location.proximity,
         location.background,
+        location.standing,
         location.location,
         fusion.contrast,
         fusion.weights,
@@ -34,7 +35,7 @@ def multicue() -> CueGraph:
         refinement.boundary_connectivity,
         refinement.optimized,
         refinement.ranked,
-        refinement.region_saliency,
+        refinement.saturated_product,
         regions.painted,
         groups={"cue": {cue: f"{cue}_distance" for cue in fusion.WITH_VIEWS}},
     )

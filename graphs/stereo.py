@@ -3,13 +3,14 @@
 from lfgraph.core.graph import Graph
 from lfgraph.graphs.tang2015 import tang2015
 from lfgraph.nodes import object_evidence as evidence
+from lfgraph.nodes.nearness import prominence
 
 
 def stereo() -> Graph:
     """Every pixel that stands out in depth and colour seeds the walk. It finds several objects."""
     return (
         tang2015()
-        .replace("depth_saliency", evidence.prominence)
+        .replace("depth_saliency", prominence)
         .replace("fused_saliency", evidence.objectness)
         .replace("ground", evidence.quiet_border)
         .replace("walk", evidence.tied_walk)

@@ -53,7 +53,7 @@ def geodesic_areas(
 
 @kernel
 def _shorten(paths: np.ndarray, source: int, target: int, length: float, reach: float) -> bool:
-    gained = 0
+    gained = np.int32(0)
     for lane in range(U(BLOCK)):
         path, old = paths[U(source), lane] + F(length), paths[U(target), lane]
         shorter = (path < old) & (path < F(reach))

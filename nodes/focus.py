@@ -1,4 +1,4 @@
-"""A focal stack, and what its sharpness tells: the all-in-focus picture, and the focus of a pixel."""
+"""A focal stack, and what its sharpness tells: the all-in-focus picture, and each pixel's focus."""
 
 import cv2
 import numpy as np

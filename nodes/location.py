@@ -5,6 +5,7 @@ from scipy.spatial.distance import cdist
 
 from lfgraph.core.node import node
 from lfgraph.nodes.dims import PER_REGION, REGION_PAIRS, Array, PerRegion, Plane
+from lfgraph.nodes.nearness import prominence
 from lfgraph.nodes.regions import region_means
 from lfgraph.nodes.scaling import norm
 
@@ -42,10 +43,22 @@ def background(
 
 
 @node(dims=PER_REGION)
-def location(centroids: Array, background: PerRegion | None = None, *, sigma: float = 1.0) -> Array:
-    """A centre bias that bears on the background only (Zhang 2017, Eq. 4, as its text means it)."""
-    strength = 1 if background is None else background**2
-    return np.exp(-strength * np.linalg.norm(centroids - 0.5, axis=1) / (2 * sigma**2))
+def standing(depth: Plane, regions: Plane, *, floor: float = 0.5) -> Array:
+    """1 for a region that stands out in front of its surroundings, down to `floor` for none."""
+    return floor + (1 - floor) * region_means(prominence(depth), regions)
+
+
+@node(dims=PER_REGION)
+def location(
+    centroids: Array,
+    background: PerRegion | None = None,
+    standing: PerRegion | None = None,
+    *,
+    sigma: float = 1.0,
+) -> Array:
+    """A centre bias on the background only (Eq. 4, as Zhang's text means it), times `standing`."""
+    bias = _center_bias(centroids, 1 if background is None else background, sigma)
+    return bias if standing is None else bias * standing
 
 
 @node(dims=PER_REGION, name="location")
@@ -53,14 +66,19 @@ def printed_location(
     centroids: Array, background: PerRegion | None = None, *, sigma: float = 1.0
 ) -> Array:
     """Eq. 4 of Zhang 2017 as printed, where the centre bias bears on the foreground."""
-    is_known = background is not None and np.ptp(background) > 0
-    return location(centroids, 1 - background if is_known else None, sigma=sigma)  # type: ignore[operator]
+    if background is None or not np.ptp(background):
+        return _center_bias(centroids, 1, sigma)
+    return _center_bias(centroids, 1 - background, sigma)
+
+
+def _center_bias(centroids: Array, strength: Array | float, sigma: float) -> Array:
+    return np.exp(-(strength**2) * np.linalg.norm(centroids - 0.5, axis=1) / (2 * sigma**2))
 
 
 @node(dims=PER_REGION)
 def background_probability(
     centroids: Array, background: PerRegion | None = None, *, sigma: float = 1.0
 ) -> Array:
-    """High for regions that are sharp in the background slice and far from the centre (Zhang 2015)."""
+    """High where a region is sharp in the background slice and far from the centre (DILF)."""
     strength = 1 if background is None else background**2
     return 1 - np.exp(-strength * np.sum((centroids - 0.5) ** 2, axis=1) / (2 * sigma**2))

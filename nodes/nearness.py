@@ -1,9 +1,11 @@
 """What stands out in depth, and which end of an unsigned scale is the near one."""
 
+import cv2
 import numpy as np
 
-from lfgraph.nodes.dims import Array
-from lfgraph.nodes.scaling import resize
+from lfgraph.core.node import node
+from lfgraph.nodes.dims import Array, Plane
+from lfgraph.nodes.scaling import high_end, resize
 
 SIDE = 50
 
@@ -17,6 +19,17 @@ def pop_out(depth: Array) -> Array:
     farthest = np.minimum.accumulate
     left, right = farthest(depth, axis=1), farthest(depth[:, ::-1], axis=1)[:, ::-1]
     return depth - np.maximum(np.maximum(left, right), farthest(depth, axis=0))
+
+
+@node()
+def prominence(depth: Plane, *, enough: float = 0.4) -> Array:
+    """How far each pixel stands out in front of what encloses it, in [0, 1].
+
+    `enough` of the scene's greatest height counts in full, so that a farther object counts
+    as much as a nearer one.
+    """
+    height = pop_out(cv2.medianBlur(depth, 5))
+    return np.minimum(height / (enough * high_end(height) + 1e-3), 1)
 
 
 def low_is_near(plane: Array) -> bool:

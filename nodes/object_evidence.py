@@ -1,27 +1,14 @@
 """Seeding the random walk from all the evidence, where Tang 2015 takes five pixels."""
 
-import cv2
 import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.nodes.dims import Array, Picture, Plane
-from lfgraph.nodes.nearness import pop_out
 from lfgraph.nodes.random_walk import steady_heat
-from lfgraph.nodes.scaling import border_band, norm
+from lfgraph.nodes.scaling import border_band, high_end, norm
 from lfgraph.nodes.smoothing import along_edges
 
 DEPTH_IN_LAB = 300  # how much all of depth counts when smoothing follows edges
-
-
-@node()
-def prominence(depth: Plane, *, enough: float = 0.4) -> Array:
-    """How far each pixel stands out in front of what encloses it, in [0, 1].
-
-    `enough` of the scene's greatest height counts in full, so that a farther object counts
-    as much as a nearer one.
-    """
-    height = pop_out(cv2.medianBlur(depth, 5))
-    return np.minimum(height / (enough * _peak(height) + 1e-3), 1)
 
 
 @node(name="fused_saliency")
@@ -41,12 +28,7 @@ def objectness(
     guide = np.dstack([lab, DEPTH_IN_LAB * depth])
     evidence = depth_saliency * (color_floor + color_saliency)
     evidence = along_edges(evidence, guide, reach * max(depth.shape), 50)
-    return np.minimum(evidence / (_peak(evidence) + 1e-6), 1)
-
-
-def _peak(values: Array) -> float:
-    """The high end, without the odd spike; but a very small object is all of the high end."""
-    return float(max(np.quantile(values, 0.99), values.max() / 2))
+    return np.minimum(evidence / (high_end(evidence) + 1e-6), 1)
 
 
 @node(dtype=bool, name="ground")

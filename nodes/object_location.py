@@ -41,7 +41,7 @@ def fused_saliency(color_saliency: Plane, depth_saliency: Plane) -> Array:
 
 @node(dtype=bool)
 def seeds(fused_saliency: Plane, *, share: float = 0.01, count: int = 5) -> Array:
-    """Up to `count` pixels, each as deep inside the most salient `share` as the others leave room."""
+    """Up to `count` pixels that lie apart, deep inside the most salient `share`."""
     patch = salient_patch(fused_saliency, share=share).astype(np.uint8)
     inside = cv2.distanceTransform(np.pad(patch, 1), cv2.DIST_L2, 5)[1:-1, 1:-1].copy()
     chosen, least = np.zeros(patch.shape, bool), inside.max() / 2

@@ -48,7 +48,7 @@ def dis_flows(
     `fine` matches small patches at full resolution, for sharp outlines; the default stops at half.
     """
     matcher = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    # Sparser than the preset's patches: as close to the variational flow, in two thirds of the time.
+    # Sparser than the preset's patches: as true to the variational flow, and a third faster.
     matcher.setPatchStride(4)
     matcher.setGradientDescentIterations(12)
     matcher.setVariationalRefinementIterations(4)

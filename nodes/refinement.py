@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 from lfgraph.core.node import node
 from lfgraph.nodes._geodesic_kernel import geodesic_areas
 from lfgraph.nodes.dims import PER_REGION, REGION_PAIRS, Array, PerRegion, RegionPairs
-from lfgraph.nodes.fusion import CUES
+from lfgraph.nodes.fusion import CUES, otsu
 from lfgraph.nodes.scaling import norm
 
 LEAST_RANGE = 20.0  # Lab units; a colourless picture must not flatten the other cues
@@ -20,7 +20,8 @@ SURE_BACKGROUND = 3.0  # boundary connectivity
 def dissimilarity(distances: Mapping[str, Array], weights: Array, region_color: Array) -> Array:
     """The weighted sum of the cues' distances, in Lab units, for which Zhu's constants are made."""
     total = sum(w * distance for w, distance in zip(weights, distances.values(), strict=True))
-    return total * np.float32(max(pdist(region_color).max(), LEAST_RANGE) / (np.max(total) or 1))
+    span = max(pdist(region_color).max(), LEAST_RANGE)
+    return np.multiply(total, np.float32(span / (np.max(total) or 1)))
 
 
 @node(dims=("scale",), sizes={"scale": 3})
@@ -88,10 +89,22 @@ def ranked(
     return norm(ranking(edges, dissimilarity[edges], len(hops), sharpness, alpha) @ optimized)
 
 
-@node(dims=PER_REGION)
-def region_saliency(optimized: PerRegion, ranked: PerRegion) -> Array:
+@node(dims=PER_REGION, name="region_saliency")
+def product(optimized: PerRegion, ranked: PerRegion) -> Array:
     """The product of the two refinements, in [0, 1]."""
     return norm(optimized * ranked)
+
+
+@node(dims=PER_REGION, name="region_saliency")
+def saturated_product(optimized: PerRegion, ranked: PerRegion) -> Array:
+    """The product, scaled so that the median salient region is 1.
+
+    Scaled to its maximum, one small highlight would leave the rest of the object grey.
+    """
+    values = product(optimized, ranked)
+    return (
+        np.minimum(values / np.median(values[values > otsu(values)]), 1) if values.any() else values
+    )
 
 
 @node(dims=PER_REGION, name="region_saliency")

@@ -25,7 +25,8 @@ def focal_planes(disparity: Plane, input_stack: Frames | None = None, *, slices:
 
     A scene with a stack of its own has as many planes as slices, since they share a dim.
     """
-    return np.linspace(*np.quantile(disparity, [0.01, 0.99]), len(input_stack or range(slices)))
+    far, near = np.quantile(disparity, [0.01, 0.99])
+    return np.linspace(far, near, len(input_stack or range(slices)))
 
 
 @node(dims=STACK, dtype=np.uint8, name="focal_stack", over=("frames", "focus"))

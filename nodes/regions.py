@@ -55,7 +55,7 @@ def slic_regions(
     lab: Picture, *, region_size: int = 400, compactness: float = 20.0, iterations: int = 10
 ) -> Array:
     """SLIC superpixels (Achanta et al. 2012) of about `region_size` pixels, numbered from 0."""
-    labels = grid_regions(lab.shape[:2], region_size=region_size).astype(np.int32)  # type: ignore[arg-type]
+    labels = grid_regions(lab.shape[:2], region_size=region_size).astype(np.int32)
     cell = labels.size / (labels.max() + 1)
     cluster(np.ascontiguousarray(np.moveaxis(lab, 2, 0)), labels, float(compactness), iterations)
     return connect(labels, math.ceil(cell / 4))

@@ -18,6 +18,11 @@ def norm(values: Array) -> Array:
     return (values - low) / (high - low)
 
 
+def high_end(values: Array) -> float:
+    """The high end, without the odd spike; but a very small object is all of the high end."""
+    return float(max(np.quantile(values, 0.99), values.max() / 2))
+
+
 def resize(picture: Array, shape: tuple[int, ...]) -> Array:
     """By area where it shrinks, and bilinear where it grows."""
     if picture.shape[:2] == tuple(shape):

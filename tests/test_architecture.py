@@ -1,5 +1,10 @@
 import ast
+import os
 import runpy
+import shutil
+import subprocess
+import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -38,3 +43,19 @@ def test_every_public_name_loads():
     import lfgraph
 
     assert all(getattr(lfgraph, name).__name__ == name for name in lfgraph.__all__)
+
+
+def test_a_wheel_holds_every_file_under_one_name(tmp_path):
+    for name in ("lfgraph", "nodes", "graphs"):
+        shutil.copytree(ROOT / name, tmp_path / name, True, shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, tmp_path)
+    expected = {
+        str(Path(folder, name).relative_to(tmp_path))
+        for folder, _, names in os.walk(tmp_path / "lfgraph", followlinks=True)
+        for name in names
+    }
+    build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
+    subprocess.run([sys.executable, "-c", build], cwd=tmp_path, check=True, capture_output=True)
+    with zipfile.ZipFile(*tmp_path.glob("dist/*.whl")) as wheel:
+        assert {name for name in wheel.namelist() if ".dist-info" not in name} == expected

@@ -29,7 +29,10 @@ def one_good_cue():
     from lfgraph.experiments.variants import ending_at
 
     graph = (
-        multicue().remove("color_distance").set("regions", region_size=40).set("weights", depth=1.0)
+        multicue()
+        .remove("color_distance", "standing")
+        .set("regions", region_size=40)
+        .set("weights", depth=1.0)
     )
     for seed, name in enumerate(("hiss", "hum")):
         graph = graph.add_cue(lfgraph.wire(noise, name, seed=seed), 1.0)

@@ -22,7 +22,7 @@ def stages(request):
     picture, depth, _ = disc(request.param, (150, 210))
     picture = picture // 2 + texture(9, (150, 210), 5) // 2
     scene = lfgraph.scene_from_arrays(all_focus=picture, depth=depth)
-    names = [name for name in multicue().bind(scene).data_vars]
+    names = list(multicue().bind(scene).data_vars)
     return dict(zip(names, compute(multicue(), scene, *names), strict=True))
 
 
@@ -41,7 +41,7 @@ def test_fusion_is_equation_1(stages):
         )
         distance = np.abs(means[:, None] - means).sum(axis=2)
         implicit = np.exp(-np.sum((places[:, None] - places) ** 2, axis=2) / (2 * (2 / 3) ** 2))
-        explicit = np.exp(-np.hypot(*(places - 0.5).T) / 2)
+        explicit = np.exp(-np.hypot(*(places - 0.5).T) / 2) * stages["standing"]
         total = total + weight * explicit * np.sum(implicit * distance / distance.max(), axis=1)
     assert np.allclose(stages["fusion"], norm(total), atol=1e-3)
 
@@ -140,3 +140,11 @@ def test_any_shape_gives_a_map_in_range(name, shape):
     ):
         saliency = compute(GRAPHS[name](), lfgraph.scene_from_arrays(**parts), "saliency")
         assert saliency.shape == shape and 0 <= saliency.min() <= saliency.max() <= 1
+
+
+def test_the_strict_graph_ends_in_the_plain_product(small):
+    scene = lfgraph.scene_from_arrays(all_focus=small.views[2, 2], depth=small.disparity)
+    first, second, strict = compute(zhang2017(), scene, "optimized", "ranked", "region_saliency")
+    assert np.allclose(strict, norm(first * second))
+    ours = compute(multicue(), scene, "region_saliency")
+    assert np.median(ours[ours > 0.5]) > 0.95 > np.median(strict[strict > 0.25])

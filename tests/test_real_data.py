@@ -43,7 +43,10 @@ def illum(data):
 def test_multicue_on_rgbd_gains_from_depth_and_from_refinement(data):
     whole = scored(multicue(), data / "rgbd")
     assert whole["s_measure"] >= 0.70 and whole["f"] >= 0.67 and whole["mae"] <= 0.14
-    for lesser in (multicue().remove("depth_distance"), ending_at(multicue(), "foreground")):
+    for lesser in (
+        multicue().remove("depth_distance", "standing"),
+        ending_at(multicue(), "foreground"),
+    ):
         found = scored(lesser, data / "rgbd")
         assert (
             found["s_measure"] < whole["s_measure"]

@@ -48,7 +48,7 @@ def test_both_objects_are_found_in_every_kind_of_scene(two, kind):
 
 @needs_torch
 def test_it_is_a_cue_and_fills_the_colour_slot(two):
-    scene = lfgraph.scene_from_arrays(all_focus=two.views[1, 1], depth=two.disparity)
+    scene = lfgraph.scene_from_arrays(all_focus=two.views[1, 1])
     plain, joined, in_slot = (
         score(compute(graph, scene, "saliency"), two.mask)["s_measure"]
         for graph in (

@@ -19,7 +19,7 @@ Maps = Annotated[
     list[str], Argument(metavar="MAPS...", help="A run or a folder of maps for each method.")
 ]
 Trials = Annotated[int, Option(min=1, help="Random draws of the weights.")]
-STUDY = {
+STUDY: dict[str, Any] = {
     "scenes": options.data_set,
     "recipe": options.graph_recipe,
     "cluster": options.cluster_options,
@@ -117,7 +117,7 @@ def ablate(
         else Recipe(edit).build()
         for name, edit in options.pairs("--variant", "NAME=EDIT", variant).items()
     }
-    search = {"trials": trials, "seed": seed, "size": size, "force": force}
+    search: dict[str, Any] = {"trials": trials, "seed": seed, "size": size, "force": force}
     result = lfgraph.ablate(
         recipe, scenes, out, studies=study or None, variants=variants, **search, **cluster
     )

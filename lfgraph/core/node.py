@@ -102,6 +102,7 @@ def node(
                 raise GraphError(
                     f"{function.__name__}: put `*` before {argument.name!r} to make it a parameter."
                 )
+        owners: list[Callable[..., Any]] = [function, *(files or {}).values()]
         function.node = Node(  # type: ignore[attr-defined]
             function,
             name or function.__name__,
@@ -110,7 +111,7 @@ def node(
             inputs={p.name: p.name for p in inputs},
             parameters={
                 p.name: p.default
-                for owner in (function, *(files or {}).values())
+                for owner in owners
                 for p in inspect.signature(owner).parameters.values()
                 if p.kind is p.KEYWORD_ONLY
             },

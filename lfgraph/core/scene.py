@@ -94,7 +94,8 @@ class Scene:
         views, picture = self.frames.get("views"), self.frames.get("all_focus")
         pair = None
         if views is not None and self.is_stereo:
-            pair, views, picture = views, None, picture or views[[0]]
+            picture = picture or views[[0]]
+            pair, views = views, None
         found = {
             "input_views": views,
             "input_grid": None if views is None else np.array(self.grid),

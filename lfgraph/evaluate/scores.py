@@ -48,7 +48,7 @@ def score(saliency: np.ndarray, mask: np.ndarray, *, spatial: bool = True) -> di
     low, high = value[np.flatnonzero(everywhere)[[0, -1]]]
     if high > low:
         value = np.clip((value - low) / (high - low), 0, 1)
-    above = value >= min(2 * (everywhere @ value) / mask.size, 1)
+    above = value >= min(2 * float(everywhere @ value) / mask.size, 1)
     rank = (value * 255).astype(int)
     hits, chosen = (
         np.append(np.cumsum(np.bincount(rank, counts, LEVELS)[::-1])[::-1], counts[above].sum())

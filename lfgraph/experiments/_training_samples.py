@@ -66,7 +66,7 @@ class Samples:
 
 
 def _distant(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Reflection fills the rest, which also shows the head several objects, small and off-centre."""
+    """Reflection fills the rest, which shows the head several objects, small and off-centre."""
     side = int(random.uniform(0.5, 1) * SIDE)
     top, left = random.integers(0, SIDE - side + 1, 2)
     small = resize(np.ascontiguousarray(pixels[:, ::-1]), (side, side))

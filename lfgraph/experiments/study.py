@@ -54,7 +54,7 @@ class Study:
     store: Sequence[str] = ()
     compiled: dict[Node, Portable] = field(default_factory=dict)
 
-    def work(self, scene: Scene, record: Record) -> Work:
+    def work(self, scene: Scene, record: Mapping[str, Any]) -> Work:
         if "mask" not in scene:
             raise InputError(f"{scene.name} has no mask.")
         mask = Step(
@@ -93,8 +93,8 @@ class Study:
             if any(earlier == weights or earlier in after for earlier in step.inputs):
                 after[key] = step
         columns = [list(self.graph.groups["cue"]).index(cue) for cue in cues]
-        rows = self.trials[:, columns]
-        rows = [None, *(rows / rows.sum(axis=1, keepdims=True)).astype(np.float32)]
+        drawn = self.trials[:, columns]
+        rows = [None, *(drawn / drawn.sum(axis=1, keepdims=True)).astype(np.float32)]
         inputs = (mask, *_outside(after, [saliency]))
         tasks = []
         for start in range(0, len(rows), TRIALS_A_TASK):
@@ -167,7 +167,8 @@ def _finish(
     scene: str, variants: list[str], batches: int, stored: list[str], mask: np.ndarray, *values: Any
 ) -> Delivery:
     remaining = iter(values)
-    products, arrays = {}, {}
+    products: dict[str, bytes] = {}
+    arrays: dict[str, Any] = {}
     for variant, (picture, scores) in zip(variants, remaining, strict=False):
         products[f"maps/{variant}/{scene}.png"] = picture
         arrays[f"scores {variant}"] = np.array(tuple(scores.values()), _fields(scores))

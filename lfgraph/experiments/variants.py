@@ -19,7 +19,14 @@ def equally(graph: Graph, cues: Iterable[str] | None = None) -> Variant:
     """Equal weights for some cues, and none for the others."""
     chosen = frozenset(graph.groups["cue"] if cues is None else cues)
     weights = {cue: float(cue in chosen) for cue in graph.groups["cue"]}
-    return Variant(graph.set("weights", **weights), chosen)
+    return _weighted(graph, weights, chosen)
+
+
+def _weighted(graph: Graph, weights: dict[str, float], left: frozenset[str]) -> Variant:
+    """Where depth is no cue, it must not come back through the location prior."""
+    if "depth" not in left and "standing" in graph:
+        graph = graph.remove("standing")
+    return Variant(graph.set("weights", **weights), left)
 
 
 def ending_at(graph: Graph, output: str) -> Graph:
@@ -40,7 +47,7 @@ def each_cue(graph: Graph) -> Variants:
 def leave_out(graph: Graph) -> Variants:
     cues = frozenset(graph.groups["cue"])
     for cue in graph.groups["cue"] if len(cues) > 1 else ():
-        yield f"without-{cue}", Variant(graph.set("weights", **{cue: 0.0}), cues - {cue})
+        yield f"without-{cue}", _weighted(graph, {cue: 0.0}, cues - {cue})
 
 
 def flow(graph: Graph) -> Variants:

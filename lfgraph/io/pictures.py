@@ -144,11 +144,8 @@ def _pixels(page: Page, image: Image.Image, role: str) -> np.ndarray:
 
 
 def _is_deep_color(image: Image.Image) -> bool:
-    return (
-        image.mode in ("RGB", "RGBA")
-        and any(";16" in str(t.args) for t in image.tile)
-        and (image.format in ("PNG", "TIFF"))
-    )
+    is_color = image.mode in ("RGB", "RGBA") and image.format in ("PNG", "TIFF")
+    return is_color and any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
 
 
 def _orientation(image: Image.Image) -> int:

@@ -36,4 +36,6 @@ def _grey(file: Place) -> np.ndarray:
 
 
 def _blocks(picture: np.ndarray) -> np.ndarray:
-    return np.ravel(Image.fromarray(picture).resize((BLOCKS, BLOCKS), Image.Resampling.BOX))
+    return np.asarray(
+        Image.fromarray(picture).resize((BLOCKS, BLOCKS), Image.Resampling.BOX)
+    ).ravel()

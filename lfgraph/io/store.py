@@ -132,7 +132,8 @@ def _write_role(root: Any, scene: Scene, role: str) -> dict[str, Any]:
     elif role == "focal_stack":
         cells = [(0, 0, focus) for focus in range(len(frames))]
     leading = tuple(int(last) + 1 for last in np.max(cells, axis=0))
-    room, shard = max(1, BLOCK_BYTES * len(frames) // frames.nbytes), []
+    room = max(1, BLOCK_BYTES * len(frames) // frames.nbytes)
+    shard: list[int] = []
     for length in reversed(leading):
         shard.insert(0, min(length, room))
         room = max(1, room // length)
@@ -189,11 +190,11 @@ def _read(place: Place, role: str, cells: Any, indices: Sequence[int]) -> Iterat
     import zarr
 
     with decoding(place):
-        array = zarr.open_array(**zarr_location(place), path=f"{role}/{role}", mode="r")
+        array: Any = zarr.open_array(**zarr_location(place), path=f"{role}/{role}", mode="r")
         room = max(1, BLOCK_BYTES * len(cells) // array.nbytes)
         for batch in _batches([cells[index] for index in indices], room):
             first, last = np.min(batch, axis=0), np.max(batch, axis=0)
-            block: Any = array[(*map(slice, first.tolist(), (last + 1).tolist()), ...)]
+            block = array[(*map(slice, first.tolist(), (last + 1).tolist()), ...)]
             for cell in batch:
                 yield with_channels(block[tuple(np.subtract(cell, first))], role, place)
 

@@ -76,7 +76,7 @@ def sheet(pictures: dict[str, np.ndarray], title: str, columns: int = COLUMNS) -
     for index, (name, picture) in enumerate(pictures.items(), 1):
         axes = figure.add_subplot(rows, columns, index)
         if picture.dtype == bool and 0 < picture.sum() < 20:  # single pixels would not show
-            axes.scatter(*np.nonzero(picture)[::-1], 25, "red", clip_on=False)
+            axes.plot(*np.nonzero(picture)[::-1], "ro", markersize=5, clip_on=False)
         is_result = name in ("saliency", "mask") or picture.dtype == bool
         if picture.ndim == 3 and picture.dtype != np.uint8:
             picture = (picture - picture.min()) / (np.ptp(picture) or 1)

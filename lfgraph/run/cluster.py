@@ -161,7 +161,7 @@ def _main_hidden() -> Iterator[None]:
     Its nodes reach them by value, so a script needs no `if __name__ == "__main__"`.
     """
     main = vars(sys.modules["__main__"])
-    saved = {name: main[name] for name in ("__file__", "__spec__") if name in main}
+    saved: dict[str, Any] = {name: main[name] for name in ("__file__", "__spec__") if name in main}
     main.update(dict.fromkeys(saved))
     try:
         yield

@@ -48,7 +48,7 @@ def rc2(
     border_contact: float = 0.3,
     neighbors: float = 0.1,
 ) -> Array:
-    """Region contrast on the graph's own regions, which depth helps to cut (Tang 2015, Eq. 1, 2)."""
+    """Region contrast on regions that depth helps to cut (Tang 2015, Eq. 1 and 2)."""
     distances = _color_distances(lab, color_index)
     count, colors = regions.max() + 1, len(distances)
     counts = np.bincount((regions * colors + color_index).ravel(), minlength=count * colors)

@@ -23,7 +23,7 @@ _ROLE_OF_AXES = {"s": "views", "f": "focal_stack", "k": "focal_stack"}
 
 
 def read(file: Place, role: str | None = None) -> Part:
-    """The file's one array, in the role given or that its shape implies, or arrays named by role."""
+    """One array, in the role given or that its shape implies, or several named by role."""
     with decoding(file):
         found = [v for v in variables(file) if sum(n >= limits.MIN_SIDE for n in v.shape) >= 2]
     roles = {variable: _named_role(variable.name) for variable in found}

@@ -25,7 +25,7 @@ def read(file: Place) -> Part:
                 stream.seek(start)
                 contents = json.loads(stream.read(stop - start))
         entries = list(_entries(contents))
-        focus = {
+        focus: dict[str, Any] = {
             entry["imageRef"]: entry.get("lambda", entry.get("focus"))
             for entry in entries
             if entry.get("imageRef") in spans and {"lambda", "focus"} & entry.keys()
