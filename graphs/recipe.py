@@ -1,20 +1,16 @@
 """A graph from words: a name or a file, and settings. A run stores these to replay a scene."""
 
 import json
-import runpy
-import sys
-import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from importlib import invalidate_caches
-from pathlib import Path
 from typing import Any
 
-from lfgraph.core.errors import GraphError, LfgraphError, unknown
+from lfgraph.core.errors import GraphError, unknown
 from lfgraph.core.graph import Graph
 from lfgraph.core.node import wire
 from lfgraph.graphs import color_model, dilf, multicue, semantic, stereo, tang2015, zhang2017
+from lfgraph.graphs.user_files import file_and_function, graph_from_file
 from lfgraph.io.place import PathLike, Place
 from lfgraph.nodes.color_models import COLOR_MODELS
 from lfgraph.nodes.learned_fusion import Svm, sacs, svm_fusion
@@ -40,7 +36,7 @@ class Recipe:
     fusion: str | None = None
 
     def build(self) -> Graph:
-        graph = _from_file(self.graph) if ".py" in self.graph else _built_in(self.graph)
+        graph = graph_from_file(self.graph) if ".py" in self.graph else _built_in(self.graph)
         if self.color_model:
             graph = _with_color_model(graph, self.color_model)
         if self.fusion == "sacs":
@@ -53,7 +49,7 @@ class Recipe:
         """As JSON values, with paths that hold from any working directory."""
         recipe = self
         if ".py" in self.graph:
-            file, function = _split(self.graph)
+            file, function = file_and_function(self.graph)
             recipe = replace(recipe, graph=f"{file}:{function}")
         if self.color_model not in (None, "semantic", *COLOR_MODELS):
             recipe = replace(recipe, color_model=str(Place.at(str(self.color_model))))
@@ -92,53 +88,6 @@ def read_settings(path: PathLike) -> dict[str, Any]:
     return settings
 
 
-def load_from_file(words: str) -> Any:
-    """Call the function in "file.py:function". Modules beside the file can be imported."""
-    file, function = _split(words)
-    if not file.is_file():
-        raise GraphError(f"{file}: no such file.")
-    folder = str(file.parent)
-    for name, module in list(sys.modules.items()):  # they may have been edited since
-        origin = Path(getattr(module, "__file__", None) or "/")
-        if origin.is_relative_to(folder) and name not in ("__main__", "conftest"):
-            top = origin.relative_to(folder).parts[0].removesuffix(".py")
-            if top == name.partition(".")[0] != "lfgraph":
-                del sys.modules[name]
-    if folder not in sys.path:
-        sys.path.append(folder)
-    invalidate_caches()
-    try:
-        names = runpy.run_path(str(file), run_name="lfgraph_user_graph")
-        if function not in names:
-            own = [
-                k for k, v in names.items() if getattr(v, "__module__", "") == "lfgraph_user_graph"
-            ]
-            raise GraphError(f"{file}: {unknown('function', function, own)}")
-        return names[function]() if callable(names[function]) else names[function]
-    except LfgraphError:
-        raise
-    except Exception as error:
-        lines = [
-            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)
-        ]
-        where = f"{file}, line {lines[-1]}" if lines else file
-        raise GraphError(f"{where}: {type(error).__name__}: {error}") from error
-
-
-def _split(words: str) -> tuple[Path, str]:
-    file, _, function = words.rpartition(".py")
-    if not function.startswith(":"):
-        raise GraphError(f"name the function that makes the graph: {file}.py:FUNCTION.")
-    return Path(f"{file}.py").resolve(), function[1:]
-
-
-def _from_file(words: str) -> Graph:
-    graph = load_from_file(words)
-    if not isinstance(graph, Graph):
-        raise GraphError(f"{words} gave {type(graph).__name__}, not a Graph.")
-    return graph
-
-
 def _built_in(name: str) -> Graph:
     if name not in GRAPHS:
         raise GraphError(unknown("graph", name, GRAPHS))
@@ -161,19 +110,22 @@ def _recognized(graph: Graph) -> Recipe | None:
     """A built-in graph with other parameters can be put into words."""
     described = graph.describe()
     for name, make in GRAPHS.items():
-        plain = make()
-        if plain.nodes.keys() == graph.nodes.keys():
-            settings = {
-                f"{node}.{key}": value
-                for node, choices in described["nodes"].items()
-                for choice, original in zip(choices, plain.describe()["nodes"][node], strict=False)
-                for key, value in choice["parameters"].items()
-                if value != original["parameters"].get(key, value)
-            }
-            recipe = Recipe(name, settings)
-            functions = [
-                [[c.function for c in g.nodes[n]] for n in graph.nodes] for g in (plain, graph)
-            ]
-            if functions[0] == functions[1] and recipe.build().describe() == described:
+        if _functions(plain := make()) == _functions(graph):
+            before, after = _parameters(plain.describe()), _parameters(described)
+            recipe = Recipe(name, {k: v for k, v in after.items() if v != before.get(k, v)})
+            if recipe.build().describe() == described:
                 return recipe
     return None
+
+
+def _functions(graph: Graph) -> dict[str, list[Any]]:
+    return {name: [choice.function for choice in choices] for name, choices in graph.nodes.items()}
+
+
+def _parameters(described: dict[str, Any]) -> dict[str, Any]:
+    return {
+        f"{name}.{key}": value
+        for name, choices in described["nodes"].items()
+        for choice in choices
+        for key, value in choice["parameters"].items()
+    }

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from lfgraph.core.code import digest
-from lfgraph.graphs.recipe import load_from_file
+from lfgraph.graphs.user_files import load_from_file
 
 HELPER = """
 import functools, numba, numpy as np

@@ -164,3 +164,9 @@ def test_what_cannot_be_tuned_is_refused_at_once(rgbd, tmp_path):
     (rgbd / "GT/s2.png").unlink()
     with pytest.raises(lfgraph.InputError, match="no mask for s2"):
         lfgraph.tune("multicue", rgbd, tmp_path / "out")
+
+
+def test_a_parameter_file_of_the_users_is_not_overwritten(rgbd, tmp_path):
+    (tmp_path / "params.json").write_text("{}")
+    with pytest.raises(lfgraph.InputError, match=r"params\.json of something else"):
+        lfgraph.tune("multicue", rgbd, tmp_path)

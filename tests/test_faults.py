@@ -1,9 +1,9 @@
 """After each fault, the same command gives the maps of an undisturbed run."""
 
 import json
+import os
 import signal
 import subprocess
-import time
 
 import psutil
 import pytest
@@ -15,9 +15,9 @@ from lfgraph.graphs import multicue
 from trouble import meddle
 
 def steeper(depth):
-    from shaping import POWER
+    import shaping.curve
     meddle(depth.shape[0])
-    return depth**POWER
+    return depth**shaping.curve.power()
 
 def graph():
     return multicue().add_cue(steeper, 0.3)
@@ -36,6 +36,7 @@ def meddle(height):
     while (folder / f"wait-{{height}}").exists():
         time.sleep(0.05)
 """
+CURVE = "import functools\n@functools.cache\ndef power(): return {}"
 SCENES = {f"s{index}": 40 + index for index in range(6)}
 
 
@@ -46,7 +47,8 @@ class Project:
             write_rgbd_set(folder / "set", 1, [name], (height, 60))
         (folder / "mine.py").write_text(GRAPH)
         (folder / "trouble.py").write_text(TROUBLE.format(folder=str(folder)))
-        (folder / "shaping.py").write_text("POWER = 2")
+        (folder / "shaping").mkdir()
+        (folder / "shaping/curve.py").write_text(CURVE.format(2))
         self.processes = Processes(folder)
 
     def start(self, *options):
@@ -115,10 +117,10 @@ def test_two_runs_and_two_workers_in_one_folder(project, undisturbed):
 
 def test_scenes_that_kill_or_freeze_their_worker(project, undisturbed):
     (project.folder / "crash-41").touch(), (project.folder / "freeze-44").touch()
-    code, printed = project.run("--workers", 1, "--timeout", 12)
+    code, printed = project.run("--workers", 1, "--timeout", 9)
     assert code == 1 and "4 done" in printed
     assert "s1: steeper: it kills its worker (signal SIGSEGV)" in printed
-    assert "s4: steeper: no result after 12 s" in printed
+    assert "s4: steeper: no result after 9 s" in printed
     assert "in meddle" in json.loads((project.out / "records/s1.json").read_text())["traceback"]
     project.calm()
     assert "2 done, 4 already done" in project.run("--workers", 1)[1]
@@ -130,7 +132,8 @@ def test_stopping_the_client_in_every_way(project, undisturbed):
         (project.folder / "reached-45").unlink(missing_ok=True)
         process = project.hold("--workers", 2)
         children = psutil.Process(process.pid).children(recursive=True)
-        process.send_signal(number)
+        # A terminal sends Ctrl-C to the workers too.
+        (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
         code, printed = finish(process)
         if number != signal.SIGKILL:
             assert code == 128 + number and "run the same command" in printed
@@ -160,8 +163,7 @@ def test_a_cluster_whose_workers_come_late_and_keep_dying(project, undisturbed):
     assert code == 0 and "6 done" in printed and maps_of(project.out) == undisturbed
 
     # The same workers must not keep the old copy of a module beside the graph.
-    time.sleep(1)
-    (project.folder / "shaping.py").write_text("POWER = None")
+    (project.folder / "shaping/curve.py").write_text(CURVE.format(None))
     code, printed = project.run("--scheduler", processes.address)
     assert code == 1 and "6 failed" in printed and "steeper: TypeError" in printed
 

@@ -14,6 +14,7 @@ from lfgraph.graphs import dilf, multicue, zhang2017
 from lfgraph.graphs.recipe import GRAPHS
 from lfgraph.nodes import location
 from lfgraph.nodes.fusion import otsu
+from lfgraph.nodes.refinement import saturated_product
 from lfgraph.nodes.scaling import norm
 
 
@@ -146,5 +147,8 @@ def test_the_strict_graph_ends_in_the_plain_product(small):
     scene = lfgraph.scene_from_arrays(all_focus=small.views[2, 2], depth=small.disparity)
     first, second, strict = compute(zhang2017(), scene, "optimized", "ranked", "region_saliency")
     assert np.allclose(strict, norm(first * second))
-    ours = compute(multicue(), scene, "region_saliency")
-    assert np.median(ours[ours > 0.5]) > 0.95 > np.median(strict[strict > 0.25])
+
+
+def test_one_highlight_does_not_leave_the_object_grey():
+    first = np.array([0.0] * 20 + [0.5] * 10 + [0.8])
+    assert saturated_product(first, np.ones(31)).tolist() == [0] * 20 + [1] * 11

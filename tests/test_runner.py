@@ -3,6 +3,7 @@
 import errno
 import json
 import shutil
+import threading
 import time
 
 import numpy as np
@@ -15,6 +16,7 @@ from lfgraph.core.errors import RunStopped
 from lfgraph.graphs import multicue
 from lfgraph.graphs.recipe import Recipe
 from lfgraph.io.place import Place
+from lfgraph.run.window import Window
 
 
 @pytest.fixture
@@ -132,13 +134,14 @@ def fussy(depth, *, how: str = "raise"):
     [
         ("raise", "fussy: ZeroDivisionError: too small"),
         ("exit", "fussy: SystemExit"),
-        ("spin", "fussy: no result after 15 s"),
+        ("spin", "fussy: no result after 4 s"),
         ("nan", "fussy_distance: the cue has values that are NaN"),
     ],
 )
 def test_a_fault_in_a_node_fails_its_scene_alone(run, rgbd, out, how, error):
     write_rgbd_set(rgbd, 1, ["odd"], (50, 50))
-    tally = run(multicue().add_cue(lfgraph.wire(fussy, how=how), 0.1), timeout=15)
+    run(out=out.with_name("warm"))  # compiling the kernels must not count as a hang
+    tally = run(multicue().add_cue(lfgraph.wire(fussy, how=how), 0.1), timeout=4)
     assert len(tally.computed) == 4 and tally.failed["odd"].startswith(error)
     assert ("in region_distance" if how == "nan" else "in fussy") in open_run(out).failures["odd"]
 
@@ -228,3 +231,37 @@ def test_scenes_in_memory(run, small, out):
 def test_tasks_are_named_after_their_nodes(run, client):
     run()
     assert {"regions", "fusion", "saliency", "write"} <= set(client.cluster.scheduler.task_prefixes)
+
+
+def test_a_run_whose_folder_is_taken_leaves_the_other_runs_results(run, client, out, monkeypatch):
+    original = Window.drain
+
+    def overtaken(self):
+        finished = list(original(self))
+        monkeypatch.setattr(Window, "drain", original)
+        run("ft", force=True)
+        yield from finished
+        yield {
+            "scene": "s0",
+            "status": "failed",
+            "cause": "node",
+            "error": "late",
+            "keys": {"map": ""},
+        }
+
+    monkeypatch.setattr(Window, "drain", overtaken)
+    with pytest.raises(RunStopped, match="other settings"):
+        run()
+    assert run("ft").computed == []
+    assert json.loads((out / "run.json").read_text())["recipe"]["graph"] == "ft"
+
+
+def test_a_node_that_cannot_travel_is_explained(run):
+    lock = threading.Lock()
+
+    def guarded(depth):
+        with lock:
+            return depth
+
+    with pytest.raises(lfgraph.GraphError, match=r"guarded cannot be sent to the workers .*lock"):
+        run(multicue().add_cue(guarded, 0.1))

@@ -1,5 +1,7 @@
 """The `lfgraph` command: parsing and printing. Commands import what they need when they run."""
 
+import sys
+
 from lfgraph.cli import experiments, looking, running  # noqa: F401  (they add their commands)
 from lfgraph.cli.app import app
 
@@ -21,5 +23,7 @@ ORDER = [
 
 
 def main() -> None:
+    # A file's name need not be valid text.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     app.registered_commands.sort(key=lambda command: ORDER.index(str(command.name)))
     app(prog_name="lfgraph")

@@ -14,6 +14,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
 from importlib.util import find_spec, resolve_name
+from itertools import accumulate
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -151,8 +152,9 @@ class Walk:
             assert spec is None or spec.loader is not None
             code = spec.loader.get_code(name)  # type: ignore[union-attr]
             if not _is_ours(name):
-                self.user_modules.add(name)
-                self.late_imports.add(name)
+                with_parents = set(accumulate(name.split("."), "{}.{}".format))
+                self.user_modules |= with_parents
+                self.late_imports |= with_parents
             self._visit_code(code, None, spec.parent)  # type: ignore[union-attr]
 
     def _is_followed(self, module: str | None, function: FunctionType | None = None) -> bool:
@@ -165,6 +167,11 @@ class Walk:
         if module != "__main__":
             self.user_modules.add(module)
         return True
+
+
+def is_users(module: str) -> bool:
+    """Whether a module is neither ours nor an installed library's."""
+    return not _is_ours(module) and not _is_installed(module.partition(".")[0])
 
 
 def _is_ours(module: str | None) -> bool:

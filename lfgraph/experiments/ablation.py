@@ -28,6 +28,7 @@ from lfgraph.nodes.learned_fusion import sacs
 from lfgraph.run.cluster import Cluster
 from lfgraph.run.runner import run_job
 
+TABLE = "ablation.csv"
 Row = tuple[str, str, dict[str, Any]]  # study, variant, scores
 
 
@@ -84,7 +85,9 @@ def ablate(
     scenes, folder, where = labelled(inputs), Place.at(out), Cluster(**cluster)
     setup = {"job": "ablate", "size": size, "graph": graph.describe()}
     job = Study(setup, graph, size, everything, drawn, store)
-    failed = run_job(job, scenes, folder, where, force=force, progress=progress).failed
+    failed = run_job(
+        job, scenes, folder, where, force=force, progress=progress, results=[TABLE]
+    ).failed
     records = finished_records(folder, scenes)
     scores = variant_scores(folder, records)
     unseen = graph.groups.get("cue", {}).keys() - {c for r in records.values() for c in r["cues"]}
@@ -104,7 +107,7 @@ def ablate(
     table = Table(
         ["study", "variant", *columns], [[s, v, *map(r.get, columns)] for s, v, r in rows]
     )
-    (folder / "ablation.csv").write(f"{table.csv()}\n".encode())
+    (folder / TABLE).write(f"{table.csv()}\n".encode())
     return Ablation(table, failed)
 
 

@@ -19,6 +19,7 @@ from lfgraph.run.folder import encoded
 from lfgraph.run.runner import run_job
 
 SCORES = ("precision", "recall", "f", "mae")
+FILES = ("params.json", "params-val.json", "tuning.json", "svm-linear.json", "svm-rbf.json")
 KERNELS: tuple[Literal["linear", "rbf"], ...] = ("linear", "rbf")
 
 
@@ -62,7 +63,9 @@ def tune(
     scenes, folder = labelled(inputs), Place.at(out)
     setup = {"job": "tune", "size": size, "trials": trials, "seed": seed, "graph": graph.describe()}
     job = Study(setup, graph, size, trials=drawn, store=before_fusion(graph) if svm else ())
-    failed = run_job(job, scenes, folder, where, force=force, progress=progress).failed
+    failed = run_job(
+        job, scenes, folder, where, force=force, progress=progress, results=FILES
+    ).failed
     fitter = Fitter(graph, folder, finished_records(folder, scenes), drawn, seed)
     everything, splits = list(fitter.records), fitter.splits
 

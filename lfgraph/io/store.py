@@ -90,7 +90,7 @@ def read_store(place: Place) -> Part:
     if place / ROOT not in files:
         raise InputError(f"{place}: the store is incomplete (no {ROOT}); ingest the scene again.")
     with decoding(place):
-        root = zarr.open_group(**zarr_location(place), mode="r")
+        root = zarr.open_group(**zarr_location(place), mode="r", zarr_format=3)
         attrs: Any = dict(root.attrs)
         if "lfgraph_format" not in attrs:
             raise InputError(f"{place}: not an lfgraph store; build it with scene_from_arrays().")
@@ -190,7 +190,9 @@ def _read(place: Place, role: str, cells: Any, indices: Sequence[int]) -> Iterat
     import zarr
 
     with decoding(place):
-        array: Any = zarr.open_array(**zarr_location(place), path=f"{role}/{role}", mode="r")
+        array: Any = zarr.open_array(
+            **zarr_location(place), path=f"{role}/{role}", mode="r", zarr_format=3
+        )
         room = max(1, BLOCK_BYTES * len(cells) // array.nbytes)
         for batch in _batches([cells[index] for index in indices], room):
             first, last = np.min(batch, axis=0), np.max(batch, axis=0)

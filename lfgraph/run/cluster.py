@@ -25,6 +25,7 @@ _WORKER_ENVIRONMENT = {
     "MALLOC_MMAP_THRESHOLD_": 2**24,
     "MALLOC_ARENA_MAX": 2,
 }
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
 
 
 class ClusterError(LfgraphError):
@@ -103,7 +104,9 @@ class Cluster:
         settings = {
             "distributed.nanny.pre-spawn-environ": _WORKER_ENVIRONMENT,
             "distributed.scheduler.allowed-failures": 0,  # the runner finds who is to blame
-            "distributed.scheduler.worker-ttl": f"{max(self.timeout, 20)}s",
+            "distributed.scheduler.worker-ttl": f"{max(self.timeout, 10)}s",
+            # A terminal sends Ctrl-C to the workers too; it is for the client to end them.
+            "distributed.worker.preload": [_IGNORE_CTRL_C],
             "distributed.worker.profile.enabled": False,
             # Scenes in flight are few, and a paused worker would wait for ever.
             "distributed.worker.memory.pause": False,

@@ -7,13 +7,13 @@ of runs may share a folder, and any of them may be killed at any moment.
 import hashlib
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lfgraph.core.errors import InputError, LfgraphError, some
+from lfgraph.core.errors import InputError, RunStopped, some
 from lfgraph.io.place import Place
 from lfgraph.io.store import ROOT
 from lfgraph.run.job import Delivery
@@ -36,11 +36,12 @@ def _digest(data: bytes) -> str:
 class RunFolder:
     place: Place
 
-    def claim(self, setup: Mapping[str, Any], force: bool) -> str:
+    def claim(self, setup: Mapping[str, Any], force: bool, results: Iterable[str] = ()) -> str:
         """Take the folder for one setup, and give the setup's digest.
 
         A claim is a file named by that digest. It is written before the others are looked for,
-        so that of two runs that start together at least one sees the other.
+        so that of two runs that start together at least one sees the other. `results` names
+        the files that the caller will write when the scenes are done.
         """
         if self.place.exists() and not self.place.stat().is_folder:
             raise InputError(f"{self.place} is a file; --out needs a folder.")
@@ -48,7 +49,7 @@ class RunFolder:
         claims = self.place / "records/setup"
         own = claims / f"{digest}.json"
         if not claims.children():
-            for name in ("maps", "records", "run.json"):
+            for name in ("maps", "records", "run.json", *results):
                 if (self.place / name).files_below():
                     raise InputError(
                         f"{self.place} holds {name} of something else; choose another --out."
@@ -75,6 +76,12 @@ class RunFolder:
             claim.remove()
         self._clear_abandoned()
         return digest
+
+    def check_claim(self, setup: str) -> None:
+        if not (self.place / f"records/setup/{setup}.json").exists():
+            raise RunStopped(
+                f"a run with other settings has taken {self.place}; use another --out."
+            )
 
     def record(self, scene: str) -> Record:
         """The scene's record. One that is missing or damaged is empty."""
@@ -114,8 +121,7 @@ class RunFolder:
 
     def deliver(self, record: Record, delivery: Delivery) -> Record:
         """Write a scene's products, and then the record that makes them count."""
-        if not (self.place / f"records/setup/{record['setup']}.json").exists():
-            raise LfgraphError(f"a run with other settings has taken over {self.place}.")
+        self.check_claim(record["setup"])
         there = [path for path in delivery.products if (self.place / path).exists()]
         ours = self.record(record["scene"]).get("files", {}) if there else {}
         for path in set(there) - ours.keys():

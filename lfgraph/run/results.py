@@ -64,7 +64,9 @@ class Run(Mapping[str, xr.Dataset]):
             raise KeyError(f"{name} is not a finished scene of {self.place}")
         result = xr.Dataset()
         if self.records[name].get("kept"):
-            result = xr.open_zarr(**zarr_location(self.place / f"arrays/{name}.zarr"))
+            result = xr.open_zarr(
+                **zarr_location(self.place / f"arrays/{name}.zarr"), zarr_format=3
+            )
         if "saliency" not in result:
             frames = map_frames((self.place / f"maps/{name}.png").stat(), "map")
             levels = role_array(Scene(name, {"all_focus": frames}), "all_focus")[..., 0]

@@ -3,7 +3,7 @@
 import errno
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -47,8 +47,9 @@ def run_job(
     force: bool = False,
     progress: bool = True,
     about: Mapping[str, Any] | None = None,
+    results: Iterable[str] = (),
 ) -> Tally:
-    """`about` goes into run.json beside the job's setup."""
+    """`about` goes into run.json beside the job's setup. `results` is as in `RunFolder.claim`."""
     folder = RunFolder(Place.at(out))
     index, count = cluster.shard
     captures = sorted(scenes.captures, key=lambda c: c.name)[index % count :: count]
@@ -57,13 +58,14 @@ def run_job(
         _interruptible(),
         meter("scenes", len(captures), show=progress) as bar,
     ):
-        run = _Run(job, folder, folder.claim(job.setup, force), force, bar)
+        run = _Run(job, folder, folder.claim(job.setup, force, results), force, bar)
         if scenes.unused:
             bar.say(f"not used: {some(scenes.unused)}")
         try:
             run.through(captures, cluster)
         except BaseException:
-            with suppress(OSError):  # the first fault is the one to report
+            with suppress(OSError, RunStopped):  # the first fault is the one to report
+                folder.check_claim(run.setup)
                 write_summary(folder, job.setup, scenes, about or {})
             raise
         write_summary(folder, job.setup, scenes, about or {})
@@ -91,6 +93,7 @@ class _Run:
                     stack.callback(window.cancel)
                     self.bar.restart_clock()
                 work, record, old = due
+                self.folder.check_claim(self.setup)
                 self.folder.discard(old)
                 for finished in window.add(work, record):
                     self._count(finished)
@@ -123,8 +126,12 @@ class _Run:
         elif record["cause"] == "disk":
             raise OSError(errno.ENOSPC, record["error"])
         else:
-            self.folder.discard(self.folder.record(name))
-            self.folder.write({**record, "files": {}})
+            self.folder.check_claim(self.setup)
+            stored = self.folder.record(name)
+            # Another run into this folder may have had more luck.
+            if "keys" not in record or not self.folder.is_finished(stored, record["keys"]):
+                self.folder.discard(stored)
+                self.folder.write({**record, "files": {}})
             self.tally.failed[name] = record["error"]
             self.tally.unreadable += record["cause"] == "input"
             self.bar.say(f"failed: {name}: {record['error'].removeprefix(f'{name}: ')}")

@@ -151,6 +151,7 @@ def watched_steps(work: Work, deliver: Deliver, timeout: float, mark: str) -> li
 def prepare_worker() -> None:
     """One thread of OpenCV and of BLAS to each of Dask's, on clusters that we did not start."""
     import cv2
+    import scipy.linalg  # noqa: F401  (only a BLAS that is loaded can be limited)
     from threadpoolctl import threadpool_limits
 
     cv2.setNumThreads(1)

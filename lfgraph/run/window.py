@@ -78,15 +78,20 @@ class Window:
         mark, work = uuid.uuid4().hex, flight.work
         last = Watched(work.last.key, work.last.function, self._timeout)
         steps = watched_steps(work, Deliver(last, self._folder, flight.record), self._timeout, mark)
+        self._submitted += 1
+        self._check_scheduler()
         if flight.deaths:
             alone = partial(run_isolated, cloudpickle.dumps(steps), flight.record, self._timeout)
             steps = [Step(f"isolated_scene-{mark}", alone)]
-        self._submitted += 1
-        self._check_scheduler()
-        # Earlier scenes go first, so that few are half done and memory stays flat.
-        future = self._client.get(
-            dask_tasks(steps), steps[-1].key, sync=False, priority=-self._submitted
-        )
+        try:
+            # Earlier scenes go first, so that few are half done and memory stays flat.
+            future = self._client.get(
+                dask_tasks(steps), steps[-1].key, sync=False, priority=-self._submitted
+            )
+        except Exception:
+            cloudpickle.dumps(steps)  # if this is the cause, it says which node; Dask does not
+            self._check_scheduler()
+            raise
         self._flights[mark] = (future, flight)
         future.add_done_callback(lambda _: self._finished.put(mark))
 
