@@ -42,7 +42,12 @@ class Recipe:
         if self.fusion == "sacs":
             graph = graph.replace("fusion", sacs)
         elif self.fusion:
-            graph = graph.replace("fusion", wire(svm_fusion, model=Svm.read(self.fusion)))
+            model = Svm.read(self.fusion)
+            for cue in set(model.cues) - graph.groups.get("cue", {}).keys():
+                raise GraphError(
+                    f"{self.fusion} was fitted with the cue {cue}, which this graph lacks."
+                )
+            graph = graph.replace("fusion", wire(svm_fusion, model=model))
         return with_settings(graph, self.settings)
 
     def describe(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from lfgraph.core.errors import GraphError, InputError
 from lfgraph.core.node import node
+from lfgraph.core.notes import note
 from lfgraph.io.place import PathLike, Place
 from lfgraph.nodes.dims import PER_REGION, Array, Picture, Plane
 from lfgraph.nodes.fusion import CUES, otsu
@@ -114,5 +115,7 @@ def svm_features(contrast: Mapping[str, Array], cues: Sequence[str]) -> Array:
 @node(dims=PER_REGION, name="fusion", gather=CUES)
 def svm_fusion(contrast: Array, distances: Mapping[str, Array], *, model: Svm) -> Array:
     """Each region's saliency as a fitted SVM judges it from the cues' contrasts."""
+    if odd := sorted(distances.keys() ^ set(model.cues)):
+        note(f"the scene's cues and the SVM's differ in {', '.join(odd)}", warning=True)
     features = svm_features(dict(zip(distances, contrast, strict=True)), model.cues)
     return norm(expit(model.decide(features)))

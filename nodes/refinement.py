@@ -7,6 +7,7 @@ from scipy import linalg
 from scipy.spatial.distance import pdist
 
 from lfgraph.core.node import node
+from lfgraph.core.notes import note
 from lfgraph.nodes._geodesic_kernel import geodesic_areas
 from lfgraph.nodes.dims import PER_REGION, REGION_PAIRS, Array, PerRegion, RegionPairs
 from lfgraph.nodes.fusion import CUES, otsu
@@ -86,7 +87,13 @@ def ranked(
 ) -> Array:
     """Refinement 2: manifold ranking (Yang et al. 2013), with refinement 1 as the query."""
     edges = np.nonzero(linked(hops > 0, on_border))
-    return norm(ranking(edges, dissimilarity[edges], len(hops), sharpness, alpha) @ optimized)
+    ranks = norm(ranking(edges, dissimilarity[edges], len(hops), sharpness, alpha) @ optimized)
+    query = optimized > otsu(optimized)
+    # No region ranks itself, so an object of one region would rank below its surroundings.
+    if query.any() and ranks[query].mean() <= ranks[~query].mean():
+        note("the object is too small to be ranked, so refinement 1 stands")
+        return norm(optimized)
+    return ranks
 
 
 @node(dims=PER_REGION, name="region_saliency")

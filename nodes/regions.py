@@ -20,13 +20,15 @@ from lfgraph.nodes.dims import (
 )
 from lfgraph.nodes.scaling import positions, resize
 
+FEWEST_REGIONS = 64  # with fewer, nearly all touch the border and count as background
 MOST_REGIONS = 10_000  # every cue is a matrix over all pairs of them
 
 
 def _grid_of(shape: tuple[int, ...], region_size: int) -> tuple[int, int]:
     if region_size < 4:
         raise GraphError(f"region_size must be at least 4 pixels, not {region_size}.")
-    rows, columns = (max(2, round(side / math.sqrt(region_size))) for side in shape[:2])
+    step = math.sqrt(min(region_size, shape[0] * shape[1] / FEWEST_REGIONS))
+    rows, columns = (max(2, round(side / step)) for side in shape[:2])
     if rows * columns > MOST_REGIONS:
         raise GraphError(
             f"{rows * columns} regions are over the limit of {MOST_REGIONS}; "
@@ -54,7 +56,10 @@ def grid_regions(shape: Shape, *, region_size: int = 400) -> Array:
 def slic_regions(
     lab: Picture, *, region_size: int = 400, compactness: float = 20.0, iterations: int = 10
 ) -> Array:
-    """SLIC superpixels (Achanta et al. 2012) of about `region_size` pixels, numbered from 0."""
+    """SLIC superpixels (Achanta et al. 2012) of about `region_size` pixels, numbered from 0.
+
+    A small picture gets smaller regions, so that it has about 64 at least.
+    """
     labels = grid_regions(lab.shape[:2], region_size=region_size).astype(np.int32)
     cell = labels.size / (labels.max() + 1)
     cluster(np.ascontiguousarray(np.moveaxis(lab, 2, 0)), labels, float(compactness), iterations)

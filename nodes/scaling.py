@@ -37,8 +37,9 @@ def eight_bit(frames: Iterable[Array], shape: Shape) -> Array:
     resized = np.stack([resize(_finite(frame), shape) for frame in frames])
     if resized.dtype == np.uint8:
         return resized
-    scale = 255 / _white(resized)
-    return np.stack([cv2.convertScaleAbs(np.maximum(frame, 0), alpha=scale) for frame in resized])
+    black, white = _levels(resized)
+    scale = 255 / (white - black)
+    return np.stack([cv2.convertScaleAbs(np.maximum(f - black, 0), alpha=scale) for f in resized])
 
 
 def _finite(frame: Array) -> Array:
@@ -47,12 +48,14 @@ def _finite(frame: Array) -> Array:
     return np.nan_to_num(frame.astype(np.float32), copy=False, posinf=0, neginf=0)
 
 
-def _white(frames: Array) -> float:
-    """Files do not say how many of their bits are used, or whether floats end at 1 or 255."""
-    peak = float(frames.max())
-    if frames.dtype != np.uint16 and peak <= 4:  # reconstruction overshoots 1 here and there
-        return 1.0
-    return next((white for white in (255, 1023, 4095, 65535) if peak <= 1.05 * white), peak)
+def _levels(frames: Array) -> tuple[float, float]:
+    """Black and white. Files do not say how many bits are used, or where their floats end."""
+    low, peak = float(frames.min()), float(frames.max())
+    if low < -abs(peak) / 4:  # signed or standardised; reconstruction undershoots far less
+        return (-1, 1) if max(-low, peak) <= 1 else (low, max(peak, 0))
+    if frames.dtype != np.uint16 and peak <= 4:  # and it overshoots 1 here and there
+        return 0, 1
+    return 0, next((white for white in (255, 1023, 4095, 65535) if peak <= 1.05 * white), peak)
 
 
 def border_band(shape: tuple[int, ...], share: float) -> Array:

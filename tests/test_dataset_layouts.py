@@ -142,3 +142,31 @@ def test_a_split_as_people_save_it(rgbd, tmp_path, text):
 def test_a_split_with_an_unknown_scene_is_refused(rgbd):
     with pytest.raises(InputError, match="s9"):
         open_dataset(rgbd, scenes=["s1", "s9"])
+
+
+@pytest.mark.parametrize("picture", ["{}.jpg", "{}_rgb.jpg"])
+def test_partners_in_one_folder(tmp_path, picture):
+    for seed in range(3):
+        for name, pixels in zip((picture, "{}_depth.png", "{}_GT.png"), disc(seed), strict=True):
+            save(tmp_path / name.format(seed), pixels)
+    assert list(roles(open_dataset(tmp_path)).values()) == [{"all_focus", "depth", "mask"}] * 3
+
+
+def test_right_pictures_in_a_folder_of_their_own(tmp_path):
+    (
+        save(tmp_path / "RGB/07_left.png", texture(0)),
+        save(tmp_path / "right/07_right.png", texture(1)),
+    )
+    assert np.array_equal(open_scene(tmp_path).frames["views"], [texture(0), texture(1)])
+
+
+def test_a_mosaic_is_not_guessed_at_in_silence(tmp_path):
+    (
+        save(tmp_path / "RGB/1.png", texture(0, (180, 270))),
+        save(tmp_path / "GT/1.png", texture(0, (20, 30))),
+    )
+    assert "--grid 9x9" in open_scene(tmp_path, name=1).warnings[0]
+    assert open_scene(tmp_path, layout="macropixels", grid="9x9").grid_shape == (9, 9)
+    save(tmp_path / "array/1.png", texture(0, (540, 810)))  # 9x9 tiles, a third of the picture each
+    with pytest.raises(InputError, match="--grid"):
+        open_scene(tmp_path)

@@ -64,6 +64,7 @@ def test_disparity_is_signed_and_near_is_positive(layered):
         lambda v: v[::-1, ::-1].swapaxes(0, 1),
         lambda v: v.astype(np.uint16) * 257,
         lambda v: v / 255,
+        lambda v: v / 127.5 - 1,
     ],
 )
 def test_the_order_and_depth_of_the_files_do_not_change_the_map(small, turn):

@@ -78,6 +78,9 @@ def test_tuned_weights_and_a_fitted_svm_give_run_the_scores_reported(tmp_path, w
         > 0.9
     )
 
+    with pytest.raises(lfgraph.GraphError, match="which this graph lacks"):
+        Recipe(fusion=str(tmp_path / "tuned/svm-rbf.json")).build()
+
     again = lfgraph.tune(graph, scenes, tmp_path / "again", trials=20, **where)
     other = lfgraph.tune(graph, scenes, tmp_path / "other", trials=20, seed=1, **where)
     assert result.weights == again.weights != other.weights

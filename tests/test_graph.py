@@ -45,7 +45,10 @@ def test_edits_leave_the_graph_as_it_was():
         ),
         (lambda g: g.set("region", compactness=9), "node 'region'; did you mean 'regions'"),
         (lambda g: g.set("regions", region_size="big"), "regions.region_size takes int"),
-        (lambda g: g.set("viewing_flow", method="best"), "viewing_flow.method takes"),
+        (
+            lambda g: g.set("viewing_flow", method="best"),
+            "viewing_flow.method takes dis or variational",
+        ),
         (lambda g: g.add(wire(redness, lab="lba")), "redness: unknown input 'lba'"),
         (lambda g: g.add(wire(redness, "depth")), "'depth' is taken"),
         (

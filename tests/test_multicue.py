@@ -152,3 +152,14 @@ def test_the_strict_graph_ends_in_the_plain_product(small):
 def test_one_highlight_does_not_leave_the_object_grey():
     first = np.array([0.0] * 20 + [0.5] * 10 + [0.8])
     assert saturated_product(first, np.ones(31)).tolist() == [0] * 20 + [1] * 11
+
+
+@pytest.mark.parametrize("radius", [5, 8, 20])
+@pytest.mark.parametrize("shape", [(72, 96), (200, 260)])
+@pytest.mark.parametrize("graph", [multicue, zhang2017])
+def test_refinement_never_turns_a_map_inside_out(graph, shape, radius):
+    mask = np.hypot(*(np.indices(shape) - np.array(shape)[:, None, None] * 0.45)) < radius
+    picture = np.where(mask[..., None], (200, 30, 30), (60, 110, 70)) + texture(0, shape) // 8
+    scene = lfgraph.scene_from_arrays(all_focus=picture.astype(np.uint8), depth=mask / 1)
+    saliency = compute(graph().set("regions", region_size=800), scene, "saliency")
+    assert saliency[mask].mean() > saliency[~mask].mean() + 0.4

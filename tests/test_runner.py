@@ -8,7 +8,7 @@ import time
 
 import numpy as np
 import pytest
-from scenes import compute, disc, load, maps_of, save, write_rgbd_set, write_views
+from scenes import cli, compute, disc, load, maps_of, save, write_rgbd_set, write_views
 
 import lfgraph
 from lfgraph import InputError, open_run
@@ -265,3 +265,16 @@ def test_a_node_that_cannot_travel_is_explained(run):
 
     with pytest.raises(lfgraph.GraphError, match=r"guarded cannot be sent to the workers .*lock"):
         run(multicue().add_cue(guarded, 0.1))
+
+
+def test_another_data_set_with_the_same_names_is_refused(run, out, tmp_path):
+    run()
+    before, other = maps_of(out), write_rgbd_set(tmp_path / "other", 2, shape=(50, 50))
+    with pytest.raises(InputError, match=r"results for a scene s0 from .*set; .*--force"):
+        run(inputs=other)
+    assert maps_of(out) == before and len(run(inputs=other, force=True).computed) == 2
+
+
+def test_eval_finds_a_runs_own_masks(run, out):
+    run()
+    assert json.loads(cli("eval", out, "--json").stdout)["scored"] == 4

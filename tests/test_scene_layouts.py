@@ -37,6 +37,8 @@ def pixels(scene, role):
         lambda s, t: f"input_Cam{5 * s + t:03}.png",
         lambda s, t: f"Vue é {s - 2}_{t - 2}.{'PNG' if t % 2 else 'bmp'}",
         lambda s, t: f"{5 * s + t + 1}.png",
+        lambda s, t: f"view_{s + 1}{t + 1}.png",
+        lambda s, t: f"view{s:02}{t:02}.png",
     ],
 )
 def test_views_under_any_naming(small, tmp_path, name):
@@ -209,7 +211,9 @@ def test_a_raw_lytro_file_says_what_to_export(tmp_path):
         open_scene(tmp_path / "a.lfp")
 
 
-@pytest.mark.parametrize("names", [("left", "Right"), ("im0", "im1"), ("a_left", "a_right")])
+@pytest.mark.parametrize(
+    "names", [("left", "Right"), ("im0", "im1"), ("a_left", "a_right"), ("0_L", "0_R")]
+)
 def test_a_pair_is_a_grid_of_two(tmp_path, names):
     for seed, name in enumerate(names):
         save(tmp_path / f"{name}.png", texture(seed))
@@ -299,3 +303,37 @@ def test_arrays_of_the_wrong_shape_are_refused():
         lfgraph.scene_from_arrays(views=texture(0))
     with pytest.raises(InputError, match="no views, focal stack or picture"):
         lfgraph.scene_from_arrays(depth=disc(0)[1])
+
+
+def test_whole_and_decimal_numbers_make_one_stack(tmp_path):
+    for index, frame in enumerate(STACK):
+        save(tmp_path / f"f_{(index - 2) / 4:g}.png", frame)
+    assert np.array_equal(pixels(open_scene(tmp_path, layout="stack"), "focal_stack"), STACK)
+
+
+def test_a_gap_in_a_stack_is_named(tmp_path):
+    for index in (0, 1, 3, 4):
+        save(tmp_path / f"1__refocus_{index:02}.png", STACK[index])
+    assert open_scene(tmp_path).warnings == ("the slices skip number 2",)
+
+
+def test_an_option_is_obeyed_or_refused(small, tmp_path):
+    np.save(tmp_path / "row.npy", small.views.reshape(25, 96, 96, 3))
+    assert np.array_equal(views_of(open_scene(tmp_path / "row.npy", grid="5x5")), small.views)
+    np.save(tmp_path / "grey.npy", small.views[:3, :3, ..., 0])
+    assert open_scene(tmp_path / "grey.npy").grid_shape == (3, 3)
+    picture = save(tmp_path / "a.png", texture(0))
+    for file, options in (
+        (tmp_path / "row.npy", {"layout": "views"}),
+        (tmp_path / "row.npy", {"grid": (4, 4)}),
+        (tmp_path / "grey.npy", {"layout": "stack", "grid": 9}),
+        (picture, {"grid": (4, 4)}),
+    ):
+        with pytest.raises(InputError, match="grid"):
+            open_scene(file, **options)
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2, 3), (1, 2, 3, 0), (0, 3, 1, 2)])
+def test_a_stack_with_its_axes_in_any_usual_order(tmp_path, axes):
+    np.save(tmp_path / "a.npy", STACK.transpose(axes))
+    assert np.array_equal(pixels(open_scene(tmp_path / "a.npy"), "focal_stack"), STACK)

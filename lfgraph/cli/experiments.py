@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 Maps = Annotated[
     list[str], Argument(metavar="MAPS...", help="A run or a folder of maps for each method.")
 ]
+Masks = Annotated[
+    list[str] | None,
+    Option(metavar="DIR", help="Masks, or their data set; may repeat. [default: a run's own]"),
+]
 Trials = Annotated[int, Option(min=1, help="Random draws of the weights.")]
 STUDY: dict[str, Any] = {
     "scenes": options.data_set,
@@ -42,16 +46,19 @@ def _format(
 def evaluate(
     maps: Maps,
     form: str,
-    masks: Annotated[
-        list[str], Option(metavar="DIR", help="Masks, or a data set with them; may repeat.")
-    ],
+    masks: Masks = None,
     per_scene: Annotated[bool, Option("--per-scene", help="A row for each scene.")] = False,
     published: Published = None,
 ) -> None:
     """Score maps by the papers' protocol and today's, on the scenes that all methods have."""
     from lfgraph.evaluate import tables
+    from lfgraph.evaluate.compare import methods_of
+    from lfgraph.run.results import runs_among
 
-    scores = lfgraph.score_maps(maps, masks)
+    own = (run.masks() for run in runs_among(methods_of(maps)).values())
+    if not (truth := masks or next(own, None)):
+        raise LfgraphError("these maps come with no masks; name them with --masks DIR.")
+    scores = lfgraph.score_maps(maps, truth)
     print(tables.formatted(scores, form, per_scene=per_scene, published=published))
     unmatched = scores.attrs["unmatched"]
     for line in unmatched[:MOST_UNMATCHED]:
@@ -136,9 +143,7 @@ def report(
     out: Annotated[
         str, Option(metavar="DIR|FILE.html", help="Where the page and its plots go.")
     ] = "report",
-    masks: Annotated[
-        list[str] | None, Option(metavar="DIR", help="[default: those of the run's own scenes]")
-    ] = None,
+    masks: Masks = None,
     pictures: Annotated[
         list[str] | None, Option(metavar="INPUT", help="The scenes, for maps that are not a run's.")
     ] = None,

@@ -46,9 +46,9 @@ def _value(text: str) -> Any:
     return words.get(text.lower(), text)
 
 
-def _two_numbers(option: str, form: str, separator: str, text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(rf"(\d+){separator}(\d+)", text, re.IGNORECASE)):
-        raise LfgraphError(f"{option} takes {form}, not {text!r}.")
+def _shard(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"(\d+)/(\d+)", text)):
+        raise LfgraphError(f"--shard takes I/N, not {text!r}.")
     return int(match[1]), int(match[2])
 
 
@@ -67,7 +67,8 @@ def data_set(
     folder: Annotated[
         list[str] | None,
         Option(
-            metavar="ROLE=PATH", help="The folder of picture, depth, mask, focal_stack or views."
+            metavar="ROLE=PATH",
+            help="Roles: picture, depth, mask, focal_stack, views, left, right.",
         ),
     ] = None,
 ) -> "DataSet":
@@ -77,7 +78,7 @@ def data_set(
         inputs,
         scenes=scenes_file,
         layout=layout,
-        grid=_two_numbers("--grid", "ROWSxCOLUMNS", "x", grid) if grid else None,
+        grid=grid,
         folders=pairs("--folder", "ROLE=PATH", folder),
     )
 
@@ -127,6 +128,6 @@ def cluster_options(
         "workers": workers,
         "scheduler": scheduler,
         "scheduler_file": scheduler_file,
-        "shard": _two_numbers("--shard", "I/N", "/", shard) if shard else (0, 1),
+        "shard": _shard(shard) if shard else (0, 1),
         "timeout": timeout,
     }

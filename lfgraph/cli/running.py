@@ -75,5 +75,5 @@ def _finish(tally: "Tally") -> None:
         say(f"warnings for {some(tally.warned)}; run.json has them")
     if tally.failed:
         say(f"failed: {some(tally.failed)}; run.json has the errors. The same command tries again.")
-        is_unusable = tally.unreadable == len(tally.failed) and not tally.computed + tally.skipped
+        is_unusable = tally.refused == len(tally.failed) and not tally.computed + tally.skipped
         raise typer.Exit(UNUSABLE if is_unusable else SOME_FAILED)

@@ -90,6 +90,10 @@ class Graph:
         from lfgraph.core.dataset import lazy_dataset
         from lfgraph.core.plan import Plan
 
+        if not isinstance(scene, Scene):
+            raise GraphError(
+                f"bind takes a scene, as open_scene gives, not {type(scene).__name__}."
+            )
         return lazy_dataset(Plan(self, scene, size))
 
     def require(self, names: Iterable[str]) -> None:

@@ -49,7 +49,12 @@ class Node:
         declared = inspect.signature(self.function).parameters.values()
         kinds = [p.annotation for p in declared if p.name == name or p.kind is p.VAR_KEYWORD]
         if kinds and not _accepts(kinds[0], value):
-            wanted = inspect.formatannotation(kinds[0])
+            is_choice = get_origin(kinds[0]) is Literal
+            wanted = (
+                " or ".join(map(str, get_args(kinds[0])))
+                if is_choice
+                else inspect.formatannotation(kinds[0])
+            )
             raise GraphError(f"{self.name}.{name} takes {wanted}, not {value!r}.")
         return replace(self, parameters={**self.parameters, name: value})
 

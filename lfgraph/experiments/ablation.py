@@ -99,7 +99,7 @@ def ablate(
     ]
     if drawn is not None:
         fitter = Fitter(graph, folder, records, drawn, seed)
-        fitted, more = second_pass(fitter, _fitted(fitter), scenes, size, where, progress)
+        fitted, more = second_pass(fitter, _fitted(fitter), scenes, size, where, force, progress)
         rows += _fusion_rows(fitter, scores | fitted)
         failed |= more
 

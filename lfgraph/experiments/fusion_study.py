@@ -52,11 +52,14 @@ def second_pass(
     scenes: DataSet,
     size: int,
     cluster: Cluster,
+    force: bool,
     progress: bool,
 ) -> tuple[SceneScores, dict[str, str]]:
-    """Score graphs made from `fitter.resumed`. Gives the scores, and the scenes that failed."""
+    """Score graphs made from `fitter.resumed`, and give the scenes that failed too."""
     scenes, folder = scenes.select(fitter.records), fitter.folder / "fitted"
     variants = {name: Variant(graph) for name, graph in graphs.items()}
     job = Study({"job": "fitted fusion"}, fitter.resumed, size, variants)
-    tally = run_job(job, scenes, folder, replace(cluster, shard=(0, 1)), progress=progress)
+    tally = run_job(
+        job, scenes, folder, replace(cluster, shard=(0, 1)), force=force, progress=progress
+    )
     return variant_scores(folder, finished_records(folder, scenes)), tally.failed

@@ -100,7 +100,7 @@ def tune(
             f"svm-{svm}-{index + 1}": fitter.with_svm(fitter.svm(svm, split.validation))
             for index, split in enumerate(splits)
         }
-        scores, more = second_pass(fitter, graphs, scenes, size, where, progress)
+        scores, more = second_pass(fitter, graphs, scenes, size, where, force, progress)
         failed |= more
         for part, name in enumerate(("validation", "held-out")):
             results = [overall(scores[k], s[part]) for k, s in zip(graphs, splits, strict=True)]

@@ -1,6 +1,7 @@
 """What a layout finds: scenes that are named but not yet opened."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NoReturn
@@ -27,10 +28,22 @@ class Options:
             raise InputError(unknown("layout", str(self.layout), LAYOUTS))
         if self.layout in ("tiles", "macropixels") and not self.grid:
             raise InputError(f"--layout {self.layout} needs --grid, such as --grid 9x9.")
-        if self.grid and min(self.grid) < 1:
-            raise InputError("a grid needs at least one row and one column.")
         for role in self.folders.keys() - ROLE_NAMES.keys():
             raise InputError(unknown("role", role, ROLE_NAMES))
+
+    @property
+    def series_role(self) -> str | None:
+        """The role of a series of frames, if the user has said."""
+        return {"views": "views", "stack": "focal_stack"}.get(self.layout or "")
+
+
+def grid_of(grid: str | Sequence[int]) -> tuple[int, int]:
+    """Rows and columns, from "9x9" or (9, 9)."""
+    text = "x".join(map(str, grid)) if isinstance(grid, tuple | list) else str(grid).lower()
+    match = re.fullmatch(r"([1-9]\d*)x([1-9]\d*)", text)
+    if not match:
+        raise InputError(f"a grid is ROWSxCOLUMNS, such as 9x9, not {grid}.")
+    return int(match[1]), int(match[2])
 
 
 @dataclass(frozen=True)
@@ -51,24 +64,40 @@ class Capture:
     name: str
     layout: str
     readers: tuple[Callable[[], Part], ...]
-    folder: tuple[str, ...]  # the path to it, which tells it from namesakes
+    folder: str  # where it lies, which tells it from its namesakes
     warnings: tuple[str, ...] = ()
 
     def open(self) -> Scene:
         parts = [read() for read in self.readers]
+        frames = {role: frames for part in parts for role, frames in part.frames.items()}
         return Scene(
             self.name,
-            {role: frames for part in parts for role, frames in part.frames.items()},
+            frames,
             grid=max((part.grid for part in parts), key=len),
             far_first=any(part.far_first for part in parts),
             layout=self.layout,
             notes=tuple(note for part in parts for note in part.notes),
-            warnings=(*self.warnings, *(line for part in parts for line in part.warnings)),
+            warnings=(
+                *self.warnings,
+                *(w for part in parts for w in part.warnings),
+                *_doubts(frames),
+            ),
         )
 
 
+def _doubts(frames: Mapping[str, Frames]) -> Iterator[str]:
+    """Nothing in a mosaic's header gives it away, but the size of its mask does."""
+    if {"all_focus", "mask"} <= frames.keys() and "views" not in frames:
+        picture, (height, width) = frames["all_focus"].shape[1:3], frames["mask"].shape[1:3]
+        if (side := picture[0] // height) >= 5 and picture == (side * height, side * width):
+            yield (
+                f"the picture is exactly {side} times its mask; if it holds views, "
+                f"give --layout macropixels (or tiles) --grid {side}x{side}"
+            )
+
+
 def capture(name: str, layout: str, within: Place, *readers: Callable[[], Part]) -> Capture:
-    return Capture(name, layout, readers, tuple(within.path.strip("/").split("/")))
+    return Capture(name, layout, readers, str(within))
 
 
 def refusal(message: str) -> Callable[[], Part]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from lfgraph.core.errors import InputError, some, unknown
 from lfgraph.core.scene import Scene
-from lfgraph.io.capture import Capture, Folder, Found, Options, Part, capture, refusal
+from lfgraph.io.capture import Capture, Folder, Found, Options, Part, capture, grid_of, refusal
 from lfgraph.io.layouts import FOLDER_LAYOUTS, single_file
 from lfgraph.io.names import READABLE, folded, pair_up
 from lfgraph.io.place import PathLike, Place
@@ -46,7 +46,7 @@ class DataSet(Mapping[str, Scene]):
 
     def select(self, names: Iterable[str]) -> "DataSet":
         """Only the named scenes. A name may be given as a file's name or path."""
-        wanted = list(dict.fromkeys(names))
+        wanted = list(dict.fromkeys(map(str, names)))
         found = pair_up(wanted, self._by_name)
         for name in wanted:
             if name not in found and (match := self._named_by_file(name)):
@@ -80,7 +80,7 @@ def open_dataset(
     *,
     scenes: PathLike | Iterable[str] | None = None,
     layout: str | None = None,
-    grid: tuple[int, int] | None = None,
+    grid: str | Sequence[int] | None = None,
     folders: Mapping[str, PathLike] | None = None,
 ) -> DataSet:
     """Find every scene in some paths or URLs, in any of the layouts of docs/inputs.md.
@@ -94,7 +94,9 @@ def open_dataset(
         entries: Any = (
             [inputs] if isinstance(inputs, str) or not isinstance(inputs, Iterable) else inputs
         )
-        found = _search(list(entries), Options(layout, grid, folders or {}))
+        found = _search(
+            list(entries), Options(layout, None if grid is None else grid_of(grid), folders or {})
+        )
     if scenes is None:
         return found
     if isinstance(scenes, str) or not isinstance(scenes, Iterable):
@@ -150,7 +152,7 @@ def _holding(scene: Scene) -> Capture:
     if not scene.name or scene.name.startswith(".") or {"/", "\\"} & set(scene.name):
         raise InputError(f"{scene.name!r} cannot name a scene, since it cannot name a file.")
     part = Part(scene.frames, scene.grid, scene.far_first, scene.notes, scene.warnings)
-    return Capture(scene.name, scene.layout, (lambda: part,), ())
+    return Capture(scene.name, scene.layout, (lambda: part,), "")
 
 
 def _walk(place: Place, options: Options, everything: Found, depth: int = 0) -> None:
@@ -180,17 +182,19 @@ def _with_unique_names(captures: list[Capture]) -> list[Capture]:
         namesakes[folded(found.name)].append(index)
     names = [found.name for found in captures]
     for indices in namesakes.values():
-        folders = [captures[index].folder for index in indices]
+        folders = [captures[index].folder.split("/") for index in indices]
         shared = set.intersection(*map(set, folders))
         for index, folder in zip(indices, folders, strict=True):
-            names[index] = "_".join([*(f for f in folder if f not in shared), names[index]])
+            names[index] = "_".join([*(f for f in folder if f and f not in shared), names[index]])
 
     unique: dict[str, Capture] = {}
     for name, found in zip(names, captures, strict=True):
         found = replace(found, name=unicodedata.normalize("NFC", name))
         if folded(name) in unique:
-            where = "/".join(found.folder) or "the input"
-            message = f"{where}: two scenes are named {name}; rename or move one of them."
+            message = (
+                f"{found.folder or 'the input'}: two scenes are named {name}; if one is a mask "
+                f"or depth, name it {name}_mask or {name}_depth, or move it to GT/ or depth/."
+            )
             found = replace(found, readers=(refusal(message),))
         unique[folded(name)] = found
     return list(unique.values())

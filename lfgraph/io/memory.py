@@ -70,7 +70,12 @@ def _frames(what: str, role: str, array: Any) -> tuple[Frames, Any]:
     if array.ndim == len(DIMS):
         array = array[tuple(slice(None) if d in leading or n > 1 else 0 for d, n in _sizes(array))]
     frame = array.shape[len(leading) :]
-    if array.dtype.kind not in "buif" or len(frame) not in (2, 3) or frame[2:] > (4,):
+    if (
+        array.dtype.kind not in "buif"
+        or len(frame) not in (2, 3)
+        or frame[2:] > (4,)
+        or frame[1] <= 4
+    ):
         wanted_dims = ", ".join((*leading, "y", "x"))
         raise InputError(
             f"{what}: needs numbers of shape ({wanted_dims}[, channel]), "

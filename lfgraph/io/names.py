@@ -32,7 +32,7 @@ ROLE_NAMES = {
 }
 _ROLE_OF = {name.replace("_", ""): role for role, v in ROLE_NAMES.items() for name in v.split()}
 _NUMBER = re.compile(r"(?:(?<![^_ ])-)?\d+(?:\.\d+)?")
-_ROLE_SUFFIX = re.compile(r"(?<=.)[_ -](depth|mask|gt|rgb|ori|sal)$")
+_ROLE_SUFFIX = re.compile(r"(?<=.)[_ -](depth|mask|gt|rgb|color|ori|sal|left|right)$")
 
 
 def folded(name: str) -> str:

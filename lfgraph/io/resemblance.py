@@ -1,7 +1,5 @@
 """A look at two pictures, for folders whose names do not say what they hold."""
 
-from typing import Literal
-
 import numpy as np
 from PIL import Image
 
@@ -11,21 +9,22 @@ from lfgraph.io.place import Place
 
 SIDE, BLOCKS = 600, 12
 LEAST_CORRELATION = 0.85
-LEAST_BLUR_RATIO = 1.25
 
 
-def relation(first: Place, second: Place) -> Literal["unrelated", "refocused", "alike"]:
-    """Whether two files show one scene, and if so, whether the focus differs."""
+def show_one_scene(first: Place, second: Place) -> bool:
     try:
-        pictures = [_grey(first), _grey(second)]
+        coarse = [_blocks(_grey(file)) for file in (first, second)]
     except InputError:  # the file fails its own scene later
-        return "unrelated"
-    coarse = [_blocks(picture) for picture in pictures]
-    if min(map(np.ptp, coarse)) == 0 or np.corrcoef(coarse)[0, 1] < LEAST_CORRELATION:
-        return "unrelated"
-    detail = [_blocks(np.abs(np.diff(picture, 2))) + 1e-3 for picture in pictures]
-    change = np.quantile(np.abs(np.log(detail[0] / detail[1])), 0.8)
-    return "refocused" if change > np.log(LEAST_BLUR_RATIO) else "alike"
+        return False
+    if np.array_equal(*coarse):
+        return True
+    return min(map(np.ptp, coarse)) > 0 and np.corrcoef(coarse)[0, 1] >= LEAST_CORRELATION
+
+
+def blur_ratio(first: Place, second: Place) -> float:
+    """How much more fine detail one picture has than the other, where they differ most."""
+    detail = [_blocks(np.abs(np.diff(_grey(file), 2))) + 1e-3 for file in (first, second)]
+    return float(np.exp(np.quantile(np.abs(np.log(detail[0] / detail[1])), 0.8)))
 
 
 def _grey(file: Place) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from importlib.resources import files
 from typing import Any
 
@@ -23,7 +22,7 @@ from lfgraph.io.names import pair_up
 from lfgraph.io.place import PathLike, Place
 from lfgraph.report import figures
 from lfgraph.report.gallery import as_data_url, thumbnails
-from lfgraph.run.results import Run
+from lfgraph.run.results import Run, runs_among
 
 SORTED_BY = ("s_measure", "max_f", "weighted_f", "mae")
 
@@ -43,14 +42,16 @@ def write_report(
     """
     page = Place.at(out) if str(out).lower().endswith(".html") else Place.at(out) / "report.html"
     methods = methods_of(maps)
-    folders = {m: place.parent if place.name == "maps" else place for m, place in methods.items()}
-    runs = {m: Run(place) for m, place in folders.items() if (place / "run.json").exists()}
+    runs = runs_among(methods)
     found = {method: maps_in(place) for method, place in methods.items()}
     stems = [*(k for run in runs.values() for k in run.records), *next(iter(found.values()))]
     if not stems:
         raise InputError(f"{next(iter(methods.values()))}: no maps were found there.")
     open_scene = _opener(pictures, runs)
-    truth = find_masks(masks, set(stems)) if masks else _own_masks(set(stems), open_scene)
+    if masks:
+        truth: Mapping[str, Mask] = find_masks(masks, set(stems))
+    else:
+        truth = next((run.masks() for run in runs.values()), {})
 
     scores = score_maps({m: str(place) for m, place in methods.items()}, truth) if truth else None
     names = natsorted({*truth, *(stem for stem in set(stems) - pair_up(stems, truth).keys())})
@@ -94,17 +95,9 @@ def _opener(pictures: Inputs | None, runs: Mapping[str, Run]) -> Callable[[str],
     if pictures:
         scenes = open_dataset(pictures)
         return lambda name: (
-            scenes.select([name]).captures[0].open() if name not in scenes else scenes[name]
+            scenes[name] if name in scenes else scenes.select([name]).captures[0].open()
         )
     return next(iter(runs.values())).scene if runs else None
-
-
-def _own_masks(names: set[str], open_scene: Callable[[str], Scene] | None) -> dict[str, Mask]:
-    masks: dict[str, Mask] = {}
-    for name in sorted(names) if open_scene else ():
-        with suppress(InputError, KeyError):
-            masks[name] = open_scene(name).frames["mask"]  # type: ignore[misc]
-    return masks
 
 
 def _scores_by_scene(scores: xr.Dataset | None) -> dict[str, dict[str, list[float]]]:

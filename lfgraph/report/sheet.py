@@ -69,7 +69,7 @@ def sheet(pictures: dict[str, np.ndarray], title: str, columns: int = COLUMNS) -
     columns = min(columns, len(pictures))
     rows = math.ceil(len(pictures) / columns)
     height, width = next(iter(pictures.values())).shape[:2]
-    inches = (2 * columns, rows * (2 * min(height / width, 2) + 0.25) + 0.3 * bool(title))
+    inches = (2 * columns, rows * (2 * min(height / width, 2) + 0.4) + 0.3 * bool(title))
     figure = Figure(inches, layout="constrained")
     if title:
         figure.suptitle(title, parse_math=False)
@@ -81,6 +81,8 @@ def sheet(pictures: dict[str, np.ndarray], title: str, columns: int = COLUMNS) -
         if picture.ndim == 3 and picture.dtype != np.uint8:
             picture = (picture - picture.min()) / (np.ptp(picture) or 1)
         axes.imshow(picture, cmap="gray" if is_result else "viridis")
+        if picture.ndim == 2 and not is_result:  # or noise could not be told from signal
+            name += f"\n{np.nanmin(picture):.3g} to {np.nanmax(picture):.3g}"
         axes.set_title(name, fontsize=9, parse_math=False)
         axes.set_axis_off()
     return figure

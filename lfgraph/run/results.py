@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,7 @@ import xarray as xr
 from natsort import natsorted
 
 from lfgraph.core.errors import GraphError, InputError, unknown
+from lfgraph.core.frames import Frames
 from lfgraph.core.graph import Graph
 from lfgraph.core.labelled import role_array
 from lfgraph.core.scene import Scene
@@ -23,6 +25,12 @@ from lfgraph.run.folder import Record, RunFolder
 def open_run(path: PathLike | Place) -> "Run":
     """Open what `run_dataset` wrote."""
     return Run(Place.at(path))
+
+
+def runs_among(methods: Mapping[str, Place]) -> dict[str, "Run"]:
+    """Those folders of maps that a run wrote."""
+    folders = {k: place.parent if place.name == "maps" else place for k, place in methods.items()}
+    return {k: Run(place) for k, place in folders.items() if (place / "run.json").exists()}
 
 
 class Run(Mapping[str, xr.Dataset]):
@@ -85,6 +93,14 @@ class Run(Mapping[str, xr.Dataset]):
             raise InputError(unknown("scene", name, list(self.records)[:20]))
         raise InputError(f"the input of {name} is no longer where the run found it.")
 
+    def masks(self) -> dict[str, Frames]:
+        """The masks of those of the run's scenes that have one, and can still be opened."""
+        masks = {}
+        for name in self.records:
+            with suppress(InputError, KeyError):
+                masks[name] = self.scene(name).frames["mask"]
+        return masks
+
     def replay(self, name: str, graph: Graph | None = None) -> xr.Dataset:
         """Bind one scene again, with the run's graph, parameters and size.
 
@@ -104,7 +120,7 @@ class Run(Mapping[str, xr.Dataset]):
     def _inputs(self) -> list[DataSet]:
         origins = (origin for origin in self.summary["inputs"] if origin and origin["inputs"])
         return [
-            open_dataset(**{**origin, "grid": origin["grid"] and tuple(origin["grid"])})
+            open_dataset(**origin)
             for origin in origins
             if all(Place.at(path).exists() for path in origin["inputs"])
         ]

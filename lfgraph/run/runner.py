@@ -29,7 +29,7 @@ class Tally:
     skipped: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     warned: list[str] = field(default_factory=list)
-    unreadable: int = 0  # failures that lie in the input
+    refused: int = 0  # failures that lie in the input or the settings
 
     def __repr__(self) -> str:
         return (
@@ -76,6 +76,7 @@ class _Run:
     def __init__(self, job: Job, folder: RunFolder, setup: str, force: bool, bar: Meter) -> None:
         self.job, self.folder, self.setup, self.force, self.bar = job, folder, setup, force, bar
         self.tally = Tally(str(folder.place))
+        self.had_results: set[str] = set()
 
     def through(self, captures: list[Capture], cluster: Cluster) -> None:
         with ExitStack() as stack:
@@ -104,6 +105,15 @@ class _Run:
         """The scene's work, its new record and its old one, unless it is finished or unreadable."""
         old = self.folder.record(capture.name)
         record = {"scene": capture.name, "setup": self.setup, "layout": capture.layout}
+        record["folder"] = capture.folder
+        if old.get("files") and old.get("folder") != capture.folder and not self.force:
+            raise InputError(
+                f"{self.folder.place} holds results for a scene {capture.name} from "
+                f"{old.get('folder') or 'arrays'}; choose another --out, "
+                "or replace them with --force."
+            )
+        if old.get("files"):
+            self.had_results.add(capture.name)
         try:
             scene = capture.open()
             work = self.job.work(scene, old)
@@ -133,8 +143,9 @@ class _Run:
                 self.folder.discard(stored)
                 self.folder.write({**record, "files": {}})
             self.tally.failed[name] = record["error"]
-            self.tally.unreadable += record["cause"] == "input"
-            self.bar.say(f"failed: {name}: {record['error'].removeprefix(f'{name}: ')}")
+            self.tally.refused += record["cause"] in ("input", "graph")
+            removed = " Its outdated results were removed." * (name in self.had_results)
+            self.bar.say(f"failed: {name}: {record['error'].removeprefix(f'{name}: ')}{removed}")
         self.bar.advance()
 
 

@@ -26,7 +26,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Failure(NamedTuple):
-    """`cause` is "input", "node", "timeout", "crash" or "disk"."""
+    """`cause` is "input", "graph", "node", "timeout", "crash" or "disk"."""
 
     cause: str
     error: str
@@ -47,8 +47,11 @@ def failure_of(error: BaseException, where: str) -> Failure:
         return Failure("disk", f"{where}: {error.strerror}", trace)
     if isinstance(error, InputError):
         return Failure("input", str(error), trace)
-    kind = "" if isinstance(error, LfgraphError) else f"{type(error).__name__}: "
-    return Failure("node", f"{where}: {kind}{' '.join(str(error).split())}", trace)
+    if isinstance(error, LfgraphError):
+        return Failure("graph", f"{where}: {error}", trace)
+    return Failure(
+        "node", f"{where}: {type(error).__name__}: {' '.join(str(error).split())}", trace
+    )
 
 
 @dataclass(frozen=True)

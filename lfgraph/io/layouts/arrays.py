@@ -19,10 +19,16 @@ from lfgraph.io.pictures import decoding
 from lfgraph.io.place import Place
 
 # Axes: s and t are the grid, f the focus, c the channel, and k the channels of all slices in a row.
-_ROLE_OF_AXES = {"s": "views", "f": "focal_stack", "k": "focal_stack"}
+_READINGS = {
+    2: ["yx"],
+    3: ["yxc", "yxk"],
+    4: ["fyxc", "yxcf", "fcyx", "styx"],
+    5: ["styxc", "stcyx", "yxcst"],
+    6: ["stfyxc"],
+}
 
 
-def read(file: Place, role: str | None = None) -> Part:
+def read(file: Place, role: str | None = None, grid: tuple[int, int] | None = None) -> Part:
     """One array, in the role given or that its shape implies, or several named by role."""
     with decoding(file):
         found = [v for v in variables(file) if sum(n >= limits.MIN_SIDE for n in v.shape) >= 2]
@@ -33,7 +39,7 @@ def read(file: Place, role: str | None = None) -> Part:
         found = [variable for variable in found if roles[variable]]
     if not found:
         raise InputError(f"{file}: it holds no array of at least {limits.MIN_SIDE} px a side.")
-    parts = [_part(file, v, role or (roles[v] if found[1:] else None)) for v in found]
+    parts = [_part(file, v, role or (roles[v] if found[1:] else None), grid) for v in found]
     frames = {role: frames for part in parts for role, frames in part.frames.items()}
     if len(frames) < len(found):
         raise InputError(
@@ -51,20 +57,14 @@ def _named_role(name: str) -> str | None:
 
 
 def _axes(file: Place, shape: tuple[int, ...], role: str | None) -> str:
-    has_channels = shape[-1] in (1, 3, 4)
-    candidates = {
-        2: ["yx"],
-        3: ["yxc"] * has_channels
-        + ["cyx"] * (shape[0] in (1, 3) and role != "focal_stack")
-        + ["yxk"] * (shape[-1] % 3 == 0 and shape[-1] < shape[0])
-        + ["yxf" if shape[-1] < shape[0] else "fyx"],
-        4: ["fyxc"] * has_channels
-        + ["yxcf"] * (shape[2:3] == (3,))
-        + ["fcyx"] * (shape[1] == 3)
-        + ["styx"],
-        5: ["styxc"] * has_channels + ["stcyx", "yxcst"],
-        6: ["stfyxc"],
-    }.get(len(shape), [])
+    """The first reading in which the picture is large enough, and has 1, 3 or 4 channels."""
+    candidates = _READINGS.get(len(shape), [])
+    if len(shape) == 3 and (shape[2] >= shape[0]):
+        candidates = ["cyx"] * (role not in ("views", "focal_stack")) + ["fyx"]
+    elif len(shape) == 3 and shape[2] % 3:
+        candidates = ["yxc", "yxf"]
+    elif len(shape) == 4 and (role == "views" or shape[0] == shape[1]):
+        candidates = ["styx", *candidates]
     for axes in candidates:
         sizes = dict(zip(axes, shape, strict=True))
         fits = min(sizes["y"], sizes["x"]) >= limits.MIN_SIDE and sizes.get("c", 1) in (1, 3, 4)
@@ -76,21 +76,23 @@ def _axes(file: Place, shape: tuple[int, ...], role: str | None) -> str:
     )
 
 
-def _part(file: Place, variable: Variable, role: str | None) -> Part:
+def _part(file: Place, variable: Variable, role: str | None, grid: tuple[int, int] | None) -> Part:
     axes = _axes(file, variable.shape, role)
     sizes = dict(zip(axes, variable.shape, strict=True))
-    lengths = {
-        a: sizes[a] // (3 if a == "k" else 1) for a in axes if a in _ROLE_OF_AXES or a == "t"
-    }
-    count = math.prod(lengths.values())
-    if count > 1:
-        is_grid = lengths.get("s", 1) * lengths.get("t", 1) > 1
-        shaped = "views" if is_grid else "focal_stack"
-        if role not in (None, shaped):
-            raise InputError(f"{file}: an array of shape {variable.shape} cannot be the {role}.")
+    lengths = {a: sizes[a] // (3 if a == "k" else 1) for a in axes if a in "stfk"}
+    count, own = math.prod(lengths.values()), (lengths.get("s", 1), lengths.get("t", 1))
+    if own == (1, 1) and grid and role in (None, "views") and math.prod(grid) == count:
+        own = grid  # the views lie in one row of frames
+    if count > 1 or role == "views":
+        shaped = "views" if own != (1, 1) else "focal_stack"
+        if role not in (None, shaped) or (grid not in (None, own) and role in (None, "views")):
+            raise InputError(
+                f"{file}: an array of shape {variable.shape} does not fit the {role or 'grid'}; "
+                "views along one axis need their own --grid ROWSxCOLUMNS."
+            )
         role = shaped
     role = role or "all_focus"
-    limits.check_grid(str(file), lengths.get("s", 1), lengths.get("t", 1))
+    limits.check_grid(str(file), *own)
     limits.check_slices(str(file), count if role == "focal_stack" else 1)
     limits.check_picture(str(file), sizes["y"], sizes["x"])
     limits.check_bytes(str(file), math.prod(variable.shape) * variable.dtype.itemsize)
@@ -109,7 +111,7 @@ def _part(file: Place, variable: Variable, role: str | None) -> Part:
             count > len(frames)
         )
         role = role if len(frames) > 1 else "all_focus"
-    cells = np.ndindex(lengths["s"], lengths["t"]) if role == "views" else ()
+    cells = np.ndindex(own) if role == "views" else ()
     return Part({role: frames}, tuple((s, t) for s, t in cells), notes=tuple(notes))
 
 

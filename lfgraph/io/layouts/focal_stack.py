@@ -1,9 +1,10 @@
 """Focal slices in numbered files, or as the pages of one TIFF or GIF."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from lfgraph.core import limits
-from lfgraph.core.errors import InputError
+from lfgraph.core.errors import InputError, some
 from lfgraph.io.capture import Part
 from lfgraph.io.names import folded, numbers
 from lfgraph.io.pictures import Page, pages_of, picture_frames
@@ -19,7 +20,15 @@ def read(files: Sequence[Place]) -> Part:
         raise InputError(f"{where}: two files hold the slice {twice}; keep one of them.")
     pages = [Page(file) for file in sorted(files, key=lambda file: numbers(file.stem))]
     notes = ("slices are in the order of the numbers in their names",)
-    return Part({"focal_stack": picture_frames(pages, "focal_stack")}, notes=notes)
+    last = [(numbers(page.file.stem) or [0])[-1] for page in pages]
+    steps = [after - before for before, after in pairwise(last)]
+    gaps = [f"{before + 1:g}" for before, step in zip(last, steps, strict=False) if step > 1]
+    warnings = (
+        (f"the slices skip number {some(gaps)}",) if gaps and steps.count(1) > len(gaps) else ()
+    )
+    return Part(
+        {"focal_stack": picture_frames(pages, "focal_stack")}, notes=notes, warnings=warnings
+    )
 
 
 def read_pages(file: Place) -> Part:

@@ -5,11 +5,9 @@ from functools import partial
 
 from lfgraph.io.capture import Folder, Found, Options, capture
 from lfgraph.io.layouts import series, single_file, stereo
-from lfgraph.io.names import PICTURES, folded, role_of
+from lfgraph.io.names import PICTURES, folded, pair_up, role_of
 from lfgraph.io.pictures import pages_of
 from lfgraph.io.place import Place
-
-_COMPANION = re.compile(r"(.+)[_ -](depth|mask|gt)")
 
 
 def find(folder: Folder, options: Options) -> Found:
@@ -42,14 +40,12 @@ def find(folder: Folder, options: Options) -> Found:
 def _series_in(
     place: Place, files: list[Place], options: Options
 ) -> tuple[str, list[Place]] | None:
-    forced = {"views": "views", "stack": "focal_stack"}.get(options.layout or "")
-    if options.layout and not forced:
+    if options.layout and not options.series_role:
         return None
-    named = role_of(place.name)[1]
-    named = named or {"focal_stack": "focal_stack", "views": "views"}.get(
-        role_of(place.parent.name)[1] or ""
+    above = role_of(place.parent.name)[1]
+    role = (
+        options.series_role or role_of(place.name)[1] or (above if above in series.ROLES else None)
     )
-    role = forced or named
     pictures = [file for file in files if file.suffix in PICTURES]
     members = [file for file in pictures if "__refocus_" in folded(file.stem)]
     if members:
@@ -57,26 +53,30 @@ def _series_in(
     members = series.longest(files)
     if 2 * len(members) <= len(pictures):
         members = pictures if role else []
-    if len(members) < 2 or role not in (None, "views", "focal_stack") or pages_of(members[0])[1:]:
+    if len(members) < 2 or role not in (None, *series.ROLES) or pages_of(members[0])[1:]:
         return None
     role = role or series.role_of_series(members)
     return (role, members) if role else None
 
 
 def _add_each(found: Found, files: list[Place], options: Options) -> None:
-    """`a_depth.png` and `a_mask.png` belong to `a.png`."""
-    stems = {folded(file.stem) for file in files}
-    companions: dict[str, list[single_file.Reader]] = {}
+    """`a_depth.png` and `a_mask.png` belong to `a.png` or `a_rgb.png`."""
+    companions: dict[str, dict[str, Place]] = {"depth": {}, "mask": {}}
     scenes = []
     for file in files:
-        match = _COMPANION.fullmatch(folded(file.stem))
-        if match and match[1] in stems:
-            role = "depth" if match[2] == "depth" else "mask"
-            companions.setdefault(match[1], []).append(single_file.in_role(file, role, options))
-        elif match or role_of(file.stem)[1] in ("depth", "mask"):
-            found.unused.append(f"{file} has no picture")
+        role = role_of(re.split("[_ -]", file.stem)[-1])[1]
+        if role in companions:
+            companions[role][file.stem] = file
         else:
             scenes.append(file)
+    paired = {role: pair_up((f.stem for f in scenes), own) for role, own in companions.items()}
     for file in scenes:
-        more = companions.get(folded(file.stem), [])
+        more = (
+            single_file.in_role(partners[file.stem], role, options)
+            for role, partners in paired.items()
+            if file.stem in partners
+        )
         found.captures.append(single_file.scene_of(file, options, *more))
+    for role, own in companions.items():
+        taken = set(paired[role].values())
+        found.unused += [f"{file} has no picture" for file in own.values() if file not in taken]

@@ -1,6 +1,7 @@
 """All views in one picture: tiles side by side, or interleaved macro-pixels."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -35,8 +36,12 @@ def read_tiles_of(file: Place, picture: Place | None) -> Part:
     if picture is not None:
         whole, one = (picture_frames([Page(f)], "views").frame_shape for f in (file, picture))
         side = whole[0] // one[0]
-        if side > 1 and whole[:2] == (side * one[0], side * one[1]):
-            return read(file, "tiles", (side, side))
+        # Other ratios are more likely those of a picture that is not of a view's size.
+        if side in range(5, 16, 2) and whole[:2] == (side * one[0], side * one[1]):
+            part = read(file, "tiles", (side, side))
+            return replace(
+                part, notes=(f"{part.notes[0]}, by the picture's size (--grid fixes it)",)
+            )
     raise InputError(
         f"{file}: say how it holds the views, with --layout tiles (or macropixels) --grid 9x9."
     )

@@ -8,8 +8,6 @@ from lfgraph.io.layouts import series, single_file, stereo
 from lfgraph.io.names import role_of
 from lfgraph.io.place import Place
 
-SERIES = ("views", "focal_stack")
-
 
 def find(folder: Folder, options: Options) -> Found | None:
     if options.folders:
@@ -17,19 +15,18 @@ def find(folder: Folder, options: Options) -> Found | None:
     files, folders = _by_role(folder.files), _by_role(folder.folders)
     if not files and not (folders and all(_holds_one_scene(*item) for item in folders.items())):
         return None
-    folders = {role: places for role, places in folders.items() if role in SERIES}
+    folders = {role: places for role, places in folders.items() if role in series.ROLES}
     pair = stereo.pairs(folder.files).get("")
     named = {role: files.get(role, []) + folders.get(role, []) for role in (*files, *folders)}
     used = {*(place for places in named.values() for place in places), *(pair or ())}
 
     loose = series.longest([file for file in folder.files if file not in used])
     loose_role = None
-    if len(loose) > 1 and not named.keys() & SERIES:
-        loose_role = {"views": "views", "stack": "focal_stack"}.get(options.layout or "")
-        loose_role = loose_role or series.role_of_series(loose)
+    if len(loose) > 1 and not named.keys() & series.ROLES:
+        loose_role = options.series_role or series.role_of_series(loose)
         if not loose_role:  # pictures of many scenes, one of which happens to be `image.png`
             return None
-    if not (pair or loose_role or named.keys() & {"picture", *SERIES}):
+    if not (pair or loose_role or named.keys() & {"picture", *series.ROLES}):
         return None
 
     picture = named.get("picture", [None])[0]
@@ -67,7 +64,7 @@ def _by_role(places: list[Place]) -> dict[str, list[Place]]:
 
 
 def _holds_one_scene(role: str, places: list[Place]) -> bool:
-    if role not in SERIES or len(places) > 1:
+    if role not in series.ROLES or len(places) > 1:
         return False
     inside = Folder(places[0])
     files = series.longest(inside.files)

@@ -13,7 +13,6 @@ from lfgraph.io.pictures import pages_of
 from lfgraph.io.place import Place
 
 LEADING = ("picture", "left", "focal_stack", "views")  # the first that is there names the scenes
-SERIES = ("focal_stack", "views")
 Entries = dict[str, list[Place]]  # by stem: one file, one folder, or the files of a series
 
 
@@ -23,7 +22,7 @@ def find(folder: Folder, options: Options) -> Found | None:
         return None
     found = Found()
     for split, roles in sets.items():
-        _add_set(found, folder.place / split if split else folder.place, roles, options)
+        _add_set(found, folder.place / split if len(sets) > 1 else folder.place, roles, options)
     used = {place for roles in sets.values() for place in roles.values()}
     found.unused += [f"{place}/" for place in folder.folders if place not in used]
     found.unused += [] if folder.place in used else map(str, folder.files)
@@ -87,7 +86,7 @@ def _add_set(found: Found, within: Place, roles: dict[str, Place], options: Opti
 def _entries(folder: Folder, role: str) -> Entries:
     entries: Entries = defaultdict(list)
     files = folder.files
-    if role in SERIES:
+    if role in series.ROLES:
         for place in folder.folders:
             entries[place.name].append(place)
         pictures = [file for file in files if file.suffix in PICTURES]
@@ -102,13 +101,13 @@ def _entries(folder: Folder, role: str) -> Entries:
 
 def _reader(role: str, parts: Entries, options: Options) -> Callable[[], Part]:
     first, *others = parts[role]
-    if others and (role not in SERIES or first.stem == others[0].stem):
+    if others and (role not in series.ROLES or first.stem == others[0].stem):
         return refusal(f"{first} and {others[0].name} have one stem; keep one of them.")
     if first.is_folder:
         return partial(series.read_folder, first, role, options)
     if others:
         return series.reader(parts[role], role, options)
-    if role == "left" and "right" in parts:
+    if role == ("left" if "left" in parts else "picture") and "right" in parts:
         return partial(stereo.read, first, parts["right"][0])
     is_mosaic = options.layout in ("tiles", "macropixels") and "views" not in parts
     role = "picture" if role == "left" else "views" if role == "picture" and is_mosaic else role

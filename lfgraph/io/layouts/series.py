@@ -11,10 +11,13 @@ from lfgraph.io.capture import Folder, Options, Part
 from lfgraph.io.layouts import focal_stack, single_file, view_grid
 from lfgraph.io.names import PICTURES, folded, template
 from lfgraph.io.place import Place
-from lfgraph.io.resemblance import relation
+from lfgraph.io.resemblance import blur_ratio, show_one_scene
 
+ROLES = ("views", "focal_stack")
+LONGEST_STACK = 24  # of those that their names do not announce
+LEAST_BLUR_RATIO = 1.6  # views differ less, from resampling alone
 _SCENE_OF = {
-    "focal_stack": re.compile(r"(.*?)[_ -]+(?:[a-z]+[_ -]*)?\d+", re.IGNORECASE),
+    "focal_stack": re.compile(r"(.*?)[_ -]+(?:[a-z]+[_ -]*)?\d+(?:\.\d+)?", re.IGNORECASE),
     "views": re.compile(r"(.+?)[_ -]+\d+[_ -]\d+"),
 }
 _HINTS = {
@@ -42,23 +45,19 @@ def role_of_series(files: Sequence[Place]) -> str | None:
         at = dict(zip(cells, files, strict=True))
         row, column = sorted(cells)[len(cells) // 2]
         beside = [file for cell, file in at.items() if cell[1] == column and cell[0] != row]
-        if beside and relation(at[row, column], beside[len(beside) // 2]) != "unrelated":
+        if beside and show_one_scene(at[row, column], beside[len(beside) // 2]):
             return "views"
     for role, hint in _HINTS.items():
         if hint.search(folded(files[0].stem)):
             return role
-    middle = (len(files) - 1) // 2
-    if relation(files[middle], files[middle + 1]) == "unrelated" and (
-        len(by_scene(files, "focal_stack")) < 2 or relation(*files[:2]) == "unrelated"
-    ):
+    middle, scenes = (len(files) - 1) // 2, list(by_scene(files, "focal_stack").values())
+    if scenes[1:] and show_one_scene(*files[:2]):
+        return "focal_stack"
+    if not show_one_scene(files[middle], files[middle + 1]):
         return None
-    if view_grid.is_middle_row(files) or len(files) > 24:
-        return "views" if len(by_scene(files, "focal_stack")) < 2 else "focal_stack"
-    first_scene = next(iter(by_scene(files, "focal_stack").values()))
-    if any(
-        relation(first_scene[0], other) == "refocused"
-        for other in (first_scene[-1], first_scene[1 % len(first_scene)])
-    ):
+    if view_grid.is_middle_row(files) or len(files) > LONGEST_STACK:
+        return "views"
+    if blur_ratio(files[0], files[-1]) > LEAST_BLUR_RATIO:
         return "focal_stack"
     raise InputError(
         f"{files[0].parent}/: these pictures are alike, but their focus does not change; say what "
@@ -80,7 +79,7 @@ def by_scene(files: Sequence[Place], role: str) -> dict[str, list[Place]]:
     for file in files:
         name = match[1] if (match := _SCENE_OF[role].fullmatch(file.stem)) else ""
         groups[spelling.setdefault(folded(name), name)].append(file)
-    if 2 * len(groups) > len(files):  # the numbers were not a scene's name
+    if "" in groups or 2 * len(groups) > len(files):  # the numbers were not a scene's name
         return {"": list(files)}
     return dict(groups)
 

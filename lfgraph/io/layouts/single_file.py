@@ -21,7 +21,7 @@ def in_role(file: Place, role: str, options: Options, picture: Place | None = No
     """`picture` is the scene's all-in-focus picture, whose size tells how many tiles there are."""
     role = "all_focus" if role == "picture" else role
     if file.suffix in ARRAYS:
-        return partial(arrays.read, file, role)
+        return partial(arrays.read, file, role, options.grid)
     if role == "views" and options.layout not in ("tiles", "macropixels"):
         if options.grid:
             return partial(mosaic.read, file, "tiles", options.grid)
@@ -43,7 +43,7 @@ def _picture(file: Place, role: str) -> Part:
 
 def _whole(file: Place, options: Options) -> tuple[str, Reader]:
     if file.suffix in ARRAYS:
-        return "array file", partial(arrays.read, file)
+        return "array file", partial(arrays.read, file, options.series_role, options.grid)
     if file.suffix in (".lfp", ".lfr"):
         return "Lytro file", partial(lytro.read, file)
     if file.suffix == ".mpo":
@@ -55,4 +55,7 @@ def _whole(file: Place, options: Options) -> tuple[str, Reader]:
         return "unknown", refusal(f"{file}: not a kind of file that lfgraph reads ({kinds}).")
     if options.layout in ("tiles", "macropixels") and options.grid:
         return "mosaic of views", partial(mosaic.read, file, options.layout, options.grid)
+    if options.grid or options.layout == "views":
+        how = "--layout tiles or --layout macropixels, with --grid"
+        return "picture file", refusal(f"{file}: for views in one picture, give {how}.")
     return "picture file", partial(focal_stack.read_pages, file)

@@ -12,7 +12,7 @@ from lfgraph.io.pictures import Page, pages_of, picture_frames
 from lfgraph.io.place import Place
 
 GRID = ((0, 0), (0, 1))
-_EYE = re.compile(r"(?:(.*?)[_ -]+)?(?:(left|im0)|right|im1)", re.IGNORECASE)
+_EYE = re.compile(r"(?:(.*?)[_ -]+)?(?:(left|l|im0)|right|r|im1)", re.IGNORECASE)
 
 
 def pairs(files: Sequence[Place]) -> dict[str, tuple[Place, Place]]:

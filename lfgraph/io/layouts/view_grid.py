@@ -72,12 +72,22 @@ def _one_index(where: str, files: Sequence[Place], grid: Cell | None) -> list[Ce
     index, count = running[-1], len(files)
     first = 0 if min(index) == 0 else 1
     span = max(index) - min(index) + 1
-    if grid:
-        first = min(index) if span == grid[0] * grid[1] else first
-        if max(index) - first >= grid[0] * grid[1] or (
-            span == count != grid[0] * grid[1] and count != grid[1]
+    for base in (10, 100) if span > count else ():  # 11 to 55: two indices, written as one
+        cells = [divmod(number, base) for number in index]
+        if (
+            len({row for row, _ in cells}) ** 2
+            == len({column for _, column in cells}) ** 2
+            == count
         ):
-            raise InputError(f"{where}: {count} views do not fill a {grid[0]}x{grid[1]} grid.")
+            return cells
+    if grid:
+        size = grid[0] * grid[1]
+        first = min(index) if span == size else first
+        if max(index) - first >= size or (span == count and count not in (size, grid[1])):
+            raise InputError(
+                f"{where}: {count} views numbered {min(index)} to {max(index)} "
+                f"do not fill a {grid[0]}x{grid[1]} grid."
+            )
         return [divmod(number - first, grid[1]) for number in index]
     if is_middle_row(files):
         return [(0, number) for number in index]
