@@ -59,4 +59,4 @@ def _shorten(paths: np.ndarray, source: int, target: int, length: float, reach: 
         shorter = (path < old) & (path < F(reach))
         paths[U(target), lane] = path if shorter else old
         gained += np.int32(shorter)
-    return gained > 0
+    return bool(gained)

@@ -43,9 +43,9 @@ def background(
 
 
 @node(dims=PER_REGION)
-def standing(depth: Plane, regions: Plane, *, floor: float = 0.5) -> Array:
-    """1 for a region that stands out in front of its surroundings, down to `floor` for none."""
-    return floor + (1 - floor) * region_means(prominence(depth), regions)
+def standing(depth: Plane, regions: Plane) -> Array:
+    """How far each region stands out in front of its surroundings, in [0, 1]."""
+    return region_means(prominence(depth), regions)
 
 
 @node(dims=PER_REGION)
@@ -55,10 +55,14 @@ def location(
     standing: PerRegion | None = None,
     *,
     sigma: float = 1.0,
+    floor: float = 0.75,
 ) -> Array:
-    """A centre bias on the background only (Eq. 4, as Zhang's text means it), times `standing`."""
+    """A centre bias on the background only (Zhang 2017, Eq. 4, as its text means it).
+
+    It falls to `floor` of that for a region that does not stand out in depth.
+    """
     bias = _center_bias(centroids, 1 if background is None else background, sigma)
-    return bias if standing is None else bias * standing
+    return bias if standing is None else bias * (floor + (1 - floor) * standing)
 
 
 @node(dims=PER_REGION, name="location")

@@ -59,11 +59,17 @@ def optimized(
     on_border: PerRegion,
     scales: Array,
     color_distance: RegionPairs | None = None,
+    standing: PerRegion | None = None,
     *,
     gamma: float = 0.1,
     background_weight: float = 5.0,
 ) -> Array:
-    """Refinement 1: a least-squares balance of foreground, background and smoothness (Eq. 5, 6)."""
+    """Refinement 1: a least-squares balance of foreground, background and smoothness (Eq. 5, 6).
+
+    A region that is `standing` out in depth is no background, even if it reaches the border.
+    """
+    if standing is not None:
+        boundary_connectivity = boundary_connectivity * (1 - standing)
     behind = 1 - np.exp(-(boundary_connectivity.astype(np.float64) ** 2) / 2)
     behind[boundary_connectivity > SURE_BACKGROUND] = 1000
     edges = np.nonzero(linked(hops > 0, on_border))

@@ -42,7 +42,7 @@ def test_fusion_is_equation_1(stages):
         )
         distance = np.abs(means[:, None] - means).sum(axis=2)
         implicit = np.exp(-np.sum((places[:, None] - places) ** 2, axis=2) / (2 * (2 / 3) ** 2))
-        explicit = np.exp(-np.hypot(*(places - 0.5).T) / 2) * stages["standing"]
+        explicit = np.exp(-np.hypot(*(places - 0.5).T) / 2) * (0.75 + stages["standing"] / 4)
         total = total + weight * explicit * np.sum(implicit * distance / distance.max(), axis=1)
     assert np.allclose(stages["fusion"], norm(total), atol=1e-3)
 
@@ -67,7 +67,7 @@ def test_boundary_connectivity_follows_all_shortest_paths(stages):
 
 
 def test_refinement_1_solves_equation_5(stages):
-    c, front = stages["boundary_connectivity"], stages["foreground"]
+    c, front = stages["boundary_connectivity"] * (1 - stages["standing"]), stages["foreground"]
     behind = np.where(c > 3, 5000, 5 * (1 - np.exp(-(c**2) / 2)))
     w = np.exp(-(stages["dissimilarity"] ** 2) / (2 * stages["scales"][2] ** 2))
     w = (w + 0.1 * np.exp(-stages["color_distance"] / 2)) * edges(stages, 2)

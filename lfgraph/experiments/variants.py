@@ -23,7 +23,7 @@ def equally(graph: Graph, cues: Iterable[str] | None = None) -> Variant:
 
 
 def _weighted(graph: Graph, weights: dict[str, float], left: frozenset[str]) -> Variant:
-    """Where depth is no cue, it must not come back through the location prior."""
+    """Where depth is no cue, it must not come back through `standing`."""
     if "depth" not in left and "standing" in graph:
         graph = graph.remove("standing")
     return Variant(graph.set("weights", **weights), left)

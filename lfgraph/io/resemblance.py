@@ -16,7 +16,7 @@ def show_one_scene(first: Place, second: Place) -> bool:
         coarse = [_blocks(_grey(file)) for file in (first, second)]
     except InputError:  # the file fails its own scene later
         return False
-    if np.array_equal(*coarse):
+    if np.array_equal(coarse[0], coarse[1]):
         return True
     return min(map(np.ptp, coarse)) > 0 and np.corrcoef(coarse)[0, 1] >= LEAST_CORRELATION
 
@@ -24,7 +24,7 @@ def show_one_scene(first: Place, second: Place) -> bool:
 def blur_ratio(first: Place, second: Place) -> float:
     """How much more fine detail one picture has than the other, where they differ most."""
     detail = [_blocks(np.abs(np.diff(_grey(file), 2))) + 1e-3 for file in (first, second)]
-    return float(np.exp(np.quantile(np.abs(np.log(detail[0] / detail[1])), 0.8)))
+    return float(np.exp(np.quantile(np.abs(np.log(detail[0] / detail[1])), 0.95)))
 
 
 def _grey(file: Place) -> np.ndarray:

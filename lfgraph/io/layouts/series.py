@@ -15,7 +15,7 @@ from lfgraph.io.resemblance import blur_ratio, show_one_scene
 
 ROLES = ("views", "focal_stack")
 LONGEST_STACK = 24  # of those that their names do not announce
-LEAST_BLUR_RATIO = 1.6  # views differ less, from resampling alone
+LEAST_BLUR_RATIO = 1.5  # views differ less, from resampling alone
 _SCENE_OF = {
     "focal_stack": re.compile(r"(.*?)[_ -]+(?:[a-z]+[_ -]*)?\d+(?:\.\d+)?", re.IGNORECASE),
     "views": re.compile(r"(.+?)[_ -]+\d+[_ -]\d+"),
