@@ -24,6 +24,7 @@ def roles(scenes):
 def test_role_folders_by_any_known_name(rgbd, names):
     for old, new in zip(("RGB", "depth", "GT"), names, strict=True):
         (rgbd / old).rename(rgbd / new)
+    save(rgbd / "image.png", texture(0))  # a preview
     assert roles(open_dataset(rgbd)) == {f"s{i}": {"all_focus", "depth", "mask"} for i in range(4)}
 
 

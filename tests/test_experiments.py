@@ -173,3 +173,9 @@ def test_a_parameter_file_of_the_users_is_not_overwritten(rgbd, tmp_path):
     (tmp_path / "params.json").write_text("{}")
     with pytest.raises(lfgraph.InputError, match=r"params\.json of something else"):
         lfgraph.tune("multicue", rgbd, tmp_path)
+
+
+def test_an_unreadable_scene_is_named_and_the_search_goes_on(rgbd, tmp_path, where):
+    (rgbd / "RGB/s1.png").write_bytes(b"")
+    result = lfgraph.tune("multicue", rgbd, tmp_path / "out", trials=2, **where)
+    assert list(result.failed) == ["s1"] and result.table.rows[0][2] == 3

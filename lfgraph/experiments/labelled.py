@@ -1,5 +1,7 @@
 """Data sets in which every scene has a mask."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from lfgraph.core.errors import InputError, some
@@ -10,8 +12,12 @@ from lfgraph.io.dataset import DataSet, Inputs, open_dataset
 
 def labelled(inputs: Inputs) -> DataSet:
     """Refuse at once, so that no scene drops out of an experiment unseen."""
-    scenes = open_dataset(inputs)
-    if bare := [name for name, scene in scenes.items() if "mask" not in scene]:
+    scenes, bare = open_dataset(inputs), []
+    for capture in scenes.captures:
+        with suppress(InputError):  # an unreadable scene fails by itself, when its turn comes
+            if "mask" not in capture.open():
+                bare.append(capture.name)
+    if bare:
         raise InputError(
             f"no mask for {some(bare)}; name the masks with --folder mask=PATH, "
             "or choose the labelled scenes with --scenes FILE."

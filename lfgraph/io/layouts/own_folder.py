@@ -13,6 +13,8 @@ def find(folder: Folder, options: Options) -> Found | None:
     if options.folders:
         return None
     files, folders = _by_role(folder.files), _by_role(folder.folders)
+    if "picture" in folders:  # a data set, whatever previews lie beside its folders
+        return None
     if not files and not (folders and all(_holds_one_scene(*item) for item in folders.items())):
         return None
     folders = {role: places for role, places in folders.items() if role in series.ROLES}
