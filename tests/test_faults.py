@@ -132,6 +132,8 @@ def test_stopping_the_client_in_every_way(project, undisturbed):
         (project.folder / "reached-45").unlink(missing_ok=True)
         process = project.hold("--workers", 2)
         children = psutil.Process(process.pid).children(recursive=True)
+        sockets = [s for p in (psutil.Process(process.pid), *children) for s in p.net_connections()]
+        assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
         # A terminal sends Ctrl-C to the workers too.
         (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
         code, printed = finish(process)

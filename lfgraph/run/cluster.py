@@ -121,7 +121,6 @@ class Cluster:
                 memory_limit=MEMORY_LIMIT // workers,
                 host="127.0.0.1",
                 dashboard_address="127.0.0.1:0",
-                worker_dashboard_address="127.0.0.1:0",
                 silence_logs=logging.CRITICAL,
             )
             try:

@@ -96,7 +96,7 @@ class _Run:
                 work, record, old = due
                 self.folder.check_claim(self.setup)
                 self.folder.discard(old)
-                for finished in window.add(work, record):
+                for finished in window.add(work, record, len(captures) - position - 1):
                     self._count(finished)
             for finished in window.drain() if window else ():
                 self._count(finished)

@@ -62,6 +62,9 @@ class Watched:
     function: Callable[..., Any]
     timeout: float
 
+    def __dask_tokenize__(self) -> str:
+        return self.key  # Dask would otherwise pickle the whole step, twice
+
     def __call__(self, *earlier: Outcome) -> Outcome:
         log = {key: entry for outcome in earlier for key, entry in outcome.log.items()}
         for outcome in earlier:
@@ -104,6 +107,9 @@ class Deliver:
     last: Watched
     folder: RunFolder
     record: Record
+
+    def __dask_tokenize__(self) -> str:
+        return self.last.key
 
     def __call__(self, *earlier: Outcome) -> Record:
         outcome = self.last(*earlier)

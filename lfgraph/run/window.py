@@ -3,6 +3,7 @@
 import queue
 import time
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
@@ -38,6 +39,7 @@ MOST_DEATHS = 25  # in a row, of workers that run one scene in isolation
 class Flight:
     work: Work
     record: Record
+    home: str | None = None
     deaths: int = 0
 
 
@@ -58,12 +60,19 @@ class Window:
         self._client, self._folder, self._timeout, self._say = client, folder, timeout, say
         self._flights: dict[str, tuple[Any, Flight]] = {}
         self._finished: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._threads, self._polled, self._submitted = -1, 0.0, 0
+        self._threads: dict[str, int] = {}
+        self._polled, self._submitted = 0.0, 0
         self._check_install()
 
-    def add(self, work: Work, record: Record) -> Iterator[Record]:
-        yield from self._wait(lambda: SCENES_A_THREAD * max(self._threads, 1))
-        self._submit(Flight(work, record))
+    def add(self, work: Work, record: Record, left: int) -> Iterator[Record]:
+        """`left` is the number of scenes still to come."""
+        yield from self._wait(lambda: SCENES_A_THREAD * max(sum(self._threads.values()), 1))
+        # While there are scenes for everyone, each stays on one worker, and no views are copied.
+        home = None
+        if self._threads and left >= len(self._threads):
+            load = Counter(flight.home for _, flight in self._flights.values())
+            home = min(self._threads, key=lambda worker: load[worker] / self._threads[worker])
+        self._submit(Flight(work, record, home))
 
     def drain(self) -> Iterator[Record]:
         yield from self._wait(lambda: 1)
@@ -86,7 +95,12 @@ class Window:
         try:
             # Earlier scenes go first, so that few are half done and memory stays flat.
             future = self._client.get(
-                dask_tasks(steps), steps[-1].key, sync=False, priority=-self._submitted
+                dask_tasks(steps),
+                steps[-1].key,
+                sync=False,
+                priority=-self._submitted,
+                workers=flight.home,
+                allow_other_workers=bool(flight.home),
             )
         except Exception:
             cloudpickle.dumps(steps)  # if this is the cause, it says which node; Dask does not
@@ -128,8 +142,8 @@ class Window:
     def _poll(self) -> None:
         if time.monotonic() - self._polled < POLL_SECONDS:
             return
-        threads = sum(self._ask(self._client.nthreads).values())
-        if not threads and self._threads:
+        threads = self._ask(self._client.nthreads)
+        if not threads and (self._threads or not self._polled):
             self._say(
                 "the cluster has no workers; waiting for some (Ctrl-C stops, and loses nothing)"
             )
