@@ -16,6 +16,7 @@ import lfgraph
 from lfgraph.run.cluster import Cluster
 
 MOST_NODES = 8
+IDLE_SECONDS = 5  # what a process uses meanwhile is no cost of a scene
 
 
 @contextmanager
@@ -119,6 +120,10 @@ def _in_new_process(inputs, scratch):
     return json.loads(subprocess.check_output([sys.executable, __file__, inputs, scratch]))
 
 
+def _cpu_seconds(processes):
+    return {name: sum(process.cpu_times()[:2]) for name, process in processes.items()}
+
+
 def _measure(inputs, scratch):
     from distributed import Client
 
@@ -145,16 +150,19 @@ def _measure(inputs, scratch):
             scenes, out = lfgraph.open_dataset(inputs), scratch / f"{inputs.name}-out"
             wall(lfgraph.run_dataset, scenes.select(list(scenes)[:2]), out, client)
             everyone = {**parts, "client": psutil.Process()}
-            before = {name: sum(process.cpu_times()[:2]) for name, process in everyone.items()}
-            found = {
-                "time, ms a scene": 1000
-                * wall(lfgraph.run_dataset, scenes, out, client)
-                / len(scenes)
-            }
+            start = _cpu_seconds(everyone)
+            time.sleep(IDLE_SECONDS)
+            before = _cpu_seconds(everyone)
+            seconds = wall(lfgraph.run_dataset, scenes, out, client)
+            after, found = (
+                _cpu_seconds(everyone),
+                {"time, ms a scene": 1000 * seconds / len(scenes)},
+            )
             for name, process in everyone.items():
                 found[f"{name} peak, MB"] = peak_megabytes(process.pid)
             for name in ("scheduler", "client"):
-                used = sum(everyone[name].cpu_times()[:2]) - before[name]
+                idle = (before[name] - start[name]) / IDLE_SECONDS * seconds
+                used = after[name] - before[name] - idle
                 found[f"{name} CPU, ms a scene"] = 1000 * used / len(scenes)
     finally:
         for process in parts.values():

@@ -1,7 +1,6 @@
 """How far apart two regions are in one cue (Zhang 2017, Eq. 2), scaled to a maximum of 1."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from lfgraph.core.errors import GraphError
 from lfgraph.core.node import node
@@ -19,11 +18,14 @@ def region_distance(feature: Array, *, noise: float = 0.0) -> Array:
     if not np.isfinite(feature).all():
         raise GraphError("the cue has values that are NaN or infinite.")
     columns = feature.reshape(len(feature), -1)
-    distance = cdist(columns, columns, "cityblock")
+    distance = np.zeros((len(columns),) * 2, np.float32)
+    for column in (columns - columns.mean(axis=0)).astype(np.float32).T:
+        difference = column[:, None] - column
+        distance += np.abs(difference, out=difference)
     if distance.max() <= max(noise, 1e-6 * np.abs(columns).max()):
         note("the cue is constant, and has no contrast", warning=True)
         return np.zeros_like(distance)
-    return distance / distance.max()
+    return np.divide(distance, distance.max(), out=distance)
 
 
 @node(dims=REGION_PAIRS)

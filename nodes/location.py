@@ -1,7 +1,6 @@
 """Where the object is likely to be: the location priors, and the background slice."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from lfgraph.core.node import node
 from lfgraph.nodes.dims import PER_REGION, REGION_PAIRS, Array, PerRegion, Plane
@@ -13,7 +12,8 @@ from lfgraph.nodes.scaling import norm
 @node(dims=REGION_PAIRS)
 def proximity(centroids: Array, *, sigma: float = 2 / 3) -> Array:
     """How much each region counts in another's contrast (Zhang 2017, Eq. 3)."""
-    return np.exp(-cdist(centroids, centroids, "sqeuclidean") / (2 * sigma**2))
+    down, across = (np.square(axis[:, None] - axis) for axis in centroids.T)
+    return np.exp((down + across) / (-2 * sigma**2))
 
 
 @node(dims=PER_REGION)

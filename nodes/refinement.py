@@ -1,19 +1,22 @@
 """The two refinements of Zhang 2017, section 3.3."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
+from scipy.sparse.linalg import splu
 from scipy.spatial.distance import pdist
 
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
-from lfgraph.nodes._geodesic_kernel import geodesic_areas
+from lfgraph.nodes._geodesic_kernel import shortest_paths
 from lfgraph.nodes.dims import PER_REGION, REGION_PAIRS, Array, PerRegion, RegionPairs
 from lfgraph.nodes.fusion import CUES, otsu
 from lfgraph.nodes.scaling import norm
 
 LEAST_RANGE = 20.0  # Lab units; a colourless picture must not flatten the other cues
+REACH = 6  # in σ; beyond it a similarity is under 2e-8
 SURE_BACKGROUND = 3.0  # boundary connectivity
 
 
@@ -46,8 +49,11 @@ def boundary_connectivity(
     rows, columns = np.nonzero(linked(hops == 1, on_border))
     starts = np.searchsorted(rows, np.arange(len(hops) + 1))
     lengths = np.maximum(dissimilarity[rows, columns] - floor, 0)
-    area, along_border = geodesic_areas(starts, columns, lengths, on_border, float(sigma))
-    return along_border / np.sqrt(area)
+    similarity = shortest_paths(starts, columns, lengths, REACH * float(sigma))
+    similarity *= similarity
+    similarity *= -0.5 / sigma**2
+    np.exp(similarity, out=similarity)
+    return similarity @ on_border.astype(np.float32) / np.sqrt(similarity.sum(axis=1))
 
 
 @node(dims=PER_REGION)
@@ -76,9 +82,10 @@ def optimized(
     smoothness = np.exp(-((dissimilarity[edges] / scales[2]).astype(np.float64) ** 2) / 2)
     smoothness += gamma * (1 if color_distance is None else np.exp(-color_distance[edges] / 2))
     system = _laplacian(edges, smoothness, len(hops), 1.0)
-    system[np.diag_indices_from(system)] += foreground + background_weight * behind + 1e-9
-    factor = linalg.cho_factor(system.T, overwrite_a=True, check_finite=False)
-    return linalg.cho_solve(factor, foreground, check_finite=False)
+    system += sparse.diags_array(foreground + background_weight * behind + 1e-9)
+    return splu(system.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve(
+        foreground
+    )
 
 
 @node(dims=PER_REGION)
@@ -93,7 +100,7 @@ def ranked(
 ) -> Array:
     """Refinement 2: manifold ranking (Yang et al. 2013), with refinement 1 as the query."""
     edges = np.nonzero(linked(hops > 0, on_border))
-    ranks = norm(ranking(edges, dissimilarity[edges], len(hops), sharpness, alpha) @ optimized)
+    ranks = norm(ranking(edges, dissimilarity[edges], len(hops), sharpness, alpha)(optimized))
     query = optimized > otsu(optimized)
     # No region ranks itself, so an object of one region would rank below its surroundings.
     if query.any() and ranks[query].mean() <= ranks[~query].mean():
@@ -128,14 +135,17 @@ def stage(values: PerRegion) -> Array:
 
 def ranking(
     edges: tuple[Array, ...], lengths: Array, count: int, sharpness: float, alpha: float
-) -> Array:
-    """(Degree - alpha * W)⁻¹ with a zero diagonal, so that no query ranks itself."""
-    affinity = np.exp(-sharpness * norm(lengths).astype(np.float64))
-    factor, _ = linalg.cho_factor(
-        _laplacian(edges, affinity, count, alpha).T, overwrite_a=True, check_finite=False
-    )
-    upper = np.triu(linalg.lapack.dpotri(factor, overwrite_c=True)[0], 1)
-    return upper + upper.T
+) -> Callable[[Array], Array]:
+    """Multiplying by (Degree - alpha * W)⁻¹ with a zero diagonal, so no query ranks itself.
+
+    With alpha < 1 the matrix is well conditioned, so single precision is enough.
+    """
+    affinity = np.exp(-sharpness * norm(lengths), dtype=np.float32)
+    matrix = _laplacian(edges, affinity, count, alpha).toarray("F")
+    factor = linalg.cholesky(matrix, overwrite_a=True, check_finite=False)
+    root = linalg.lapack.strtri(factor, overwrite_c=True)[0]  # the inverse is root @ root.T
+    own = np.einsum("ij,ij->i", root, root)
+    return lambda query: root @ (query.astype(np.float32) @ root) - own * query
 
 
 def linked(near: Array, on_border: Array) -> Array:
@@ -145,8 +155,6 @@ def linked(near: Array, on_border: Array) -> Array:
     return links
 
 
-def _laplacian(edges: tuple[Array, ...], affinity: Array, count: int, alpha: float) -> Array:
-    matrix = np.zeros((count, count))
-    matrix[edges] = -alpha * affinity
-    np.fill_diagonal(matrix, np.bincount(edges[0], affinity, count))
-    return matrix
+def _laplacian(edges: tuple[Array, ...], affinity: Array, count: int, alpha: float) -> Any:
+    weights = sparse.csc_array((affinity, edges), (count, count))
+    return sparse.diags_array(weights.sum(axis=1)) - alpha * weights

@@ -98,6 +98,7 @@ def view_axes(view_shifts: Array, *, order: Order = "auto") -> Array:
 @node(dims=())
 def parallax(view_shifts: Array) -> float:
     """The spread of disparity, in px a step, that opposite views agree on. Noise gives 0."""
+    view_shifts = view_shifts[:, :, ::2, ::2]  # the flow was found at half size
     inner = ~border_band(view_shifts.shape[2:4], MARGIN)
     shared = total = 0.0
     sides = [pair[:, inner] for pair in view_shifts if np.isfinite(pair[:, 0, 0]).all()]

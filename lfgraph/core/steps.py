@@ -54,10 +54,17 @@ def execute(steps: Mapping[str, Step], keys: Iterable[str], given: Mapping[str, 
     return [values[key] for key in keys]
 
 
-def dask_tasks(steps: Iterable[Step]) -> dict[Any, Any]:
+def dask_tasks(
+    steps: Iterable[Step], rename: Callable[[str], Any] = lambda key: key
+) -> dict[Any, Any]:
     from dask.task_spec import Task, TaskRef
 
-    return {step.key: Task(step.key, step.function, *map(TaskRef, step.inputs)) for step in steps}
+    return {
+        rename(step.key): Task(
+            rename(step.key), step.function, *map(TaskRef, map(rename, step.inputs))
+        )
+        for step in steps
+    }
 
 
 @dataclass(frozen=True)

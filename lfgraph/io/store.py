@@ -30,6 +30,9 @@ ROOT = "zarr.json"
 BLOCK_BYTES = 32 * 2**20  # the most that is held at once, as a shard or as one read
 _DIMS_OF = {"all_focus": DIMS[3:], "depth": DIMS[3:5], "mask": DIMS[3:5]}
 
+# xarray expects what Zarr warns of. A filter around each write would not be thread-safe.
+warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+
 
 def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False) -> None:
     """Store a scene, with the values and sizes of its files. Only a store is ever overwritten."""
@@ -55,8 +58,7 @@ def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False)
 @contextmanager
 def publishing(target: Place) -> Iterator[Place]:
     """A place to write a store, which replaces the target once it is whole."""
-    with target.staging() as staged, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Consolidated metadata")
+    with target.staging() as staged:
         yield staged
         if target.is_local:
             with target.staging() as old:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from lfgraph.core.graph import Graph
 from lfgraph.core.plan import Plan
 from lfgraph.core.scene import WORKING_SIZE, Scene
+from lfgraph.core.steps import name_of
 from lfgraph.evaluate.scores import binary_mask
 from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.io.place import PathLike, Place
@@ -50,7 +51,7 @@ def show(
         place /= f"{scene.name}-stages.png"
     figures.check_format(place)
     plan = Plan(graph, scene, size)
-    used = {key.partition("-")[0] for key in plan.steps_for(["saliency"])} | {"all_focus"}
+    used = {name_of(key) for key in plan.steps_for(["saliency"])} | {"all_focus"}
     order = nx.lexicographical_topological_sort(graph.digraph, key=[*graph.digraph].index)
     lazy = graph.bind(scene, size=size)
     names = [n for n in order if n in used - HIDDEN and any(True for _ in panels(n, lazy[n]))]

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import cloudpickle
 
-from lfgraph.core.steps import Step, execute
+from lfgraph.core.steps import Step, execute, name_of
 from lfgraph.run.folder import Record
 from lfgraph.run.tasks import Failure, failed, prepare_worker
 
@@ -68,7 +68,7 @@ def _child(scratch: Path) -> None:
 
     def announced(step: Step) -> Step:
         def call(*values: object) -> object:
-            (scratch / "step").write_text(step.key.partition("-")[0])
+            (scratch / "step").write_text(name_of(step.key))
             return step.function(*values)
 
         return Step(step.key, call, step.inputs)

@@ -140,20 +140,10 @@ def _with_log(record: Record, outcome: Outcome) -> Record:
     }
 
 
-def watched_steps(work: Work, deliver: Deliver, timeout: float, mark: str) -> list[Step]:
-    """A scene's steps for the cluster, the last of which returns its record.
-
-    `mark` keeps the keys apart from those of every other scene and attempt, so that no
-    failure is ever served again from the cluster's memory.
-    """
-    functions: dict[str, Callable[..., Any]] = {
-        key: Watched(key, step.function, timeout) for key, step in work.steps.items()
-    }
-    functions[work.last.key] = deliver
-    return [
-        Step(f"{step.key}-{mark}", functions[step.key], tuple(f"{k}-{mark}" for k in step.inputs))
-        for step in (*work.steps.values(), work.last)
-    ]
+def watched_steps(work: Work, deliver: Deliver, timeout: float) -> list[Step]:
+    """A scene's steps for the cluster, the last of which returns its record."""
+    steps = (replace(s, function=Watched(s.key, s.function, timeout)) for s in work.steps.values())
+    return [*steps, replace(work.last, function=deliver)]
 
 
 @cache

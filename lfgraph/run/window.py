@@ -15,7 +15,7 @@ from distributed import KilledWorker, WorkerPlugin
 
 from lfgraph import __version__
 from lfgraph.core.errors import RunStopped
-from lfgraph.core.steps import Step, dask_tasks
+from lfgraph.core.steps import Step, dask_tasks, name_of
 from lfgraph.run.cluster import ClusterError
 from lfgraph.run.folder import Record, RunFolder
 from lfgraph.run.isolation import run_isolated
@@ -86,17 +86,23 @@ class Window:
     def _submit(self, flight: Flight) -> None:
         mark, work = uuid.uuid4().hex, flight.work
         last = Watched(work.last.key, work.last.function, self._timeout)
-        steps = watched_steps(work, Deliver(last, self._folder, flight.record), self._timeout, mark)
+        steps = watched_steps(work, Deliver(last, self._folder, flight.record), self._timeout)
         self._submitted += 1
         self._check_scheduler()
         if flight.deaths:
             alone = partial(run_isolated, cloudpickle.dumps(steps), flight.record, self._timeout)
-            steps = [Step(f"isolated_scene-{mark}", alone)]
+            steps = [Step("isolated_scene", alone)]
+
+        def rename(key: str) -> tuple[str, str]:
+            """Apart from every other attempt, so that the cluster never serves a failure again;
+            and in one group for each node, since the scheduler keeps every group."""
+            return name_of(key), f"{key}-{mark}"
+
         try:
             # Earlier scenes go first, so that few are half done and memory stays flat.
             future = self._client.get(
-                dask_tasks(steps),
-                steps[-1].key,
+                dask_tasks(steps, rename),
+                rename(steps[-1].key),
                 sync=False,
                 priority=-self._submitted,
                 workers=flight.home,

@@ -22,7 +22,6 @@ def gbmr(
         return np.zeros(regions.shape)
     relevance = ranking(edges, lengths, len(colors), sharpness, alpha)
     sides = (regions[0], regions[-1], regions[:, 0], regions[:, -1])
-    unlike = np.prod(
-        [1 - norm(relevance[:, np.unique(side)].sum(axis=1)) for side in sides], axis=0
-    )
-    return norm(relevance @ (unlike > unlike.mean()))[regions]
+    like = [norm(relevance(np.isin(np.arange(len(colors)), side))) for side in sides]
+    unlike = np.prod(1 - np.array(like), axis=0)
+    return norm(relevance(unlike > unlike.mean()))[regions]
