@@ -51,19 +51,26 @@ def entry(node):
 def pictures():
     """Three graphs side by side, on scenes that ship with scikit-image."""
     from matplotlib.figure import Figure
+    from skimage.data import coffee
 
-    from lfgraph.experiments.demo import stereo_demo_scene
     from lfgraph.graphs import semantic, stereo
 
     figure = Figure((10, 3.65), layout="constrained")
     rows = figure.subplots(2, 5, height_ratios=(1.47, 1))
-    scenes = {"light field": lfgraph.demo_scene(objects=2), "stereo pair": stereo_demo_scene()[0]}
+    scenes = {
+        "light field": lfgraph.demo_scene(objects=2),
+        "plain picture": lfgraph.scene_from_arrays(all_focus=coffee()),
+    }
     for row, (kind, scene) in zip(rows, scenes.items(), strict=True):
-        result = multicue().bind(scene)
-        shown = {kind: result["all_focus"], "derived depth": result["depth"]}
+        result = stereo().bind(scene)
+        has_depth = "views" in scene
+        shown = {
+            kind: result["all_focus"],
+            "derived depth" if has_depth else "no depth": result["depth"],
+        }
         shown |= {g.__name__: g().bind(scene)["saliency"] for g in (multicue, stereo, semantic)}
         for axes, (title, array) in zip(row, shown.items(), strict=True):
-            axes.imshow(array.values, cmap="viridis" if "depth" in title else "gray")
+            axes.imshow(array.values, cmap="viridis" if title == "derived depth" else "gray")
             axes.set_title(title, fontsize=10)
             axes.set_axis_off()
     figure.savefig(HERE / "graphs.jpg", dpi=120, pil_kwargs={"quality": 88})

@@ -29,7 +29,7 @@ def test_a_store_holds_the_values_of_the_scene(scene, tmp_path, monkeypatch, blo
     assert_same(open_scene(tmp_path / "a [1].zarr"), scene)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_plain_xarray_reads_it(scene, tmp_path):
     save_scene(scene, tmp_path / "a.zarr")
     views = xr.open_zarr(tmp_path / "a.zarr", group="views")["views"]

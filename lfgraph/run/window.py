@@ -133,7 +133,7 @@ class Window:
             yield future.result(timeout=30)
         except (KilledWorker, CancelledError, TimeoutError):  # the last: its worker died just now
             self._check_scheduler()
-            flight.deaths += 1
+            flight.home, flight.deaths = None, flight.deaths + 1
             if flight.deaths <= MOST_DEATHS:
                 self._submit(flight)
             else:
@@ -154,6 +154,10 @@ class Window:
                 "the cluster has no workers; waiting for some (Ctrl-C stops, and loses nothing)"
             )
         self._threads, self._polled = threads, time.monotonic()
+        # Dask does not offer a new worker the tasks that prefer one which has gone.
+        for future, flight in self._flights.values():
+            if flight.home and flight.home not in threads and not future.done():
+                future.cancel()
 
     def _ask(self, question: Callable[..., Any]) -> Any:
         self._check_scheduler()
