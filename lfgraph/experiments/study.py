@@ -11,14 +11,14 @@ import numpy as np
 
 from lfgraph.core.code import digest
 from lfgraph.core.errors import InputError, RunStopped, some
-from lfgraph.core.frames import Frames
 from lfgraph.core.graph import Graph
 from lfgraph.core.node import Node
 from lfgraph.core.plan import Plan
 from lfgraph.core.portable import Portable
 from lfgraph.core.scene import Scene
 from lfgraph.core.steps import Step, execute, needed
-from lfgraph.evaluate.scores import binary_mask, score
+from lfgraph.evaluate.scores import score
+from lfgraph.experiments.labelled import read_mask
 from lfgraph.io.dataset import DataSet
 from lfgraph.io.place import Place
 from lfgraph.nodes.regions import region_means
@@ -58,7 +58,8 @@ class Study:
         if "mask" not in scene:
             raise InputError(f"{scene.name} has no mask.")
         mask = Step(
-            f"mask-{digest(scene.frames['mask'].fingerprint)}", partial(_read, scene.frames["mask"])
+            f"mask-{digest(scene.frames['mask'].fingerprint)}",
+            partial(read_mask, scene.frames["mask"]),
         )
         plan = Plan(self.graph, scene, self.size, self.compiled)
         plan.key("saliency")
@@ -128,10 +129,6 @@ def _scoring_tasks(
 def _outside(steps: Mapping[str, Step], outputs: Iterable[str]) -> tuple[str, ...]:
     read = [*(key for step in steps.values() for key in step.inputs), *outputs]
     return tuple(key for key in dict.fromkeys(read) if key not in steps)
-
-
-def _read(mask: Frames) -> np.ndarray:
-    return binary_mask(*mask)
 
 
 def _score_variant(

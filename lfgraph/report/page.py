@@ -54,7 +54,7 @@ def write_report(
         truth = next((run.masks() for run in runs.values()), {})
 
     scores = score_maps({m: str(place) for m, place in methods.items()}, truth) if truth else None
-    names = natsorted({*truth, *(stem for stem in set(stems) - pair_up(stems, truth).keys())})
+    names = natsorted({*truth, *(set(stems) - pair_up(stems, truth).keys())})
     paired = {method: pair_up(names, own) for method, own in found.items()}
     by_scene = _scores_by_scene(scores)
 
