@@ -9,9 +9,9 @@ from typing import Any
 from lfgraph.core.errors import GraphError, unknown
 from lfgraph.core.graph import Graph
 from lfgraph.core.node import wire
+from lfgraph.core.place import PathLike, Place
 from lfgraph.graphs import color_model, dilf, multicue, semantic, stereo, tang2015, zhang2017
 from lfgraph.graphs.user_files import file_and_function, graph_from_file
-from lfgraph.io.place import PathLike, Place
 from lfgraph.nodes.color_models import COLOR_MODELS
 from lfgraph.nodes.learned_fusion import Svm, sacs, svm_fusion
 from lfgraph.nodes.saved_maps import saved_map
@@ -34,6 +34,12 @@ class Recipe:
     settings: Mapping[str, Any] = field(default_factory=dict)
     color_model: str | None = None
     fusion: str | None = None
+    params: str | None = None  # the file that some of the settings came from
+
+    @property
+    def files(self) -> list[Place]:
+        """Those that were read to build the graph."""
+        return [Place.at(path) for path in (self.params, self.fusion) if path and path != "sacs"]
 
     def build(self) -> Graph:
         graph = graph_from_file(self.graph) if ".py" in self.graph else _built_in(self.graph)

@@ -7,13 +7,14 @@ from importlib import invalidate_caches
 from pathlib import Path
 from typing import Any
 
-from lfgraph.core.code import is_users
 from lfgraph.core.errors import GraphError, LfgraphError, unknown
 from lfgraph.core.graph import Graph
+from lfgraph.core.sources import from_source, is_users
 
 MODULE = "lfgraph_user_graph"
 
 
+@from_source()
 def load_from_file(words: str) -> Any:
     """Call the function in "file.py:function". Modules beside the file can be imported."""
     file, function = file_and_function(words)

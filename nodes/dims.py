@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from lfgraph.core.node import Dims
+from lfgraph.core.annotations import Dims, Range
 
 PLANE = ("y", "x")
 PICTURE = ("y", "x", "channel")
@@ -14,6 +14,11 @@ STACK = ("focus", *PICTURE)
 VIEWS = ("view", *PICTURE)
 PER_REGION = ("region",)
 REGION_PAIRS = ("region", "other_region")
+
+Positive = Annotated[float, Range(0, is_open=True)]
+NonNegative = Annotated[float, Range(0)]
+Share = Annotated[float, Range(0, 1)]
+Count = Annotated[int, Range(1)]
 
 Shape = tuple[int, int]
 Array = np.ndarray

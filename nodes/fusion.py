@@ -6,7 +6,7 @@ import numpy as np
 
 from lfgraph.core.errors import GraphError
 from lfgraph.core.node import node
-from lfgraph.nodes.dims import PER_REGION, Array, PerRegion, RegionPairs
+from lfgraph.nodes.dims import PER_REGION, Array, NonNegative, PerRegion, RegionPairs
 from lfgraph.nodes.scaling import norm
 
 CUES = {"distances": "cue"}
@@ -32,11 +32,11 @@ def background_contrast(
 def weights(
     distances: Mapping[str, Array],
     *,
-    color: float | None = None,
-    depth: float | None = None,
-    focusing_flow: float | None = None,
-    viewing_flow: float | None = None,
-    **added: float,
+    color: NonNegative | None = None,
+    depth: NonNegative | None = None,
+    focusing_flow: NonNegative | None = None,
+    viewing_flow: NonNegative | None = None,
+    **added: NonNegative,
 ) -> Array:
     """Each cue's weight, scaled to sum to 1.
 
@@ -49,8 +49,8 @@ def weights(
     chosen = []
     for cue in distances:
         weight = given.get(cue)
-        if (weight is None and cue not in paper) or (weight or 0) < 0:
-            raise GraphError(f"the cue {cue} needs a weight of 0 or more.")
+        if weight is None and cue not in paper:
+            raise GraphError(f"the cue {cue} needs a weight.")
         chosen.append(paper[cue] / total if weight is None else weight)
     if not any(chosen):
         raise GraphError(f"every cue that the scene has ({', '.join(distances)}) has weight 0.")

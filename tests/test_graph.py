@@ -64,6 +64,13 @@ def test_edits_leave_the_graph_as_it_was():
             "needs dims .* but depth has",
         ),
         (lambda g: g.pin("depth", np.zeros(3)), "depth has dims"),
+        (
+            lambda g: g.replace("location", wire(g.nodes["location"][0], standing="standng")),
+            "did you mean 'standing'",
+        ),
+        (lambda g: g.set("weights", color=-1), "weights.color takes float of 0 or more"),
+        (lambda g: g.add_cue(redness, -0.1), "weights.redness takes float of 0 or more"),
+        (lambda g: g.set("regions", region_size=1200.5), "takes int"),
         (lambda g: g.remove("lab"), "unknown input 'lab'"),
         (lambda g: g.add(wire(redness, lab="mask")), "unknown input 'mask'"),
     ],
@@ -80,13 +87,15 @@ def test_a_pin_of_the_wrong_size_is_refused_when_binding(scene):
 
 def test_a_pin_cuts_off_what_came_before(scene):
     depth = np.random.default_rng(0).random((64, 80), np.float32)
-    plan = Plan(multicue().pin("depth", depth), scene)
+    plan = Plan(multicue().pin("depth", depth).compile(), scene)
     assert len(plan.steps_for(["depth"])) == 1
     assert np.array_equal(plan.compute("depth")[0], depth)
 
 
 def test_a_parameter_changes_the_keys_of_only_what_follows(scene):
-    one, other = (Plan(g, scene) for g in (multicue(), multicue().set("proximity", sigma=0.5)))
+    one, other = (
+        Plan(g.compile(), scene) for g in (multicue(), multicue().set("proximity", sigma=0.5))
+    )
     one.key("saliency"), other.key("saliency")
     changed = {name for name in one.keys if one.keys[name] != other.keys[name]}
     after = {
@@ -134,7 +143,10 @@ def test_mapped_nodes_give_what_one_call_gives(count):
         return focal_stack.max(axis=3)
 
     stack = focal_slices(texture(0), count)
-    plan = Plan(scene_graph().add(change, brightness), lfgraph.scene_from_arrays(focal_stack=stack))
+    plan = Plan(
+        scene_graph().add(change, brightness).compile(),
+        lfgraph.scene_from_arrays(focal_stack=stack),
+    )
     assert np.allclose(plan.compute("change")[0], change(stack), atol=1e-4)
     assert np.array_equal(plan.compute("brightness")[0], brightness(stack))
     assert (len(plan.steps_for(["change"])) > 2) == (count > 4)
@@ -169,3 +181,22 @@ def test_every_graph_draws_all_its_nodes(name):
     graph: Graph = GRAPHS[name]()
     drawn = {text.text for text in ElementTree.fromstring(graph._repr_svg_()).findall(".//{*}text")}
     assert drawn >= graph.nodes.keys()
+
+
+def test_annotations_that_are_text_are_checked_too():
+    names = {}
+    exec(
+        "from __future__ import annotations\n"
+        "from lfgraph.nodes.dims import Plane\n"
+        "def cue(depth: Plane, lab: OnlyForMypy, *, gain: float | None = 1): ...",
+        names,
+    )
+    with pytest.raises(GraphError, match=r"cue\.gain takes float or None"):
+        wire(names["cue"], gain="high")
+    with pytest.raises(GraphError, match="cue needs dims"):
+        scene_graph().add(wire(names["cue"], depth="lab"))
+
+
+def test_a_whole_number_may_be_written_with_a_point():
+    graphs = [multicue().set("regions", region_size=size) for size in (1200, 1200.0)]
+    assert repr(graphs[0].describe()) == repr(graphs[1].describe())

@@ -1,6 +1,5 @@
 """A plan as an xarray Dataset of lazy arrays."""
 
-import inspect
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +16,7 @@ def lazy_dataset(plan: Plan) -> xr.Dataset:
 
     The attributes say how derived outputs were made, and why others are absent.
     """
-    variables = {name: _variable(plan, name) for name in plan.graph.nodes if plan.has(name)}
+    variables = {name: _variable(plan, name) for name in plan.program.nodes if plan.has(name)}
     attrs = {
         "scene": plan.scene.name,
         "derived": "; ".join(f"{name}: {how}" for name, how in plan.derived().items()),
@@ -31,5 +30,4 @@ def _variable(plan: Plan, name: str) -> xr.Variable:
     chunk: Any = (step.key, *[0] * len(sizes))
     tasks = dask_tasks([*needed(plan.steps, step.inputs).values(), replace(step, key=chunk)])
     array = da.Array(tasks, step.key, tuple((length,) for length in sizes.values()), dtype)
-    summary = (inspect.getdoc(plan.nodes[name].function) or "").partition("\n")[0]
-    return xr.Variable(tuple(sizes), array, {"description": summary})
+    return xr.Variable(tuple(sizes), array, {"description": plan.nodes[name].summary})

@@ -1,6 +1,5 @@
 """A layered SVG drawing of a graph, with no system program."""
 
-import inspect
 from collections.abc import Mapping
 from html import escape
 from statistics import fmean
@@ -62,9 +61,7 @@ def _edge(x0: float, y0: float, x1: float, y1: float) -> str:
 
 def _box(name: str, x: float, y: float, choices: tuple[Node, ...]) -> str:
     hints = [
-        f"{choice.label}({', '.join(choice.parameters)}): "
-        + (inspect.getdoc(choice.function) or "").partition("\n")[0]
-        for choice in choices
+        f"{choice.label}({', '.join(choice.parameters)}): {choice.summary}" for choice in choices
     ]
     hint = escape("\n".join(hints) or "from the scene")
     return (

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -9,9 +10,10 @@ from typing import TYPE_CHECKING, Any, Self
 import networkx as nx
 import numpy as np
 
-from lfgraph.core.code import digest
+from lfgraph.core.digests import CodeDigest
 from lfgraph.core.errors import GraphError, unknown
 from lfgraph.core.node import Node, NodeLike, node, wire
+from lfgraph.core.program import Program
 from lfgraph.core.scene import SOURCES, WORKING_SIZE, Scene
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ class Graph:
     def __init__(
         self, *nodes: Choices, groups: Mapping[str, Mapping[str, str]] | None = None
     ) -> None:
+        self.nodes = {}
         self._build(_added({}, nodes), groups or {})
 
     def add(self, *nodes: Choices) -> Self:
@@ -94,7 +97,11 @@ class Graph:
             raise GraphError(
                 f"bind takes a scene, as open_scene gives, not {type(scene).__name__}."
             )
-        return lazy_dataset(Plan(self, scene, size))
+        return lazy_dataset(Plan(self.compile(), scene, size))
+
+    def compile(self, compiled: dict[Node, Node] | None = None) -> Program:
+        """The graph as its code is now. Graphs that share `compiled` digest each node once."""
+        return Program.of(self.nodes, self.groups, {} if compiled is None else compiled)
 
     def require(self, names: Iterable[str]) -> None:
         """Raise unless each name is an output."""
@@ -143,18 +150,20 @@ class Graph:
     def _build(
         self, nodes: Mapping[str, tuple[Node, ...]], groups: Mapping[str, Mapping[str, str]]
     ) -> None:
-        self.nodes, self.groups = nodes, groups
+        before, self.nodes, self.groups = self.nodes, nodes, groups
         digraph = nx.DiGraph()
         digraph.add_nodes_from(nodes)
         for name, choices in nodes.items():
             for choice in choices:
-                digraph.add_edges_from((source, name) for source in self._inputs(choice))
+                is_new = all(choice.inputs != old.inputs for old in before.get(name, ()))
+                digraph.add_edges_from((source, name) for source in self._inputs(choice, is_new))
         if not nx.is_directed_acyclic_graph(digraph):
             names = [source for source, _ in nx.find_cycle(digraph)]
             raise GraphError(f"the graph has a cycle: {' -> '.join([*names, names[0]])}.")
         self.digraph = nx.freeze(digraph)
 
-    def _inputs(self, step: Node) -> Iterable[str]:
+    def _inputs(self, step: Node, is_new: bool) -> Iterable[str]:
+        """An optional input may be removed later, but a name given by hand must be known."""
         for group in step.gather.values():
             self.require(self.groups.get(group, {}).values())
             yield from self.groups.get(group, {}).values()
@@ -169,7 +178,7 @@ class Graph:
                 yield source
             elif source in SOURCES:
                 yield source
-            elif argument not in step.optional:
+            elif argument not in step.optional or (is_new and argument in step.by_hand):
                 missing = unknown("input", source, [*self.nodes, *SOURCES])
                 raise GraphError(f"{step.name}: {missing}")
 
@@ -216,4 +225,7 @@ def _plain(value: Any) -> Any:
         return value
     if inspect.isfunction(value):
         return f"<function {value.__name__}>"
-    return f"<{type(value).__name__} {digest(value)[:12]}>"
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    code = CodeDigest(value)
+    return f"<{type(value).__name__} {'' if code.doubt else code.of_values[:12]}>"

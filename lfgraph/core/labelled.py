@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from dask.task_spec import Task
 
-from lfgraph.core.code import digest
+from lfgraph.core.digests import digest
 from lfgraph.core.frames import Frames
 from lfgraph.core.scene import DIMS, Scene
 

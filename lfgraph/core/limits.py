@@ -7,6 +7,7 @@ MAX_PIXELS = 200_000_000
 MAX_GRID_SIDE = 33
 MAX_SLICES = 256
 MAX_BYTES = 16 * 2**30
+MAX_NAME_BYTES = 250  # file systems allow 255, and a record adds ".json"
 
 
 def check_picture(what: str, height: int, width: int) -> None:
@@ -35,3 +36,8 @@ def check_bytes(what: str, decoded: int) -> None:
             f"{what}: {decoded / 2**30:.1f} GiB decoded is over the limit of "
             f"{MAX_BYTES // 2**30} GiB a scene."
         )
+
+
+def check_name(name: str) -> None:
+    if len(name.encode(errors="replace")) > MAX_NAME_BYTES:
+        raise InputError(f"{name}: the name is over the limit of {MAX_NAME_BYTES} bytes.")

@@ -3,22 +3,16 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from lfgraph.core.annotations import checked, dims_of, kinds_of
 from lfgraph.core.errors import GraphError, unknown
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Parameter = inspect.Parameter
-
-
-@dataclass(frozen=True)
-class Dims:
-    """Marks, in an `Annotated` type, the dims that an input must have."""
-
-    names: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +21,8 @@ class Node:
 
     function: Callable[..., Any]
     name: str
+    label: str  # the function's name
+    summary: str  # the first line of its docstring
     dims: tuple[str, ...]
     dtype: np.dtype
     inputs: Mapping[str, str]  # argument -> the output or source that feeds it
@@ -37,25 +33,15 @@ class Node:
     files: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     sizes: Callable[..., Mapping[str, int]] | Mapping[str, int] = field(default_factory=dict)
     over: tuple[Literal["frames", "pairs"], str] | None = None
-
-    @property
-    def label(self) -> str:
-        return self.function.__name__
+    by_hand: frozenset[str] = frozenset()  # the inputs that `wire` was given
 
     def with_parameter(self, name: str, value: Any) -> "Node":
         """A copy with one parameter changed, checked against the function's annotation."""
         if name not in self.parameters:
             raise GraphError(f"{self.name}: {unknown('parameter', name, self.parameters)}")
-        declared = inspect.signature(self.function).parameters.values()
-        kinds = [p.annotation for p in declared if p.name == name or p.kind is p.VAR_KEYWORD]
-        if kinds and not _accepts(kinds[0], value):
-            is_choice = get_origin(kinds[0]) is Literal
-            wanted = (
-                " or ".join(map(str, get_args(kinds[0])))
-                if is_choice
-                else inspect.formatannotation(kinds[0])
-            )
-            raise GraphError(f"{self.name}.{name} takes {wanted}, not {value!r}.")
+        kinds = [kinds_of(owner) for owner in (self.function, *self.files.values())]
+        kind = next((own[name] for own in kinds if name in own), kinds[0].get("**"))
+        value = checked(f"{self.name}.{name}", kind, value)
         return replace(self, parameters={**self.parameters, name: value})
 
     def parameters_of(self, function: Callable[..., Any]) -> dict[str, Any]:
@@ -107,10 +93,13 @@ def node(
                 raise GraphError(
                     f"{function.__name__}: put `*` before {argument.name!r} to make it a parameter."
                 )
+        kinds = kinds_of(function)
         owners: list[Callable[..., Any]] = [function, *(files or {}).values()]
         function.node = Node(  # type: ignore[attr-defined]
             function,
             name or function.__name__,
+            function.__name__,
+            (inspect.getdoc(function) or "").partition("\n")[0],
             tuple(dims),
             np.dtype(dtype),
             inputs={p.name: p.name for p in inputs},
@@ -121,7 +110,7 @@ def node(
                 if p.kind is p.KEYWORD_ONLY
             },
             optional=frozenset(p.name for p in inputs if p.default is None),
-            expected_dims={p.name: found for p in inputs if (found := _dims(p.annotation))},
+            expected_dims={p.name: found for p in inputs if (found := dims_of(kinds.get(p.name)))},
             gather=gather or {},
             files=files or {},
             sizes=sizes or {},
@@ -149,28 +138,9 @@ def wire(step: NodeLike, name: str | None = None, /, **settings: Any) -> Node:
     wired: Node = step
     for key, value in settings.items():
         if key in wired.inputs:
-            wired = replace(wired, inputs={**wired.inputs, key: value})
+            wired = replace(
+                wired, inputs={**wired.inputs, key: value}, by_hand=wired.by_hand | {key}
+            )
         else:
             wired = wired.with_parameter(key, value)
     return replace(wired, name=name) if name and name != wired.name else wired
-
-
-def _dims(annotation: Any) -> tuple[str, ...] | None:
-    for option in (annotation, *get_args(annotation)):
-        for mark in getattr(option, "__metadata__", ()):
-            if isinstance(mark, Dims):
-                return mark.names
-    return None
-
-
-def _accepts(annotation: Any, value: Any) -> bool:
-    """Check the kinds of value that a command line can give; trust any other."""
-    if get_origin(annotation) is Literal:
-        return value in get_args(annotation)
-    if type(None) in get_args(annotation):
-        return value is None or _accepts(get_args(annotation)[0], value)
-    if annotation is float:
-        return isinstance(value, int | float | np.number) and bool(np.isfinite(value))
-    if annotation is int:
-        return isinstance(value, int | np.integer)
-    return isinstance(value, annotation) if annotation in (bool, str) else True

@@ -1,22 +1,18 @@
 """Binding a graph to a scene: which nodes apply, their shapes, and their steps."""
 
-import inspect
 import math
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from lfgraph.core.code import digest
-from lfgraph.core.errors import GraphError, InputError
+from lfgraph.core.digests import digest
+from lfgraph.core.errors import GraphError, InputError, unknown
 from lfgraph.core.node import Node
-from lfgraph.core.portable import Portable
+from lfgraph.core.program import Program
 from lfgraph.core.scene import SOURCES, WORKING_SIZE, Scene
 from lfgraph.core.steps import Call, Sizes, Step, average_runs, execute, join_runs, needed
-
-if TYPE_CHECKING:
-    from lfgraph.core.graph import Graph
 
 #: Dims whose length is known only once the picture has been segmented.
 RAGGED = ("region", "other_region")
@@ -28,44 +24,34 @@ SHORTEST_RUN = 3
 
 
 class Plan:
-    """A graph on a scene. Outputs are resolved when first asked for; no pixel is read.
+    """A compiled graph on a scene. Outputs are resolved when first asked for; no pixel is read."""
 
-    Plans that share `compiled` take the digest of each node's code once.
-    """
-
-    def __init__(
-        self,
-        graph: "Graph",
-        scene: Scene,
-        size: int = WORKING_SIZE,
-        compiled: dict[Node, Portable] | None = None,
-    ) -> None:
-        self.graph, self.scene, self._size = graph, scene, size
+    def __init__(self, program: Program, scene: Scene, size: int = WORKING_SIZE) -> None:
+        self.program, self.scene, self._size = program, scene, size
         self.nodes: dict[str, Node] = {}
         self.keys: dict[str, str] = {}
         self.steps: dict[str, Step] = {}
         self.members: dict[str, list[str]] = {}
         self.absent: dict[str, set[str]] = {}  # output -> sources, any of which would help
-        self._compiled = {} if compiled is None else compiled
-        self._known: dict[Any, Any] = {}  # files found and keys made, for `with_graph`
+        self._known: dict[Any, Any] = {}  # files found and keys made, for `with_program`
         self._sources = scene.sources(size)
         self.sizes = {"channel": 3}
         self.sizes["y"], self.sizes["x"] = self._sources["shape"]
         self.sizes["input_y"], self.sizes["input_x"] = scene.input_shape
 
-    def with_graph(self, graph: "Graph") -> "Plan":
+    def with_program(self, program: Program) -> "Plan":
         """Another graph on the same scene. The two plans share their steps."""
-        other = Plan(graph, self.scene, self._size, self._compiled)
+        other = Plan(program, self.scene, self._size)
         other.steps, other._known = self.steps, self._known
         return other
 
     def has(self, name: str) -> bool:
         """Whether the scene allows an output."""
-        if name not in self.graph:
+        if name not in self.program.nodes:
             return name in self._sources
         if name not in self.keys and name not in self.absent:
             lacking: set[str] = set()
-            for choice in self.graph.nodes[name]:
+            for choice in self.program.nodes[name]:
                 if not (lacks := self._lacks(choice)):
                     self._add(choice)
                     break
@@ -76,7 +62,8 @@ class Plan:
 
     def key(self, name: str) -> str:
         """The key of an output that is required."""
-        self.graph.require([name])
+        if name not in self.program.nodes:
+            raise GraphError(unknown("node", name, self.program.nodes))
         if not self.has(name):
             raise InputError(f"{self.scene.name}: {name} {self.why_absent(name)}.")
         return self.keys[name]
@@ -87,7 +74,7 @@ class Plan:
 
     def derived(self) -> dict[str, str]:
         """For each resolved output that can be made in several ways, the way that was taken."""
-        return {k: node.label for k, node in self.nodes.items() if len(self.graph.nodes[k]) > 1}
+        return {k: node.label for k, node in self.nodes.items() if len(self.program.nodes[k]) > 1}
 
     def steps_for(self, names: Iterable[str]) -> dict[str, Step]:
         return needed(self.steps, [self.key(name) for name in names])
@@ -104,11 +91,11 @@ class Plan:
                 return self.absent.get(name, {name})
         for argument, find in node.files.items():
             if (node, argument) not in self._known:
-                self._known[node, argument] = find(self.scene, **_set(node).parameters_of(find))
+                self._known[node, argument] = find(self.scene)
             if self._known[node, argument] is None:
                 return {argument}
         for group in node.gather.values():
-            members = self.graph.groups.get(group, {})
+            members = self.program.groups.get(group, {})
             self.members[group] = [member for member, name in members.items() if self.has(name)]
             self.sizes[group] = len(self.members[group])
             if not self.members[group]:
@@ -123,7 +110,7 @@ class Plan:
             if name not in SOURCES
         }
         for argument, group in node.gather.items():
-            members = self.graph.groups[group]
+            members = self.program.groups[group]
             slots |= {(argument, m): self.keys[members[m]] for m in self.members[group]}
         sizes = self._sizes(node)
         identity = (node, tuple(slots.items()), sizes)
@@ -136,14 +123,12 @@ class Plan:
         self, node: Node, constants: dict[str, Any], slots: dict[Any, str], sizes: Sizes
     ) -> str:
         """Add a node's steps, and give the key of the last."""
-        if node not in self._compiled:
-            parameters = _set(node).parameters_of(node.function)
-            self._compiled[node] = Portable(partial(node.function, **parameters))
-        function = self._compiled[node]
         constants |= {argument: self._known[node, argument] for argument in node.files}
         marks = {k: getattr(value, "fingerprint", value) for k, value in constants.items()}
-        token = digest(function.digest, marks, repr((slots, sizes, node.dtype, node.over)))
-        call = Call(node.name, function, constants, tuple(slots), sizes, node.dtype, {})
+        shape = repr((self.program.environment, slots, sizes, node.dtype, node.over))
+        code: Any = [node.function, *node.files.values()]  # a scene's own file is among the marks
+        token = digest(code[0].digest, [find.without_files for find in code[1:]], marks, shape)
+        call = Call(node.name, node.function, constants, tuple(slots), sizes, node.dtype, {})
         step = Step(f"{node.name}-{token}", call, tuple(slots.values()))
         self.steps |= {part.key: part for part in self._split(node, step, call)}
         return step.key
@@ -151,8 +136,7 @@ class Plan:
     def _sizes(self, node: Node) -> Sizes:
         stated = node.sizes
         if callable(stated):
-            known = {"scene": self.scene, "shape": self._sources["shape"]} | dict(node.parameters)
-            stated = stated(**{name: known[name] for name in inspect.signature(stated).parameters})
+            stated = stated(self.scene, self._sources["shape"])
         for dim, length in stated.items():
             if dim in RAGGED:  # an upper bound
                 self.sizes[dim] = max(length, self.sizes.get(dim, 0))
@@ -203,10 +187,3 @@ class Plan:
         else:
             combine = partial(average_runs, tuple(stop - start for start, stop in runs))
         return [*parts, Step(step.key, combine, tuple(part.key for part in parts))]
-
-
-def _set(node: Node) -> Node:
-    for parameter, value in node.parameters.items():
-        if value is inspect.Parameter.empty:
-            raise GraphError(f"{node.name}.{parameter} has no default and must be set.")
-    return node

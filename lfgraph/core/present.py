@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lfgraph.core.code import digest
+from lfgraph.core.digests import digest
 from lfgraph.core.errors import GraphError
 from lfgraph.core.plan import RAGGED, Plan
 from lfgraph.core.steps import Step

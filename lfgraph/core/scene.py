@@ -9,6 +9,7 @@ import numpy as np
 from lfgraph.core import limits
 from lfgraph.core.errors import InputError
 from lfgraph.core.frames import Frames
+from lfgraph.core.place import Place
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -46,10 +47,12 @@ class Scene:
     layout: str = "arrays"
     notes: tuple[str, ...] = ()  # what was assumed in reading it
     warnings: tuple[str, ...] = ()
+    files: tuple[Place, ...] = ()  # that it is read from
 
     def __post_init__(self) -> None:
         if not {"views", "focal_stack", "all_focus"} & self.frames.keys():
             raise InputError(f"{self.name}: there are no views, focal stack or picture.")
+        limits.check_name(self.name)
         for role, frames in self.frames.items():
             limits.check_picture(f"{self.name} ({role})", *frames.frame_shape[:2])
         for role in {"views", "focal_stack"} & self.frames.keys():

@@ -1,0 +1,84 @@
+"""A compiled graph: its code digested, its parameters bound, and all of it able to travel."""
+
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from lfgraph.core.digests import digest
+from lfgraph.core.errors import GraphError
+from lfgraph.core.node import Node
+from lfgraph.core.portable import Portable
+from lfgraph.core.sources import environment_digest
+
+Nodes = Mapping[str, tuple[Node, ...]]
+Groups = Mapping[str, Mapping[str, str]]
+
+
+@dataclass(frozen=True)
+class Program:
+    """Nodes whose functions are all `Portable`. `environment` stands for the libraries."""
+
+    nodes: Nodes
+    groups: Groups
+    environment: str
+
+    @classmethod
+    def of(cls, nodes: Nodes, groups: Groups, compiled: dict[Node, Node]) -> "Program":
+        for choices in nodes.values():
+            compiled |= {node: _compiled(node) for node in choices if node not in compiled}
+        own = {name: tuple(map(compiled.__getitem__, choices)) for name, choices in nodes.items()}
+        return cls(own, groups, environment_digest())
+
+    @property
+    def functions(self) -> Iterator[Portable]:
+        for choices in self.nodes.values():
+            for node in choices:
+                parts = (node.function, node.sizes, *node.files.values())
+                yield from (part for part in parts if isinstance(part, Portable))
+
+    @property
+    def digest(self) -> str:
+        """It changes with all that could change a result, other than the scene."""
+        wiring = [
+            (node.name, node.dims, node.dtype, node.inputs, node.gather, node.over)
+            for choices in self.nodes.values()
+            for node in choices
+        ]
+        code = [function.digest for function in self.functions]
+        return digest(repr((wiring, self.groups, code, self.environment)))
+
+    @property
+    def doubts(self) -> list[str]:
+        """For each node whose results can never be reused, a line that says why."""
+        lines = (
+            f"nothing that follows {function.name} is reused, since {function.doubt}"
+            for function in self.functions
+            if function.doubt
+        )
+        return list(dict.fromkeys(lines))
+
+
+def _compiled(node: Node) -> Node:
+    for parameter, value in node.parameters.items():
+        if value is inspect.Parameter.empty:
+            raise GraphError(f"{node.name}.{parameter} has no default and must be set.")
+
+    def bound(function: Callable[..., Any], *words: str) -> Portable:
+        return Portable(partial(function, **node.parameters_of(function)), node.name, *words)
+
+    sizes = node.sizes
+    if callable(sizes):
+        asked = tuple(inspect.signature(sizes).parameters)
+        sizes = Portable(partial(_sizes, sizes, asked, node.parameters_of(sizes)), node.name)
+    # A folder that is searched for a scene's file may be that of a run.
+    files = {argument: bound(find, "maps") for argument, find in node.files.items()}
+    return replace(node, function=bound(node.function), parameters={}, sizes=sizes, files=files)
+
+
+def _sizes(
+    function: Callable[..., Any], asked: tuple[str, ...], known: Any, scene: Any, shape: Any
+) -> Any:
+    known = {"scene": scene, "shape": shape, **known}
+    return function(**{name: known[name] for name in asked})
