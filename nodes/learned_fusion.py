@@ -12,7 +12,7 @@ from scipy.special import expit
 from lfgraph.core.errors import GraphError, InputError
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
-from lfgraph.io.place import PathLike, Place
+from lfgraph.core.place import PathLike, Place
 from lfgraph.nodes.dims import PER_REGION, Array, Picture, Plane
 from lfgraph.nodes.fusion import CUES, otsu
 from lfgraph.nodes.scaling import norm

@@ -5,9 +5,9 @@ import numpy as np
 from lfgraph.core.errors import GraphError, InputError
 from lfgraph.core.frames import Frames
 from lfgraph.core.node import node
+from lfgraph.core.place import Place
 from lfgraph.core.scene import Scene
 from lfgraph.io.maps import find_map, map_frames
-from lfgraph.io.place import Place
 from lfgraph.nodes.dims import Array, Shape
 from lfgraph.nodes.scaling import norm, resize
 

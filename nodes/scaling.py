@@ -70,3 +70,13 @@ def positions(shape: tuple[int, ...]) -> Array:
     """Each pixel's (y, x) divided by the height and width, with dims (y, x, 2)."""
     axes = [(np.arange(side, dtype=np.float32) + 0.5) / side for side in shape]
     return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+
+
+def eight_bit_map(saliency: Array) -> Array:
+    """A map as it is written to a file. Floats in [0, 1] and deeper integers are scaled."""
+    saliency = np.atleast_3d(saliency)[..., 0]
+    if saliency.dtype == np.uint8:
+        return saliency
+    saliency = np.nan_to_num(saliency.astype(np.float32), copy=False, posinf=0, neginf=0)
+    low, high = min(saliency.min(), 0), max(saliency.max(), 1)
+    return cv2.convertScaleAbs(saliency, alpha=255 / (high - low), beta=-255 * low / (high - low))

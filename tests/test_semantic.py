@@ -1,5 +1,6 @@
 """The semantic graph, with the real backbone where the extra is installed."""
 
+import json
 import os
 import subprocess
 import sys
@@ -154,3 +155,30 @@ def test_without_the_extra(rgbd, tmp_path, graph, code):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == code
     assert code == 0 or (done.stderr.count("\n") == 1 and "[semantic]" in done.stderr)
+
+
+@needs_torch
+def test_an_unwritable_hub_cache_is_named(rgbd, tmp_path):
+    (tmp_path / "file").touch()
+    environment = {**os.environ, "HF_HUB_CACHE": str(tmp_path / "file/hub")}
+    command = [*COMMAND, "run", rgbd, "--graph", "semantic", "--out", tmp_path / "out"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 2 and done.stderr.count("\n") == 1 and "HF_HOME" in done.stderr
+
+
+@needs_torch
+def test_a_head_runs_only_on_the_backbone_that_it_was_trained_on(tmp_path, monkeypatch):
+    from lfgraph.nodes.semantic import files
+
+    def head(name, **provenance):
+        header = json.dumps({"__metadata__": {"provenance": json.dumps(provenance)}}).encode()
+        (tmp_path / name).write_bytes(len(header).to_bytes(8, "little") + header)
+        return str(tmp_path / name)
+
+    assert files.find_backbone().revision == files.DEFAULT_REVISION
+    with pytest.raises(lfgraph.GraphError, match="trained on the backbone mine"):
+        files.find_backbone(head=head("a", backbone="mine", backbone_weights="other"))
+    asked, folder = [], files.find_backbone().folder()
+    monkeypatch.setattr(files, "_from_hub", lambda *key: (asked.append(key), folder)[1])
+    files.find_backbone(head=head("b", backbone=files.DEFAULT_BACKBONE, backbone_revision="1" * 40))
+    assert asked == [(files.DEFAULT_BACKBONE, "1" * 40)]

@@ -9,10 +9,17 @@ import numpy as np
 
 from lfgraph import __version__
 from lfgraph.core.errors import InputError
+from lfgraph.core.place import PathLike, Place
 from lfgraph.experiments.labelled import labelled
 from lfgraph.io.dataset import Inputs
-from lfgraph.io.place import PathLike, Place
-from lfgraph.nodes.semantic.files import DEFAULT_BACKBONE, find_backbone, find_head
+from lfgraph.io.own_files import check_writable, write_own
+from lfgraph.nodes.semantic.files import (
+    DEFAULT_BACKBONE,
+    backbone_at,
+    find_backbone,
+    find_head,
+    require_extra,
+)
 
 
 def train(
@@ -35,16 +42,19 @@ def train(
     set aside and only scored. The backbone's features are kept in `cache`, 3.6 MB a scene.
     Returns the provenance and the validation scores, which the file holds too.
     """
-    model = find_backbone(backbone=backbone)
+    require_extra()
     from lfgraph.experiments._training_loop import fit, serialized
     from lfgraph.experiments._training_samples import Samples
 
     target = Place.at(out)
     if target.exists() and not force:
         raise InputError(f"{target} exists; choose another --out, or replace it with --force.")
+    check_writable(target, [Place.at(start)] if start else [])
     if epochs < 1 or not 0 <= validation < 1:
         raise InputError("training needs at least one epoch, and a validation share in [0, 1).")
-    initial = start and find_head(head=None if start == "shipped" else os.fspath(start))
+    file = None if start in (None, "shipped") else os.fspath(start or "")
+    initial = start and find_head(head=file)
+    model = find_backbone(backbone=backbone, head=file) if start else backbone_at(backbone)
     learning_rate = learning_rate or (2e-4 if start else 1e-3)
 
     scenes = labelled(inputs)
@@ -58,7 +68,8 @@ def train(
     provenance = {
         "lfgraph": __version__,
         "backbone": Path(model.name).name if Path(model.name).is_dir() else model.name,
-        "backbone_revision": model.fingerprint,
+        "backbone_revision": model.revision,
+        "backbone_weights": model.fingerprint,
         "start": start and Path(start).name,
         "training_scenes": len(scenes) - held,
         "validation_scenes": held,
@@ -67,5 +78,5 @@ def train(
         "seed": seed,
         "validation": scores,
     }
-    target.write(serialized(head, json.dumps(provenance)))
+    write_own(target, serialized(head, json.dumps(provenance)))
     return provenance
