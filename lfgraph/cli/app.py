@@ -10,7 +10,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from lfgraph import __version__
-from lfgraph.core.errors import LfgraphError, RunStopped
+from lfgraph.core.errors import LfgraphError, RunStopped, without_secrets
 
 SOME_FAILED, UNUSABLE = 1, 2
 
@@ -70,7 +70,7 @@ def command(name: str, **groups: Callable[..., Any]) -> Callable[[Callable[..., 
             except BrokenPipeError:
                 raise
             except (LfgraphError, OSError) as error:
-                stop(f"error: {error}", UNUSABLE)
+                stop(f"error: {without_secrets(str(error))}", UNUSABLE)
             except KeyboardInterrupt as error:
                 message = "interrupted: finished scenes are kept; run the same command to go on."
                 stop(message, 128 + (error.args[0] if error.args else signal.SIGINT))

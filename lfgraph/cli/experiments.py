@@ -52,13 +52,8 @@ def evaluate(
 ) -> None:
     """Score maps by the papers' protocol and today's, on the scenes that all methods have."""
     from lfgraph.evaluate import tables
-    from lfgraph.evaluate.compare import methods_of
-    from lfgraph.run.results import runs_among
 
-    own = (run.masks() for run in runs_among(methods_of(maps)).values())
-    if not (truth := masks or next(own, None)):
-        raise LfgraphError("these maps come with no masks; name them with --masks DIR.")
-    scores = lfgraph.score_maps(maps, truth)
+    scores = lfgraph.score_maps(maps, masks or None)
     print(tables.formatted(scores, form, per_scene=per_scene, published=published))
     unmatched = scores.attrs["unmatched"]
     for line in unmatched[:MOST_UNMATCHED]:
@@ -66,7 +61,7 @@ def evaluate(
     if len(unmatched) > MOST_UNMATCHED:
         say(f"and {len(unmatched) - MOST_UNMATCHED} more, which --json lists")
     say(f"scenes scored: {scores.sizes['scene']}")
-    raise typer.Exit(SOME_FAILED * bool(scores.attrs["unreadable"]))
+    raise typer.Exit(SOME_FAILED * bool(scores.attrs["unreadable"] or scores.attrs["unfinished"]))
 
 
 @command("tune", **STUDY)
@@ -150,10 +145,18 @@ def report(
     published: Published = None,
 ) -> None:
     """Write one HTML page with scores, curves and a gallery of the scenes, worst first."""
+    from lfgraph.evaluate.methods import methods_of
+
+    methods = methods_of(maps)
     print(
         "wrote",
-        lfgraph.write_report(maps, out, masks=masks, pictures=pictures, published=published),
+        lfgraph.write_report(methods, out, masks=masks, pictures=pictures, published=published),
     )
+    for name, method in methods.items():
+        if method.not_current:
+            lines = (f"{scene} ({why})" for scene, why in method.not_current.items())
+            say(f"{name}: not scored: {some(lines, MOST_UNMATCHED)}")
+    raise typer.Exit(SOME_FAILED * any(method.unfinished for method in methods.values()))
 
 
 @command("train", scenes=options.data_set)
@@ -175,7 +178,7 @@ def train(
     cache: Annotated[
         str | None, Option(metavar="DIR", help="For features. [default: ~/.cache/lfgraph/features]")
     ] = None,
-    force: Annotated[bool, Option("--force", help="Replace the file.")] = False,
+    force: Annotated[bool, Option("--force", help="Replace a head that `train` wrote.")] = False,
 ) -> None:
     """Train or fine-tune the semantic graph's head on scenes with masks."""
     result = lfgraph.train(
@@ -217,9 +220,9 @@ def locations(
     out: Annotated[str, Option(metavar="FILE", help="A .png, .pdf or .svg.")] = "locations.png",
 ) -> None:
     """Plot where a data set's objects lie."""
+    from lfgraph.core.place import Place
     from lfgraph.evaluate.annotations import object_locations
-    from lfgraph.io.place import Place
     from lfgraph.report import figures
 
-    figures.save(figures.locations(*object_locations(masks)), Place.at(out))
+    figures.save(figures.locations(*object_locations(masks)), Place.at(out), map(Place.at, masks))
     print("wrote", out)

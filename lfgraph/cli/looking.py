@@ -68,8 +68,9 @@ def graph(
     ] = None,
 ) -> None:
     """List a graph's nodes, wiring and parameters, and draw it."""
+    from lfgraph.core.place import Place
     from lfgraph.graphs.recipe import GRAPHS, Recipe
-    from lfgraph.io.place import Place
+    from lfgraph.io.own_files import write_own
     from lfgraph.nodes.color_models import COLOR_MODELS
 
     if name is None:
@@ -92,5 +93,5 @@ def graph(
             for parameter, value in choice["parameters"].items():
                 print(f"       {output}.{parameter}={value}")
     if out:
-        Place.at(out).write(built.draw().encode())
+        write_own(Place.at(out), built.draw().encode())
         print("wrote", out)

@@ -103,7 +103,7 @@ def graph_recipe(
     from lfgraph.graphs.recipe import Recipe, read_settings
 
     chosen = (read_settings(params) if params else {}) | settings_of(settings)
-    return Recipe(graph, chosen, color_model, fusion)
+    return Recipe(graph, chosen, color_model, fusion, params)
 
 
 def cluster_options(

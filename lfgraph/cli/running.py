@@ -8,24 +8,27 @@ from typer import Option
 import lfgraph
 from lfgraph.cli.app import SOME_FAILED, UNUSABLE, command, say
 from lfgraph.cli.options import Force, Out, Size, cluster_options, data_set, graph_recipe
-from lfgraph.core.errors import InputError, some
+from lfgraph.core.errors import some
 
 if TYPE_CHECKING:
     from lfgraph.graphs.recipe import Recipe
     from lfgraph.io.dataset import DataSet
-    from lfgraph.run.runner import Tally
+    from lfgraph.run.runner import RunSummary
 
 
 @command("info", scenes=data_set)
 def info(scenes: "DataSet") -> None:
     """Say what was recognised, and how."""
+    from lfgraph.run.tasks import failure_of
+
     unreadable = 0
     for capture in scenes.captures:
         try:
             scene = capture.open()
-        except InputError as error:
+        except Exception as error:  # one scene's fault never hides the others
             unreadable += 1
-            say(f"{capture.name}: error: {str(error).removeprefix(f'{capture.name}: ')}")
+            why = failure_of(error, "opening").error
+            say(f"{capture.name}: error: {why.removeprefix(f'{capture.name}: ')}")
             continue
         print(f"{scene.name}: {scene.describe()} ({scene.layout})")
         for line in (*scene.notes, *(f"warning: {warning}" for warning in scene.warnings)):
@@ -69,7 +72,7 @@ def run(
     )
 
 
-def _finish(tally: "Tally") -> None:
+def _finish(tally: "RunSummary") -> None:
     print(tally)
     if tally.warned:
         say(f"warnings for {some(tally.warned)}; run.json has them")

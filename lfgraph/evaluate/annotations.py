@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from lfgraph.core.errors import InputError, some
+from lfgraph.core.place import PathLike, Place
 from lfgraph.evaluate.masks import find_masks, mask_frames
 from lfgraph.evaluate.scores import binary_mask
 from lfgraph.io.maps import png
 from lfgraph.io.names import pair_up
-from lfgraph.io.place import PathLike, Place
 from lfgraph.nodes.scaling import resize
 
 SIDE = 128

@@ -8,34 +8,42 @@ import numpy as np
 import xarray as xr
 from natsort import natsorted
 
-from lfgraph.core.errors import InputError, some
-from lfgraph.evaluate.masks import Mask, as_list, find_masks, mask_frames
+from lfgraph.core.errors import InputError, RunStopped, some
+from lfgraph.core.place import PathLike, Place
+from lfgraph.evaluate.masks import Mask, find_masks, mask_frames
+from lfgraph.evaluate.methods import Methods, check_same_scenes, methods_of, own_masks
 from lfgraph.evaluate.scores import binary_mask, score
-from lfgraph.io.maps import map_frames, maps_in
+from lfgraph.io.maps import map_frames
 from lfgraph.io.names import pair_up
-from lfgraph.io.place import PathLike, Place
 
-Methods = PathLike | Iterable[PathLike] | Mapping[str, PathLike]
 BATCH = 16  # scenes a task
 
 
 def score_maps(
-    maps: Methods, masks: PathLike | Iterable[PathLike] | Mapping[str, Mask]
+    maps: Methods, masks: PathLike | Iterable[PathLike] | Mapping[str, Mask] | None = None
 ) -> xr.Dataset:
     """Every score by method and scene, for the scenes that have a mask and a map of each method.
 
     `maps` holds runs or folders of maps, by name if it is a dict. Whatever was not scored is
     named in the attribute `unmatched`, a list of lines. It runs on Dask's current scheduler.
     """
-    files = {name: maps_in(place) for name, place in methods_of(maps).items()}
+    methods = methods_of(maps)
+    check_same_scenes(methods, trusted=masks is not None)
+    files = {name: method.maps for name, method in methods.items()}
+    if masks is None and not (masks := own_masks(methods)):
+        raise InputError("these maps come with no masks; name them with --masks DIR.")
     if not isinstance(masks, Mapping):
-        masks = find_masks(masks, {stem for found in files.values() for stem in found})
+        names = {k for method in methods.values() for k in (*method.maps, *method.not_current)}
+        masks = find_masks(masks, names)
     paired = {method: pair_up(masks, found) for method, found in files.items()}
-    unmatched = []
-    for method, found in files.items():
-        used = set(paired[method].values())
-        unmatched += [f"{method}: no mask for {k}" for k, file in found.items() if file not in used]
-        unmatched += [f"{method}: no map for {k}" for k in masks if k not in paired[method]]
+    left_out = {name: method.not_current for name, method in methods.items()}
+    unmatched = [
+        f"{name}: {k} is {why}" for name, own in left_out.items() for k, why in own.items()
+    ]
+    for name, found in files.items():
+        used, named = set(paired[name].values()), {*paired[name], *left_out[name]}
+        unmatched += [f"{name}: no mask for {k}" for k, file in found.items() if file not in used]
+        unmatched += [f"{name}: no map for {k}" for k in masks if k not in named]
     common = natsorted(name for name in masks if all(name in found for found in paired.values()))
 
     scenes = [(masks[name], [found[name] for found in paired.values()]) for name in common]
@@ -46,11 +54,17 @@ def score_maps(
     results = dict(zip(common, (result for batch in batches for result in batch), strict=True))
     unreadable = [f"not scored: {why}" for why in results.values() if isinstance(why, str)]
     scored = {name: result for name, result in results.items() if not isinstance(result, str)}
+    unfinished = natsorted({k for method in methods.values() for k in method.unfinished})
     if not scored:
         why = some(unreadable or unmatched, 3) or "the folders are empty"
-        raise InputError(f"no scene has a mask and a map of every method ({why}).")
-    dataset = as_dataset(list(files), scored)
-    return dataset.assign_attrs(unmatched=unmatched + unreadable, unreadable=len(unreadable))
+        kind = RunStopped if unfinished else InputError
+        raise kind(f"no scene has a mask and a current map of every method ({why}).")
+    attrs = {
+        "unmatched": unreadable + unmatched,
+        "unreadable": len(unreadable),
+        "unfinished": unfinished,
+    }
+    return as_dataset(list(files), scored).assign_attrs(attrs)
 
 
 def as_dataset(
@@ -63,25 +77,6 @@ def as_dataset(
         variables[name] = (("method", "scene", "threshold")[: values.ndim], values)
     coords = {"method": list(methods), "scene": list(scores), "threshold": np.arange(256)}
     return xr.Dataset(variables, coords)
-
-
-def methods_of(maps: Methods) -> dict[str, Place]:
-    """Each folder under the shortest ending of its path that tells it from the others."""
-    if isinstance(maps, Mapping):
-        places = {name: Place.at(path).stat() for name, path in maps.items()}
-    else:
-        found = list(dict.fromkeys(Place.at(path).stat() for path in as_list(maps)))
-        paths = [place.path.removesuffix("/maps").split("/") for place in found]
-        places = {}
-        for place, path in zip(found, paths, strict=True):
-            unique = (
-                n for n in range(1, len(path)) if [p[-n:] for p in paths].count(path[-n:]) == 1
-            )
-            places["/".join(path[-next(unique, len(path)) :])] = place
-    for place in places.values():
-        if not place.is_folder:
-            raise InputError(f"{place}: give the folder that holds the maps.")
-    return places
 
 
 class _Opaque:

@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from lfgraph.nodes.scaling import resize
+from lfgraph.nodes.scaling import eight_bit_map, resize
 
 BETA_SQUARED = 0.3
 EPSILON = np.spacing(1)
@@ -16,16 +16,6 @@ def binary_mask(mask: np.ndarray) -> np.ndarray:
     """Foreground is above half the mask's range, so 0/1, 0/255 and 1-bit masks are the same."""
     mask = np.nan_to_num(np.atleast_3d(mask)[..., 0])
     return mask > max(mask.max(), 0) / 2
-
-
-def eight_bit_map(saliency: np.ndarray) -> np.ndarray:
-    """A map as it is written to a file. Floats in [0, 1] and deeper integers are scaled."""
-    saliency = np.atleast_3d(saliency)[..., 0]
-    if saliency.dtype == np.uint8:
-        return saliency
-    saliency = np.nan_to_num(saliency.astype(np.float32), copy=False, posinf=0, neginf=0)
-    low, high = min(saliency.min(), 0), max(saliency.max(), 1)
-    return cv2.convertScaleAbs(saliency, alpha=255 / (high - low), beta=-255 * low / (high - low))
 
 
 def f_measure(precision: Any, recall: Any) -> Any:

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 import torch
 
+from lfgraph.core.place import Place
 from lfgraph.core.plan import Plan
 from lfgraph.experiments.labelled import read_mask
 from lfgraph.graphs.scene import scene_graph
 from lfgraph.io.dataset import DataSet
-from lfgraph.io.place import Place
 from lfgraph.nodes.scaling import resize
 from lfgraph.nodes.semantic._head import DETAIL, GRID
 from lfgraph.nodes.semantic._network import SIDE, device, square, standardized, tokens_of
@@ -34,10 +34,10 @@ class Samples:
                 file, np.uint8, "w+", shape=(len(scenes), 2, DETAIL, DETAIL, 4)
             )
         self._features: dict[tuple[int, int], Path] = {}
-        graph, compiled = scene_graph(), {}  # type: ignore[var-annotated]
+        program = scene_graph().compile()
         with meter("features", len(scenes), show=progress) as counted:
             for index, scene in enumerate(scenes.values()):
-                picture = square(Plan(graph, scene, compiled=compiled).compute("picture")[0])
+                picture = square(Plan(program, scene).compute("picture")[0])
                 mask = square(read_mask(scene.frames["mask"]) * np.uint8(255))
                 plain = np.dstack([picture, mask])
                 distant = _distant(plain, np.random.default_rng([seed, int(picture.sum())]))

@@ -7,6 +7,7 @@ from typing import Any
 
 from lfgraph.core.errors import GraphError, unknown
 from lfgraph.core.graph import Graph
+from lfgraph.core.place import PathLike, Place
 from lfgraph.core.scene import WORKING_SIZE
 from lfgraph.evaluate.tables import Table
 from lfgraph.experiments.fitting import Fitter, before_fusion, draw_weights
@@ -23,10 +24,10 @@ from lfgraph.experiments.study import Study, Variant, finished_records
 from lfgraph.experiments.variants import STUDIES, equally
 from lfgraph.graphs.recipe import GRAPHS, Recipe, as_recipe
 from lfgraph.io.dataset import Inputs
-from lfgraph.io.place import PathLike, Place
+from lfgraph.io.own_files import write_own
 from lfgraph.nodes.learned_fusion import sacs
 from lfgraph.run.cluster import Cluster
-from lfgraph.run.runner import run_job
+from lfgraph.run.runner import caller_restored, run_job
 
 TABLE = "ablation.csv"
 Row = tuple[str, str, dict[str, Any]]  # study, variant, scores
@@ -43,6 +44,7 @@ class Ablation:
         return self.table.text()
 
 
+@caller_restored()
 def ablate(
     graph: Graph | Recipe | str,
     inputs: Inputs,
@@ -84,11 +86,14 @@ def ablate(
 
     scenes, folder, where = labelled(inputs), Place.at(out), Cluster(**cluster)
     setup = {"job": "ablate", "size": size, "graph": graph.describe()}
-    job = Study(setup, graph, size, everything, drawn, store)
-    failed = run_job(
-        job, scenes, folder, where, force=force, progress=progress, results=[TABLE]
-    ).failed
-    records = finished_records(folder, scenes)
+    job, reads = (
+        Study.of(setup, graph, size, everything, drawn, store),
+        recipe.files if recipe else [],
+    )
+    summary = run_job(
+        job, scenes, folder, where, force=force, progress=progress, reads=reads, results=[TABLE]
+    )
+    records, failed = finished_records(folder, summary, scenes), summary.failed
     scores = variant_scores(folder, records)
     unseen = graph.groups.get("cue", {}).keys() - {c for r in records.values() for c in r["cues"]}
     rows: list[Row] = [
@@ -107,7 +112,7 @@ def ablate(
     table = Table(
         ["study", "variant", *columns], [[s, v, *map(r.get, columns)] for s, v, r in rows]
     )
-    (folder / TABLE).write(f"{table.csv()}\n".encode())
+    write_own(folder / TABLE, f"{table.csv()}\n".encode())
     return Ablation(table, failed)
 
 

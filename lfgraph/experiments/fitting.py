@@ -11,10 +11,10 @@ import numpy as np
 from lfgraph.core.errors import GraphError, InputError
 from lfgraph.core.graph import Graph
 from lfgraph.core.node import node, wire
+from lfgraph.core.place import Place
 from lfgraph.core.scene import Scene
 from lfgraph.evaluate.scores import f_measure
 from lfgraph.experiments.study import read_arrays
-from lfgraph.io.place import Place
 from lfgraph.nodes.learned_fusion import Svm, svm_features, svm_fusion
 from lfgraph.run.folder import Record, RunFolder
 

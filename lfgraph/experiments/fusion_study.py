@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from lfgraph.core.graph import Graph
+from lfgraph.core.place import Place
 from lfgraph.evaluate.compare import as_dataset
 from lfgraph.evaluate.summary import summarize
 from lfgraph.experiments.fitting import Fitter
 from lfgraph.experiments.study import Study, Variant, finished_records, read_arrays
 from lfgraph.io.dataset import DataSet
-from lfgraph.io.place import Place
 from lfgraph.run.cluster import Cluster
 from lfgraph.run.runner import run_job
 
@@ -58,8 +58,8 @@ def second_pass(
     """Score graphs made from `fitter.resumed`, and give the scenes that failed too."""
     scenes, folder = scenes.select(fitter.records), fitter.folder / "fitted"
     variants = {name: Variant(graph) for name, graph in graphs.items()}
-    job = Study({"job": "fitted fusion"}, fitter.resumed, size, variants)
+    job = Study.of({"job": "fitted fusion"}, fitter.resumed, size, variants)
     tally = run_job(
         job, scenes, folder, replace(cluster, shard=(0, 1)), force=force, progress=progress
     )
-    return variant_scores(folder, finished_records(folder, scenes)), tally.failed
+    return variant_scores(folder, finished_records(folder, tally, scenes)), tally.failed

@@ -14,7 +14,7 @@ def labelled(inputs: Inputs) -> DataSet:
     """Refuse at once, so that no scene drops out of an experiment unseen."""
     scenes, bare = open_dataset(inputs), []
     for capture in scenes.captures:
-        with suppress(InputError):  # an unreadable scene fails by itself, when its turn comes
+        with suppress(Exception):  # an unreadable scene fails by itself, when its turn comes
             if "mask" not in capture.open():
                 bare.append(capture.name)
     if bare:

@@ -3,29 +3,31 @@
 import io
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lfgraph.core.code import digest
+from lfgraph.core.digests import digest
 from lfgraph.core.errors import InputError, RunStopped, some
 from lfgraph.core.graph import Graph
 from lfgraph.core.node import Node
+from lfgraph.core.place import Place
 from lfgraph.core.plan import Plan
-from lfgraph.core.portable import Portable
+from lfgraph.core.program import Program
 from lfgraph.core.scene import Scene
+from lfgraph.core.sources import module_digest
 from lfgraph.core.steps import Step, execute, needed
 from lfgraph.evaluate.scores import score
 from lfgraph.experiments.labelled import read_mask
 from lfgraph.io.dataset import DataSet
-from lfgraph.io.place import Place
 from lfgraph.nodes.regions import region_means
 from lfgraph.nodes.scaling import resize
 from lfgraph.run.folder import Record, RunFolder
 from lfgraph.run.job import Delivery, Work
 from lfgraph.run.products import render
+from lfgraph.run.runner import RunSummary
 
 TRIALS_A_TASK = 26
 TRIAL_SCORES = ("precision", "recall", "mae")
@@ -47,12 +49,39 @@ class Study:
     """
 
     setup: Mapping[str, Any]
-    graph: Graph
+    program: Program
     size: int
-    variants: Mapping[str, Variant] = field(default_factory=dict)
-    trials: np.ndarray | None = None
-    store: Sequence[str] = ()
-    compiled: dict[Node, Portable] = field(default_factory=dict)
+    variants: Mapping[str, tuple[Program, frozenset[str]]]
+    trials: np.ndarray | None
+    store: Sequence[str]
+    scoring: str  # the digest of the code that scores
+
+    @classmethod
+    def of(
+        cls,
+        setup: Mapping[str, Any],
+        graph: Graph,
+        size: int,
+        variants: Mapping[str, Variant],
+        trials: np.ndarray | None = None,
+        store: Sequence[str] = (),
+    ) -> "Study":
+        compiled: dict[Node, Node] = {}
+        programs = {name: (v.graph.compile(compiled), v.needs) for name, v in variants.items()}
+        return cls(
+            setup, graph.compile(compiled), size, programs, trials, store, module_digest(__name__)
+        )
+
+    @property
+    def programs(self) -> list[Program]:
+        return [self.program, *(program for program, _ in self.variants.values())]
+
+    @property
+    def details(self) -> Any:
+        return list(self.variants), self.trials, self.store, self.scoring
+
+    def entries(self, scenes: Iterable[str]) -> list[str]:
+        return ["maps", "arrays", "fitted"]
 
     def work(self, scene: Scene, record: Mapping[str, Any]) -> Work:
         if "mask" not in scene:
@@ -61,14 +90,14 @@ class Study:
             f"mask-{digest(scene.frames['mask'].fingerprint)}",
             partial(read_mask, scene.frames["mask"]),
         )
-        plan = Plan(self.graph, scene, self.size, self.compiled)
+        plan = Plan(self.program, scene, self.size)
         plan.key("saliency")
         cues, steps = plan.members.get("cue", []), {mask.key: mask}
 
         outputs = {}
-        for name, variant in self.variants.items():
-            own = plan.with_graph(variant.graph)
-            if own.has("saliency") and (not variant.needs or variant.needs & set(cues)):
+        for name, (program, needs) in self.variants.items():
+            own = plan.with_program(program)
+            if own.has("saliency") and (not needs or needs & set(cues)):
                 outputs[name] = own.key("saliency")
         stored = {name: plan.key(name) for name in self.store if plan.has(name)}
         steps |= plan.steps
@@ -79,9 +108,9 @@ class Study:
         steps |= {task.key: task for task in (*tasks.values(), *trials)}
         inputs = (mask.key, *(t.key for t in (*tasks.values(), *trials)), *stored.values())
         finish = partial(_finish, scene.name, list(tasks), len(trials), list(stored))
-        key = f"write-{digest(inputs, list(tasks))}"
+        key = f"write-{digest(inputs, list(tasks), self.scoring)}"
         about = {"cues": cues, "variants": list(tasks), "stored": list(stored), "sizes": plan.sizes}
-        return Work(needed(steps, inputs), Step(key, finish, inputs), {"study": key}, about)
+        return Work(steps | {key: Step(key, finish, inputs)}, {"study": key}, about)
 
     def _trial_tasks(
         self, plan: Plan, steps: dict[str, Step], cues: list[str], mask: str
@@ -93,7 +122,7 @@ class Study:
         for key, step in needed(steps, [saliency]).items():
             if any(earlier == weights or earlier in after for earlier in step.inputs):
                 after[key] = step
-        columns = [list(self.graph.groups["cue"]).index(cue) for cue in cues]
+        columns = [list(self.program.groups["cue"]).index(cue) for cue in cues]
         drawn = self.trials[:, columns]
         rows = [None, *(drawn / drawn.sum(axis=1, keepdims=True)).astype(np.float32)]
         inputs = (mask, *_outside(after, [saliency]))
@@ -189,17 +218,22 @@ def read_arrays(folder: Place, scene: str) -> Any:
     return np.load(io.BytesIO((folder / f"arrays/{scene}.npz").read()))
 
 
-def finished_records(folder: Place, scenes: DataSet) -> dict[str, Record]:
-    """The records of the scenes that succeeded, once no scene is left for another shard."""
-    records = {name: RunFolder(folder).record(name) for name in sorted(scenes)}
-    if waiting := [
-        k for k, record in records.items() if record.get("status") not in ("done", "failed")
-    ]:
+def finished_records(folder: Place, summary: RunSummary, scenes: DataSet) -> dict[str, Record]:
+    """The records of the current scenes, once no scene is left for another shard.
+
+    The failures of other shards join those of the summary.
+    """
+    statuses = {name: summary.statuses[name] for name in sorted(scenes)}
+    if waiting := [name for name, status in statuses.items() if status not in ("done", "failed")]:
         raise RunStopped(
-            f"{some(waiting)} belong to other shards; when those have run, "
+            f"{some(waiting)} are pending, and belong to other shards; when those have run, "
             "the same command without --shard gives the result."
         )
-    done = {name: record for name, record in records.items() if record["status"] == "done"}
+    records = {name: RunFolder(folder).record(name) for name in statuses}
+    summary.failed |= {
+        k: record["error"] for k, record in records.items() if statuses[k] == "failed"
+    }
+    done = {name: record for name, record in records.items() if statuses[name] == "done"}
     if not done:
         raise InputError("every scene failed, so there is nothing to score.")
     return done

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from lfgraph.core.errors import InputError, unknown
 from lfgraph.core.graph import Graph
+from lfgraph.core.place import PathLike, Place
 from lfgraph.core.scene import WORKING_SIZE
 from lfgraph.evaluate.tables import Table
 from lfgraph.experiments.fitting import EQUAL, GIVEN, Fitter, before_fusion, draw_weights
@@ -13,10 +14,10 @@ from lfgraph.experiments.labelled import labelled
 from lfgraph.experiments.study import Study, finished_records
 from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.io.dataset import Inputs
-from lfgraph.io.place import PathLike, Place
+from lfgraph.io.own_files import write_own
 from lfgraph.run.cluster import Cluster
 from lfgraph.run.folder import encoded
-from lfgraph.run.runner import run_job
+from lfgraph.run.runner import caller_restored, run_job
 
 SCORES = ("precision", "recall", "f", "mae")
 FILES = ("params.json", "params-val.json", "tuning.json", "svm-linear.json", "svm-rbf.json")
@@ -37,6 +38,7 @@ class Tuning:
         return f"{self.table.text()}\n\nbest weights on all scenes: {weights}"
 
 
+@caller_restored()
 def tune(
     graph: Graph | Recipe | str,
     inputs: Inputs,
@@ -62,11 +64,16 @@ def tune(
     drawn, where = draw_weights(graph, trials, seed), Cluster(**cluster)
     scenes, folder = labelled(inputs), Place.at(out)
     setup = {"job": "tune", "size": size, "trials": trials, "seed": seed, "graph": graph.describe()}
-    job = Study(setup, graph, size, trials=drawn, store=before_fusion(graph) if svm else ())
-    failed = run_job(
-        job, scenes, folder, where, force=force, progress=progress, results=FILES
-    ).failed
-    fitter = Fitter(graph, folder, finished_records(folder, scenes), drawn, seed)
+    job = Study.of(setup, graph, size, {}, drawn, before_fusion(graph) if svm else ())
+    reads = recipe.files if recipe else []
+    written = [name for name in FILES if not name.startswith("svm") or name == f"svm-{svm}.json"]
+    summary = run_job(
+        job, scenes, folder, where, force=force, progress=progress, reads=reads, results=written
+    )
+    fitter, failed = (
+        Fitter(graph, folder, finished_records(folder, summary, scenes), drawn, seed),
+        summary.failed,
+    )
     everything, splits = list(fitter.records), fitter.splits
 
     def tried(row: int, names: list[str]) -> dict[str, Any]:
@@ -116,7 +123,7 @@ def tune(
         "failed": failed,
     }
     for name, contents in files.items():
-        (folder / name).write(encoded(contents))
+        write_own(folder / name, encoded(contents))
     cells = [[method, on, *map(scores.get, ("scenes", *SCORES))] for method, on, scores in rows]
     table = Table(["method", "scored on", "scenes", *SCORES], cells)
     return Tuning(fitter.weights(best), table, [str(folder / name) for name in files], failed)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lfgraph.io.place import Place
+from lfgraph.core.place import Place
 
 _MATLAB_TYPES = {"double": "float64", "single": "float32", "logical": "uint8"} | {
     f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
@@ -44,6 +44,10 @@ def variables(file: Place) -> list[Variable]:
 
         def visit(name: str, item: Any) -> None:
             if isinstance(item, h5py.Dataset) and item.dtype.kind in "buif" and name[0] != "#":
+                if item.size and not (
+                    item.is_virtual or item.external or item.id.get_storage_size()
+                ):
+                    raise OSError(f"{name} has a shape, but no values were ever written to it")
                 turned = file.suffix == ".mat"
                 shape = item.shape[::-1] if turned else item.shape
                 found.append(Variable(name, shape, _native(item.dtype), turned))

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NoReturn
 
+from lfgraph.core.digests import digest
 from lfgraph.core.errors import InputError, unknown
 from lfgraph.core.frames import Frames
+from lfgraph.core.place import PathLike, Place
 from lfgraph.core.scene import Scene
 from lfgraph.io.names import READABLE, ROLE_NAMES, in_order
-from lfgraph.io.place import PathLike, Place
+from lfgraph.io.own_files import LEDGER, is_own
 
 LAYOUTS = ("views", "stack", "pictures", "tiles", "macropixels", "side-by-side")
 
@@ -67,6 +69,18 @@ class Capture:
     folder: str  # where it lies, which tells it from its namesakes
     warnings: tuple[str, ...] = ()
 
+    def sources(self, with_mask: bool = True) -> Iterator[Place]:
+        """The files and folders that it is read from."""
+        for read in self.readers:
+            arguments = getattr(read, "args", ())
+            for argument in arguments if with_mask or "mask" not in arguments else ():
+                places = argument if isinstance(argument, list) else [argument]
+                yield from (place for place in places if isinstance(place, Place))
+
+    def fingerprint(self, with_mask: bool) -> str:
+        """It changes when a file does, and needs no file to be opened."""
+        return digest(self.layout, [place.fingerprint for place in self.sources(with_mask)])
+
     def open(self) -> Scene:
         parts = [read() for read in self.readers]
         frames = {role: frames for part in parts for role, frames in part.frames.items()}
@@ -76,6 +90,7 @@ class Capture:
             grid=max((part.grid for part in parts), key=len),
             far_first=any(part.far_first for part in parts),
             layout=self.layout,
+            files=tuple(self.sources()),
             notes=tuple(note for part in parts for note in part.notes),
             warnings=(
                 *self.warnings,
@@ -119,7 +134,7 @@ class Found:
 
 
 #: What a run writes. It is no input, even where the output folder lies inside the input.
-PRODUCTS = ("records", "maps", "arrays", "binary", "cutouts", "overlays")
+PRODUCTS = ("records", "maps", "arrays", "binary", "cutouts", "overlays", "altered", "fitted")
 
 
 class Folder:
@@ -127,7 +142,11 @@ class Folder:
 
     def __init__(self, place: Place) -> None:
         self.place = place
-        self.children = in_order(place.children())
+        listed = place.children(hidden=True)
+        self.children = in_order(child for child in listed if not child.is_hidden)
+        if place / LEDGER in listed:  # our own sheets and reports are no scenes
+            ours = {entry.name for entry in (place / LEDGER).children()}
+            self.children = [p for p in self.children if p.name not in ours or not is_own(p)]
         self.files = [p for p in self.children if not p.is_folder and p.suffix in READABLE]
 
     @cached_property

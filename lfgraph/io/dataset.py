@@ -1,18 +1,19 @@
 """Opening scenes and data sets: walking folders, and naming what is found."""
 
+import json
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 from lfgraph.core.errors import InputError, some, unknown
+from lfgraph.core.place import PathLike, Place
 from lfgraph.core.scene import Scene
 from lfgraph.io.capture import Capture, Folder, Found, Options, Part, capture, grid_of, refusal
-from lfgraph.io.layouts import FOLDER_LAYOUTS, single_file
+from lfgraph.io.layouts import FOLDER_LAYOUTS, single_file, zarr_store
 from lfgraph.io.names import READABLE, folded, pair_up
-from lfgraph.io.place import PathLike, Place
 
 DEEPEST = 12  # folders; it also ends a loop of links
 
@@ -24,6 +25,20 @@ class DataSet(Mapping[str, Scene]):
     captures: Sequence[Capture]
     unused: Sequence[str] = ()
     origin: Mapping[str, Any] | None = None  # how to open it again, where it came from files
+    left_out: Mapping[str, Capture] = field(default_factory=dict)  # by `select`
+
+    @property
+    def whole(self) -> "DataSet":
+        """With the scenes that a selection left out."""
+        return replace(self, captures=[*self.captures, *self.left_out.values()], left_out={})
+
+    @property
+    def sources(self) -> Iterator[Place]:
+        """Every file and folder that a scene is read from."""
+        return (place for capture in self.whole.captures for place in capture.sources())
+
+    def capture(self, name: str) -> Capture:
+        return self._by_name[name]
 
     @cached_property
     def _by_name(self) -> dict[str, Capture]:
@@ -58,7 +73,10 @@ class DataSet(Mapping[str, Scene]):
         if not found:
             raise InputError("the list of scenes is empty.")
         chosen = {capture.name for capture in found.values()}
-        return replace(self, captures=[c for c in self.captures if c.name in chosen])
+        left_out = {**self.left_out, **{k: c for k, c in self._by_name.items() if k not in chosen}}
+        return replace(
+            self, captures=[c for c in self.captures if c.name in chosen], left_out=left_out
+        )
 
     @cached_property
     def _by_folded_name(self) -> dict[str, Capture]:
@@ -140,7 +158,23 @@ def _search(entries: list[Any], options: Options) -> DataSet:
         "grid": options.grid,
         "folders": {role: _settled(path) for role, path in options.folders.items()},
     }
-    return DataSet(_with_unique_names(everything.captures), everything.unused, origin)
+    originals = _without_our_copies(everything.captures)
+    return DataSet(_with_unique_names(originals), everything.unused, origin)
+
+
+def _without_our_copies(captures: list[Capture]) -> list[Capture]:
+    """Leave out the stores that `ingest` made of scenes which are among the others."""
+    folders = {found.folder for found in captures if found.layout != zarr_store.LAYOUT}
+
+    def is_copy(found: Capture) -> bool:
+        record = next(found.sources()).parent / f"records/{found.name}.json"
+        return record.exists() and json.loads(record.read()).get("folder") in folders
+
+    return [
+        c
+        for c in captures
+        if not (folders and c.layout == zarr_store.LAYOUT and c.folder and is_copy(c))
+    ]
 
 
 def _settled(path: PathLike) -> str:
@@ -152,7 +186,11 @@ def _holding(scene: Scene) -> Capture:
     if not scene.name or scene.name.startswith(".") or {"/", "\\"} & set(scene.name):
         raise InputError(f"{scene.name!r} cannot name a scene, since it cannot name a file.")
     part = Part(scene.frames, scene.grid, scene.far_first, scene.notes, scene.warnings)
-    return Capture(scene.name, scene.layout, (lambda: part,), "")
+    return Capture(scene.name, scene.layout, (partial(_given, part, list(scene.files)),), "")
+
+
+def _given(part: Part, files: list[Place]) -> Part:
+    return part
 
 
 def _walk(place: Place, options: Options, everything: Found, depth: int = 0) -> None:

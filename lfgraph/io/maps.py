@@ -8,10 +8,10 @@ from PIL import Image
 
 from lfgraph.core.errors import InputError
 from lfgraph.core.frames import Frames
+from lfgraph.core.place import Place
 from lfgraph.io.capture import Folder, Options
 from lfgraph.io.layouts.single_file import in_role
 from lfgraph.io.names import ARRAYS, PICTURES, pair_up
-from lfgraph.io.place import Place
 
 
 def maps_in(folder: Place) -> dict[str, Place]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lfgraph.core import limits
-from lfgraph.core.code import digest
+from lfgraph.core.digests import digest
 from lfgraph.core.errors import InputError
 from lfgraph.core.frames import Frames
 from lfgraph.core.scene import DIMS, Scene

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from natsort import natsorted, ns
 
-from lfgraph.io.place import Place
+from lfgraph.core.place import Place
 
 T = TypeVar("T")
 

@@ -12,11 +12,11 @@ import numpy as np
 from PIL import Image
 
 from lfgraph.core import limits
-from lfgraph.core.code import digest
+from lfgraph.core.digests import digest
 from lfgraph.core.errors import InputError, LfgraphError
 from lfgraph.core.frames import Frames
+from lfgraph.core.place import Place
 from lfgraph.io.channels import channels_of, with_channels
-from lfgraph.io.place import Place
 
 # Named, so that no file reaches a Pillow plug-in that starts another program.
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")

@@ -4,8 +4,8 @@ import numpy as np
 from PIL import Image
 
 from lfgraph.core.errors import InputError
+from lfgraph.core.place import Place
 from lfgraph.io.pictures import Page, picture_frames
-from lfgraph.io.place import Place
 
 SIDE, BLOCKS = 600, 12
 LEAST_CORRELATION = 0.85

@@ -5,25 +5,23 @@ moved, with the root `zarr.json` last, and nothing is trusted without that file.
 """
 
 import math
-import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from lfgraph.core.code import digest
+from lfgraph.core.digests import digest
 from lfgraph.core.errors import InputError
 from lfgraph.core.frames import Frames
+from lfgraph.core.place import PathLike, Place
 from lfgraph.core.scene import DIMS, ROLES, Scene
 from lfgraph.io.capture import Part
 from lfgraph.io.channels import channels_of, with_channels
 from lfgraph.io.pictures import decoding
-from lfgraph.io.place import PathLike, Place
 
 FORMAT = 1
 ROOT = "zarr.json"
@@ -41,7 +39,7 @@ def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False)
     target = Place.at(path)
     if target.exists() and not (overwrite and _is_replaceable(target)):
         raise InputError(f"{target} exists; only a scene's store is replaced, with overwrite=True.")
-    with publishing(target) as staged:
+    with target.staging() as staged:
         root = zarr.create_group(**zarr_location(staged))
         written = {role: _write_role(root, scene, role) for role in scene.frames}
         root.attrs.update(
@@ -53,36 +51,19 @@ def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False)
             written=written,
         )
         zarr.consolidate_metadata(root.store)
-
-
-@contextmanager
-def publishing(target: Place) -> Iterator[Place]:
-    """A place to write a store, which replaces the target once it is whole."""
-    with target.staging() as staged:
-        yield staged
-        if target.is_local:
-            with target.staging() as old:
-                with suppress(FileNotFoundError):
-                    os.rename(target.path, old.path)
-                try:
-                    os.rename(staged.path, target.path)
-                except OSError:
-                    if not (target / ROOT).exists():  # else another run has just published it
-                        raise
-        else:
-            (target / ROOT).remove()
-            target.remove()
-            for file in sorted(staged.files_below(), key=lambda file: file == staged / ROOT):
-                target.fs.cp_file(file.path, target.path + file.path.removeprefix(staged.path))
+        target.take_over(staged)
 
 
 def zarr_location(place: Place) -> dict[str, Any]:
     """Keyword arguments with which Zarr and xarray open a place."""
-    if place.is_local:
-        from zarr.storage import LocalStore
+    from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
+    from zarr.storage import FsspecStore, LocalStore
 
+    if place.is_local:
         return {"store": LocalStore(place.path)}
-    return {"store": str(place), "storage_options": place.fs.storage_options}
+    if not place.fs.async_impl:  # such as a zip
+        return {"store": FsspecStore(AsyncFileSystemWrapper(place.fs), path=place.path)}
+    return {"store": place.url, "storage_options": place.fs.storage_options}
 
 
 def read_store(place: Place) -> Part:

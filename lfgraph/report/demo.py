@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from lfgraph.core.place import PathLike, Place
 from lfgraph.evaluate.scores import f_measure, score
 from lfgraph.experiments.demo import demo_scene, stereo_demo_scene
-from lfgraph.io.place import PathLike, Place
+from lfgraph.io.own_files import write_own
 from lfgraph.nodes.scaling import resize
 from lfgraph.report.sheet import show
 from lfgraph.run.products import render
@@ -21,7 +22,7 @@ def run_demo(
     sheet, map_file = (Place.at(out) / f"{scene.name}-{kind}.png" for kind in ("stages", "map"))
     result = show(scene, graph or ("stereo" if stereo else "multicue"), sheet)
     saliency, scores = result["saliency"].values, {}
-    map_file.write(render("map", saliency, scene.input_shape))
+    write_own(map_file, render("map", saliency, scene.input_shape))
     if truth is None:
         found = score(saliency, *scene.frames["mask"])
         scores = {

@@ -1,13 +1,15 @@
 """Plots of scores and of masks."""
 
 import io
+from collections.abc import Iterable
 
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
 from lfgraph.core.errors import InputError
-from lfgraph.io.place import Place
+from lfgraph.core.place import Place
+from lfgraph.io.own_files import write_own
 
 FORMATS = ("png", "pdf", "svg")
 
@@ -24,8 +26,8 @@ def check_format(place: Place) -> str:
     return place.suffix[1:]
 
 
-def save(figure: Figure, place: Place) -> None:
-    place.write(encoded(figure, check_format(place)))
+def save(figure: Figure, place: Place, reads: Iterable[Place] = ()) -> None:
+    write_own(place, encoded(figure, check_format(place)), reads)
 
 
 def curves(scores: xr.Dataset) -> dict[str, Figure]:

@@ -11,11 +11,11 @@ from PIL import Image
 
 from lfgraph.core.errors import InputError
 from lfgraph.core.frames import Frames
+from lfgraph.core.place import Place
 from lfgraph.core.scene import Scene
 from lfgraph.evaluate.masks import Mask, mask_frames
 from lfgraph.evaluate.scores import binary_mask
 from lfgraph.io.maps import map_frames
-from lfgraph.io.place import Place
 from lfgraph.nodes.scaling import eight_bit, norm, resize
 from lfgraph.nodes.view_geometry import central
 from lfgraph.report.panels import panels

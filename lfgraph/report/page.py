@@ -11,18 +11,19 @@ from dask.system import CPU_COUNT
 from natsort import natsorted
 
 from lfgraph.core.errors import InputError
+from lfgraph.core.place import PathLike, Place
 from lfgraph.core.scene import Scene
 from lfgraph.evaluate import tables
-from lfgraph.evaluate.compare import Methods, methods_of, score_maps
+from lfgraph.evaluate.compare import score_maps
 from lfgraph.evaluate.masks import Mask, find_masks
+from lfgraph.evaluate.methods import Methods, check_same_scenes, methods_of, own_masks
 from lfgraph.evaluate.summary import PAPERS, TODAY, summarize
 from lfgraph.io.dataset import Inputs, open_dataset
-from lfgraph.io.maps import maps_in
 from lfgraph.io.names import pair_up
-from lfgraph.io.place import PathLike, Place
+from lfgraph.io.own_files import check_writable, write_own
 from lfgraph.report import figures
 from lfgraph.report.gallery import as_data_url, thumbnails
-from lfgraph.run.results import Run, runs_among
+from lfgraph.run.results import Run
 
 SORTED_BY = ("s_measure", "max_f", "weighted_f", "mae")
 
@@ -42,18 +43,16 @@ def write_report(
     """
     page = Place.at(out) if str(out).lower().endswith(".html") else Place.at(out) / "report.html"
     methods = methods_of(maps)
-    runs = runs_among(methods)
-    found = {method: maps_in(place) for method, place in methods.items()}
+    check_writable(page)
+    runs = {name: method.run for name, method in methods.items() if method.run is not None}
+    found = {name: method.maps for name, method in methods.items()}
     stems = [*(k for run in runs.values() for k in run.records), *next(iter(found.values()))]
     if not stems:
-        raise InputError(f"{next(iter(methods.values()))}: no maps were found there.")
+        raise InputError(f"{next(iter(methods.values())).place}: no maps were found there.")
     open_scene = _opener(pictures, runs)
-    if masks:
-        truth: Mapping[str, Mask] = find_masks(masks, set(stems))
-    else:
-        truth = next((run.masks() for run in runs.values()), {})
-
-    scores = score_maps({m: str(place) for m, place in methods.items()}, truth) if truth else None
+    truth: Mapping[str, Mask] = find_masks(masks, set(stems)) if masks else own_masks(methods)
+    check_same_scenes(methods, trusted=bool(masks))
+    scores = score_maps(methods, truth) if truth else None
     names = natsorted({*truth, *(set(stems) - pair_up(stems, truth).keys())})
     paired = {method: pair_up(names, own) for method, own in found.items()}
     by_scene = _scores_by_scene(scores)
@@ -66,7 +65,7 @@ def write_report(
             "pictures": thumbnails(name, open_scene, truth.get(name), own, runs),
             "scores": by_scene.get(name),
             "errors": [
-                f"{method}: {records.get(method, {}).get('error', 'no map')}"
+                f"{method}: {methods[method].not_current.get(name, 'no map')}"
                 for method in methods
                 if method not in own
             ],
@@ -87,7 +86,7 @@ def write_report(
             **({} if scores is None else _scored_parts(scores, page, published)),
         )
     )
-    page.write(html.encode("utf-8", "replace"))
+    write_own(page, html.encode("utf-8", "replace"))
     return str(page)
 
 

@@ -8,14 +8,16 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from lfgraph.core.graph import Graph
+from lfgraph.core.place import PathLike, Place
 from lfgraph.core.plan import Plan
 from lfgraph.core.scene import WORKING_SIZE, Scene
 from lfgraph.core.steps import name_of
 from lfgraph.evaluate.scores import binary_mask
 from lfgraph.graphs.recipe import Recipe, as_recipe
-from lfgraph.io.place import PathLike, Place
+from lfgraph.io.own_files import check_writable
 from lfgraph.report import figures
 from lfgraph.report.panels import panels
+from lfgraph.run.runner import caller_restored
 
 COLUMNS = 6
 #: Steps of bookkeeping, and copies of what is shown anyway.
@@ -34,6 +36,7 @@ HIDDEN = {
 }
 
 
+@caller_restored()
 def show(
     scene: Scene,
     graph: Graph | Recipe | str = "multicue",
@@ -50,7 +53,10 @@ def show(
     if not place.suffix or (place.exists() and place.stat().is_folder):
         place /= f"{scene.name}-stages.png"
     figures.check_format(place)
-    plan = Plan(graph, scene, size)
+    plan = Plan(graph.compile(), scene, size)
+    check_writable(
+        place, [*scene.files, *(file for f in plan.program.functions for file in f.files)]
+    )
     used = {name_of(key) for key in plan.steps_for(["saliency"])} | {"all_focus"}
     order = nx.lexicographical_topological_sort(graph.digraph, key=[*graph.digraph].index)
     lazy = graph.bind(scene, size=size)

@@ -1,161 +1,112 @@
 """An output folder: one small record a scene, which says what we wrote and from what.
 
-Every write is atomic, and a record names a product before the product exists. So any number
-of runs may share a folder, and any of them may be killed at any moment.
+A scene's results are replaced only by complete new ones, and a record names a file before that
+file exists. So any number of runs may share a folder, and any of them may be killed at any moment.
 """
 
-import hashlib
 import json
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lfgraph.core.errors import InputError, RunStopped, some
-from lfgraph.io.place import Place
+from lfgraph.core.errors import InputError, without_secrets
+from lfgraph.core.limits import MAX_NAME_BYTES
+from lfgraph.core.place import Place
+from lfgraph.io.own_files import checksum
 from lfgraph.io.store import ROOT
-from lfgraph.run.job import Delivery
+from lfgraph.run.job import Contents
 
-FORMAT = 1
-STORE = "store"  # in place of a digest, for a product that is a Zarr store
+FORMAT = 2
 ABANDONED_SECONDS = 3600
+ALTERED = "altered"  # the folder for results that someone changed after we wrote them
+_ANY_STORE = "store"  # format 1 has this in place of a store's checksum
 Record = dict[str, Any]
 
 
-def encoded(value: Any) -> bytes:
-    return json.dumps(value, indent=1).encode()
+def encoded(value: Any, indent: int | None = 1) -> bytes:
+    return without_secrets(json.dumps(value, indent=indent)).encode()
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:32]
+def read_json(place: Place) -> dict[str, Any]:
+    """One of our own small files. One that is missing or damaged is empty."""
+    try:
+        value = json.loads(place.read())
+    except (FileNotFoundError, ValueError):
+        return {}
+    if isinstance(value, dict) and value.get("format", 0) > FORMAT:
+        raise InputError(f"{place}: format {value['format']} needs a newer lfgraph.")
+    return value if isinstance(value, dict) else {}
 
 
 @dataclass(frozen=True)
 class RunFolder:
     place: Place
 
-    def claim(self, setup: Mapping[str, Any], force: bool, results: Iterable[str] = ()) -> str:
-        """Take the folder for one setup, and give the setup's digest.
-
-        A claim is a file named by that digest. It is written before the others are looked for,
-        so that of two runs that start together at least one sees the other. `results` names
-        the files that the caller will write when the scenes are done.
-        """
-        if self.place.exists() and not self.place.stat().is_folder:
-            raise InputError(f"{self.place} is a file; --out needs a folder.")
-        digest = _digest(json.dumps(setup, sort_keys=True).encode())
-        claims = self.place / "records/setup"
-        own = claims / f"{digest}.json"
-        if not claims.children():
-            for name in ("maps", "records", "run.json", *results):
-                if (self.place / name).files_below():
-                    raise InputError(
-                        f"{self.place} holds {name} of something else; choose another --out."
-                    )
-        is_new = not own.exists()
-        if is_new:
-            own.write(encoded(setup))
-        others = [claim for claim in claims.children() if claim != own]
-        if others and not force and any(record["files"] for record in self.records()):
-            if is_new:
-                own.remove()
-            changed = some(
-                _differences(json.loads(others[0].read()), json.loads(encoded(setup))), 3
-            )
-            raise InputError(
-                f"{self.place} holds the results of another graph or other parameters ({changed}); "
-                "choose another --out, or replace them with --force."
-            )
-        for record in self.records() if others else ():
-            if record.get("setup") != digest:
-                self.discard(record)
-                self._record_of(record["scene"]).remove()
-        for claim in others:
-            claim.remove()
-        self._clear_abandoned()
-        return digest
-
-    def check_claim(self, setup: str) -> None:
-        if not (self.place / f"records/setup/{setup}.json").exists():
-            raise RunStopped(
-                f"a run with other settings has taken {self.place}; use another --out."
-            )
-
     def record(self, scene: str) -> Record:
-        """The scene's record. One that is missing or damaged is empty."""
-        return self._read(self._record_of(scene))
+        return read_json(self._record_of(scene))
 
     def records(self) -> Iterator[Record]:
         places = (place for place in (self.place / "records").children() if not place.is_folder)
-        return filter(None, map(self._read, places))
+        return (record for record in map(read_json, places) if "scene" in record)
 
     def write(self, record: Record) -> None:
-        self._record_of(record["scene"]).write(encoded({"format": FORMAT, **record}))
+        self._record_of(record["scene"]).write(encoded({**record, "format": FORMAT}, None))
 
-    def is_finished(self, record: Record, keys: Mapping[str, str]) -> bool:
-        """Whether a record covers all that is wanted, and its products are as we left them."""
-        if record.get("status") != "done" or not keys.items() <= record["keys"].items():
-            return False
-        try:
-            return all(
-                (self.place / path / ROOT).exists()
-                if digest == STORE
-                else _digest((self.place / path).read()) == digest
-                for path, digest in record["files"].items()
+    def damage(self, record: Record) -> str | None:
+        """The first of a record's files that is missing, or no longer as we wrote it."""
+        for path, written in record.get("files", {}).items():
+            found = _checksum(self.place / path)
+            if found is None or written not in (found, _ANY_STORE):
+                return f"{path} is {'missing' if found is None else 'altered'}"
+        return None
+
+    def deliver(self, record: Record, files: Mapping[str, Contents]) -> None:
+        """Write a scene's new files, and then the record that makes them count.
+
+        `record` names the earlier files that stay. The others are removed at the very end.
+        """
+        with ExitStack() as stack:
+            staged = {path: stack.enter_context((self.place / path).staging()) for path in files}
+            for path, contents in files.items():
+                staged[path].write(contents) if isinstance(contents, bytes) else contents(
+                    staged[path]
+                )
+            sums = {
+                path: checksum(contents) if isinstance(contents, bytes) else _checksum(staged[path])
+                for path, contents in files.items()
+            }
+            # The files are looked at before the record, which another run writes before them.
+            present = {path: _checksum(self.place / path) for path in files}
+            old = self.record(record["scene"])
+            ours = _versions(old)
+            dropped = ours.keys() - files.keys() - record["files"].keys()
+            present |= {path: _checksum(self.place / path) for path in dropped}
+            changed = {
+                path: found
+                for path, found in present.items()
+                if found
+                and found != sums.get(path)
+                and not {found, _ANY_STORE} & {*ours.get(path, ())}
+            }
+            for path in changed.keys() - ours.keys():
+                raise InputError(f"{self.place / path} was not written by lfgraph; move it away.")
+
+            writing = ours | {path: [*ours.get(path, ()), sums[path]] for path in files}
+            self.write(
+                {"scene": record["scene"], "status": "unfinished", **old, "writing": writing}
             )
-        except FileNotFoundError:
-            return False
+            aside = [self._set_aside(path, found) for path, found in changed.items()]
+            for path in files:
+                (self.place / path).take_over(staged[path])
+        for path in dropped:
+            (self.place / path).remove()
+        notes = [*record["notes"], *aside]
+        self.write({**record, "files": record["files"] | sums, "notes": notes, "status": "done"})
 
-    def discard(self, record: Record) -> None:
-        """Delete the products of a record, which is first marked as unfinished."""
-        if not record.get("files"):
-            return
-        self.write({**record, "status": "unfinished"})
-        for path in record["files"]:
-            if ".." not in Path(path).parts and not Path(path).is_absolute():
-                if record["files"][path] == STORE:  # first, so that what is left is not trusted
-                    (self.place / path / ROOT).remove()
-                (self.place / path).remove()
-
-    def deliver(self, record: Record, delivery: Delivery) -> Record:
-        """Write a scene's products, and then the record that makes them count."""
-        self.check_claim(record["setup"])
-        there = [path for path in delivery.products if (self.place / path).exists()]
-        ours = self.record(record["scene"]).get("files", {}) if there else {}
-        for path in set(there) - ours.keys():
-            raise InputError(f"{self.place / path} was not written by lfgraph; move it away.")
-        files = {
-            path: _digest(product) if isinstance(product, bytes) else STORE
-            for path, product in delivery.products.items()
-        }
-        if files:
-            self.write({**record, "status": "unfinished", "files": files})
-        for path, product in delivery.products.items():
-            if isinstance(product, bytes):
-                (self.place / path).write(product)
-            else:
-                product(self.place / path)
-        record = {**record, **delivery.values, "status": "done", "files": files}
-        self.write(record)
-        return record
-
-    def _record_of(self, scene: str) -> Place:
-        return self.place / f"records/{scene}.json"
-
-    def _read(self, place: Place) -> Record:
-        try:
-            record = json.loads(place.read())
-        except (FileNotFoundError, ValueError):
-            return {}
-        if not isinstance(record, dict) or "format" not in record:
-            return {}
-        if record["format"] > FORMAT:
-            raise InputError(f"{place}: format {record['format']} needs a newer lfgraph.")
-        return record
-
-    def _clear_abandoned(self) -> None:
+    def clear_abandoned(self) -> None:
         """Delete what killed writers left half done."""
         for pattern in (".lfgraph-*.part", "*/.lfgraph-*.part") if self.place.is_local else ():
             for path in Path(self.place.path).glob(pattern):
@@ -163,17 +114,35 @@ class RunFolder:
                     if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
                         Place.at(path).remove()
 
+    def _set_aside(self, path: str, version: str) -> str:
+        target = f"{ALTERED}/{version[:8]}/{path}"
+        (self.place / target).take_over(self.place / path)
+        return f"{path} had been altered; that version is kept as {target}"
 
-def _differences(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for one, other in zip(old, new, strict=True):
-            yield from _differences(one, other, path)
-    elif isinstance(old, dict) and isinstance(new, dict):
-        for key in {**old, **new}:
-            is_plumbing = key in ("graph", "nodes", "parameters")
-            yield from _differences(
-                old.get(key), new.get(key), path if is_plumbing else (*path, key)
-            )
-    elif old != new:
-        is_plain = not any(isinstance(value, dict | list) for value in (old, new))
-        yield ".".join(path) + (f" was {old}" if is_plain else " differs")
+    def _record_of(self, scene: str) -> Place:
+        name = scene.encode(errors="replace")
+        return (
+            self.place / f"records/{scene if len(name) <= MAX_NAME_BYTES else checksum(name)}.json"
+        )
+
+
+def _versions(record: Record) -> dict[str, list[str | None]]:
+    """Each path that a record owns, with every checksum that we may have left there."""
+    owned = dict(record.get("writing", {}))
+    for path, written in record.get("files", {}).items():
+        owned[path] = list(dict.fromkeys([*owned.get(path, ()), written]))
+    return {
+        p: v for p, v in owned.items() if ".." not in Path(p).parts and not Path(p).is_absolute()
+    }
+
+
+def _checksum(place: Place) -> str | None:
+    """Of a file's bytes, or of a store's root and the sizes of its files."""
+    if place.suffix != ".zarr" and ".lfgraph-" not in place.name:
+        with suppress(FileNotFoundError):
+            return place.checksum()
+        return None
+    files = [file for file in place.files_below() if not file.is_hidden]
+    root = (place / ROOT).read() if place / ROOT in files else b""
+    sizes = [(file.path.removeprefix(place.path), file.size) for file in files]
+    return checksum(root + repr(sizes).encode()) if files else None

@@ -1,9 +1,10 @@
-"""Running one scene in a child of the worker, to learn whether it is what kills workers.
+"""Running scenes in a child of the worker, to learn whether one of them is what kills workers.
 
 If the child dies and the worker lives, the scene is to blame. If the worker dies too, it was
-killed or pre-empted from outside, and the scene is tried again.
+killed or pre-empted from outside, and the scenes are tried again.
 """
 
+import json
 import os
 import pickle
 import signal
@@ -12,41 +13,53 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cloudpickle
 
-from lfgraph.core.steps import Step, execute, name_of
-from lfgraph.run.folder import Record
-from lfgraph.run.tasks import Failure, failed, prepare_worker
+from lfgraph.io.capture import Capture
+from lfgraph.run.attempt import Attempts, Verdict
+from lfgraph.run.tasks import Failure, prepare_worker, timed_out
 
 GRACE_SECONDS = 3  # for a kill that is on its way to the worker as well
 START_SECONDS = 30
 
 
-def run_isolated(payload: bytes, record: Record, timeout: float) -> Record:
-    """`payload` holds the scene's watched steps; the last returns its record."""
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile() as errors:
-        Path(scratch, "steps").write_bytes(payload)
+def run_isolated(attempts: Attempts, captures: Sequence[Capture]) -> list[Verdict]:
+    verdicts: list[Verdict] = []
+    while rest := captures[len(verdicts) :]:
+        finished, failure = _in_child(attempts, rest)
+        verdicts += finished
+        if len(finished) < len(rest):
+            verdicts.append(attempts.fail(rest[len(finished)].name, failure))
+    return verdicts
+
+
+def _in_child(attempts: Attempts, captures: Sequence[Capture]) -> tuple[list[Verdict], Failure]:
+    """The verdicts that the child gave, and what ended it."""
+    with tempfile.TemporaryDirectory() as name, tempfile.TemporaryFile() as errors:
+        scratch = Path(name)
+        (scratch / "work").write_bytes(cloudpickle.dumps((attempts, captures)))
+        (scratch / "verdicts").touch()
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-        command = [sys.executable, "-X", "faulthandler", "-m", __name__, scratch]
+        command = [sys.executable, "-X", "faulthandler", "-m", __name__, name]
         with subprocess.Popen(
             command, stdin=subprocess.PIPE, stderr=errors, env=environment
         ) as child:
-            hung = _hangs(child, Path(scratch, "step"), timeout + GRACE_SECONDS)
-        if Path(scratch, "record").exists():
-            return pickle.loads(Path(scratch, "record").read_bytes())  # our own child wrote it
-        step = Path(scratch, "step").read_text() if Path(scratch, "step").exists() else "start"
+            hung = _hangs(child, scratch / "step", attempts.timeout + GRACE_SECONDS)
+        lines = (scratch / "verdicts").read_text().splitlines()
+        step = (scratch / "step").read_text() if (scratch / "step").exists() else "start"
         errors.seek(0)
         trace = errors.read()[-8000:].decode(errors="replace")
+    verdicts, code = [Verdict(*json.loads(line)) for line in lines], child.returncode
     if hung:
-        message = f"{step}: no result after {timeout:g} s; --timeout allows more."
-        return failed(record, Failure("timeout", message, trace))
-    time.sleep(GRACE_SECONDS)
-    code = child.returncode
+        return verdicts, timed_out(step, attempts.timeout, trace)
+    time.sleep(GRACE_SECONDS * (len(verdicts) < len(captures)))
     how = f"signal {signal.Signals(-code).name}" if code < 0 else f"exit code {code}"
     hint = "; if memory ran out, use fewer workers or a smaller --size" if code == -9 else ""
-    return failed(record, Failure("crash", f"{step}: it kills its worker ({how}){hint}.", trace))
+    return verdicts, Failure("crash", f"{step}: it kills its worker ({how}){hint}.", trace)
 
 
 def _hangs(child: "subprocess.Popen[bytes]", step: Path, timeout: float) -> bool:
@@ -66,18 +79,13 @@ def _child(scratch: Path) -> None:
         os.read(sys.stdin.fileno(), 1)
         os._exit(1)
 
-    def announced(step: Step) -> Step:
-        def call(*values: object) -> object:
-            (scratch / "step").write_text(name_of(step.key))
-            return step.function(*values)
-
-        return Step(step.key, call, step.inputs)
-
     threading.Thread(target=end_with_worker, daemon=True).start()
     prepare_worker()
-    steps = cloudpickle.loads((scratch / "steps").read_bytes())
-    (record,) = execute({step.key: announced(step) for step in steps}, [steps[-1].key], {})
-    (scratch / "record").write_bytes(pickle.dumps(record))
+    attempts, captures = pickle.loads((scratch / "work").read_bytes())  # our worker wrote it
+    attempts = replace(attempts, announce=(scratch / "step").write_text)
+    with open(scratch / "verdicts", "a") as verdicts:
+        for capture in captures:
+            print(json.dumps(attempts(capture)), file=verdicts, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,31 +1,32 @@
 """The main job: a graph's map for every scene of a data set."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from lfgraph.core.code import digest
+from lfgraph.core.digests import digest
 from lfgraph.core.errors import GraphError, LfgraphError, unknown
 from lfgraph.core.graph import Graph
-from lfgraph.core.node import Node
+from lfgraph.core.place import PathLike, Place
 from lfgraph.core.plan import Plan
-from lfgraph.core.portable import Portable
 from lfgraph.core.present import shown
+from lfgraph.core.program import Program
 from lfgraph.core.scene import WORKING_SIZE, Scene
-from lfgraph.core.steps import Step, needed
+from lfgraph.core.sources import module_digest
+from lfgraph.core.steps import Step
 from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.io.dataset import Inputs, open_dataset
-from lfgraph.io.place import PathLike, Place
-from lfgraph.io.store import publishing, zarr_location
+from lfgraph.io.store import zarr_location
 from lfgraph.run import products
 from lfgraph.run.cluster import Cluster
-from lfgraph.run.job import Delivery, Product, Work
-from lfgraph.run.runner import Tally, run_job
+from lfgraph.run.job import Delivery, Work
+from lfgraph.run.runner import RunSummary, caller_restored, run_job
 
 
+@caller_restored()
 def run_dataset(
     graph: Graph | Recipe | str,
     inputs: Inputs,
@@ -37,7 +38,7 @@ def run_dataset(
     force: bool = False,
     progress: bool = True,
     **cluster: Any,
-) -> Tally:
+) -> RunSummary:
     """Write `out/maps/<scene>.png` for each scene that is new or has changed, and `out/run.json`.
 
     `inputs` is anything that `open_dataset` takes or gives. `keep` names outputs to store in
@@ -45,7 +46,7 @@ def run_dataset(
     `workers` or `client`, are those of `Cluster`. A scene that fails is recorded, not raised.
     """
     graph, recipe = as_recipe(graph)
-    job = MapJob(graph, size, _names(keep), _names(write))
+    job = MapJob.of(graph, size, _names(keep), _names(write))
     return run_job(
         job,
         open_dataset(inputs),
@@ -53,6 +54,7 @@ def run_dataset(
         Cluster(**cluster),
         force=force,
         progress=progress,
+        reads=recipe.files if recipe else (),
         about={"recipe": recipe and recipe.describe()},
     )
 
@@ -67,71 +69,82 @@ def about_plan(plan: Plan) -> dict[str, Any]:
     if cues is None:
         has_depth = "depth" in plan.nodes and plan.nodes["depth"].label != "no_depth"
         cues = ["color", *["depth"] * has_depth]
-    lacking = plan.graph.groups.get("cue", {}).items()
+    lacking = plan.program.groups.get("cue", {}).items()
     absent = {cue: plan.why_absent(name) for cue, name in lacking if name in plan.absent}
     return {"cues": cues, "absent_cues": absent, "derived": plan.derived()}
 
 
 @dataclass(frozen=True)
 class MapJob:
-    graph: Graph
-    size: int
-    keep: tuple[str, ...] = ()
-    write: tuple[str, ...] = ()
-    compiled: dict[Node, Portable] = field(default_factory=dict)
+    """The map, and each thing that is written or kept beside it, as a product of its own."""
 
-    def __post_init__(self) -> None:
-        self.graph.require(["saliency", *self.keep])
-        if len(self.graph.nodes["saliency"][0].dims) != 2:
+    setup: Mapping[str, Any]
+    program: Program
+    keep: tuple[str, ...]
+    write: tuple[str, ...]
+    details: str  # the digest of the code that turns arrays into files
+
+    @classmethod
+    def of(cls, graph: Graph, size: int, keep: tuple[str, ...], write: tuple[str, ...]) -> "MapJob":
+        graph.require(["saliency", *keep])
+        if len(graph.nodes["saliency"][0].dims) != 2:
             raise GraphError("saliency must have dims (input_y, input_x), or (y, x).")
-        for kind in set(self.write) - products.FOLDERS.keys():
+        for kind in set(write) - products.FOLDERS.keys():
             raise LfgraphError(unknown("thing to write", kind, products.FOLDERS))
+        setup = {"job": "run", "size": size, "graph": graph.describe()}
+        return cls(setup, graph.compile(), keep, write, module_digest(products.__name__))
 
     @property
-    def setup(self) -> dict[str, Any]:
-        return {"job": "run", "size": self.size, "graph": self.graph.describe()}
+    def programs(self) -> list[Program]:
+        return [self.program]
+
+    def entries(self, scenes: Iterable[str]) -> list[str]:
+        return [
+            "maps",
+            *(products.FOLDERS[kind] for kind in self.write),
+            *["arrays"] * bool(self.keep),
+        ]
 
     def work(self, scene: Scene, record: Mapping[str, Any]) -> Work:
         """What an earlier run kept or wrote of this scene is kept and written again."""
-        plan = Plan(self.graph, scene, self.size, self.compiled)
+        plan = Plan(self.program, scene, self.setup["size"])
         saliency = plan.key("saliency")
-        about = about_plan(plan)
-        kinds = sorted({"map", *self.write, *record.get("written", ())})
-        picture = [plan.key("picture")] if products.NEED_PICTURE & set(kinds) else []
-        wanted = sorted({*self.keep, *record.get("kept", ())})
-        kept = {name: shown(plan, name) for name in wanted if name in self.graph and plan.has(name)}
+        about, made = about_plan(plan), {}
+        kinds = list(dict.fromkeys(["map", *sorted({*self.write, *record.get("written", ())})]))
+        for kind in kinds:
+            inputs = (saliency, *([plan.key("picture")] if kind in products.NEED_PICTURE else []))
+            draw = partial(_draw, kind, scene.name, scene.input_shape)
+            made[kind] = Step(
+                f"write_{kind}-{digest(inputs, scene.input_shape, self.details)}", draw, inputs
+            )
 
-        keys = {kind: digest(saliency, picture[: kind in products.NEED_PICTURE]) for kind in kinds}
-        keys |= {f"keep {name}": view.step.key for name, view in kept.items()}
-        steps = plan.steps | {view.step.key: view.step for view in kept.values()}
-        inputs = (saliency, *picture, *(view.step.key for view in kept.values()))
-        dims = {name: tuple(view.sizes) for name, view in kept.items()}
-        finish = partial(_finish, scene.name, scene.input_shape, kinds, dims, plan.members)
+        wanted = sorted({*self.keep, *record.get("kept", ())} & self.program.nodes.keys())
+        kept = {name: shown(plan, name) for name in wanted if plan.has(name)}
+        if kept:
+            inputs = tuple(view.step.key for view in kept.values())
+            dims = {name: tuple(view.sizes) for name, view in kept.items()}
+            store = partial(_keep, scene.name, dims, plan.members)
+            made["arrays"] = Step(f"write_arrays-{digest(inputs, dims)}", store, inputs)
+        more = (*(view.step for view in kept.values()), *made.values())
+        steps = plan.steps | {step.key: step for step in more}
         about |= {"written": kinds, "kept": list(kept)}
-        return Work(
-            needed(steps, inputs), Step(f"write-{digest(keys)}", finish, inputs), keys, about
-        )
+        return Work(steps, {name: step.key for name, step in made.items()}, about)
 
 
-def _finish(
-    name: str,
-    shape: tuple[int, int],
-    kinds: list[str],
-    dims: dict[str, tuple[str, ...]],
-    members: dict[str, list[str]],
-    saliency: np.ndarray,
-    *values: np.ndarray,
+def _draw(
+    kind: str, name: str, shape: tuple[int, int], saliency: np.ndarray, *picture: np.ndarray
 ) -> Delivery:
-    picture = values[0] if len(values) > len(dims) else None
-    made: dict[str, Product] = {
-        f"{products.FOLDERS[kind]}/{name}.png": products.render(kind, saliency, shape, picture)
-        for kind in kinds
+    path = f"{products.FOLDERS[kind]}/{name}.png"
+    return Delivery({path: products.render(kind, saliency, shape, *picture)})
+
+
+def _keep(
+    name: str, dims: dict[str, tuple[str, ...]], members: dict[str, list[str]], *values: np.ndarray
+) -> Delivery:
+    variables = {
+        output: (axes, array) for (output, axes), array in zip(dims.items(), values, strict=True)
     }
-    if dims:
-        arrays = zip(dims.items(), values[-len(dims) :], strict=True)
-        variables = {output: (axes, array) for (output, axes), array in arrays}
-        made[f"arrays/{name}.zarr"] = partial(_store, variables, members)
-    return Delivery(made)
+    return Delivery({f"arrays/{name}.zarr": partial(_store, variables, members)})
 
 
 def _store(variables: dict[str, Any], members: dict[str, list[str]], place: Place) -> None:
@@ -139,5 +152,4 @@ def _store(variables: dict[str, Any], members: dict[str, list[str]], place: Plac
 
     dataset = xr.Dataset(variables)
     labels = {dim: np.array(names, object) for dim, names in members.items() if dim in dataset.dims}
-    with publishing(place) as staged:
-        dataset.assign_coords(labels).to_zarr(**zarr_location(staged), zarr_format=3)
+    dataset.assign_coords(labels).to_zarr(**zarr_location(place), zarr_format=3)

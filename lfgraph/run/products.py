@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 
 from lfgraph.core.errors import GraphError
-from lfgraph.evaluate.scores import eight_bit_map
 from lfgraph.io.maps import png
-from lfgraph.nodes.scaling import resize
+from lfgraph.nodes.scaling import eight_bit_map, resize
 
 #: The option's word, and the folder that it fills.
 FOLDERS = {"map": "maps", "mask": "binary", "cutout": "cutouts", "overlay": "overlays"}

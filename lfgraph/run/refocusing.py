@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lfgraph.core.code import digest
+from lfgraph.core.digests import digest
 from lfgraph.core.plan import Plan
 from lfgraph.core.scene import DIMS, WORKING_SIZE, Scene
 from lfgraph.core.steps import Step, dask_tasks
@@ -30,7 +30,7 @@ def refocus(
     import xarray as xr
 
     graph = scene_graph().set("view_indices", span=span).set("focal_planes", slices=slices)
-    plan = Plan(graph, scene, size)
+    plan = Plan(graph.compile(), scene, size)
     names = ("views", "view_positions", "view_walk", "focal_planes")
     steps, inputs = list(plan.steps_for(names).values()), tuple(map(plan.key, names))
     grid = np.array(scene.grid)

@@ -1,6 +1,7 @@
 """A run's output folder, opened lazily."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -13,13 +14,14 @@ from lfgraph.core.errors import GraphError, InputError, unknown
 from lfgraph.core.frames import Frames
 from lfgraph.core.graph import Graph
 from lfgraph.core.labelled import role_array
+from lfgraph.core.place import PathLike, Place
 from lfgraph.core.scene import Scene
 from lfgraph.graphs.recipe import Recipe
-from lfgraph.io.dataset import DataSet, open_dataset
 from lfgraph.io.maps import map_frames
-from lfgraph.io.place import PathLike, Place
 from lfgraph.io.store import zarr_location
-from lfgraph.run.folder import Record, RunFolder
+from lfgraph.run.claim import SETUPS
+from lfgraph.run.folder import Record, RunFolder, encoded
+from lfgraph.run.standing import Judge
 
 
 def open_run(path: PathLike | Place) -> "Run":
@@ -27,31 +29,40 @@ def open_run(path: PathLike | Place) -> "Run":
     return Run(Place.at(path))
 
 
-def runs_among(methods: Mapping[str, Place]) -> dict[str, "Run"]:
-    """Those folders of maps that a run wrote."""
-    folders = {k: place.parent if place.name == "maps" else place for k, place in methods.items()}
-    return {k: Run(place) for k, place in folders.items() if (place / "run.json").exists()}
+def run_behind(maps: Place) -> "Run | None":
+    """The run that wrote a folder of maps, which may be one variant of an ablation."""
+    above = [maps, *[maps.parent] * (maps.name == "maps")]
+    above += [maps.parent.parent] * (maps.parent.name == "maps")
+    return next((Run(place) for place in above if (place / SETUPS).exists()), None)
 
 
 class Run(Mapping[str, xr.Dataset]):
-    """The finished scenes by name, each a lazy Dataset of `saliency` and what was kept."""
+    """The current scenes by name, each a lazy Dataset of `saliency` and what was kept."""
 
     def __init__(self, place: Place) -> None:
-        self.place = place
-        if not (place / "records/setup").exists():
-            raise InputError(f"{place} is not the output folder of a run.")
+        self.place, self._judge = place, Judge(RunFolder(place))
 
     @cached_property
     def records(self) -> dict[str, Record]:
         """Each scene's status, cues, notes, times and any error."""
-        found = natsorted(RunFolder(self.place).records(), key=lambda record: record["scene"])
-        return {record["scene"]: record for record in found}
+        return {
+            name: {**record, "status": status, "why": why}
+            for name, status, why, record in natsorted(self._judge, key=lambda s: s.scene)
+        }
 
     @property
     def failures(self) -> dict[str, str]:
-        """Each failed scene's traceback, ending with its error."""
-        failed = (record for record in self.records.values() if record["status"] == "failed")
-        return {r["scene"]: f"{r['traceback']}\n{r['error']}".lstrip() for r in failed}
+        """The traceback of each scene whose last attempt failed, ending with its error."""
+        failed = (r for r in self.records.values() if r["status"] in ("done", "failed"))
+        return {
+            r["scene"]: f"{r['traceback']}\n{r['error']}".lstrip() for r in failed if "error" in r
+        }
+
+    @property
+    def not_current(self) -> dict[str, str]:
+        """For each scene that is failed, pending, outdated or removed: which, and why."""
+        others = (r for r in self.records.values() if r["status"] != "done")
+        return {r["scene"]: f"{r['status']}: {r['why']}" for r in others}
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -69,7 +80,11 @@ class Run(Mapping[str, xr.Dataset]):
 
     def __getitem__(self, name: str) -> xr.Dataset:
         if name not in self:
-            raise KeyError(f"{name} is not a finished scene of {self.place}")
+            raise KeyError(f"{name} of {self.place} is {self.not_current.get(name, 'unknown')}")
+        return self.stored(name)
+
+    def stored(self, name: str) -> xr.Dataset:
+        """A scene's results as they lie in the folder, whether or not they are current."""
         result = xr.Dataset()
         if self.records[name].get("kept"):
             result = xr.open_zarr(
@@ -82,17 +97,20 @@ class Run(Mapping[str, xr.Dataset]):
         return result.assign_attrs(scene=name)
 
     def __repr__(self) -> str:
-        return f"<Run in {self.place}: {len(self)} done, {len(self.failures)} failed>"
+        counts = Counter(record["status"] for record in self.records.values())
+        return (
+            f"<Run in {self.place}: {', '.join(f'{n} {status}' for status, n in counts.items())}>"
+        )
 
     def scene(self, name: str) -> Scene:
         """A scene's input, opened as the run opened it."""
-        for scenes in self._inputs:
-            if name in scenes:
-                return scenes[name]
         if name not in self.records:
             raise InputError(unknown("scene", name, list(self.records)[:20]))
-        raise InputError(f"the input of {name} is no longer where the run found it.")
+        if not (capture := self._judge.capture(self.records[name])):
+            raise InputError(f"the input of {name} is no longer where the run found it.")
+        return capture.open()
 
+    @cached_property
     def masks(self) -> dict[str, Frames]:
         """The masks of those of the run's scenes that have one, and can still be opened."""
         masks = {}
@@ -112,15 +130,6 @@ class Run(Mapping[str, xr.Dataset]):
             if not self.summary.get("recipe"):
                 raise GraphError("this run's graph was built in Python; pass it as `graph`.")
             graph = Recipe(**self.summary["recipe"]).build()
-        if json.loads(json.dumps(graph.describe())) != self.summary["graph"]:
+        if json.loads(encoded(graph.describe())) != self.summary["graph"]:
             raise GraphError("the graph's wiring or parameters are not those of this run.")
         return graph.bind(self.scene(name), size=self.summary["size"])
-
-    @cached_property
-    def _inputs(self) -> list[DataSet]:
-        origins = (origin for origin in self.summary["inputs"] if origin and origin["inputs"])
-        return [
-            open_dataset(**origin)
-            for origin in origins
-            if all(Place.at(path).exists() for path in origin["inputs"])
-        ]

@@ -1,27 +1,34 @@
 """Running a job on every scene of a data set, and going on where an earlier run stopped."""
 
 import errno
+import os
 import signal
+import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+import uuid
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from lfgraph.core.errors import InputError, RunStopped, some
+from lfgraph.core.digests import digest
+from lfgraph.core.errors import GraphError, LfgraphError, RunStopped, some
+from lfgraph.core.place import PathLike, Place
 from lfgraph.io.capture import Capture
 from lfgraph.io.dataset import DataSet
-from lfgraph.io.place import PathLike, Place
+from lfgraph.io.own_files import check_writable
+from lfgraph.run.attempt import Attempts, Verdict
+from lfgraph.run.claim import check_reads, claim
 from lfgraph.run.cluster import Cluster
-from lfgraph.run.folder import Record, RunFolder
-from lfgraph.run.job import Job, Work
+from lfgraph.run.folder import RunFolder
+from lfgraph.run.job import Job
 from lfgraph.run.progress import Meter, meter
 from lfgraph.run.summary import write_summary
-from lfgraph.run.tasks import failed, failure_of
+from lfgraph.run.tasks import failure_of
 
 
 @dataclass
-class Tally:
+class RunSummary:
     """What one call did. `failed` gives each failed scene's error."""
 
     out: str
@@ -30,6 +37,7 @@ class Tally:
     failed: dict[str, str] = field(default_factory=dict)
     warned: list[str] = field(default_factory=list)
     refused: int = 0  # failures that lie in the input or the settings
+    statuses: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return (
@@ -47,106 +55,126 @@ def run_job(
     force: bool = False,
     progress: bool = True,
     about: Mapping[str, Any] | None = None,
+    reads: Iterable[Place] = (),
     results: Iterable[str] = (),
-) -> Tally:
-    """`about` goes into run.json beside the job's setup. `results` is as in `RunFolder.claim`."""
-    folder = RunFolder(Place.at(out))
+) -> RunSummary:
+    """Run what is not finished, and write run.json with `about` beside the job's setup.
+
+    `reads` are further files that the command reads, and `results` names the files that the
+    caller will write when the scenes are done.
+    """
+    folder, entries = RunFolder(Place.at(out)), list(job.entries(scenes))
     index, count = cluster.shard
     captures = sorted(scenes.captures, key=lambda c: c.name)[index % count :: count]
+    named = [file for program in job.programs for f in program.functions for file in f.files]
+    reads = [*reads, *named, *scenes.sources]
+    check_reads(folder.place, ["records", "run.json", *entries], reads)
+    for name in results:
+        check_writable(folder.place / name, reads)
+    _try_out(job, captures)
+
+    summary = RunSummary(str(folder.place))
     with (
         _disk_watched(folder),
         _interruptible(),
         meter("scenes", len(captures), show=progress) as bar,
     ):
-        run = _Run(job, folder, folder.claim(job.setup, force, results), force, bar)
+        code = digest([program.digest for program in job.programs], job.details)
+        made = claim(folder, job.setup, code, scenes, entries, force)
+        attempts = Attempts(job, folder, made, uuid.uuid4().hex, force, cluster.timeout)
+
+        def summarize() -> dict[str, str]:
+            checked = {*summary.computed, *summary.skipped}
+            return write_summary(folder, made, scenes, about or {}, checked)
+
         if scenes.unused:
             bar.say(f"not used: {some(scenes.unused)}")
+        for doubt in {doubt for program in job.programs for doubt in program.doubts}:
+            bar.say(doubt)
         try:
-            run.through(captures, cluster)
+            with closing(_verdicts(attempts, captures, cluster, bar, summarize)) as verdicts:
+                for verdict in verdicts:
+                    _count(verdict, summary, bar)
         except BaseException:
-            with suppress(OSError, RunStopped):  # the first fault is the one to report
-                folder.check_claim(run.setup)
-                write_summary(folder, job.setup, scenes, about or {})
+            with suppress(OSError, LfgraphError):  # the first fault is the one to report
+                summarize()
             raise
-        write_summary(folder, job.setup, scenes, about or {})
-    return run.tally
+        summary.statuses = summarize()
+        if removed := [name for name, status in summary.statuses.items() if status == "removed"]:
+            bar.say(f"no longer part of this run, though their files are kept: {some(removed)}")
+    return summary
 
 
-class _Run:
-    def __init__(self, job: Job, folder: RunFolder, setup: str, force: bool, bar: Meter) -> None:
-        self.job, self.folder, self.setup, self.force, self.bar = job, folder, setup, force, bar
-        self.tally = Tally(str(folder.place))
-        self.had_results: set[str] = set()
+def _try_out(job: Job, captures: list[Capture]) -> None:
+    """A fault of the graph would fail every scene, so it is raised before the folder is touched."""
+    import cloudpickle
 
-    def through(self, captures: list[Capture], cluster: Cluster) -> None:
-        with ExitStack() as stack:
-            window = None  # a run with nothing to do starts no cluster
-            for position, capture in enumerate(captures):
-                if not (due := self._due(capture)):
-                    continue
-                if window is None:
-                    from lfgraph.run.window import Window
-
-                    client = stack.enter_context(
-                        cluster.connect(len(captures) - position, self.bar.say)
-                    )
-                    window = Window(client, self.folder, cluster.timeout, self.bar.say)
-                    stack.callback(window.cancel)
-                    self.bar.restart_clock()
-                work, record, old = due
-                self.folder.check_claim(self.setup)
-                self.folder.discard(old)
-                for finished in window.add(work, record, len(captures) - position - 1):
-                    self._count(finished)
-            for finished in window.drain() if window else ():
-                self._count(finished)
-
-    def _due(self, capture: Capture) -> tuple[Work, Record, Record] | None:
-        """The scene's work, its new record and its old one, unless it is finished or unreadable."""
-        old = self.folder.record(capture.name)
-        record = {"scene": capture.name, "setup": self.setup, "layout": capture.layout}
-        record["folder"] = capture.folder
-        if old.get("files") and old.get("folder") != capture.folder and not self.force:
-            raise InputError(
-                f"{self.folder.place} holds results for a scene {capture.name} from "
-                f"{old.get('folder') or 'arrays'}; choose another --out, "
-                "or replace them with --force."
-            )
-        if old.get("files"):
-            self.had_results.add(capture.name)
+    cloudpickle.dumps(job)
+    for capture in captures[:1]:
         try:
-            scene = capture.open()
-            work = self.job.work(scene, old)
-        except (InputError, OSError) as error:
-            self._count(failed(record, failure_of(error, "opening")))
-            return None
-        if not self.force and self.folder.is_finished(old, work.keys):
-            self.tally.skipped.append(capture.name)
-            self.bar.advance(skipped=True)
-            return None
-        described = {"holds": scene.describe(), "notes": scene.notes, "warnings": scene.warnings}
-        return work, {**record, **described, **work.about, "keys": work.keys}, old
+            job.work(capture.open(), {})
+        except GraphError:
+            raise
+        except Exception:  # it fails by itself, when its turn comes
+            pass
 
-    def _count(self, record: Record) -> None:
-        name = record["scene"]
-        if record["status"] == "done":
-            self.tally.computed.append(name)
-            if record["warnings"]:
-                self.tally.warned.append(name)
-        elif record["cause"] == "disk":
-            raise OSError(errno.ENOSPC, record["error"])
+
+def _verdicts(
+    attempts: Attempts,
+    captures: list[Capture],
+    cluster: Cluster,
+    bar: Meter,
+    summarize: Callable[[], object],
+) -> Generator[Verdict, None, None]:
+    due = []
+    for capture in captures:  # a run with nothing to do starts no cluster
+        planned = attempts.plan(capture) if attempts.may_be_finished(capture) else None
+        if isinstance(planned, Verdict):
+            yield planned
         else:
-            self.folder.check_claim(self.setup)
-            stored = self.folder.record(name)
-            # Another run into this folder may have had more luck.
-            if "keys" not in record or not self.folder.is_finished(stored, record["keys"]):
-                self.folder.discard(stored)
-                self.folder.write({**record, "files": {}})
-            self.tally.failed[name] = record["error"]
-            self.tally.refused += record["cause"] in ("input", "graph")
-            removed = " Its outdated results were removed." * (name in self.had_results)
-            self.bar.say(f"failed: {name}: {record['error'].removeprefix(f'{name}: ')}{removed}")
-        self.bar.advance()
+            due.append(capture)
+    if not due:
+        return
+    from lfgraph.run.window import Window, packed
+    from lfgraph.run.workers import Workers
+
+    summarize()  # in case this run is killed
+    with cluster.connect(len(due), bar.say) as client:
+        window = Window(Workers(client, bar.say), attempts, packed(attempts))
+        bar.restart_clock()
+        try:
+            yield from window.through(due)
+        finally:
+            window.cancel()
+
+
+def _count(verdict: Verdict, summary: RunSummary, bar: Meter) -> None:
+    name = verdict.scene
+    if verdict.outcome == "stopped":
+        raise RunStopped(verdict.error)
+    if verdict.cause == "disk":
+        raise OSError(errno.ENOSPC, verdict.error)
+    if verdict.outcome == "failed":
+        summary.failed[name] = verdict.error
+        summary.refused += verdict.cause in ("input", "graph")
+        bar.say(f"failed: {name}: {verdict.error.removeprefix(f'{name}: ')}")
+    else:
+        (summary.computed if verdict.outcome == "computed" else summary.skipped).append(name)
+        summary.warned += [name] * verdict.has_warnings
+    bar.advance(skipped=verdict.outcome == "skipped")
+
+
+@contextmanager
+def caller_restored() -> Iterator[None]:
+    """A local cluster sets variables for its workers, and a graph file extends the path."""
+    environment, path = dict(os.environ), list(sys.path)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - environment.keys():
+            del os.environ[name]
+        os.environ.update(environment)
+        sys.path[:] = path
 
 
 @contextmanager

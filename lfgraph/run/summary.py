@@ -1,9 +1,9 @@
-"""run.json: a summary of a folder's records, for people and for `open_run`."""
+"""run.json: a summary of a folder's records, for people and their scripts."""
 
 import json
 import platform
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -11,48 +11,68 @@ from natsort import natsorted
 
 from lfgraph import __version__
 from lfgraph.io.dataset import DataSet
-from lfgraph.run.folder import FORMAT, RunFolder
+from lfgraph.run.claim import Claim
+from lfgraph.run.folder import FORMAT, RunFolder, encoded
+from lfgraph.run.standing import Judge
 
-LIBRARIES = ("numpy", "scipy", "numba", "dask", "distributed", "xarray", "zarr", "pillow")
-FIELDS = ("status", "layout", "holds", "cues", "derived", "notes", "warnings", "seconds", "error")
+LIBRARIES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "dask",
+    "distributed",
+    "xarray",
+    "zarr",
+    "pillow",
+)
+FIELDS = ("layout", "holds", "cues", "derived", "notes", "warnings", "seconds", "error")
 
 
 def write_summary(
-    folder: RunFolder, setup: Mapping[str, Any], scenes: DataSet, about: Mapping[str, Any]
-) -> None:
-    """Other shards may finish meanwhile, so the last to write looks once more."""
+    folder: RunFolder,
+    claim: Claim,
+    scenes: DataSet,
+    about: Mapping[str, Any],
+    checked: Collection[str],
+) -> dict[str, str]:
+    """Write it, and give each scene's status.
+
+    Other shards may finish meanwhile, so the last to write looks once more.
+    """
     import cv2
 
-    file = folder.place / "run.json"
-    earlier = json.loads(file.read()).get("inputs", []) if file.exists() else []
-    origin = json.loads(json.dumps(scenes.origin))
-    head = {
-        "format": FORMAT,
-        "versions": {
-            "lfgraph": __version__,
-            "python": platform.python_version(),
-            "opencv": cv2.__version__,
-            **{name: version(name) for name in LIBRARIES},
-        },
-        **about,
-        **setup,
-        "inputs": [origin, *(other for other in earlier if other != origin)],
-        "unused": list(scenes.unused),
+    claim.check(folder)
+    versions = {name: version(name) for name in LIBRARIES}
+    versions |= {
+        "lfgraph": __version__,
+        "python": platform.python_version(),
+        "opencv": cv2.__version__,
     }
     for _ in range(3):
-        before = _stamps(folder)
-        lines, counts = dict.fromkeys(scenes, '{"status": "pending"}'), Counter[str]()
-        for record in folder.records():
-            lines[record["scene"]] = json.dumps({k: record[k] for k in FIELDS if k in record})
-            counts[record["status"]] += 1
-        counts["pending"] = len(lines) - counts.total()
+        before, lines, statuses = _stamps(folder), {}, {}
+        judge = Judge(folder, {claim.origin: scenes.whole}, checked)
+        for name, status, why, record in judge:
+            line = {"status": status, **{key: record[key] for key in FIELDS if key in record}}
+            statuses[name] = str(status)
+            lines[name] = encoded(line | ({"why": why} if why else {}), None).decode()
+        origins = sorted(judge.origins.items(), key=lambda item: item[0] != claim.origin)
+        head = {
+            "format": FORMAT,
+            "versions": versions,
+            **about,
+            **judge.setup,
+            "inputs": [stated["origin"] for _, stated in origins],
+            "unused": list(scenes.unused),
+            "counts": Counter(statuses.values()),
+        }
         # One line a scene: easy to search, and small to hold.
         body = ",\n".join(f"  {json.dumps(name)}: {lines[name]}" for name in natsorted(lines))
-        start = json.dumps({**head, "counts": +counts}, indent=1).removesuffix("\n}")
-        file.write(f'{start},\n "scenes": {{\n{body}\n }}\n}}\n'.encode())
+        start = encoded(head).decode().removesuffix("\n}")
+        (folder.place / "run.json").write(f'{start},\n "scenes": {{\n{body}\n }}\n}}\n'.encode())
         if _stamps(folder) == before:
             break
+    return statuses
 
 
 def _stamps(folder: RunFolder) -> int:
-    return hash(frozenset(place.fingerprint for place in (folder.place / "records").children()))
+    return hash(frozenset((p.name, p.stamp) for p in (folder.place / "records").children()))

@@ -1,32 +1,31 @@
-"""What runs on a worker: steps that are timed and watched, and whose faults are values.
+"""Steps that are timed and watched, and whose faults are values.
 
-A failure travels along the scene's tasks to the last one, so the cluster never sees an
+A failure travels along the scene's steps to the last one, so the cluster never sees an
 exception, and one scene cannot disturb another.
 """
 
 import ctypes
 import errno
+import multiprocessing
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from lfgraph.core.errors import InputError, LfgraphError
+from lfgraph.core.errors import InputError, LfgraphError, without_secrets
 from lfgraph.core.notes import collect_notes
-from lfgraph.core.steps import Step, name_of
-from lfgraph.run.folder import Record, RunFolder
-from lfgraph.run.job import Work
+from lfgraph.core.steps import name_of
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Failure(NamedTuple):
-    """`cause` is "input", "graph", "node", "timeout", "crash" or "disk"."""
+    """`cause` is "input", "graph", "node", "timeout", "crash", "memory" or "disk"."""
 
     cause: str
     error: str
@@ -42,34 +41,33 @@ class Outcome(NamedTuple):
 
 
 def failure_of(error: BaseException, where: str) -> Failure:
-    trace = "".join(traceback.format_exception(error))
+    cause, message = "node", f"{where}: {type(error).__name__}: {' '.join(str(error).split())}"
     if isinstance(error, OSError) and error.errno in _NO_ROOM:
-        return Failure("disk", f"{where}: {error.strerror}", trace)
-    if isinstance(error, InputError):
-        return Failure("input", str(error), trace)
-    if isinstance(error, LfgraphError):
-        return Failure("graph", f"{where}: {error}", trace)
-    return Failure(
-        "node", f"{where}: {type(error).__name__}: {' '.join(str(error).split())}", trace
-    )
+        cause, message = "disk", f"{where}: {error.strerror}"
+    elif isinstance(error, InputError):
+        cause, message = "input", str(error)
+    elif isinstance(error, LfgraphError):
+        cause, message = "graph", f"{where}: {error}"
+    trace = "".join(traceback.format_exception(error))
+    return Failure(cause, without_secrets(message), without_secrets(trace))
 
 
 @dataclass(frozen=True)
-class Watched:
+class TimedStep:
     """Runs a step in a thread of its own, so that the worker is free again if it hangs."""
 
     key: str
     function: Callable[..., Any]
     timeout: float
-
-    def __dask_tokenize__(self) -> str:
-        return self.key  # Dask would otherwise pickle the whole step, twice
+    announce: Callable[[str], Any] | None = None
 
     def __call__(self, *earlier: Outcome) -> Outcome:
         log = {key: entry for outcome in earlier for key, entry in outcome.log.items()}
         for outcome in earlier:
             if outcome.failure:
                 return Outcome(None, log, outcome.failure)
+        if self.announce:
+            self.announce(name_of(self.key))
         result: Future[Outcome] = Future()
         values = [outcome.value for outcome in earlier]
         thread = threading.Thread(target=self._run, args=(result, values), daemon=True)
@@ -96,62 +94,24 @@ class Watched:
         ctypes.pythonapi.PyThreadState_SetAsyncExc(
             ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)
         )
-        message = f"{name_of(self.key)}: no result after {self.timeout:g} s; --timeout allows more."
-        return Failure("timeout", message, stack)
+        return timed_out(name_of(self.key), self.timeout, stack)
 
 
-@dataclass(frozen=True)
-class Deliver:
-    """A scene's last task. It writes the products, and returns the scene's record."""
-
-    last: Watched
-    folder: RunFolder
-    record: Record
-
-    def __dask_tokenize__(self) -> str:
-        return self.last.key
-
-    def __call__(self, *earlier: Outcome) -> Record:
-        outcome = self.last(*earlier)
-        record = _with_log(self.record, outcome)
-        if not outcome.failure:
-            writing = replace(self.last, function=self.folder.deliver)
-            outcome = writing(Outcome(record, {}), outcome._replace(log={}))
-        return failed(record, outcome.failure) if outcome.failure else outcome.value
-
-
-def failed(record: Record, failure: Failure) -> Record:
-    return {**record, "status": "failed", **failure._asdict()}
-
-
-def _with_log(record: Record, outcome: Outcome) -> Record:
-    seconds: dict[str, float] = {}
-    lines = {False: list(record["notes"]), True: list(record["warnings"])}
-    for key, (spent, notes) in outcome.log.items():
-        seconds[name_of(key)] = round(seconds.get(name_of(key), 0) + spent, 4)
-        for message, is_warning in notes:
-            lines[is_warning].append(f"{name_of(key)}: {message}")
-    return {
-        **record,
-        "seconds": round(sum(seconds.values()), 3),
-        "node_seconds": seconds,
-        "notes": list(dict.fromkeys(lines[False])),
-        "warnings": list(dict.fromkeys(lines[True])),
-    }
-
-
-def watched_steps(work: Work, deliver: Deliver, timeout: float) -> list[Step]:
-    """A scene's steps for the cluster, the last of which returns its record."""
-    steps = (replace(s, function=Watched(s.key, s.function, timeout)) for s in work.steps.values())
-    return [*steps, replace(work.last, function=deliver)]
+def timed_out(step: str, timeout: float, stack: str) -> Failure:
+    return Failure(
+        "timeout", f"{step}: no result after {timeout:g} s; --timeout allows more.", stack
+    )
 
 
 @cache
 def prepare_worker() -> None:
-    """One thread of OpenCV and of BLAS to each of Dask's, on clusters that we did not start."""
+    """Give each of Dask's threads one of OpenCV and of BLAS, and let nodes start processes."""
     import cv2
     import scipy.linalg  # noqa: F401  (only a BLAS that is loaded can be limited)
     from threadpoolctl import threadpool_limits
 
     cv2.setNumThreads(1)
     threadpool_limits(1)
+    if multiprocessing.parent_process():  # a nanny started us, as a daemon and in its own way
+        multiprocessing.current_process().daemon = False
+        multiprocessing.set_start_method(None, force=True)

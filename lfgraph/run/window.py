@@ -1,192 +1,189 @@
-"""A sliding window of scenes on a cluster, so that nothing grows with the data set."""
+"""A sliding window of scenes on a cluster, so that nothing grows with the data set.
 
+With a scene for every thread, a task is one whole scene or a few cheap ones, planned on the worker.
+With fewer, each step is a task, so that one scene spreads over the cluster.
+"""
+
+import pickle
 import queue
 import time
 import uuid
-from collections import Counter
-from collections.abc import Callable, Iterator
+import zlib
+from collections import deque
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache
 from typing import Any
 
 import cloudpickle
-from distributed import KilledWorker, WorkerPlugin
+from distributed import KilledWorker
 
-from lfgraph import __version__
-from lfgraph.core.errors import RunStopped
-from lfgraph.core.steps import Step, dask_tasks, name_of
-from lfgraph.run.cluster import ClusterError
-from lfgraph.run.folder import Record, RunFolder
+from lfgraph.core.steps import name_of
+from lfgraph.io.capture import Capture
+from lfgraph.run.attempt import Attempts, Due, Verdict
 from lfgraph.run.isolation import run_isolated
-from lfgraph.run.job import Work
-from lfgraph.run.tasks import (
-    Deliver,
-    Failure,
-    Watched,
-    failed,
-    failure_of,
-    prepare_worker,
-    watched_steps,
-)
+from lfgraph.run.tasks import Failure, failure_of
+from lfgraph.run.workers import Workers
 
-SCENES_A_THREAD = 2
-POLL_SECONDS = 1.0
-MOST_DEATHS = 25  # in a row, of workers that run one scene in isolation
+TASK_SECONDS = 1.0  # cheap scenes share a task of about this length
+MOST_SCENES_A_TASK = 32
+# An adaptive cluster asks for the workers that would finish the visible work in five seconds.
+TASKS_A_THREAD, TASKS_BEYOND = 10, 32
+MOST_BYTES = 2**26  # of tasks that wait for a thread, where they carry arrays or models
+MOST_DEATHS = 25  # in a row, of workers that run one task in isolation
 
 
 @dataclass
 class Flight:
-    work: Work
-    record: Record
-    home: str | None = None
+    captures: Sequence[Capture]
+    is_spread: bool = False
     deaths: int = 0
-
-
-class _OneThreadEach(WorkerPlugin):
-    name = "lfgraph"
-    idempotent = True
-
-    def setup(self, worker: Any) -> None:
-        prepare_worker()
+    size: int = 0
+    future: Any = None
 
 
 class Window:
-    """Takes scenes while there is room, and gives their records as they finish."""
+    """Submits scenes while there is room, and gives their verdicts as they finish."""
 
-    def __init__(
-        self, client: Any, folder: RunFolder, timeout: float, say: Callable[[str], None]
-    ) -> None:
-        self._client, self._folder, self._timeout, self._say = client, folder, timeout, say
-        self._flights: dict[str, tuple[Any, Flight]] = {}
+    def __init__(self, workers: Workers, attempts: Attempts, shared: bytes) -> None:
+        self._workers, self._attempts, self._shared = workers, attempts, shared
+        self._flights: dict[str, Flight] = {}
         self._finished: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._threads: dict[str, int] = {}
-        self._polled, self._submitted = 0.0, 0
-        self._check_install()
+        self._submitted = self._bytes = 0
+        self._seconds: float | None = None  # that a scene has lately taken
+        self._working = time.monotonic()  # when a worker was last able to work
 
-    def add(self, work: Work, record: Record, left: int) -> Iterator[Record]:
-        """`left` is the number of scenes still to come."""
-        yield from self._wait(lambda: SCENES_A_THREAD * max(sum(self._threads.values()), 1))
-        # While there are scenes for everyone, each stays on one worker, and no views are copied.
-        home = None
-        if self._threads and left >= len(self._threads):
-            load = Counter(flight.home for _, flight in self._flights.values())
-            home = min(self._threads, key=lambda worker: load[worker] / self._threads[worker])
-        self._submit(Flight(work, record, home))
-
-    def drain(self) -> Iterator[Record]:
-        yield from self._wait(lambda: 1)
+    def through(self, captures: Sequence[Capture]) -> Iterator[Verdict]:
+        waiting = deque(captures)
+        is_spread = len(waiting) < max(self._workers.threads, 2)
+        while waiting or self._flights:
+            while waiting and self._has_room():
+                count = 1 if is_spread else self._scenes_a_task(len(waiting))
+                yield from self._submit(
+                    Flight([waiting.popleft() for _ in range(count)], is_spread)
+                )
+            if self._workers.poll():
+                yield from self._rescue(waiting)
+            try:
+                mark = self._finished.get(block=bool(self._flights), timeout=1)
+            except queue.Empty:
+                continue
+            if mark in self._flights:
+                yield from self._collect(self._withdraw(mark))
 
     def cancel(self) -> None:
         """Dropping the futures is enough, and needs no answer from the scheduler."""
-        for future, _ in self._flights.values():
-            future.release()
-        self._flights.clear()
+        for mark in list(self._flights):
+            self._withdraw(mark).future.release()
 
-    def _submit(self, flight: Flight) -> None:
-        mark, work = uuid.uuid4().hex, flight.work
-        last = Watched(work.last.key, work.last.function, self._timeout)
-        steps = watched_steps(work, Deliver(last, self._folder, flight.record), self._timeout)
+    def _has_room(self) -> bool:
+        threads, count = max(self._workers.threads, 1), len(self._flights)
+        most = 2 * threads + 8 if self._seconds is None else TASKS_A_THREAD * threads + TASKS_BEYOND
+        return count < 2 * threads or (count < most and self._bytes < MOST_BYTES)
+
+    def _scenes_a_task(self, left: int) -> int:
+        """Fewer towards the end, so that all threads finish together."""
+        fitting = TASK_SECONDS / max(self._seconds or TASK_SECONDS, 1e-3)
+        return max(
+            1, int(min(fitting, MOST_SCENES_A_TASK, left / (4 * max(self._workers.threads, 1))))
+        )
+
+    def _submit(self, flight: Flight) -> Iterator[Verdict]:
+        # Keys are apart from every other attempt's, so that the cluster never serves a failure
+        # again; and in one group for each node, since the scheduler keeps every group.
+        mark, client = uuid.uuid4().hex, self._workers.client
         self._submitted += 1
-        self._check_scheduler()
-        if flight.deaths:
-            alone = partial(run_isolated, cloudpickle.dumps(steps), flight.record, self._timeout)
-            steps = [Step("isolated_scene", alone)]
+        self._workers.check_scheduler()
+        options = {"pure": False, "priority": -self._submitted}  # earlier scenes go first
+        if flight.is_spread and not flight.deaths:
+            planned = self._attempts.plan(flight.captures[0])
+            if not isinstance(planned, Due):
+                yield planned
+                return
+            futures: dict[str, Any] = {}
+            for step in planned.steps:
+                key, inputs = (
+                    (name_of(step.key), f"{step.key}-{mark}"),
+                    map(futures.get, step.inputs),
+                )
+                call = cloudpickle.dumps(step.function)
+                futures[step.key] = client.submit(_run_step, call, *inputs, key=key, **options)
+            flight.future = futures[planned.steps[-1].key]
+        else:
+            own = cloudpickle.dumps(flight.captures)
+            flight.size = len(own) + len(self._shared)
+            arguments = (self._shared, own, flight.deaths > 0)
+            flight.future = client.submit(_run_scenes, *arguments, key=("scenes", mark), **options)
+        self._flights[mark] = flight
+        self._bytes += flight.size
+        flight.future.add_done_callback(lambda _: self._finished.put(mark))
 
-        def rename(key: str) -> tuple[str, str]:
-            """Apart from every other attempt, so that the cluster never serves a failure again;
-            and in one group for each node, since the scheduler keeps every group."""
-            return name_of(key), f"{key}-{mark}"
+    def _withdraw(self, mark: str) -> Flight:
+        self._bytes -= self._flights[mark].size
+        return self._flights.pop(mark)
 
+    def _collect(self, flight: Flight) -> Iterator[Verdict]:
+        future, self._working = flight.future, time.monotonic()
         try:
-            # Earlier scenes go first, so that few are half done and memory stays flat.
-            future = self._client.get(
-                dask_tasks(steps, rename),
-                rename(steps[-1].key),
-                sync=False,
-                priority=-self._submitted,
-                workers=flight.home,
-                allow_other_workers=bool(flight.home),
-            )
-        except Exception:
-            cloudpickle.dumps(steps)  # if this is the cause, it says which node; Dask does not
-            self._check_scheduler()
-            raise
-        self._flights[mark] = (future, flight)
-        future.add_done_callback(lambda _: self._finished.put(mark))
-
-    def _wait(self, room: Callable[[], int]) -> Iterator[Record]:
-        while True:
-            self._poll()
-            is_full = len(self._flights) >= room()
-            try:
-                mark = self._finished.get(block=is_full, timeout=POLL_SECONDS)
-            except queue.Empty:
-                if not is_full:
-                    return
-            else:
-                yield from self._collect(mark)
-
-    def _collect(self, mark: str) -> Iterator[Record]:
-        future, flight = self._flights.pop(mark)
-        try:
-            yield future.result(timeout=30)
+            result = future.result(timeout=30)
         except (KilledWorker, CancelledError, TimeoutError):  # the last: its worker died just now
-            self._check_scheduler()
-            flight.home, flight.deaths = None, flight.deaths + 1
+            flight.deaths += 1
+            message = f"{MOST_DEATHS} workers in a row died under it; run the command again."
             if flight.deaths <= MOST_DEATHS:
-                self._submit(flight)
+                yield from self._submit(flight)
             else:
-                message = f"{MOST_DEATHS} workers in a row died under it; run the command again."
-                yield failed(flight.record, Failure("crash", message))
+                yield from self._fail(flight.captures, Failure("crash", message))
         except Exception as error:  # such as a task that a worker cannot unpickle
-            self._check_scheduler()
-            yield failed(flight.record, failure_of(error, "the cluster"))
+            self._workers.check_scheduler()
+            yield from self._fail(flight.captures, failure_of(error, "the cluster"))
+        else:
+            for verdict in [result] if isinstance(result, Verdict) else result:
+                if verdict.outcome == "computed" or self._seconds is None:
+                    self._seconds = (verdict.seconds + (self._seconds or verdict.seconds)) / 2
+                yield verdict
         finally:
             future.release()
 
-    def _poll(self) -> None:
-        if time.monotonic() - self._polled < POLL_SECONDS:
-            return
-        threads = self._ask(self._client.nthreads)
-        if not threads and (self._threads or not self._polled):
-            self._say(
-                "the cluster has no workers; waiting for some (Ctrl-C stops, and loses nothing)"
-            )
-        self._threads, self._polled = threads, time.monotonic()
-        # Dask does not offer a new worker the tasks that prefer one which has gone.
-        for future, flight in self._flights.values():
-            if flight.home and flight.home not in threads and not future.done():
-                future.cancel()
-
-    def _ask(self, question: Callable[..., Any]) -> Any:
-        self._check_scheduler()
-        try:
-            return question(callback_timeout=60)
-        except (OSError, CancelledError) as error:
-            raise self._lost() from error
-
-    def _check_scheduler(self) -> None:
-        if self._client.status != "running":
-            raise self._lost()
-
-    def _lost(self) -> RunStopped:
-        return RunStopped(
-            "the scheduler is gone. Finished scenes are kept; start it again, "
-            "and run the same command to go on."
+    def _rescue(self, waiting: deque[Capture]) -> Iterator[Verdict]:
+        """A paused worker keeps its tasks for ever. They move, or fail if no worker is left."""
+        stuck, is_working = (
+            self._workers.waiting_on_paused() if self._workers.paused else ([], True)
         )
+        if is_working or self._workers.threads:
+            self._working = time.monotonic()
+        if self._workers.threads:
+            for mark in {key[1][-32:] for key in stuck if isinstance(key, tuple)} & {
+                *self._flights
+            }:
+                flight = self._withdraw(mark)
+                flight.future.release()
+                yield from self._submit(flight)
+        elif time.monotonic() - self._working > self._attempts.timeout:
+            left = [c for flight in self._flights.values() for c in flight.captures] + [*waiting]
+            self.cancel()
+            waiting.clear()
+            message = "every worker is paused for lack of memory; restart them, or give them more."
+            yield from self._fail(left, Failure("memory", message))
 
-    def _check_install(self) -> None:
-        def version() -> str:
-            try:
-                import lfgraph
-            except ImportError:
-                return "not installed"
-            return lfgraph.__version__
+    def _fail(self, captures: Sequence[Capture], failure: Failure) -> Iterator[Verdict]:
+        return (self._attempts.fail(capture.name, failure) for capture in captures)
 
-        found = self._ask(partial(self._client.run, version, on_error="ignore"))
-        found["the scheduler"] = self._client.run_on_scheduler(version)
-        for where, theirs in found.items():
-            if theirs != __version__:
-                raise ClusterError(f"lfgraph is {theirs} on {where}; install {__version__} there.")
-        self._client.register_plugin(_OneThreadEach())
+
+def packed(attempts: Attempts) -> bytes:
+    """Opaque, so that the scheduler holds it without importing or searching it."""
+    return zlib.compress(cloudpickle.dumps(attempts), 1)
+
+
+@lru_cache(maxsize=2)
+def _unpacked(shared: bytes) -> Attempts:
+    return pickle.loads(zlib.decompress(shared))
+
+
+def _run_scenes(shared: bytes, own: bytes, is_suspect: bool) -> list[Verdict]:
+    attempts, captures = _unpacked(shared), pickle.loads(own)
+    return run_isolated(attempts, captures) if is_suspect else list(map(attempts, captures))
+
+
+def _run_step(call: bytes, *earlier: Any) -> Any:
+    return pickle.loads(call)(*earlier)

@@ -11,12 +11,12 @@ import numpy as np
 from lfgraph.core import limits
 from lfgraph.core.errors import InputError, some
 from lfgraph.core.frames import Frames
+from lfgraph.core.place import Place
 from lfgraph.io.array_files import Variable, opened, variables
 from lfgraph.io.capture import Part
 from lfgraph.io.channels import channels_of, with_channels
 from lfgraph.io.names import role_of
 from lfgraph.io.pictures import decoding
-from lfgraph.io.place import Place
 
 # Axes: s and t are the grid, f the focus, c the channel, and k the channels of all slices in a row.
 _READINGS = {
@@ -135,7 +135,7 @@ class _Reader:
     def __call__(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
         cells = [np.unravel_index(index, tuple(self.lengths.values())) for index in indices]
         # Where frames are interleaved on disk, reading one costs as much as reading all.
-        are_apart = self.axes[0] in self.lengths and not self.variable.is_reversed
+        are_apart = self.axes[-1 if self.variable.is_reversed else 0] in self.lengths
         with decoding(self.file), opened(self.file, self.variable) as read_box:
             for batch in [[cell] for cell in cells] if are_apart else [cells]:
                 first, last = np.min(batch, axis=0), np.max(batch, axis=0)

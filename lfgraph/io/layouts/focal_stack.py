@@ -5,10 +5,10 @@ from itertools import pairwise
 
 from lfgraph.core import limits
 from lfgraph.core.errors import InputError, some
+from lfgraph.core.place import Place
 from lfgraph.io.capture import Part
 from lfgraph.io.names import folded, numbers
 from lfgraph.io.pictures import Page, pages_of, picture_frames
-from lfgraph.io.place import Place
 
 
 def read(files: Sequence[Place]) -> Part:

@@ -3,11 +3,11 @@
 import re
 from functools import partial
 
+from lfgraph.core.place import Place
 from lfgraph.io.capture import Folder, Found, Options, capture
 from lfgraph.io.layouts import series, single_file, stereo
 from lfgraph.io.names import PICTURES, folded, pair_up, role_of
 from lfgraph.io.pictures import pages_of
-from lfgraph.io.place import Place
 
 
 def find(folder: Folder, options: Options) -> Found:

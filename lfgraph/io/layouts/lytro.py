@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from lfgraph.core.errors import InputError
+from lfgraph.core.place import Place
 from lfgraph.io.capture import Part
 from lfgraph.io.pictures import Page, decoding, picture_frames
-from lfgraph.io.place import Place
 
 SECTION = struct.Struct(">12sI80s")  # tag, length of the payload, "sha1-..."
 ALIGNMENT = 16

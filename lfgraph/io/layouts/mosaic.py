@@ -9,9 +9,9 @@ import numpy as np
 from lfgraph.core import limits
 from lfgraph.core.errors import InputError
 from lfgraph.core.frames import Frames
+from lfgraph.core.place import Place
 from lfgraph.io.capture import Part
 from lfgraph.io.pictures import Page, picture_frames
-from lfgraph.io.place import Place
 
 
 def read(file: Place, kind: str, grid: tuple[int, int]) -> Part:

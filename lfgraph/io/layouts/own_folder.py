@@ -1,12 +1,13 @@
 """One scene in a folder, each part under the name of its role."""
 
 from functools import partial
+from typing import Any
 
 from lfgraph.core.errors import InputError
+from lfgraph.core.place import Place
 from lfgraph.io.capture import Folder, Found, Options, capture
 from lfgraph.io.layouts import series, single_file, stereo
 from lfgraph.io.names import role_of
-from lfgraph.io.place import Place
 
 
 def find(folder: Folder, options: Options) -> Found | None:
@@ -32,7 +33,7 @@ def find(folder: Folder, options: Options) -> Found | None:
         return None
 
     picture = named.get("picture", [None])[0]
-    readers = []
+    readers: list[Any] = []
     for role, (place, *others) in named.items():
         if others:
             raise InputError(
@@ -41,11 +42,11 @@ def find(folder: Folder, options: Options) -> Found | None:
         if place.is_folder:
             readers.append(partial(series.read_folder, place, role, options))
         elif role not in ("left", "right"):
-            readers.append(partial(single_file.in_role(place, role, options, picture)))
+            readers.append(single_file.in_role(place, role, options, picture))
         elif not pair:
             used.remove(place)
     if loose_role:
-        readers.append(partial(series.reader(loose, loose_role, options)))
+        readers.append(series.reader(loose, loose_role, options))
         used.update(loose)
     if pair and "views" not in (*named, loose_role):
         readers.append(partial(stereo.read, *pair))

@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import partial
 
 from lfgraph.core.errors import InputError
+from lfgraph.core.place import Place
 from lfgraph.io.capture import Folder, Found, Options, Part, capture, refusal
 from lfgraph.io.layouts import series, single_file, stereo
 from lfgraph.io.names import PICTURES, pair_up, role_of
 from lfgraph.io.pictures import pages_of
-from lfgraph.io.place import Place
 
 LEADING = ("picture", "left", "focal_stack", "views")  # the first that is there names the scenes
 Entries = dict[str, list[Place]]  # by stem: one file, one folder, or the files of a series

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 
 from lfgraph.core.errors import InputError, some
+from lfgraph.core.place import Place
 from lfgraph.io.capture import Folder, Options, Part
 from lfgraph.io.layouts import focal_stack, single_file, view_grid
 from lfgraph.io.names import PICTURES, folded, template
-from lfgraph.io.place import Place
 from lfgraph.io.resemblance import blur_ratio, show_one_scene
 
 ROLES = ("views", "focal_stack")

@@ -8,10 +8,10 @@ import numpy as np
 
 from lfgraph.core import limits
 from lfgraph.core.errors import InputError, some
+from lfgraph.core.place import Place
 from lfgraph.io.capture import Options, Part
 from lfgraph.io.names import numbers
 from lfgraph.io.pictures import Page, picture_frames
-from lfgraph.io.place import Place
 
 Cell = tuple[int, int]
 LONGEST_ROW = 11  # with one index, more views than this may as well be a cross

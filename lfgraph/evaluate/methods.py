@@ -1,0 +1,100 @@
+"""The methods that are compared: folders of maps, of which a run's count only while current."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from lfgraph.core.errors import InputError, some
+from lfgraph.core.frames import Frames
+from lfgraph.core.place import PathLike, Place
+from lfgraph.evaluate.masks import as_list
+from lfgraph.evaluate.scores import binary_mask
+from lfgraph.io.maps import maps_in
+from lfgraph.nodes.scaling import resize
+from lfgraph.run.results import Run, run_behind
+from lfgraph.run.standing import UNFINISHED
+
+LEAST_OVERLAP = 0.95  # of two copies of one mask, which may differ in size and format
+
+
+@dataclass(frozen=True)
+class Method:
+    place: Place
+    run: Run | None
+
+    @cached_property
+    def maps(self) -> dict[str, Place]:
+        found = maps_in(self.place)
+        return {k: file for k, file in found.items() if self.run is None or k in self.run}
+
+    @property
+    def not_current(self) -> dict[str, str]:
+        return {} if self.run is None else self.run.not_current
+
+    @property
+    def unfinished(self) -> list[str]:
+        return [name for name, why in self.not_current.items() if why.startswith(UNFINISHED)]
+
+
+Methods = PathLike | Iterable[PathLike] | Mapping[str, PathLike | Method]
+
+
+def methods_of(maps: Methods) -> dict[str, Method]:
+    """Each folder under the shortest ending of its path that tells it from the others."""
+    if isinstance(maps, Mapping):
+        return {
+            name: m if isinstance(m, Method) else _method(Place.at(m).stat())
+            for name, m in maps.items()
+        }
+    found = list(dict.fromkeys(Place.at(path).stat() for path in as_list(maps)))
+    paths = [str(place).removesuffix("/maps").split("/") for place in found]
+    methods = {}
+    for place, path in zip(found, paths, strict=True):
+        unique = (n for n in range(1, len(path)) if [p[-n:] for p in paths].count(path[-n:]) == 1)
+        methods["/".join(path[-next(unique, len(path)) :])] = _method(place)
+    return methods
+
+
+def _method(place: Place) -> Method:
+    if not place.is_folder:
+        raise InputError(f"{place}: give the folder that holds the maps.")
+    return Method(place, run_behind(place))
+
+
+def own_masks(methods: Mapping[str, Method]) -> dict[str, Frames]:
+    """The masks of the first run that has any."""
+    masks = (method.run.masks for method in methods.values() if method.run is not None)
+    return next(filter(None, masks), {})
+
+
+def check_same_scenes(methods: Mapping[str, Method], trusted: bool) -> None:
+    """Refuse runs whose scenes share only their names.
+
+    Scenes from different folders, such as originals and their stores, are the same if their
+    masks are. Where a run has no masks to show it, only masks that the user named are `trusted`.
+    """
+    runs = {name: method.run for name, method in methods.items() if method.run is not None}
+    for (first, one), (second, other) in combinations(runs.items(), 2):
+        moved = [
+            k for k in one if k in other and one.records[k]["folder"] != other.records[k]["folder"]
+        ]
+        shown = [k for k in moved if k in one.masks and k in other.masks]
+        if differing := [k for k in shown if not _are_alike(one.masks[k], other.masks[k])]:
+            raise InputError(
+                f"{first} and {second} are runs on different data sets: their scenes "
+                f"{some(differing, 3)} have other masks. Score each run by itself."
+            )
+        if moved and not (shown or trusted):
+            raise InputError(
+                f"{first} and {second} read {some(moved, 3)} from different folders; "
+                "if these are the same scenes, name their masks with --masks DIR."
+            )
+
+
+def _are_alike(one: Frames, other: Frames) -> bool:
+    first, second = binary_mask(*one), binary_mask(*other)
+    second = resize(second.astype(np.float32), first.shape) > 0.5
+    return bool(np.sum(first & second) >= LEAST_OVERLAP * np.sum(first | second))
