@@ -1,14 +1,29 @@
 import os
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 # Set before NumPy loads: tests run side by side, and pools of threads would only fight.
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
     os.environ.setdefault(name, "1")
 
+import hypothesis  # noqa: E402
 import pytest  # noqa: E402
 from scenes import write_rgbd_set  # noqa: E402
 
+import lfgraph  # noqa: E402
 from lfgraph.experiments.demo import render  # noqa: E402
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -36,6 +51,39 @@ def client():
         processes=False, protocol="tcp", host="127.0.0.1", set_as_default=False, **options
     ) as client:
         yield client
+
+
+@pytest.fixture
+def where(client):
+    return {"client": client, "progress": False}
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def run(where, rgbd, out):
+    def run(graph="multicue", inputs=rgbd, out=out, **options):
+        return lfgraph.run_dataset(graph, inputs, out, **where, **options)
+
+    return run
+
+
+@pytest.fixture
+def server(tmp_path):
+    """The host and port of an HTTP server on loopback, for the folder `served`."""
+
+    class Quiet(SimpleHTTPRequestHandler):
+        def log_message(self, *words):
+            pass
+
+    handler = partial(Quiet, directory=tmp_path / "served")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 @pytest.fixture

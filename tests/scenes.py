@@ -3,7 +3,9 @@
 import socket
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -12,6 +14,7 @@ from typer.testing import CliRunner
 
 from lfgraph.cli import app
 from lfgraph.core.plan import Plan
+from lfgraph.run.window import Window
 
 COMMAND = [sys.executable, "-m", "lfgraph"]
 
@@ -71,12 +74,30 @@ def focal_slices(picture, count=4):
 
 
 def compute(graph, scene, *names, size=400):
-    values = Plan(graph, scene, size).compute(*names)
+    values = Plan(graph.compile(), scene, size).compute(*names)
     return values if len(names) > 1 else values[0]
 
 
 def maps_of(out):
     return {path.name: path.read_bytes() for path in Path(out, "maps").glob("*.png")}
+
+
+def contents(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+@contextmanager
+def interrupted(after):
+    """Ctrl-C, once a run has computed so many scenes."""
+    through = Window.through
+
+    def cut_short(self, captures):
+        yield from through(self, captures[:after])
+        raise KeyboardInterrupt
+
+    with mock.patch.object(Window, "through", cut_short):
+        yield
 
 
 def cli(*arguments):

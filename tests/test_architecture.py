@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-ROOMS = ["core", "io", "nodes", "graphs", "evaluate", "run", "experiments", "report", "cli"]
+ROOMS = ["core", "io", "nodes", "graphs", "run", "evaluate", "experiments", "report", "cli"]
 
 
 def imports(room):

@@ -14,11 +14,6 @@ from lfgraph.graphs.recipe import Recipe
 from lfgraph.nodes.learned_fusion import Svm
 
 
-@pytest.fixture
-def where(client):
-    return {"client": client, "progress": False}
-
-
 @lfgraph.node(dims=("region",))
 def noise(region_color, *, seed: int = 0):
     return np.random.default_rng([seed, int(region_color.sum())]).random(len(region_color)) < 0.2
@@ -171,7 +166,7 @@ def test_what_cannot_be_tuned_is_refused_at_once(rgbd, tmp_path):
 
 def test_a_parameter_file_of_the_users_is_not_overwritten(rgbd, tmp_path):
     (tmp_path / "params.json").write_text("{}")
-    with pytest.raises(lfgraph.InputError, match=r"params\.json of something else"):
+    with pytest.raises(lfgraph.InputError, match=r"params\.json was not written by lfgraph"):
         lfgraph.tune("multicue", rgbd, tmp_path)
 
 

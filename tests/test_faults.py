@@ -4,11 +4,15 @@ import json
 import os
 import signal
 import subprocess
+import sys
 
+import dask
 import psutil
 import pytest
 from clusters import Processes
 from scenes import COMMAND, cli, free_port, maps_of, wait_until, write_rgbd_set
+
+import lfgraph
 
 GRAPH = """
 from lfgraph.graphs import multicue
@@ -189,3 +193,67 @@ def test_a_scheduler_that_is_not_there(rgbd, tmp_path, monkeypatch):
     ):
         result = cli("run", rgbd, "--out", tmp_path / "out", option, where)
         assert result.exit_code == 2 and str(where) in result.stderr.splitlines()[-1]
+
+
+def test_a_paused_worker_holds_no_scene_for_ever(project, undisturbed):
+    from distributed import Client
+    from distributed.core import Status
+
+    def pause(dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = 1e-9
+        dask_worker.status = Status.paused
+
+    processes = project.processes
+    processes.scheduler(), processes.worker("--no-nanny", "--memory-limit", "4GB")
+    run = project.hold("--scheduler", processes.address)
+    with Client(processes.address, set_as_default=False) as client:
+        client.run(pause)
+    project.calm()
+    assert finish(run)[0] == 0  # what it had begun, it finished
+    code, printed = project.run("--scheduler", processes.address, "--force", "--timeout", 2)
+    assert code == 1 and "1 of 1 workers paused" in printed and "6 failed" in printed
+    assert maps_of(project.out) == undisturbed
+
+
+def test_the_scenes_of_a_paused_worker_move(rgbd, out, monkeypatch):
+    from distributed import Client
+    from distributed.core import Status
+
+    monkeypatch.setattr("lfgraph.run.workers.POLL_SECONDS", 0.1)
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with (
+        dask.config.set(
+            {"distributed.scheduler.work-stealing": False, "distributed.worker.memory.pause": False}
+        ),
+        Client(
+            processes=False, protocol="tcp", host="127.0.0.1", set_as_default=False, **options
+        ) as client,
+    ):
+        worker = client.cluster.workers[0]
+        start = worker.stream_handlers["compute-task"]
+
+        def pausing(**message):
+            worker.status = Status.paused
+            start(**message)
+
+        worker.stream_handlers["compute-task"] = pausing
+        assert len(lfgraph.run_dataset("ft", rgbd, out, client=client).computed) == 4
+        assert worker.status == Status.paused
+
+
+def test_a_script_is_left_as_it_was_and_its_node_may_start_processes(rgbd, tmp_path):
+    (tmp_path / "script.py").write_text("""
+import multiprocessing, os, sys, lfgraph
+def double(row): return 2 * row
+def pooled(depth):
+    with multiprocessing.Pool(1) as pool:
+        return pool.map(double, depth)
+if __name__ == "__main__":
+    graph = lfgraph.graphs.multicue().add_cue(pooled, 0.1)
+    before = dict(os.environ), list(sys.path)
+    print(lfgraph.run_dataset(graph, "set", "out", workers=1))
+    assert before == (dict(os.environ), sys.path)
+""")
+    environment = {k: v for k, v in os.environ.items() if "THREADS" not in k}
+    printed = subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, env=environment)
+    assert printed.startswith(b"4 done")

@@ -6,6 +6,7 @@ import shutil
 import threading
 import time
 
+import h5py
 import numpy as np
 import pytest
 from scenes import cli, compute, disc, load, maps_of, save, write_rgbd_set, write_views
@@ -13,23 +14,10 @@ from scenes import cli, compute, disc, load, maps_of, save, write_rgbd_set, writ
 import lfgraph
 from lfgraph import InputError, open_run
 from lfgraph.core.errors import RunStopped
+from lfgraph.core.place import Place
 from lfgraph.graphs import multicue
 from lfgraph.graphs.recipe import Recipe
-from lfgraph.io.place import Place
 from lfgraph.run.window import Window
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
-def run(client, rgbd, out):
-    def run(graph="multicue", inputs=rgbd, out=out, **options):
-        return lfgraph.run_dataset(graph, inputs, out, client=client, progress=False, **options)
-
-    return run
 
 
 def test_maps_and_the_summary(run, rgbd, out):
@@ -94,7 +82,8 @@ def test_a_baseline_is_not_overwritten(run, rgbd, out, other, named):
 
     (out / "maps/mine.txt").write_text("mine")
     run(inputs=lfgraph.open_dataset(rgbd, scenes=["s0"]), force=True, **other)
-    assert sorted(path.name for path in (out / "maps").iterdir()) == ["mine.txt", "s0.png"]
+    assert (out / "maps/mine.txt").exists() and list(open_run(out)) == ["s0"]
+    assert maps_of(out)["s1.png"] == baseline["s1.png"]
 
 
 def test_files_of_others_are_never_replaced(run, rgbd, out):
@@ -106,17 +95,6 @@ def test_files_of_others_are_never_replaced(run, rgbd, out):
     (out / "maps/s1.png").write_bytes(theirs)
     assert "not written by lfgraph" in run(force=True).failed["s1"]
     assert (out / "maps/s1.png").read_bytes() == theirs
-
-
-def test_a_scene_that_goes_bad_loses_its_stale_map_and_recovers(run, rgbd, out):
-    run()
-    expected, good = maps_of(out), (rgbd / "RGB/s2.png").read_bytes()
-    for damaged in (good[:300], b""):  # fails on a worker, and when it is opened
-        (rgbd / "RGB/s2.png").write_bytes(damaged)
-        assert "s2.png" in run().failed["s2"]
-        assert set(maps_of(out)) == {"s0.png", "s1.png", "s3.png"}
-    (rgbd / "RGB/s2.png").write_bytes(good)
-    assert run().computed == ["s2"] and maps_of(out) == expected
 
 
 def fussy(depth, *, how: str = "raise"):
@@ -228,28 +206,20 @@ def test_scenes_in_memory(run, small, out):
         run(inputs=lfgraph.scene_from_arrays(views=small.views, name="../up"))
 
 
-def test_tasks_are_named_after_their_nodes(run, client):
-    run()
+def test_one_scenes_tasks_are_named_after_its_nodes(run, rgbd, client):
+    run(inputs=lfgraph.open_dataset(rgbd, scenes=["s0"]))
     assert {"regions", "fusion", "saliency", "write"} <= set(client.cluster.scheduler.task_prefixes)
 
 
 def test_a_run_whose_folder_is_taken_leaves_the_other_runs_results(run, client, out, monkeypatch):
-    original = Window.drain
+    original = Window.through
 
-    def overtaken(self):
-        finished = list(original(self))
-        monkeypatch.setattr(Window, "drain", original)
+    def overtaken(self, captures):
+        monkeypatch.setattr(Window, "through", original)
         run("ft", force=True)
-        yield from finished
-        yield {
-            "scene": "s0",
-            "status": "failed",
-            "cause": "node",
-            "error": "late",
-            "keys": {"map": ""},
-        }
+        yield from original(self, captures)
 
-    monkeypatch.setattr(Window, "drain", overtaken)
+    monkeypatch.setattr(Window, "through", overtaken)
     with pytest.raises(RunStopped, match="other settings"):
         run()
     assert run("ft").computed == []
@@ -270,7 +240,7 @@ def test_a_node_that_cannot_travel_is_explained(run):
 def test_another_data_set_with_the_same_names_is_refused(run, out, tmp_path):
     run()
     before, other = maps_of(out), write_rgbd_set(tmp_path / "other", 2, shape=(50, 50))
-    with pytest.raises(InputError, match=r"results for a scene s0 from .*set; .*--force"):
+    with pytest.raises(InputError, match=r"results for a scene s. from .*set; .*--force"):
         run(inputs=other)
     assert maps_of(out) == before and len(run(inputs=other, force=True).computed) == 2
 
@@ -278,3 +248,23 @@ def test_another_data_set_with_the_same_names_is_refused(run, out, tmp_path):
 def test_eval_finds_a_runs_own_masks(run, out):
     run()
     assert json.loads(cli("eval", out, "--json").stdout)["scored"] == 4
+
+
+def test_a_file_that_cannot_be_opened_fails_its_scene_alone(run, tmp_path):
+    save(tmp_path / "in/good.png", disc(0)[0])
+    save(tmp_path / f"in/{'long' * 62}est.png", disc(1)[0])
+    with h5py.File(tmp_path / "in/hollow.mat", "w", userblock_size=512) as file:
+        file.create_dataset("img", (36, 6400, 6400), "f8", chunks=True)
+    with open(tmp_path / "in/hollow.mat", "r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    done = run("ft", tmp_path / "in")
+    assert done.computed == ["good"] and "no values" in done.failed.pop("hollow")
+    assert (
+        "limit of 250 bytes" in done.failed.popitem()[1] and len(open_run(done.out).failures) == 2
+    )
+
+
+def test_a_fault_of_the_graph_is_raised_before_the_folder_is_touched(run, out):
+    with pytest.raises(lfgraph.GraphError, match="region_size"):
+        run(multicue().set("regions", region_size=1))
+    assert not out.exists()

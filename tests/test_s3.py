@@ -1,5 +1,6 @@
 """Inputs and outputs on an S3 server on loopback, through real workers."""
 
+import os
 import subprocess
 import sys
 import urllib.request
@@ -8,7 +9,7 @@ import fsspec
 import numpy as np
 import pytest
 from clusters import Processes
-from scenes import disc, free_port, maps_of, save, wait_until, write_views
+from scenes import COMMAND, disc, free_port, maps_of, save, wait_until, write_views
 
 import lfgraph
 
@@ -68,5 +69,17 @@ def test_ingest_run_resume_and_open_on_s3(cluster, rgbd, small, tmp_path):
         "s2",
         "s3",
     ]
-    assert sorted(run().computed) == ["s2", "s3"]
+    assert run().computed == ["s2"]  # the map of s3 was kept, and its store is as it was
     assert not [path for path in s3.find("lab") if ".part" in path]
+
+
+def test_missing_credentials_get_one_line(tmp_path):
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("AWS_")} | {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{free_port()}",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "HOME": str(tmp_path),
+    }
+    done = subprocess.run(
+        [*COMMAND, "info", "s3://lab/set"], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 2 and done.stderr.count("\n") == 1 and "credentials" in done.stderr

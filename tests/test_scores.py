@@ -119,7 +119,7 @@ def test_methods_are_compared_on_common_scenes_and_the_rest_is_named(methods):
     result = cli("eval", *methods, "--json")
     printed = json.loads(result.stdout)
     assert result.exit_code == 1 and printed["scored"] == 3 and "scenes scored: 3" in result.stderr
-    assert printed["unmatched"][:2] == ["poor: no mask for other", "poor: no map for s2"]
+    assert printed["unmatched"][1:3] == ["poor: no mask for other", "poor: no map for s2"]
     assert "s3.png" in printed["unmatched"][2]
     low, high = printed["methods"]["poor"]["difference_intervals"]["s_measure"]
     assert (

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -82,3 +84,9 @@ def test_only_a_store_is_overwritten(scene, tmp_path, inside):
     with pytest.raises(InputError, match="exists"):
         save_scene(scene, tmp_path, overwrite=True)
     assert (tmp_path / inside).read_text() == "mine"
+
+
+def test_a_store_in_a_zip(scene, tmp_path):
+    save_scene(scene, tmp_path / "set/a.zarr")
+    shutil.make_archive(tmp_path / "all", "zip", tmp_path, "set")
+    assert_same(open_scene(f"zip://set/a.zarr::{tmp_path}/all.zip"), scene)

@@ -1,0 +1,53 @@
+"""What a release stored opens whole. released/make.py says how these files were made."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scenes import cli, compute, load
+
+import lfgraph
+from lfgraph.graphs.recipe import Recipe, read_settings
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("released/*.zip")), ids=lambda p: p.stem)
+def stored(request, tmp_path):
+    shutil.unpack_archive(request.param, tmp_path)
+    return tmp_path
+
+
+def test_a_scene_store(stored):
+    scene, values = lfgraph.open_scene(stored / "stores"), np.load(stored / "values.npz")
+    for role in ("views", "focal_stack", "all_focus", "depth", "mask"):
+        assert np.array_equal(scene[role].squeeze(), values[role])
+    assert scene["focal_stack"].dtype == np.uint16 and scene.name == "rendered"
+
+
+def test_a_run_folder(stored):
+    run, values = lfgraph.open_run(stored / "run"), np.load(stored / "values.npz")
+    assert list(run) == ["rendered"] and "not a picture" in run.failures["broken"]
+    for name in ("saliency", "depth", "contrast"):
+        assert np.array_equal(run["rendered"][name], values[f"run_{name}"])
+    assert run["rendered"]["cue"].values.tolist() == run.records["rendered"]["cues"]
+    assert run.records["rendered"]["node_seconds"] and run.summary["size"] == 400
+    scored = cli("eval", stored / "run", "--masks", stored / "stores")
+    assert "scenes scored: 1" in scored.stderr and "broken is failed" in scored.stderr
+
+
+def test_its_results_are_known_as_ours_and_written_again(stored, where):
+    done = lfgraph.run_dataset("multicue", stored / "stores", stored / "run", force=True, **where)
+    assert done.computed == ["rendered"] and not (stored / "run/altered").exists()
+    assert "contrast" in lfgraph.open_run(stored / "run")["rendered"]
+    assert load(stored / "run/cutouts/rendered.png").shape == (32, 32, 4)
+
+
+def test_parameter_and_svm_files(stored):
+    settings, scene = (
+        read_settings(stored / "tuned/params.json"),
+        lfgraph.open_scene(stored / "stores"),
+    )
+    weights = compute(Recipe(settings=settings).build(), scene, "weights")
+    assert weights == pytest.approx(list(settings.values()))
+    fused = Recipe(fusion=str(stored / "tuned/svm-linear.json")).build()
+    assert np.ptp(compute(fused, scene, "fusion")) == 1

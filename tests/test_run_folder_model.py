@@ -1,0 +1,144 @@
+"""A run folder under random steps, against a model of what it must hold."""
+
+import errno
+import io
+import shutil
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
+from scenes import compute, contents, disc, interrupted, load, save
+
+import lfgraph
+from lfgraph.core.place import Place
+from lfgraph.graphs import scene_graph
+
+NAMES = st.sampled_from("abc")
+
+
+def graph_with(power, size):
+    def saliency(depth, *, floor: float = 0.0):
+        return np.maximum((depth * np.linspace(0.5, 1, depth.shape[1])) ** power, floor)
+
+    def broken(depth):
+        raise ValueError("this node always fails")
+
+    return scene_graph().add(saliency, broken).set("saliency", floor=size)
+
+
+class RunFolder(RuleBasedStateMachine):
+    def __init__(self, client):
+        super().__init__()
+        self.client, self.root = client, Path(tempfile.mkdtemp())
+        self.data, self.out = self.root / "set", self.root / "out"
+        self.edit, self.last_run, self.results = (1, 0.0), None, set()
+        for seed, name in enumerate("abc"):
+            self.change_input(name, seed)
+
+    def teardown(self):
+        shutil.rmtree(self.root)
+
+    @initialize()
+    def first_run(self):
+        self.run((), (), None, False, None)
+
+    @rule(power=st.integers(1, 3), floor=st.sampled_from([0.0, 0.0, 0.1]))
+    def edit_a_node(self, power, floor):
+        self.edit = (power, floor)
+
+    @rule(name=NAMES, seed=st.integers(0, 3))
+    def change_input(self, name, seed):
+        for role, pixels in zip(("RGB", "depth"), disc(seed, (24, 32)), strict=False):
+            save(self.data / role / f"{name}.png", pixels)
+        self.inputs = contents(self.data)
+
+    @rule(name=NAMES, length=st.sampled_from([0, 60]))
+    def break_input(self, name, length):
+        file = self.data / f"depth/{name}.png"
+        file.write_bytes(file.read_bytes()[:length])
+        self.inputs = contents(self.data)
+
+    @rule(name=st.sampled_from("bc"))
+    def remove_input(self, name):
+        (self.data / f"RGB/{name}.png").unlink(missing_ok=True)
+        self.inputs = contents(self.data)
+
+    @rule(
+        keep=st.sampled_from([(), (), ("depth",), ("broken",)]),
+        write=st.sampled_from([(), ("mask",), ("cutout",)]),
+        shard=st.sampled_from([None, None, (0, 2), (1, 2)]),
+        force=st.booleans(),
+        trouble=st.none()
+        | st.tuples(st.sampled_from(["interrupt", "open", "move_to"]), st.integers(0, 2)),
+    )
+    def run(self, keep, write, shard, force, trouble):
+        options = {"keep": keep, "write": write, "shard": shard or (0, 1), "force": force}
+        with ExitStack() as stack:
+            if trouble and trouble[0] == "interrupt":
+                stack.enter_context(interrupted(after=trouble[1]))
+            elif trouble:
+                stack.enter_context(self.failing(*trouble))
+            try:
+                with suppress(KeyboardInterrupt):
+                    graph = graph_with(*self.edit)
+                    lfgraph.run_dataset(
+                        graph, self.data, self.out, client=self.client, progress=False, **options
+                    )
+            except lfgraph.InputError as error:
+                assert "--force" in str(error) and not force
+            else:
+                self.last_run = self.edit
+
+    def failing(self, method, allowed):
+        """Reading an input, or putting a result in place, fails after a few times."""
+        original, calls = getattr(Place, method), iter(range(999))
+
+        def flaky(place, *rest):
+            if (method != "open" or "/set/" in place.path) and next(calls) >= allowed:
+                raise OSError(errno.EIO, "Input/output error")
+            return original(place, *rest)
+
+        return mock.patch.object(Place, method, flaky)
+
+    @invariant()
+    def no_input_has_changed(self):
+        assert contents(self.data) == self.inputs
+
+    @invariant()
+    def no_result_is_lost(self):
+        there = {p for p in contents(self.out) if p.endswith((".png", ".zarr/zarr.json"))}
+        assert there >= self.results
+        self.results = there
+
+    @invariant()
+    def what_is_current_is_right(self):
+        run, scenes = lfgraph.open_run(self.out), lfgraph.open_dataset(self.data)
+        for name, result in run.items():
+            saliency, depth, picture = compute(
+                graph_with(*self.last_run), scenes[name], "saliency", "depth", "picture"
+            )
+            assert np.abs(result["saliency"].values - saliency).max() < 0.51 / 255
+            assert "depth" not in result or np.array_equal(result["depth"], depth)
+            if "cutout" in run.records[name]["written"]:
+                cutout = load(io.BytesIO((self.out / f"cutouts/{name}.png").read_bytes()))
+                inside = cutout[..., 3] == 255
+                assert (
+                    np.array_equal(cutout[inside, :3], picture[inside])
+                    and depth[inside].min() > 0.5
+                )
+
+
+def test_no_step_loses_or_confuses_anything(client):
+    chosen = settings(max_examples=20, stateful_step_count=12)
+    run_state_machine_as_test(lambda: RunFolder(client), settings=chosen)
