@@ -8,10 +8,11 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import lfgraph
 from lfgraph.evaluate.scores import score
-from lfgraph.evaluate.tables import Table
+from lfgraph.evaluate.tables import as_text
 from lfgraph.graphs import semantic
 from lfgraph.nodes.semantic.depth_refinement import depth_refined
 from lfgraph.nodes.semantic.outline import crisp
@@ -52,7 +53,9 @@ def main(root):
     pooled, everything = np.concatenate(left_out), np.concatenate(list(sets.values()))
     rows.append(["all, each left out", len(pooled), None, None, *pooled.mean(axis=0).ravel()])
     columns = ["left out", "scenes", "behind", "depth_weight"]
-    print(Table([*columns, "S, no depth", "MAE, no depth", "S", "MAE"], rows).text())
+    print(
+        as_text(pd.DataFrame(rows, columns=[*columns, "S, no depth", "MAE, no depth", "S", "MAE"]))
+    )
     print("chosen on all scenes:", SETTINGS[best(everything)])
 
 

@@ -13,7 +13,7 @@ import psutil
 from workloads import hfut_parts, small_scenes, stores, unit
 
 import lfgraph
-from lfgraph.run.cluster import Cluster
+from lfgraph.engine.cluster import Cluster
 
 MOST_NODES = 8
 IDLE_SECONDS = 5  # what a process uses meanwhile is no cost of a scene

@@ -12,8 +12,8 @@ import numpy as np
 from workloads import SIDE, hfut_parts, one_core, timed, unit
 
 import lfgraph
-from lfgraph.experiments.demo import render, stereo_demo_scene
 from lfgraph.graphs import multicue, semantic, stereo, tang2015
+from lfgraph.light_fields.rendering import render, stereo_demo_scene
 
 PEAK = """
 import sys, lfgraph
@@ -116,7 +116,8 @@ def startup(scratch):
     for module in package.rglob("__init__.py"):
         module.with_name("__pycache__").touch()
     script = (
-        "import numpy; from lfgraph.nodes import flow_cues, _variational_kernel as kernel;"
+        "import numpy; from lfgraph.nodes import flow_cues;"
+        "from lfgraph.nodes._kernels import variational as kernel;"
         "flow_cues.focusing_flow(numpy.zeros((2, 32, 32, 3), 'uint8'));"
         "print(kernel.refine.stats.cache_misses.total())"
     )

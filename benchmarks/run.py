@@ -13,8 +13,9 @@ for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"
 
 import on_a_cluster  # noqa: E402
 import one_scene  # noqa: E402
+import pandas as pd  # noqa: E402
 
-from lfgraph.evaluate.tables import Table  # noqa: E402
+from lfgraph.evaluate.tables import as_text  # noqa: E402
 
 SECTIONS = {
     "scene": on_a_cluster.scene,
@@ -30,4 +31,8 @@ if __name__ == "__main__":
     for section in sys.argv[1:] or SECTIONS:
         with tempfile.TemporaryDirectory() as scratch:
             rows = list(SECTIONS[section](Path(scratch)))
-        print(Table([section, "measured", "target"], rows).text(), end="\n\n", flush=True)
+        print(
+            as_text(pd.DataFrame(rows, columns=[section, "measured", "target"])),
+            end="\n\n",
+            flush=True,
+        )

@@ -10,9 +10,8 @@ import numpy as np
 from skimage.registration import optical_flow_tvl1
 
 import lfgraph
-from lfgraph.core.plan import Plan
-from lfgraph.experiments.demo import render
 from lfgraph.graphs import multicue
+from lfgraph.light_fields.rendering import render
 
 SIDE = 328
 
@@ -53,9 +52,7 @@ def hfut_parts(side=SIDE, slices=12, seed=0):
     """7x7 views with a focal stack, an all-in-focus picture, depth and a mask."""
     views, mask, disparity = render(side=side, seed=seed)
     graph = multicue().set("focal_planes", slices=slices)
-    (stack,) = Plan(graph.compile(), lfgraph.scene_from_arrays(views=views), side).compute(
-        "focal_stack"
-    )
+    stack = graph.compute(views, "focal_stack", size=side)
     depth = cv2.normalize(disparity, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
     picture = views[3, 3]
     return {

@@ -7,7 +7,18 @@ from lfgraph.nodes import fusion, location, refinement
 
 
 def dilf() -> CueGraph:
-    """Colour and depth contrast against the background slice, refined once."""
+    """DILF: colour and depth contrast against the background slice, refined once.
+
+    Returns
+    -------
+    CueGraph
+        Its output `saliency` (input_y, input_x) lies in [0, 1].
+
+    Examples
+    --------
+    >>> lfgraph.graphs.dilf().compute(lfgraph.demo_scene(side=64, grid=3)).shape
+    (64, 64)
+    """
     return (
         multicue()
         .add(location.background_probability)

@@ -8,9 +8,19 @@ from lfgraph.nodes.distances import pixel_distance, region_distance
 
 
 def multicue() -> CueGraph:
-    """Colour, depth and two flows, fused by contrast and refined twice. No training, any scene."""
-    return CueGraph(
-        *scene_graph().nodes.values(),
+    """Colour, depth and two flows, fused by contrast and refined. It needs no training.
+
+    Returns
+    -------
+    CueGraph
+        Its output `saliency` (input_y, input_x) lies in [0, 1]. `add_cue` extends it.
+
+    Examples
+    --------
+    >>> lfgraph.graphs.multicue().compute(lfgraph.demo_scene(side=64, grid=3)).shape
+    (64, 64)
+    """
+    graph = scene_graph().add(
         regions.slic_regions,
         regions.region_color,
         regions.centroids,
@@ -22,6 +32,8 @@ def multicue() -> CueGraph:
         wire(pixel_distance, "depth_distance", feature="depth"),
         wire(pixel_distance, "focusing_flow_distance", feature="focusing_flow", evidence="defocus"),
         wire(pixel_distance, "viewing_flow_distance", feature="viewing_flow", evidence="parallax"),
+    )
+    return graph.join("cue", **{cue: f"{cue}_distance" for cue in fusion.WITH_VIEWS}).add(
         location.proximity,
         location.background,
         location.standing,
@@ -37,5 +49,4 @@ def multicue() -> CueGraph:
         refinement.ranked,
         refinement.saturated_product,
         regions.painted,
-        groups={"cue": {cue: f"{cue}_distance" for cue in fusion.WITH_VIEWS}},
     )

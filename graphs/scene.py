@@ -3,14 +3,26 @@
 Of the nodes in a tuple, the first that the scene allows makes the output.
 """
 
-from lfgraph.core.graph import Graph
+from lfgraph.core.node import wire
+from lfgraph.graphs.cues import CueGraph
 from lfgraph.nodes import depth, disparity, focus, pictures, refocus, registration, stereo_matching
 from lfgraph.nodes import view_geometry as geometry
 
 
-def scene_graph() -> Graph:
-    """The all-in-focus picture, views, focal stack, disparity and depth. Build your own on it."""
-    return Graph(
+def scene_graph() -> CueGraph:
+    """What every graph starts from: the picture, views, focal stack, disparity and depth.
+
+    Returns
+    -------
+    CueGraph
+        What a scene lacks is derived. Add a node called `saliency` to make a graph that runs.
+
+    Examples
+    --------
+    >>> lfgraph.graphs.scene_graph().compute(lfgraph.demo_scene(side=64, grid=3), "depth").shape
+    (64, 64)
+    """
+    return CueGraph(
         geometry.view_indices,
         geometry.working_views,
         geometry.view_shifts,
@@ -18,8 +30,11 @@ def scene_graph() -> Graph:
         geometry.parallax,
         geometry.view_walk,
         geometry.view_positions,
+        wire(geometry.view_coordinate, "view_s", index=0),
+        wire(geometry.view_coordinate, "view_t", index=1),
         registration.registration,
         registration.views,
+        (registration.view_grid, stereo_matching.pair_grid),
         stereo_matching.stereo_pair,
         stereo_matching.stereo_search,
         (disparity.disparity_from_views, stereo_matching.disparity_from_pair),

@@ -1,12 +1,23 @@
 """The learned graph."""
 
-from lfgraph.core.graph import Graph
+from lfgraph.graphs.cues import CueGraph
 from lfgraph.graphs.scene import scene_graph
 from lfgraph.nodes.semantic import depth_refinement, outline, saliency
 
 
-def semantic() -> Graph:
-    """A trained head on a frozen DINOv2, refined by depth. The most accurate; it needs torch."""
+def semantic() -> CueGraph:
+    """A trained head on a frozen DINOv2, joined with depth. The most accurate; it needs torch.
+
+    Returns
+    -------
+    CueGraph
+        Its output `saliency` (input_y, input_x) lies in [0, 1].
+
+    Examples
+    --------
+    >>> "semantic_map" in lfgraph.graphs.semantic()
+    True
+    """
     return scene_graph().add(
         saliency.semantic_map,
         depth_refinement.depth_trust,

@@ -1,13 +1,24 @@
 """Our improvement of Tang et al. 2015."""
 
-from lfgraph.core.graph import Graph
+from lfgraph.graphs.cues import CueGraph
 from lfgraph.graphs.tang2015 import tang2015
 from lfgraph.nodes import object_evidence as evidence
 from lfgraph.nodes.nearness import prominence
 
 
-def stereo() -> Graph:
-    """Every pixel that stands out in depth and colour seeds the walk. It finds several objects."""
+def stereo() -> CueGraph:
+    """Every pixel that stands out in depth and colour seeds the walk. It finds several objects.
+
+    Returns
+    -------
+    CueGraph
+        Its output `saliency` (input_y, input_x) lies in [0, 1].
+
+    Examples
+    --------
+    >>> lfgraph.graphs.stereo().compute(lfgraph.demo_scene(side=64, grid=3)).shape
+    (64, 64)
+    """
     return (
         tang2015()
         .replace("depth_saliency", prominence)

@@ -6,7 +6,18 @@ from lfgraph.nodes import depth, focus, location, refinement
 
 
 def zhang2017() -> CueGraph:
-    """The paper as printed, for its Table II: full variational flow, and only the cues supplied."""
+    """Zhang et al. 2017 as printed: the full variational flow, and only the cues supplied.
+
+    Returns
+    -------
+    CueGraph
+        Its output `saliency` (input_y, input_x) lies in [0, 1].
+
+    Examples
+    --------
+    >>> lfgraph.graphs.zhang2017().compute(lfgraph.demo_scene(side=64, grid=3)).shape
+    (64, 64)
+    """
     return (
         multicue()
         .replace("location", location.printed_location)

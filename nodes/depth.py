@@ -5,13 +5,13 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from lfgraph.core.frames import Frames
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
+from lfgraph.image.relief import low_is_near
+from lfgraph.image.scaling import norm, resize
+from lfgraph.nodes._filters.smoothing import filled
 from lfgraph.nodes.dims import Array, Plane, Shape
-from lfgraph.nodes.nearness import low_is_near
-from lfgraph.nodes.scaling import norm, resize
-from lfgraph.nodes.smoothing import filled
+from lfgraph.scenes.frames import Frames
 
 OUTLIERS = 0.001  # the share at each end that does not set the range
 LEAST_LEVELS = 3  # of an integer depth map

@@ -4,15 +4,15 @@ import cv2
 import numpy as np
 
 from lfgraph.core.node import node
-from lfgraph.nodes.dims import Array, Views
-from lfgraph.nodes.optical_flow import dis_flows
+from lfgraph.image.flow import dis_flows
+from lfgraph.nodes.dims import Array, RgbViews
 
 COMPASS = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
 
 
 @node(name="disparity")
 def disparity_from_views(
-    views: Views, view_positions: Array, parallax: Array, *, reach: int = 2
+    views: RgbViews, view_positions: Array, parallax: Array, *, reach: int = 2
 ) -> Array:
     """Pixels a step, near positive: the median of flows from the centre in eight directions.
 

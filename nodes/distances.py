@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from lfgraph.core.errors import GraphError
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
+from lfgraph.errors import GraphError
+from lfgraph.image.scaling import resample
 from lfgraph.nodes.dims import REGION_PAIRS, Array, Plane
 from lfgraph.nodes.regions import region_means
 
@@ -36,7 +37,7 @@ def pixel_distance(
 
     Where `evidence` is 0 the feature is known to be noise, and counts as constant.
     """
-    means = region_means(feature, regions)
+    means = region_means(resample(feature, regions.shape), regions)
     return region_distance(means if evidence is None or evidence else 0 * means, noise=noise)
 
 

@@ -8,12 +8,15 @@ import cv2
 import numpy as np
 
 from lfgraph.core.node import node
-from lfgraph.nodes.dims import Array, Stack, Views
-from lfgraph.nodes.optical_flow import dis_flows, variational_flows
+from lfgraph.image.flow import dis_flows
+from lfgraph.nodes._filters.variational_flow import variational_flows
+from lfgraph.nodes.dims import Array, RgbStack, RgbViews
 
 
 @node(over=("pairs", "focus"))
-def focusing_flow(focal_stack: Stack, *, smoothness: float = 0.012, finest_level: int = 1) -> Array:
+def focusing_flow(
+    focal_stack: RgbStack, *, smoothness: float = 0.012, finest_level: int = 1
+) -> Array:
     """The mean magnitude of the variational flow between consecutive slices.
 
     Nothing moves in a stack: this is the model's response to changing blur at strong edges.
@@ -25,7 +28,7 @@ def focusing_flow(focal_stack: Stack, *, smoothness: float = 0.012, finest_level
 
 @node(over=("pairs", "view"))
 def viewing_flow(
-    views: Views,
+    views: RgbViews,
     view_positions: Array | None = None,
     *,
     method: Literal["dis", "variational"] = "dis",

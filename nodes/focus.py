@@ -3,13 +3,21 @@
 import cv2
 import numpy as np
 
-from lfgraph.core.frames import Frames
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
-from lfgraph.core.scene import Scene
-from lfgraph.nodes.dims import INPUT_PICTURE, PICTURE, STACK, Array, Picture, Shape, Stack
-from lfgraph.nodes.scaling import eight_bit, resize
-from lfgraph.nodes.smoothing import along_edges
+from lfgraph.image.scaling import eight_bit, resize
+from lfgraph.nodes._filters.smoothing import domain_transform
+from lfgraph.nodes.dims import (
+    INPUT_PICTURE,
+    PICTURE,
+    STACK,
+    Array,
+    Rgb,
+    RgbStack,
+    Shape,
+)
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.scene import Scene
 
 PER_SLICE = ("focus", "y", "x")
 QUANTIZATION = 0.5  # the energy that rounding to 8 bits gives a smooth patch
@@ -33,7 +41,7 @@ def far_first(input_stack: Frames | None = None, input_far_first: bool | None = 
 
 
 @node(dims=PER_SLICE)
-def sharpness(focal_stack: Stack, *, radius: float = 2.0) -> Array:
+def sharpness(focal_stack: RgbStack, *, radius: float = 2.0) -> Array:
     """The local energy of each slice's finest detail."""
     energies = np.empty(focal_stack.shape[:3], np.float32)
     for energy, frame in zip(energies, focal_stack, strict=True):
@@ -70,7 +78,7 @@ def _shares(sharpness: Array) -> Array:
 
 
 @node(dims=PICTURE, dtype=np.uint8, name="all_focus")
-def merged_stack(focal_stack: Stack, sharpness: Array) -> Array:
+def merged_stack(focal_stack: RgbStack, sharpness: Array) -> Array:
     """Each pixel from the slices in which it is sharpest."""
     return np.rint(np.einsum("fyx,fyxc->yxc", _shares(sharpness), focal_stack, dtype=np.float32))
 
@@ -88,7 +96,7 @@ def full_merged_stack(input_stack: Frames, sharpness: Array, input_shape: Shape)
 
 @node(dims=PER_SLICE)
 def focusness(
-    sharpness: Array, all_focus: Picture, *, reach: float = 0.1, tolerance: float = 60.0
+    sharpness: Array, all_focus: Rgb, *, reach: float = 0.1, tolerance: float = 60.0
 ) -> Array:
     """How well each slice is in focus at each pixel, against the best one, in [0, 1].
 
@@ -96,7 +104,7 @@ def focusness(
     colour steps over `tolerance`.
     """
     guide = cv2.GaussianBlur(all_focus, (0, 0), 1)
-    spread = along_edges(np.sqrt(sharpness), guide, reach * max(guide.shape), tolerance)
+    spread = domain_transform(np.sqrt(sharpness), guide, reach * max(guide.shape), tolerance)
     return spread / np.maximum(spread.max(axis=0), 1e-6)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from lfgraph.core.errors import GraphError
 from lfgraph.core.node import node
+from lfgraph.errors import GraphError
+from lfgraph.image.scaling import norm
 from lfgraph.nodes.dims import PER_REGION, Array, NonNegative, PerRegion, RegionPairs
-from lfgraph.nodes.scaling import norm
 
 CUES = {"distances": "cue"}
 WITH_VIEWS = {"color": 0.50, "depth": 0.17, "focusing_flow": 0.23, "viewing_flow": 0.10}

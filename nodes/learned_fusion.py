@@ -9,20 +9,20 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
-from lfgraph.core.errors import GraphError, InputError
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
-from lfgraph.core.place import PathLike, Place
-from lfgraph.nodes.dims import PER_REGION, Array, Picture, Plane
+from lfgraph.errors import GraphError, InputError
+from lfgraph.files.place import PathLike, Place
+from lfgraph.image.scaling import norm
+from lfgraph.nodes.dims import PER_REGION, Array, Plane, Rgb
 from lfgraph.nodes.fusion import CUES, otsu
-from lfgraph.nodes.scaling import norm
 from lfgraph.nodes.segmentation import color_index
 
 MOST_SAMPLES = 4000  # fitting an RBF SVM takes more than quadratic time
 
 
 @node(dims=PER_REGION, name="fusion")
-def sacs(contrast: Array, all_focus: Picture, regions: Plane) -> Array:
+def sacs(contrast: Array, all_focus: Rgb, regions: Plane) -> Array:
     """A sum whose weights the scene sets itself, after Cao et al. 2014.
 
     Each cue's foreground has a colour histogram, less that of its background. Good cues agree

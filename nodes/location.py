@@ -3,10 +3,10 @@
 import numpy as np
 
 from lfgraph.core.node import node
+from lfgraph.image.scaling import norm
 from lfgraph.nodes.dims import PER_REGION, REGION_PAIRS, Array, PerRegion, Plane
 from lfgraph.nodes.nearness import prominence
 from lfgraph.nodes.regions import region_means
-from lfgraph.nodes.scaling import norm
 
 
 @node(dims=REGION_PAIRS)

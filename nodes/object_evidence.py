@@ -3,10 +3,10 @@
 import numpy as np
 
 from lfgraph.core.node import node
+from lfgraph.image.scaling import border_band, high_end, norm
+from lfgraph.nodes._filters.smoothing import domain_transform
 from lfgraph.nodes.dims import Array, Picture, Plane
 from lfgraph.nodes.random_walk import steady_heat
-from lfgraph.nodes.scaling import border_band, high_end, norm
-from lfgraph.nodes.smoothing import along_edges
 
 DEPTH_IN_LAB = 300  # how much all of depth counts when smoothing follows edges
 
@@ -27,7 +27,7 @@ def objectness(
     """
     guide = np.dstack([lab, DEPTH_IN_LAB * depth])
     evidence = depth_saliency * (color_floor + color_saliency)
-    evidence = along_edges(evidence, guide, reach * max(depth.shape), 50)
+    evidence = domain_transform(evidence, guide, reach * max(depth.shape), 50)
     return np.minimum(evidence / (high_end(evidence) + 1e-6), 1)
 
 

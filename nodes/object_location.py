@@ -5,8 +5,8 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
+from lfgraph.image.scaling import norm, resize
 from lfgraph.nodes.dims import INPUT_PLANE, Array, Plane, Shape
-from lfgraph.nodes.scaling import norm, resize
 
 
 @node(dtype=bool)

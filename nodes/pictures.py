@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from lfgraph.core.frames import Frames
 from lfgraph.core.node import node
-from lfgraph.nodes.dims import INPUT_PICTURE, PICTURE, Array, Picture, Shape, Views
-from lfgraph.nodes.scaling import eight_bit
+from lfgraph.image.scaling import eight_bit
+from lfgraph.nodes.dims import INPUT_PICTURE, PICTURE, Array, Rgb, RgbViews, Shape
 from lfgraph.nodes.view_geometry import central
+from lfgraph.scenes.frames import Frames
 
 
 @node(dims=PICTURE, dtype=np.uint8, name="all_focus")
@@ -17,7 +17,7 @@ def supplied_picture(input_picture: Frames, shape: Shape) -> Array:
 
 
 @node(dims=PICTURE, dtype=np.uint8, name="all_focus")
-def central_view(views: Views, view_positions: Array) -> Array:
+def central_view(views: RgbViews, view_positions: Array) -> Array:
     """The view nearest the centre, which is in focus throughout."""
     return views[np.abs(view_positions).sum(axis=1).argmin()]
 
@@ -38,6 +38,6 @@ def full_central_view(
 
 
 @node(dims=PICTURE)
-def lab(all_focus: Picture) -> Array:
+def lab(all_focus: Rgb) -> Array:
     """The picture in CIE Lab, with L in [0, 100]."""
     return cv2.cvtColor(all_focus.astype(np.float32) * np.float32(1 / 255), cv2.COLOR_RGB2Lab)

@@ -10,10 +10,10 @@ from scipy.spatial.distance import pdist
 
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
-from lfgraph.nodes._geodesic_kernel import shortest_paths
+from lfgraph.image.scaling import norm
+from lfgraph.nodes._kernels.geodesic import shortest_paths
 from lfgraph.nodes.dims import PER_REGION, REGION_PAIRS, Array, PerRegion, RegionPairs
 from lfgraph.nodes.fusion import CUES, otsu
-from lfgraph.nodes.scaling import norm
 
 LEAST_RANGE = 20.0  # Lab units; a colourless picture must not flatten the other cues
 REACH = 6  # in σ; beyond it a similarity is under 2e-8

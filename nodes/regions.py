@@ -5,9 +5,10 @@ import math
 import numpy as np
 from scipy import sparse
 
-from lfgraph.core.errors import GraphError
 from lfgraph.core.node import node
-from lfgraph.nodes._slic_kernel import cluster, connect
+from lfgraph.errors import GraphError
+from lfgraph.image.scaling import positions, resize
+from lfgraph.nodes._kernels.slic import cluster, connect
 from lfgraph.nodes.dims import (
     INPUT_PLANE,
     PER_REGION,
@@ -18,7 +19,6 @@ from lfgraph.nodes.dims import (
     Plane,
     Shape,
 )
-from lfgraph.nodes.scaling import positions, resize
 
 FEWEST_REGIONS = 64  # with fewer, nearly all touch the border and count as background
 MOST_REGIONS = 10_000  # every cue is a matrix over all pairs of them

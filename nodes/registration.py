@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from lfgraph.core.frames import Frames
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
-from lfgraph.nodes.dims import VIEWS, Array, Views
-from lfgraph.nodes.scaling import eight_bit, resize
-from lfgraph.nodes.view_geometry import central
+from lfgraph.image.scaling import eight_bit, resize
+from lfgraph.nodes.dims import GRID, VIEWS, Array, RgbViews, Shape
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.scene import Scene
 
 IDENTITY = np.eye(2, 3, dtype=np.float32)
 LEAST_CORRELATION = 0.5
@@ -18,9 +18,8 @@ _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4)
 
 @node(dims=("axis", "affine"), sizes={"axis": 2, "affine": 3})
 def registration(
-    working_views: Views,
-    input_grid: Array,
-    view_indices: Array,
+    working_views: RgbViews,
+    view_positions: Array,
     input_picture: Frames | None = None,
     input_stack: Frames | None = None,
 ) -> Array:
@@ -32,7 +31,7 @@ def registration(
         input_picture = input_stack[[len(input_stack) // 2]]
     if input_picture is None:
         return IDENTITY
-    view = working_views[central(input_grid[view_indices])]
+    view = working_views[np.abs(view_positions).sum(axis=1).argmin()]
     height, width = view.shape[:2]
     fixed, moving = (
         cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32)
@@ -76,13 +75,24 @@ def _aligned(fixed: Array, moving: Array, start: Array, side: int) -> tuple[floa
 
 
 @node(dims=VIEWS, dtype=np.uint8)
-def views(working_views: Views, view_walk: Array, registration: Array) -> Array:
+def views(working_views: RgbViews, registration: Array) -> Array:
     """The views in the order of the walk, in the frame of the all-in-focus picture."""
-    walked = working_views[view_walk]
-    if not np.array_equal(registration, IDENTITY):
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        for view in walked:
-            view[:] = cv2.warpAffine(
-                view, registration, view.shape[1::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE
-            )
-    return walked
+    if np.array_equal(registration, IDENTITY):
+        return working_views
+    how = {"flags": cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, "borderMode": cv2.BORDER_REPLICATE}
+    return np.array([cv2.warpAffine(v, registration, v.shape[1::-1], **how) for v in working_views])
+
+
+def grid_sizes(scene: Scene) -> dict[str, int]:
+    return dict(zip("st", scene.grid_shape, strict=True))
+
+
+@node(dims=GRID, dtype=np.uint8, sizes=grid_sizes)
+def view_grid(input_views: Frames, input_grid: Array, registration: Array, shape: Shape) -> Array:
+    """All the views as a grid, in the scene's own order and the frame of the all-in-focus picture.
+
+    Views that a cross lacks are black. `view_geometry.epipolar_images` cuts it the right way round.
+    """
+    grid = np.zeros((*input_grid.max(axis=0) + 1, *shape, 3), np.uint8)
+    grid[tuple(input_grid.T)] = views(eight_bit(input_views, shape), registration)
+    return grid

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from lfgraph.core.errors import GraphError, InputError
-from lfgraph.core.frames import Frames
 from lfgraph.core.node import node
-from lfgraph.core.place import Place
-from lfgraph.core.scene import Scene
+from lfgraph.errors import GraphError, InputError
+from lfgraph.files.place import Place
+from lfgraph.image.scaling import norm, resize
 from lfgraph.io.maps import find_map, map_frames
 from lfgraph.nodes.dims import Array, Shape
-from lfgraph.nodes.scaling import norm, resize
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.scene import Scene
 
 
 def _find(scene: Scene, *, folder: str) -> Frames:

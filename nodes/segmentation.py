@@ -5,8 +5,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from lfgraph.core.node import node
-from lfgraph.nodes._felzenszwalb_kernel import merge
-from lfgraph.nodes.dims import Array, Picture, Plane
+from lfgraph.nodes._kernels.felzenszwalb import merge
+from lfgraph.nodes.dims import Array, Picture, Plane, Rgb
 
 REFERENCE_PIXELS = 400 * 300
 _NEIGHBORS = (
@@ -18,7 +18,7 @@ _NEIGHBORS = (
 
 
 @node(dtype=np.int32)
-def color_index(all_focus: Picture, *, levels: int = 12, coverage: float = 0.95) -> Array:
+def color_index(all_focus: Rgb, *, levels: int = 12, coverage: float = 0.95) -> Array:
     """Each pixel's number in a palette of the commonest colours (Cheng et al. 2011).
 
     The palette covers `coverage` of the pixels; the others take its nearest colour.

@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from lfgraph.core.frames import Frames
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
-from lfgraph.nodes.dims import Array, Shape
-from lfgraph.nodes.scaling import eight_bit
-from lfgraph.nodes.smoothing import filled, weighted_along_edges
+from lfgraph.image.scaling import eight_bit
+from lfgraph.nodes._filters.smoothing import filled, weighted_domain_transform
+from lfgraph.nodes.dims import GRID, Array, Shape
+from lfgraph.scenes.frames import Frames
 
 LEAST_MATCHES = 12
 LEAST_SPREAD = 0.6  # px; matches on one plane scatter less than this
@@ -20,6 +20,12 @@ FEWEST_LEVELS = 48
 def stereo_pair(input_pair: Frames, shape: Shape) -> Array:
     """The left and the right picture at working size."""
     return eight_bit(input_pair, shape)
+
+
+@node(dims=GRID, dtype=np.uint8, name="view_grid", sizes={"s": 1, "t": 2})
+def pair_grid(stereo_pair: Array) -> Array:
+    """A stereo pair as a grid of 1x2 views."""
+    return stereo_pair[None]
 
 
 @node(dims=("search",), sizes={"search": 5})
@@ -120,10 +126,10 @@ def disparity_from_pair(stereo_pair: Array, stereo_search: Array) -> Array:
 
     disparity = _filled_from_behind(found, known)
     unseen = ~known & ~_in_sight(disparity, 2 * BLOCK)
-    spread = weighted_along_edges(disparity, known, left, width / 8, 100)
+    spread = weighted_domain_transform(disparity, known, left, width / 8, 100)
     disparity = cv2.medianBlur(np.where(unseen, spread, disparity), 5)
     if stretch > 1:  # the noise of matching is a good part of so short a range
-        disparity = weighted_along_edges(disparity, known, left, stretch * width / 100, 400)
+        disparity = weighted_domain_transform(disparity, known, left, stretch * width / 100, 400)
     return disparity
 
 

@@ -4,15 +4,15 @@ from typing import Literal
 
 import numpy as np
 
-from lfgraph.core.errors import GraphError
-from lfgraph.core.frames import Frames
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
-from lfgraph.core.scene import Scene
-from lfgraph.nodes.dims import VIEWS, Array, Shape, Views
-from lfgraph.nodes.nearness import low_is_near
-from lfgraph.nodes.optical_flow import dis_flows
-from lfgraph.nodes.scaling import border_band, eight_bit
+from lfgraph.errors import GraphError
+from lfgraph.image.flow import dis_flows
+from lfgraph.image.relief import low_is_near
+from lfgraph.image.scaling import border_band, eight_bit
+from lfgraph.nodes.dims import VIEWS, Array, Shape
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.scene import Scene
 
 Order = Literal["auto", "+y+x", "+y-x", "-y+x", "-y-x", "+x+y", "+x-y", "-x+y", "-x-y"]
 LEAST_PARALLAX = 0.004  # px a step; below it, interpolation alone explains the differences
@@ -34,37 +34,40 @@ def _within_span(grid: Array, span: int) -> Array:
 
 
 def _count_views(scene: Scene, *, span: int) -> dict[str, int]:
-    return {"view": len(_within_span(np.array(scene.grid), span))}
+    return dict.fromkeys(("view", "chosen_view"), len(_within_span(np.array(scene.grid), span)))
 
 
-@node(dims=("view",), dtype=np.int32, sizes=_count_views)
+@node(dims=("chosen_view",), dtype=np.int32, sizes=_count_views)
 def view_indices(input_grid: Array, *, span: int = 7) -> Array:
     """The central `span` x `span` views. A lenslet camera's outer ones are dark and blurred."""
     return _within_span(input_grid, span)
 
 
 @node(dims=VIEWS, dtype=np.uint8)
-def working_views(input_views: Frames, view_indices: Array, shape: Shape) -> Array:
-    """The chosen views at working size, in the order of their files."""
-    return eight_bit(input_views[view_indices], shape)
+def working_views(
+    input_views: Frames, view_indices: Array, view_walk: Array, shape: Shape
+) -> Array:
+    """The chosen views at working size, in the order of the walk."""
+    return eight_bit(input_views[view_indices], shape)[view_walk]
 
 
 @node(dims=("index", "side", "y", "x", "axis"), sizes={"index": 2, "side": 2, "axis": 2})
-def view_shifts(working_views: Views, input_grid: Array, view_indices: Array) -> Array:
+def view_shifts(input_views: Frames, input_grid: Array, view_indices: Array, shape: Shape) -> Array:
     """How the central view moves, as (dy, dx) a step, towards both ends of both indices.
 
     A side on which there is no view is NaN.
     """
     grid = input_grid[view_indices]
     centre = central(grid)
-    offsets = grid - grid[centre]
-    shifts = np.full((2, 2, *working_views.shape[1:3], 2), np.nan, np.float32)
+    offsets, ends = grid - grid[centre], {}
     for index, side in np.ndindex(2, 2):
         steps = offsets[:, index] * (offsets[:, 1 - index] == 0)
-        end = np.argmax(steps) if side else np.argmin(steps)
-        if steps[end]:
-            (flow,) = dis_flows([(working_views[centre], working_views[end])])
-            shifts[index, side] = flow[..., ::-1] / np.float32(steps[end])
+        if steps[end := int(np.argmax(steps) if side else np.argmin(steps))]:
+            ends[index, side] = end
+    middle, *others = eight_bit(input_views[view_indices[[centre, *ends.values()]]], shape)
+    shifts = np.full((2, 2, *shape, 2), np.nan, np.float32)
+    for (at, end), flow in zip(ends.items(), dis_flows((middle, o) for o in others), strict=True):
+        shifts[at] = flow[..., ::-1] / np.float32(offsets[end, at[0]])
     return shifts
 
 
@@ -119,7 +122,7 @@ def _mean_of_sides(sides: Array) -> Array:
     return np.mean(there, axis=0) if there else np.zeros_like(sides[0])
 
 
-@node(dims=("view",), dtype=np.int32)
+@node(dims=("view",), dtype=np.int32, coords={"view_s": "view_s", "view_t": "view_t"})
 def view_walk(input_grid: Array, view_indices: Array, view_axes: Array) -> Array:
     """An order of the views that snakes row by row, so that each step is one baseline."""
     rows, columns = (input_grid[view_indices] @ view_axes).T
@@ -133,3 +136,46 @@ def view_positions(
     """The camera's (y, x) for each view of the walk, in baselines from the central view."""
     grid = input_grid[view_indices]
     return ((grid - grid[central(grid)]) @ view_axes)[view_walk]
+
+
+@node(dims=("view",), dtype=np.int32)
+def view_coordinate(
+    input_grid: Array, view_indices: Array, view_walk: Array, *, index: Literal[0, 1] = 0
+) -> Array:
+    """Where each view of the walk lies in the scene's own grid: its `s`, or its `t`."""
+    return input_grid[view_indices[view_walk], index]
+
+
+def epipolar_images(view_grid: Array, view_axes: Array) -> tuple[Array, Array]:
+    """Cut the epipolar images of the central row and column of views, whatever the files' order.
+
+    A point at disparity d traces a line in them that moves by -d pixels a view. So near points
+    move left, or up, from each view to the next.
+
+    Parameters
+    ----------
+    view_grid : ndarray (s, t, y, x, channel)
+        The output of that name.
+    view_axes : ndarray (index, axis)
+        The output of that name, which says which index is horizontal.
+
+    Returns
+    -------
+    horizontal : ndarray (y, view, x, channel), uint8
+        One epipolar image for each row of pixels, with the views from left to right.
+    vertical : ndarray (x, view, y, channel), uint8
+        One for each column of pixels, with the views from top to bottom. A scene that has one line
+        of views has only one view in one of the two.
+
+    Examples
+    --------
+    >>> def slant(view_grid, view_axes):
+    ...     horizontal, _ = lfgraph.nodes.view_geometry.epipolar_images(view_grid, view_axes)
+    ...     return horizontal.std(axis=1).mean(axis=-1)  # (y, x)
+    >>> mine = lfgraph.graphs.multicue().add_cue(slant, weight=0.2)
+    >>> mine.compute(lfgraph.demo_scene(side=64, grid=3), "slant").shape
+    (64, 64)
+    """
+    lines = [view_grid[:, (view_grid.shape[1] - 1) // 2], view_grid[(len(view_grid) - 1) // 2]]
+    down, across = (lines[i][:: way[i]] for way in view_axes.T for i in np.flatnonzero(way))
+    return across.transpose(1, 0, 2, 3), down.transpose(2, 0, 1, 3)

@@ -13,7 +13,7 @@ import pytest  # noqa: E402
 from scenes import write_rgbd_set  # noqa: E402
 
 import lfgraph  # noqa: E402
-from lfgraph.experiments.demo import render  # noqa: E402
+from lfgraph.light_fields.rendering import render  # noqa: E402
 
 hypothesis.settings.register_profile(
     "seeded",

@@ -13,8 +13,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from lfgraph.cli import app
-from lfgraph.core.plan import Plan
-from lfgraph.run.window import Window
+from lfgraph.engine.window import Window
 
 COMMAND = [sys.executable, "-m", "lfgraph"]
 
@@ -74,8 +73,7 @@ def focal_slices(picture, count=4):
 
 
 def compute(graph, scene, *names, size=400):
-    values = Plan(graph.compile(), scene, size).compute(*names)
-    return values if len(names) > 1 else values[0]
+    return graph.compute(scene, *names, size=size)
 
 
 def maps_of(out):

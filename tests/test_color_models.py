@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from scenes import texture
 
+from lfgraph.image.scaling import norm
 from lfgraph.nodes.color_models import ft, hc, lc, sf
 from lfgraph.nodes.pictures import lab
 from lfgraph.nodes.regions import slic_regions
-from lfgraph.nodes.scaling import norm
 from lfgraph.nodes.segmentation import color_index, graph_regions
 
 

@@ -9,10 +9,11 @@ from scenes import compute, disc, focal_slices, texture
 
 from lfgraph import scene_from_arrays
 from lfgraph.core.notes import collect_notes
-from lfgraph.experiments.demo import render
 from lfgraph.graphs import multicue
-from lfgraph.nodes import _variational_kernel
-from lfgraph.nodes.optical_flow import dis_flows, variational_flows
+from lfgraph.image.flow import dis_flows
+from lfgraph.light_fields.rendering import render
+from lfgraph.nodes._filters.variational_flow import variational_flows
+from lfgraph.nodes._kernels import variational
 
 
 @pytest.fixture(scope="module")
@@ -38,10 +39,10 @@ def test_tiled_sweeps_equal_whole_ones():
     random, pitch, count = np.random.default_rng(0), 37, 3000
     system = random.uniform(0.1, 0.2, (2, 9, count)).astype(np.float32)
     tiled, whole = np.zeros((2, 2, 2, count), np.float32)
-    _variational_kernel._relax(system, tiled, pitch, 9)
+    variational._relax(system, tiled, pitch, 9)
     for half in range(18):
         color, span = half % 2, (pitch, count - 1 - pitch)
-        _variational_kernel._sweep(
+        variational._sweep(
             system[color], whole[color], whole[1 - color], color, pitch // 2 + 1, *span
         )
     assert whole.any() and np.allclose(tiled, whole, rtol=1e-4, atol=1e-6)

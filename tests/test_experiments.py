@@ -6,12 +6,12 @@ import pytest
 from scenes import compute, disc, write_rgbd_set
 
 import lfgraph
-from lfgraph.core.errors import RunStopped
 from lfgraph.core.steps import Call
+from lfgraph.errors import RunStopped
 from lfgraph.evaluate.scores import score
 from lfgraph.graphs import multicue
-from lfgraph.graphs.recipe import Recipe
 from lfgraph.nodes.learned_fusion import Svm
+from lfgraph.recipes.recipe import Recipe
 
 
 @lfgraph.node(dims=("region",))
@@ -35,7 +35,7 @@ def one_good_cue():
 
 
 def rows_of(table):
-    return {tuple(row[:2]): dict(zip(table.columns, row, strict=True)) for row in table.rows}
+    return {tuple(row.values())[:2]: row for row in table.to_dict("records")}
 
 
 def test_every_fusion_beats_equal_weights_on_one_good_cue(tmp_path, where):
@@ -101,8 +101,8 @@ def test_each_flow_is_computed_once_a_scene(tmp_path, where, monkeypatch, experi
     pairs, original = Counter(), Call.__call__
 
     def counted(self, *values):
-        if self.name.endswith("_flow") and self.runs:
-            run = next(iter(self.runs.values()))[0]
+        if self.name.endswith("_flow") and self.chunks:
+            run = next(iter(self.chunks.values()))[0]
             pairs[self.name] += run.stop - run.start - 1
         return original(self, *values)
 
@@ -113,7 +113,7 @@ def test_each_flow_is_computed_once_a_scene(tmp_path, where, monkeypatch, experi
         result = experiment("multicue", scenes, tmp_path, trials=5, **options, **where)
         assert pairs == {"viewing_flow": 2 * 8, "focusing_flow": 2 * 11} and not result.failed
     if experiment is lfgraph.ablate:
-        studies = {row[0] for row in result.table.rows}
+        studies = set(result.table["study"])
         assert studies >= {"cues", "leave-out", "flow", "refinement", "regions", "fusion"}
 
 
@@ -151,7 +151,7 @@ def test_the_last_shard_gives_the_result(rgbd, tmp_path, where):
     with pytest.raises(RunStopped, match="other shards"):
         lfgraph.tune("multicue", rgbd, tmp_path, trials=2, shard=(0, 2), **where)
     assert (
-        lfgraph.tune("multicue", rgbd, tmp_path, trials=2, shard=(1, 2), **where).table.rows[0][2]
+        lfgraph.tune("multicue", rgbd, tmp_path, trials=2, shard=(1, 2), **where).table["scenes"][0]
         == 4
     )
 
@@ -173,4 +173,4 @@ def test_a_parameter_file_of_the_users_is_not_overwritten(rgbd, tmp_path):
 def test_an_unreadable_scene_is_named_and_the_search_goes_on(rgbd, tmp_path, where):
     (rgbd / "RGB/s1.png").write_bytes(b"")
     result = lfgraph.tune("multicue", rgbd, tmp_path / "out", trials=2, **where)
-    assert list(result.failed) == ["s1"] and result.table.rows[0][2] == 3
+    assert list(result.failed) == ["s1"] and result.table["scenes"][0] == 3

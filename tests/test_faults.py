@@ -186,7 +186,7 @@ def test_a_scheduler_that_dies(project, undisturbed):
 
 
 def test_a_scheduler_that_is_not_there(rgbd, tmp_path, monkeypatch):
-    monkeypatch.setattr("lfgraph.run.cluster.CONNECT_SECONDS", 1)
+    monkeypatch.setattr("lfgraph.engine.cluster.CONNECT_SECONDS", 1)
     for option, where in (
         ("--scheduler", f"127.0.0.1:{free_port()}"),
         ("--scheduler-file", tmp_path / "no"),
@@ -219,7 +219,7 @@ def test_the_scenes_of_a_paused_worker_move(rgbd, out, monkeypatch):
     from distributed import Client
     from distributed.core import Status
 
-    monkeypatch.setattr("lfgraph.run.workers.POLL_SECONDS", 0.1)
+    monkeypatch.setattr("lfgraph.engine.workers.POLL_SECONDS", 0.1)
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with (
         dask.config.set(

@@ -9,9 +9,9 @@ from scenes import cli, contents, disc, maps_of, save, write_views
 
 import lfgraph
 from lfgraph import InputError, open_run
-from lfgraph.core.place import Place
+from lfgraph.files.place import Place
 from lfgraph.graphs import multicue
-from lfgraph.graphs.recipe import Recipe
+from lfgraph.recipes.recipe import Recipe
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from hypothesis.stateful import (
 from scenes import compute, contents, disc, interrupted, load, save
 
 import lfgraph
-from lfgraph.core.place import Place
+from lfgraph.files.place import Place
 from lfgraph.graphs import scene_graph
 
 NAMES = st.sampled_from("abc")

@@ -13,11 +13,11 @@ from scenes import cli, compute, disc, load, maps_of, save, write_rgbd_set, writ
 
 import lfgraph
 from lfgraph import InputError, open_run
-from lfgraph.core.errors import RunStopped
-from lfgraph.core.place import Place
+from lfgraph.engine.window import Window
+from lfgraph.errors import RunStopped
+from lfgraph.files.place import Place
 from lfgraph.graphs import multicue
-from lfgraph.graphs.recipe import Recipe
-from lfgraph.run.window import Window
+from lfgraph.recipes.recipe import Recipe
 
 
 def test_maps_and_the_summary(run, rgbd, out):
@@ -119,8 +119,8 @@ def fussy(depth, *, how: str = "raise"):
 def test_a_fault_in_a_node_fails_its_scene_alone(run, rgbd, out, how, error):
     write_rgbd_set(rgbd, 1, ["odd"], (50, 50))
     run(out=out.with_name("warm"))  # compiling the kernels must not count as a hang
-    tally = run(multicue().add_cue(lfgraph.wire(fussy, how=how), 0.1), timeout=4)
-    assert len(tally.computed) == 4 and tally.failed["odd"].startswith(error)
+    summary = run(multicue().add_cue(lfgraph.wire(fussy, how=how), 0.1), timeout=4)
+    assert len(summary.computed) == 4 and summary.failed["odd"].startswith(error)
     assert ("in region_distance" if how == "nan" else "in fussy") in open_run(out).failures["odd"]
 
 

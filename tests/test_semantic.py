@@ -13,12 +13,12 @@ from scenes import COMMAND, cli, compute, disc, texture, write_rgbd_set
 
 import lfgraph
 from lfgraph.evaluate.scores import score
-from lfgraph.experiments.demo import render
 from lfgraph.graphs import multicue, semantic
-from lfgraph.graphs.recipe import Recipe
+from lfgraph.light_fields.rendering import render
 from lfgraph.nodes.semantic.depth_refinement import depth_refined, depth_trust
 from lfgraph.nodes.semantic.outline import crisp
 from lfgraph.nodes.semantic.saliency import semantic_map
+from lfgraph.recipes.recipe import Recipe
 
 needs_torch = pytest.mark.skipif(
     not find_spec("torch"), reason="the extra `semantic` is not installed"
@@ -114,7 +114,7 @@ def test_training_is_seeded_cached_and_learns(tmp_path, monkeypatch):
     saliency = compute(semantic().set("semantic_map", head=str(tmp_path / "a")), scene, "saliency")
     assert score(saliency, disc(0)[2])["s_measure"] > 0.85
 
-    monkeypatch.setattr("lfgraph.experiments._training_samples.tokens_of", None)
+    monkeypatch.setattr("lfgraph.network.samples.tokens_of", None)
     for name in "bc":
         arguments = ["--start", "shipped", "--epochs", 2, "--cache", tmp_path / "cache"]
         assert (
@@ -129,7 +129,7 @@ def test_training_is_seeded_cached_and_learns(tmp_path, monkeypatch):
 
 @needs_torch
 def test_a_backbone_in_a_folder(two):
-    from lfgraph.nodes.semantic.files import find_backbone
+    from lfgraph.network.files import find_backbone
 
     scene = lfgraph.scene_from_arrays(all_focus=two.views[1, 1])
     local = semantic().set("semantic_map", backbone=find_backbone().folder())
@@ -168,7 +168,7 @@ def test_an_unwritable_hub_cache_is_named(rgbd, tmp_path):
 
 @needs_torch
 def test_a_head_runs_only_on_the_backbone_that_it_was_trained_on(tmp_path, monkeypatch):
-    from lfgraph.nodes.semantic import files
+    from lfgraph.network import files
 
     def head(name, **provenance):
         header = json.dumps({"__metadata__": {"provenance": json.dumps(provenance)}}).encode()

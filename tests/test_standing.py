@@ -11,7 +11,7 @@ from scenes import cli, disc, interrupted, save, write_rgbd_set
 
 import lfgraph
 from lfgraph import open_run
-from lfgraph.core.errors import RunStopped
+from lfgraph.errors import RunStopped
 from lfgraph.graphs import multicue
 
 

@@ -5,13 +5,13 @@ from scenes import compute, disc, save, texture
 
 import lfgraph
 from lfgraph.evaluate.scores import score
-from lfgraph.experiments.demo import render, stereo_demo_scene
 from lfgraph.graphs import multicue, stereo, tang2015
-from lfgraph.graphs.recipe import Recipe
+from lfgraph.light_fields.rendering import render, stereo_demo_scene
 from lfgraph.nodes import object_location
 from lfgraph.nodes.color_models import COLOR_MODELS
 from lfgraph.nodes.random_walk import steady_heat
 from lfgraph.nodes.saved_maps import saved_map
+from lfgraph.recipes.recipe import Recipe
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from lfgraph import __version__
-from lfgraph.core.errors import LfgraphError, RunStopped, without_secrets
+from lfgraph._version import __version__
+from lfgraph.errors import LfgraphError, RunStopped, without_secrets
 
 SOME_FAILED, UNUSABLE = 1, 2
 

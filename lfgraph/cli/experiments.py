@@ -9,11 +9,12 @@ import lfgraph
 from lfgraph.cli import options
 from lfgraph.cli.app import SOME_FAILED, command, say, stop
 from lfgraph.cli.options import Force, Out, Published, Seed, Size
-from lfgraph.core.errors import LfgraphError, some
+from lfgraph.errors import LfgraphError, some
 
 if TYPE_CHECKING:
-    from lfgraph.graphs.recipe import Recipe
-    from lfgraph.io.dataset import DataSet
+    from lfgraph.engine.cluster import Cluster
+    from lfgraph.recipes.recipe import Recipe
+    from lfgraph.scenes.dataset import DataSet
 
 Maps = Annotated[
     list[str], Argument(metavar="MAPS...", help="A run or a folder of maps for each method.")
@@ -68,7 +69,7 @@ def evaluate(
 def tune(
     scenes: "DataSet",
     recipe: "Recipe",
-    cluster: dict[str, Any],
+    cluster: "Cluster",
     out: Out,
     trials: Trials = 100,
     seed: Seed = 0,
@@ -80,7 +81,15 @@ def tune(
 ) -> None:
     """Search for the best cue weights, and write them for `run --params`."""
     result = lfgraph.tune(
-        recipe, scenes, out, trials=trials, seed=seed, svm=svm, size=size, force=force, **cluster
+        recipe,
+        scenes,
+        out,
+        trials=trials,
+        seed=seed,
+        svm=svm,
+        size=size,
+        force=force,
+        cluster=cluster,
     )
     print(result, "wrote " + ", ".join(result.files), sep="\n")
     _name_failures(result.failed)
@@ -90,7 +99,7 @@ def tune(
 def ablate(
     scenes: "DataSet",
     recipe: "Recipe",
-    cluster: dict[str, Any],
+    cluster: "Cluster",
     out: Out,
     study: Annotated[
         list[str] | None,
@@ -111,7 +120,7 @@ def ablate(
     force: Force = False,
 ) -> None:
     """Score variants of a graph: the papers' studies, or your own."""
-    from lfgraph.graphs.recipe import Recipe, with_settings
+    from lfgraph.recipes.recipe import Recipe, with_settings
 
     variants = {
         name: with_settings(recipe.build(), options.settings_of([edit]))
@@ -121,7 +130,7 @@ def ablate(
     }
     search: dict[str, Any] = {"trials": trials, "seed": seed, "size": size, "force": force}
     result = lfgraph.ablate(
-        recipe, scenes, out, studies=study or None, variants=variants, **search, **cluster
+        recipe, scenes, out, studies=study or None, variants=variants, **search, cluster=cluster
     )
     print(result)
     _name_failures(result.failed)
@@ -220,8 +229,8 @@ def locations(
     out: Annotated[str, Option(metavar="FILE", help="A .png, .pdf or .svg.")] = "locations.png",
 ) -> None:
     """Plot where a data set's objects lie."""
-    from lfgraph.core.place import Place
     from lfgraph.evaluate.annotations import object_locations
+    from lfgraph.files.place import Place
     from lfgraph.report import figures
 
     figures.save(figures.locations(*object_locations(masks)), Place.at(out), map(Place.at, masks))

@@ -9,11 +9,11 @@ from typer import Argument, Option
 import lfgraph
 from lfgraph.cli.app import command
 from lfgraph.cli.options import Out, Size, data_set, graph_recipe, settings_of
-from lfgraph.core.errors import InputError, some
+from lfgraph.errors import InputError, some
 
 if TYPE_CHECKING:
-    from lfgraph.graphs.recipe import Recipe
-    from lfgraph.io.dataset import DataSet
+    from lfgraph.recipes.recipe import Recipe
+    from lfgraph.scenes.dataset import DataSet
 
 
 @command("demo")
@@ -68,10 +68,10 @@ def graph(
     ] = None,
 ) -> None:
     """List a graph's nodes, wiring and parameters, and draw it."""
-    from lfgraph.core.place import Place
-    from lfgraph.graphs.recipe import GRAPHS, Recipe
-    from lfgraph.io.own_files import write_own
+    from lfgraph.files.own_files import write_own
+    from lfgraph.files.place import Place
     from lfgraph.nodes.color_models import COLOR_MODELS
+    from lfgraph.recipes.recipe import GRAPHS, Recipe
 
     if name is None:
         for known, make in GRAPHS.items():

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from lfgraph.core.errors import LfgraphError
+import lfgraph
+from lfgraph.errors import LfgraphError
 
 if TYPE_CHECKING:
-    from lfgraph.graphs.recipe import Recipe
-    from lfgraph.io.dataset import DataSet
+    from lfgraph.engine.cluster import Cluster
+    from lfgraph.recipes.recipe import Recipe
+    from lfgraph.scenes.dataset import DataSet
 
 Out = Annotated[str, Option(metavar="DIR", help="The output folder, or a URL.")]
 Size = Annotated[int, Option(metavar="PX", min=16, help="The long side of the working size.")]
@@ -72,7 +74,7 @@ def data_set(
         ),
     ] = None,
 ) -> "DataSet":
-    from lfgraph.io.dataset import open_dataset
+    from lfgraph.io.search import open_dataset
 
     return open_dataset(
         inputs,
@@ -100,7 +102,7 @@ def graph_recipe(
         str | None, Option(metavar="sacs|FILE", help="Fuse by SACS, or by an SVM from `tune`.")
     ] = None,
 ) -> "Recipe":
-    from lfgraph.graphs.recipe import Recipe, read_settings
+    from lfgraph.recipes.recipe import Recipe, read_settings
 
     chosen = (read_settings(params) if params else {}) | settings_of(settings)
     return Recipe(graph, chosen, color_model, fusion, params)
@@ -123,11 +125,7 @@ def cluster_options(
     timeout: Annotated[
         float, Option(metavar="SECONDS", help="Fail a scene if one node takes longer.")
     ] = 600,
-) -> dict[str, Any]:
-    return {
-        "workers": workers,
-        "scheduler": scheduler,
-        "scheduler_file": scheduler_file,
-        "shard": _shard(shard) if shard else (0, 1),
-        "timeout": timeout,
-    }
+) -> "Cluster":
+    return lfgraph.Cluster(
+        workers, scheduler, scheduler_file, None, _shard(shard or "0/1"), timeout
+    )

@@ -1,6 +1,6 @@
 """Commands that go through a data set."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -8,18 +8,19 @@ from typer import Option
 import lfgraph
 from lfgraph.cli.app import SOME_FAILED, UNUSABLE, command, say
 from lfgraph.cli.options import Force, Out, Size, cluster_options, data_set, graph_recipe
-from lfgraph.core.errors import some
+from lfgraph.errors import some
 
 if TYPE_CHECKING:
-    from lfgraph.graphs.recipe import Recipe
-    from lfgraph.io.dataset import DataSet
-    from lfgraph.run.runner import RunSummary
+    from lfgraph.engine.cluster import Cluster
+    from lfgraph.engine.runner import RunSummary
+    from lfgraph.recipes.recipe import Recipe
+    from lfgraph.scenes.dataset import DataSet
 
 
 @command("info", scenes=data_set)
 def info(scenes: "DataSet") -> None:
     """Say what was recognised, and how."""
-    from lfgraph.run.tasks import failure_of
+    from lfgraph.engine.timed_steps import failure_of
 
     unreadable = 0
     for capture in scenes.captures:
@@ -41,16 +42,16 @@ def info(scenes: "DataSet") -> None:
 
 
 @command("ingest", scenes=data_set, cluster=cluster_options)
-def ingest(scenes: "DataSet", cluster: dict[str, Any], out: Out, force: Force = False) -> None:
+def ingest(scenes: "DataSet", cluster: "Cluster", out: Out, force: Force = False) -> None:
     """Store each scene as DIR/<scene>.zarr."""
-    _finish(lfgraph.ingest(scenes, out, force=force, **cluster))
+    _finish(lfgraph.ingest(scenes, out, force=force, cluster=cluster))
 
 
 @command("run", scenes=data_set, recipe=graph_recipe, cluster=cluster_options)
 def run(
     scenes: "DataSet",
     recipe: "Recipe",
-    cluster: dict[str, Any],
+    cluster: "Cluster",
     out: Out,
     size: Size = 400,
     keep: Annotated[
@@ -67,16 +68,18 @@ def run(
     )
     _finish(
         lfgraph.run_dataset(
-            recipe, scenes, out, size=size, keep=keep, write=write, force=force, **cluster
+            recipe, scenes, out, size=size, keep=keep, write=write, force=force, cluster=cluster
         )
     )
 
 
-def _finish(tally: "RunSummary") -> None:
-    print(tally)
-    if tally.warned:
-        say(f"warnings for {some(tally.warned)}; run.json has them")
-    if tally.failed:
-        say(f"failed: {some(tally.failed)}; run.json has the errors. The same command tries again.")
-        is_unusable = tally.refused == len(tally.failed) and not tally.computed + tally.skipped
+def _finish(summary: "RunSummary") -> None:
+    print(summary)
+    if summary.warned:
+        say(f"warnings for {some(summary.warned)}; run.json has them")
+    if summary.failed:
+        say(f"failed: {some(summary.failed)}; run.json has the errors. Run it again to retry.")
+        is_unusable = (
+            summary.refused == len(summary.failed) and not summary.computed + summary.skipped
+        )
         raise typer.Exit(UNUSABLE if is_unusable else SOME_FAILED)

@@ -1,1 +1,1 @@
-"""Scenes, nodes and graphs, and their compilation to Dask. Knows nothing of saliency."""
+"""Nodes and graphs, and how they become steps. It knows nothing of saliency."""

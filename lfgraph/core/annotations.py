@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 
-from lfgraph.core.errors import GraphError
+from lfgraph.errors import GraphError
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Dims:
     """Marks, in an `Annotated` type, the dims that an input must have."""
 
     names: tuple[str, ...]
+    is_rgb: bool = False  # it is then brought to 8 bits
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,9 @@ def kinds_of(function: Callable[..., Any]) -> dict[str, Any]:
     return kinds
 
 
-def dims_of(kind: Any) -> tuple[str, ...] | None:
+def dims_of(kind: Any) -> Dims | None:
     marks = (mark for option in _options(kind) for mark in getattr(option, "__metadata__", ()))
-    return next((mark.names for mark in marks if isinstance(mark, Dims)), None)
+    return next((mark for mark in marks if isinstance(mark, Dims)), None)
 
 
 def checked(what: str, kind: Any, value: Any) -> Any:

@@ -4,17 +4,20 @@ import copy
 import inspect
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import networkx as nx
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lfgraph.core.digests import CodeDigest
-from lfgraph.core.errors import GraphError, unknown
-from lfgraph.core.node import Node, NodeLike, node, wire
-from lfgraph.core.program import Program
-from lfgraph.core.scene import SOURCES, WORKING_SIZE, Scene
+from lfgraph.core.node import Node, NodeLike, wire
+from lfgraph.core.pins import fixed
+from lfgraph.core.plan import Plan
+from lfgraph.core.program import Program, ragged_dims
+from lfgraph.errors import GraphError, unknown
+from lfgraph.keys.digests import CodeDigest
+from lfgraph.scenes.arrays import as_scene
+from lfgraph.scenes.scene import SOURCES, WORKING_SIZE, Scene
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -24,7 +27,24 @@ Choices = NodeLike | tuple[NodeLike, ...]
 
 
 class Graph:
-    """An immutable set of nodes. Wiring is checked whenever a graph is made or edited."""
+    """An immutable set of nodes, wired by the names of their arguments.
+
+    Every edit returns a new graph, and checks its wiring. Start from one in `lfgraph.graphs`.
+    `print(graph)` lists the outputs, and a notebook draws them.
+
+    Parameters
+    ----------
+    *nodes : function, Node, or tuple of them
+        A tuple gives several ways to one output. The first that a scene allows is used.
+    groups : dict, optional
+        For each group, its members and their outputs; see `join`.
+
+    Examples
+    --------
+    >>> coarse = lfgraph.graphs.multicue().set("regions", region_size=800)
+    >>> "saliency" in coarse
+    True
+    """
 
     nodes: Mapping[str, tuple[Node, ...]]
     groups: Mapping[str, Mapping[str, str]]
@@ -37,18 +57,66 @@ class Graph:
         self._build(_added({}, nodes), groups or {})
 
     def add(self, *nodes: Choices) -> Self:
-        """With further outputs."""
+        """Add outputs.
+
+        Parameters
+        ----------
+        *nodes : function, Node, or tuple of them
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> def lightness(lab):
+        ...     return lab[..., 0]
+        >>> "lightness" in lfgraph.graphs.scene_graph().add(lightness)
+        True
+        """
         return self._edited(_added(self.nodes, nodes))
 
     def replace(self, name: str, *choices: NodeLike) -> Self:
-        """With an output made by another node, which must give the same dims."""
+        """Make an output with another node, which must give the same dims.
+
+        Parameters
+        ----------
+        name : str
+        *choices : function or Node
+            Of several, the first that a scene allows is used.
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> from lfgraph.nodes.regions import grid_regions
+        >>> lfgraph.graphs.multicue().replace("regions", grid_regions).nodes["regions"]
+        (<Node regions(y, x) = grid_regions(shape)>,)
+        """
         self.require([name])
         nodes = tuple(wire(choice, name) for choice in choices)
         _check_same_dims((self.nodes[name][0], *nodes))
         return self._edited({**self.nodes, name: nodes})
 
     def remove(self, *names: str) -> Self:
-        """Without some outputs, which leave their groups too."""
+        """Remove outputs, which leave their groups too.
+
+        Parameters
+        ----------
+        *names : str
+            No other node may need them.
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> lfgraph.graphs.multicue().remove("focusing_flow_distance").cues
+        ['color', 'depth', 'viewing_flow']
+        """
         self.require(names)
         groups = {
             group: {member: output for member, output in members.items() if output not in names}
@@ -57,13 +125,48 @@ class Graph:
         return self._edited({k: v for k, v in self.nodes.items() if k not in names}, groups)
 
     def join(self, group: str, **members: str) -> Self:
-        """With outputs added to a group, each under its member name."""
+        """Add outputs to a group, which a node with `gather` receives as a dict.
+
+        Parameters
+        ----------
+        group : str
+            It also names the dim along which the members lie.
+        **members : str
+            For each member's name, its output.
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> lfgraph.graphs.scene_graph().join("plane", near="depth").groups
+        {'plane': {'near': 'depth'}}
+        """
         self.require(members.values())
         groups = {**self.groups, group: {**self.groups.get(group, {}), **members}}
         return self._edited(self.nodes, groups)
 
-    def set(self, name: str, /, **parameters: Any) -> Self:
-        """With other parameters for a node: `graph.set("regions", region_size=200)`."""
+    def set(self, name: str, /, **parameters: object) -> Self:
+        """Set a node's parameters.
+
+        Parameters
+        ----------
+        name : str
+            The node's output.
+        **parameters
+            Values for its keyword-only arguments, which are checked against their annotations.
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> graph = lfgraph.graphs.multicue().set("regions", region_size=200)
+        >>> graph.nodes["regions"][0].parameters["region_size"]
+        200
+        """
         self.require([name])
         choices = self.nodes[name]
         for key, value in parameters.items():
@@ -76,28 +179,82 @@ class Graph:
             )
         return self._edited({**self.nodes, name: choices})
 
-    def pin(self, name: str, array: Any) -> Self:
-        """With an output fixed to an array, so that nothing before it runs."""
+    def pin(self, name: str, array: ArrayLike) -> Self:
+        """Fix an output to an array, so that nothing before it runs.
+
+        Parameters
+        ----------
+        name : str
+        array : array or DataArray
+            A plain array has the output's own shape. A DataArray may be as `bind` shows it. If its
+            size is another, it is resampled; if it is painted, each region takes its mean.
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> graph, scene = lfgraph.graphs.multicue(), lfgraph.demo_scene(side=64, grid=3)
+        >>> layered = graph.pin("depth", graph.bind(scene)["depth"].round())
+        >>> sorted({*layered.compute(scene, "depth").ravel().tolist()})
+        [0.0, 1.0]
+        """
         self.require([name])
-        old, array = self.nodes[name][0], np.array(array)
-        if array.ndim != len(old.dims):
-            raise GraphError(f"{name} has dims {old.dims}; the array has shape {array.shape}.")
-        if np.issubdtype(old.dtype, np.integer) and np.any(array % 1):
-            raise GraphError(f"{name} holds {old.dtype}; the array has fractions.")
-        sizes = dict(zip(old.dims, array.shape, strict=True))
-        pin = replace(wire(pinned, array=array), dims=old.dims, dtype=old.dtype, sizes=sizes)
-        return self.replace(name, pin)
+        old = self.nodes[name][0]
+        return self.replace(name, fixed(name, array, old.dims, old.dtype, ragged_dims(self.nodes)))
 
-    def bind(self, scene: Scene, *, size: int = WORKING_SIZE) -> "xr.Dataset":
-        """Every output that the scene allows, as a lazy Dataset. Nothing is read or run."""
-        from lfgraph.core.dataset import lazy_dataset
-        from lfgraph.core.plan import Plan
+    def bind(self, scene: "Scene | xr.DataArray", *, size: int = WORKING_SIZE) -> "xr.Dataset":
+        """Give every output that a scene allows, as a lazy Dataset. Nothing is read or run.
 
-        if not isinstance(scene, Scene):
-            raise GraphError(
-                f"bind takes a scene, as open_scene gives, not {type(scene).__name__}."
-            )
-        return lazy_dataset(Plan(self.compile(), scene, size))
+        Parameters
+        ----------
+        scene : Scene or DataArray
+        size : int
+            The working size: the long side is scaled down to this many pixels.
+
+        Returns
+        -------
+        Dataset
+            Most outputs have the working size, on (y, x). The map has the input's, on
+            (input_y, input_x); `regrid` puts them on one grid. A value for each region is painted
+            onto the pixels, and a matrix over regions is padded with NaN. The attributes `derived`
+            and `absent` say how outputs were made, and why others are missing.
+
+        Examples
+        --------
+        >>> result = lfgraph.graphs.multicue().bind(lfgraph.demo_scene(side=64, grid=3))
+        >>> result["contrast"].sel(cue="depth").compute().shape
+        (64, 64)
+        """
+        from lfgraph.core.labelled.one_scene import lazy_dataset
+
+        return lazy_dataset(Plan(self.compile(), as_scene(scene), size))
+
+    def compute(self, scene: "Scene | xr.DataArray", *names: str, size: int = WORKING_SIZE) -> Any:
+        """Compute outputs in this thread, as the plain arrays that nodes receive.
+
+        Parameters
+        ----------
+        scene : Scene or DataArray
+        *names : str
+            The outputs; by default, "saliency".
+        size : int
+            The working size, in pixels.
+
+        Returns
+        -------
+        ndarray, or a tuple with one for each of several names
+
+        Examples
+        --------
+        >>> scene = lfgraph.demo_scene(side=64, grid=3)
+        >>> regions, fusion = lfgraph.graphs.multicue().compute(scene, "regions", "fusion")
+        >>> fusion[regions].shape
+        (64, 64)
+        """
+        values = Plan(self.compile(), as_scene(scene), size).compute(*names or ["saliency"])
+        return tuple(values) if len(values) > 1 else values[0]
 
     def compile(self, compiled: dict[Node, Node] | None = None) -> Program:
         """The graph as its code is now. Graphs that share `compiled` digest each node once."""
@@ -137,6 +294,12 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {', '.join(self.nodes)}>"
+
+    def __str__(self) -> str:
+        lines = (
+            f"{name} ({', '.join(n.dims)}): {n.summary}" for name, (n, *_) in self.nodes.items()
+        )
+        return "\n".join(lines)
 
     def _edited(
         self,
@@ -181,12 +344,6 @@ class Graph:
             elif argument not in step.optional or (is_new and argument in step.by_hand):
                 missing = unknown("input", source, [*self.nodes, *SOURCES])
                 raise GraphError(f"{step.name}: {missing}")
-
-
-@node()
-def pinned(*, array: Any = None) -> Any:
-    """A fixed array."""
-    return array
 
 
 def _added(

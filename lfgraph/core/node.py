@@ -3,21 +3,41 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from functools import wraps
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from lfgraph.core.annotations import checked, dims_of, kinds_of
-from lfgraph.core.errors import GraphError, unknown
+from lfgraph.core.labelled.plain import call_labelled, is_labelled
+from lfgraph.errors import GraphError, unknown
+from lfgraph.image.scaling import as_eight_bit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Parameter = inspect.Parameter
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Node:
-    """A function as one step of a graph. `node` and `wire` make these."""
+    """A function as one step of a graph. `node` and `wire` make these.
+
+    Attributes
+    ----------
+    name : str
+        The name of the output.
+    dims : tuple of str
+    dtype : numpy.dtype
+    inputs : dict
+        For each positional argument, the output that feeds it.
+    parameters : dict
+        The values of the keyword-only arguments.
+
+    Examples
+    --------
+    >>> lfgraph.graphs.multicue().nodes["lab"]
+    (<Node lab(y, x, channel) = lab(all_focus)>,)
+    """
 
     function: Callable[..., Any]
     name: str
@@ -34,6 +54,11 @@ class Node:
     sizes: Callable[..., Mapping[str, int]] | Mapping[str, int] = field(default_factory=dict)
     over: tuple[Literal["frames", "pairs"], str] | None = None
     by_hand: frozenset[str] = frozenset()  # the inputs that `wire` was given
+    coords: Mapping[str, str] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        inputs = ", ".join({**self.inputs, **self.gather}.values())
+        return f"<Node {self.name}({', '.join(self.dims)}) = {self.label}({inputs})>"
 
     def with_parameter(self, name: str, value: Any) -> "Node":
         """A copy with one parameter changed, checked against the function's annotation."""
@@ -57,30 +82,70 @@ def node(
     dtype: DTypeLike = np.float32,
     name: str | None = None,
     sizes: Callable[..., Mapping[str, int]] | Mapping[str, int] | None = None,
+    coords: Mapping[str, str] | None = None,
     over: tuple[Literal["frames", "pairs"], str] | None = None,
     gather: Mapping[str, str] | None = None,
     files: Mapping[str, Callable[..., Any]] | None = None,
 ) -> Callable[[Function], Function]:
-    """Declare a function as a node. The function itself is unchanged.
+    """Declare a function as a node: one step of a graph, from arrays to an array.
 
-    Its positional arguments name the outputs it reads; one that defaults to None is
-    optional. Its keyword-only arguments are its parameters.
+    Its positional arguments name the outputs that it reads, which arrive as read-only NumPy arrays.
+    One that defaults to None is optional. Its keyword-only arguments are its parameters. You can
+    still call it yourself, on NumPy arrays or on DataArrays; it gives back the same kind.
 
-    dims, dtype, name
-        Of the output. The name defaults to the function's.
-    sizes
-        The lengths of dims that this node introduces, or a function that gives them without
-        reading pixels. It may ask by name for the `scene`, the working `shape` and parameters.
-    over
-        `("frames", dim)` or `("pairs", dim)`: the function may be called on runs of
-        `dim` (overlapping by one, for pairs). The runs' results are joined if the output
-        has `dim`, and otherwise averaged by the number of frames or pairs.
-    gather
-        Argument -> group. The argument is a dict of the group's members that the scene has.
-    files
-        Argument -> function of the scene and of its own keyword-only parameters, called
-        when binding. It returns a handle whose `fingerprint` changes with the file,
-        or None if the scene has no such file, and so no such output.
+    These outputs are in every built-in graph, at the working size. `print(graph)` lists them all.
+
+    ===========  =====================  ==========================================================
+    all_focus    (y, x, channel)        the picture, in 8-bit RGB
+    lab          (y, x, channel)        the picture in CIE Lab
+    depth        (y, x)                 in [0, 1], where 1 is near
+    disparity    (y, x)                 pixels a step; near is positive
+    focal_stack  (focus, y, x, channel) the slices, in 8-bit RGB
+    view_grid    (s, t, y, x, channel)  the views; for epipolar images, see
+                                        `help(lfgraph.nodes.view_geometry.epipolar_images)`
+    ===========  =====================  ==========================================================
+
+    Parameters
+    ----------
+    dims : tuple of str
+        The dims of the output. Its shape is checked against them.
+    dtype : dtype
+        The output is converted to it.
+    name : str, optional
+        The name of the output; by default, the function's.
+    sizes : dict or function, optional
+        The lengths of dims that this node introduces, or a function that gives them without reading
+        pixels. It may ask by name for the `scene`, the working `shape` and parameters. A dim such
+        as `region`, which the output `regions` numbers, needs no length.
+    coords : dict, optional
+        Coordinates for xarray, each with the name of the output that holds its values.
+    over : ("frames", dim) or ("pairs", dim), optional
+        The function may be called on chunks of `dim` side by side, which overlap by one frame for
+        pairs. Their results are joined if the output has `dim`, and otherwise averaged.
+    gather : dict, optional
+        For an argument, the group whose members it receives as a dict.
+    files : dict, optional
+        For an argument, a function of the scene and of its own keyword-only parameters. It returns
+        a handle whose `fingerprint` changes with the scene's file, or None if there is no file.
+
+    Returns
+    -------
+    decorator
+
+    See Also
+    --------
+    lfgraph.graphs.CueGraph.add_cue : Let a node count towards the map.
+    run_dataset : Run a graph on a data set.
+
+    Examples
+    --------
+    >>> @lfgraph.node(dims=("y", "x"))
+    ... def redness(lab, *, gain: float = 1.0):
+    ...     return gain * lab[..., 1]
+    >>> mine = lfgraph.graphs.multicue().add_cue(redness, weight=0.2)
+    >>> result = mine.bind(lfgraph.demo_scene(side=64, grid=3))
+    >>> redness(result["lab"], gain=2).dims
+    ('y', 'x')
     """
 
     def declare(function: Function) -> Function:
@@ -94,9 +159,18 @@ def node(
                     f"{function.__name__}: put `*` before {argument.name!r} to make it a parameter."
                 )
         kinds = kinds_of(function)
+        marks = {p.name: mark for p in inputs if (mark := dims_of(kinds[p.name]))}
+        expected = {argument: mark.names for argument, mark in marks.items()}
+        pictures = tuple(argument for argument, mark in marks.items() if mark.is_rgb)
+        output = (name or function.__name__, tuple(dims), np.dtype(dtype))
+
+        @wraps(function)
+        def call(*values: Any, **keywords: Any) -> Any:
+            return _call(function, values, keywords, expected, pictures, output)
+
         owners: list[Callable[..., Any]] = [function, *(files or {}).values()]
-        function.node = Node(  # type: ignore[attr-defined]
-            function,
+        call.node = Node(  # type: ignore[attr-defined]
+            call,
             name or function.__name__,
             function.__name__,
             (inspect.getdoc(function) or "").partition("\n")[0],
@@ -110,36 +184,80 @@ def node(
                 if p.kind is p.KEYWORD_ONLY
             },
             optional=frozenset(p.name for p in inputs if p.default is None),
-            expected_dims={p.name: found for p in inputs if (found := dims_of(kinds.get(p.name)))},
+            expected_dims=expected,
+            coords=coords or {},
             gather=gather or {},
             files=files or {},
             sizes=sizes or {},
             over=over,
         )
-        return function
+        return cast(Function, call)
 
     return declare
+
+
+def _call(
+    function: Callable[..., Any],
+    values: tuple[Any, ...],
+    keywords: dict[str, Any],
+    expected: Mapping[str, tuple[str, ...]],
+    pictures: tuple[str, ...],
+    output: tuple[str, tuple[str, ...], np.dtype],
+) -> Any:
+    def on_arrays(**arguments: Any) -> Any:
+        there = (name for name in pictures if arguments.get(name) is not None)
+        return function(**arguments | {name: as_eight_bit(arguments[name]) for name in there})
+
+    if values:
+        names = inspect.signature(function).bind(*values, **keywords).arguments
+        keywords = dict(zip(names, values, strict=False)) | keywords
+    if any(
+        map(
+            is_labelled,
+            (v for k, v in keywords.items() if k not in (function.__kwdefaults__ or ())),
+        )
+    ):
+        return call_labelled(on_arrays, keywords, expected, *output)
+    return on_arrays(**keywords)
 
 
 NodeLike = Node | Callable[..., Any]
 
 
-def wire(step: NodeLike, name: str | None = None, /, **settings: Any) -> Node:
+def wire(step: NodeLike, name: str | None = None, /, **settings: object) -> Node:
     """Use a node under another output name, with other inputs, or with other parameters.
 
-    `wire(feature_distance, "depth_distance", feature="depth", noise=0.01)`
+    Parameters
+    ----------
+    step : function or Node
+    name : str, optional
+        The new name of its output.
+    **settings
+        For a positional argument, the name of the output that is to feed it. For a keyword-only
+        argument, its value.
+
+    Returns
+    -------
+    Node
+
+    Examples
+    --------
+    >>> from lfgraph.nodes.object_location import enlarged
+    >>> lfgraph.wire(enlarged, values="depth")
+    <Node saliency(input_y, input_x) = enlarged(depth, input_shape)>
     """
     if not isinstance(step, Node):
         if not inspect.isfunction(step):
             raise GraphError(f"{step!r} is not a node; write a function and decorate it @node().")
         # A wrapper made with functools.wraps inherits the declaration, and must still be called.
         declared = getattr(step, "node", None) or node()(step).node  # type: ignore[attr-defined]
-        step = declared if declared.function is step else replace(declared, function=step)
+        is_own = step in (declared.function, declared.function.__wrapped__)
+        step = declared if is_own else replace(declared, function=step)
     wired: Node = step
     for key, value in settings.items():
         if key in wired.inputs:
             wired = replace(
-                wired, inputs={**wired.inputs, key: value}, by_hand=wired.by_hand | {key}
+                wired, inputs={**wired.inputs, key: str(value)}, by_hand=wired.by_hand | {key}
             )
         else:
             wired = wired.with_parameter(key, value)

@@ -9,9 +9,25 @@ _collected: ContextVar[list[tuple[str, bool]]] = ContextVar("notes")
 
 
 def note(message: str, *, warning: bool = False) -> None:
-    """Add a line to the scene's record, or outside a run to the `lfgraph` logger.
+    """From inside a node, add a line to the scene's record. Outside a run, it is logged.
 
-    A warning marks a result that is weaker than the user may expect.
+    Parameters
+    ----------
+    message : str
+    warning : bool
+        Whether it marks a result that is weaker than the user may expect.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> def nearness(depth):
+    ...     if not depth.any():
+    ...         lfgraph.note("depth is flat", warning=True)
+    ...     return depth
+    >>> graph = lfgraph.graphs.multicue().add_cue(nearness, weight=0.1)
     """
     collected = _collected.get(None)
     if collected is None:

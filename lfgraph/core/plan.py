@@ -7,20 +7,17 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from lfgraph.core.digests import digest
-from lfgraph.core.errors import GraphError, InputError, unknown
 from lfgraph.core.node import Node
 from lfgraph.core.program import Program
-from lfgraph.core.scene import SOURCES, WORKING_SIZE, Scene
-from lfgraph.core.steps import Call, Sizes, Step, average_runs, execute, join_runs, needed
+from lfgraph.core.steps import Call, Sizes, Step, average_chunks, execute, join_chunks, needed
+from lfgraph.errors import GraphError, InputError, unknown
+from lfgraph.keys.digests import digest
+from lfgraph.scenes.scene import SOURCES, WORKING_SIZE, Scene
 
-#: Dims whose length is known only once the picture has been segmented.
-RAGGED = ("region", "other_region")
-
-# A task costs the scheduler milliseconds, so frames go in a few runs. Their number does not
+# A task costs the scheduler milliseconds, so frames go in a few chunks. Their number does not
 # depend on the cluster, so that sums are taken in one order and maps are identical everywhere.
-MOST_RUNS = 4
-SHORTEST_RUN = 3
+MOST_CHUNKS = 4
+SHORTEST_CHUNK = 3
 
 
 class Plan:
@@ -35,9 +32,7 @@ class Plan:
         self.absent: dict[str, set[str]] = {}  # output -> sources, any of which would help
         self._known: dict[Any, Any] = {}  # files found and keys made, for `with_program`
         self._sources = scene.sources(size)
-        self.sizes = {"channel": 3}
-        self.sizes["y"], self.sizes["x"] = self._sources["shape"]
-        self.sizes["input_y"], self.sizes["input_x"] = scene.input_shape
+        self.sizes = scene.sizes(size)
 
     def with_program(self, program: Program) -> "Plan":
         """Another graph on the same scene. The two plans share their steps."""
@@ -138,7 +133,7 @@ class Plan:
         if callable(stated):
             stated = stated(self.scene, self._sources["shape"])
         for dim, length in stated.items():
-            if dim in RAGGED:  # an upper bound
+            if dim in self.program.ragged:  # an upper bound
                 self.sizes[dim] = max(length, self.sizes.get(dim, 0))
             elif self.sizes.setdefault(dim, length) != length:
                 raise GraphError(
@@ -146,15 +141,17 @@ class Plan:
                     f"but on {self.scene.name} that dim has {self.sizes[dim]}."
                 )
         for dim in node.dims:
-            if dim not in self.sizes and dim not in RAGGED:
+            if dim not in self.sizes and dim not in self.program.ragged:
                 raise GraphError(
                     f"{node.name}: the length of dim {dim!r} is unknown; "
                     f"declare it with @node(sizes={{{dim!r}: ...}})."
                 )
-        return tuple((dim, None if dim in RAGGED else self.sizes[dim]) for dim in node.dims)
+        return tuple(
+            (dim, None if dim in self.program.ragged else self.sizes[dim]) for dim in node.dims
+        )
 
     def _split(self, node: Node, step: Step, call: Call) -> list[Step]:
-        """A mapped node as one step for each run of frames, and one that puts them together."""
+        """A mapped node as one step for each chunk of frames, and one that puts them together."""
         if node.over is None:
             return [step]
         kind, dim = node.over
@@ -168,22 +165,24 @@ class Plan:
             where = "its inputs" + (" and not its output" if overlap else "")
             raise GraphError(f"{node.name} is mapped over {kind}, so {where} must have {dim!r}.")
         total = self.sizes[dim] - overlap
-        count = min(MOST_RUNS, math.ceil(total / SHORTEST_RUN))
+        count = min(MOST_CHUNKS, math.ceil(total / SHORTEST_CHUNK))
         if count < 2:
             return [step]
 
-        runs = list(pairwise(total * index // count for index in range(count + 1)))
+        chunks = list(pairwise(total * index // count for index in range(count + 1)))
         parts = []
-        for start, stop in runs:
-            run = slice(start, stop + overlap)
+        for start, stop in chunks:
+            chunk = slice(start, stop + overlap)
             part = replace(
                 call,
-                runs={argument: (*[slice(None)] * axis, run) for argument, axis in axes.items()},
+                chunks={
+                    argument: (*[slice(None)] * axis, chunk) for argument, axis in axes.items()
+                },
                 sizes=tuple((d, stop - start if d == dim else n) for d, n in call.sizes),
             )
             parts.append(Step(f"{step.key}-{start}", part, step.inputs))
         if dim in node.dims:
-            combine = partial(join_runs, node.dims.index(dim))
+            combine = partial(join_chunks, node.dims.index(dim))
         else:
-            combine = partial(average_runs, tuple(stop - start for start, stop in runs))
+            combine = partial(average_chunks, tuple(stop - start for start, stop in chunks))
         return [*parts, Step(step.key, combine, tuple(part.key for part in parts))]

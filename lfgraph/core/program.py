@@ -3,14 +3,14 @@
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
-from lfgraph.core.digests import digest
-from lfgraph.core.errors import GraphError
 from lfgraph.core.node import Node
-from lfgraph.core.portable import Portable
-from lfgraph.core.sources import environment_digest
+from lfgraph.errors import GraphError
+from lfgraph.keys.digests import digest
+from lfgraph.keys.portable import Portable
+from lfgraph.keys.sources import environment_digest
 
 Nodes = Mapping[str, tuple[Node, ...]]
 Groups = Mapping[str, Mapping[str, str]]
@@ -30,6 +30,10 @@ class Program:
             compiled |= {node: _compiled(node) for node in choices if node not in compiled}
         own = {name: tuple(map(compiled.__getitem__, choices)) for name, choices in nodes.items()}
         return cls(own, groups, environment_digest())
+
+    @cached_property
+    def ragged(self) -> dict[str, str]:
+        return ragged_dims(self.nodes)
 
     @property
     def functions(self) -> Iterator[Portable]:
@@ -58,6 +62,16 @@ class Program:
             if function.doubt
         )
         return list(dict.fromkeys(lines))
+
+
+def ragged_dims(nodes: Nodes) -> dict[str, str]:
+    """The dims whose length is known only once the graph runs, and the labels that number them.
+
+    A plane of integers such as `regions` numbers the dims `region` and `other_region`.
+    """
+    planes = (n for n, *_ in nodes.values() if n.dims == ("y", "x") and n.dtype.kind in "iu")
+    names = (plane.name for plane in planes if plane.name.endswith("s"))
+    return {f"{prefix}{name[:-1]}": name for name in names for prefix in ("", "other_")}
 
 
 def _compiled(node: Node) -> Node:

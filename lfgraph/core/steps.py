@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lfgraph.core.errors import GraphError
+from lfgraph.errors import GraphError
 
 #: Each dim of an output, with its length if that is known before the node runs.
 Sizes = tuple[tuple[str, int | None], ...]
@@ -77,13 +77,13 @@ class Call:
     slots: tuple[tuple[str, str | None], ...]  # (argument, member of its group) for each value
     sizes: Sizes
     dtype: np.dtype
-    runs: Mapping[str, tuple[slice, ...]]  # the part of an argument that this call covers
+    chunks: Mapping[str, tuple[slice, ...]]  # the part of an argument that this call covers
 
     def __call__(self, *values: np.ndarray) -> np.ndarray:
         arguments = dict(self.constants)
         for (argument, member), value in zip(self.slots, values, strict=True):
             # Other nodes share the value, so a node that writes to it must fail.
-            value = value[self.runs.get(argument, ...)]
+            value = value[self.chunks.get(argument, ...)]
             value.flags.writeable = False
             if member is None:
                 arguments[argument] = value
@@ -104,10 +104,10 @@ class Call:
         return array
 
 
-def join_runs(axis: int, *parts: np.ndarray) -> np.ndarray:
+def join_chunks(axis: int, *parts: np.ndarray) -> np.ndarray:
     return np.concatenate(parts, axis)
 
 
-def average_runs(counts: tuple[int, ...], *parts: np.ndarray) -> np.ndarray:
+def average_chunks(counts: tuple[int, ...], *parts: np.ndarray) -> np.ndarray:
     total = sum(count / sum(counts) * part for count, part in zip(counts, parts, strict=True))
     return np.asarray(total, parts[0].dtype)

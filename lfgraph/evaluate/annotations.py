@@ -4,19 +4,36 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from lfgraph.core.errors import InputError, some
-from lfgraph.core.place import PathLike, Place
+from lfgraph.errors import InputError, some
 from lfgraph.evaluate.masks import find_masks, mask_frames
-from lfgraph.evaluate.scores import binary_mask
+from lfgraph.files.place import PathLike, Place
+from lfgraph.image.scaling import binary_mask, resize
 from lfgraph.io.maps import png
-from lfgraph.io.names import pair_up
-from lfgraph.nodes.scaling import resize
+from lfgraph.scenes.pairing import pair_up
 
 SIDE = 128
 
 
 def majority_vote(masks: Sequence[np.ndarray], *, votes: int | None = None) -> np.ndarray:
-    """True where at least `votes` masks are, by default over half; at the first mask's size."""
+    """Make one mask from several annotations of a scene.
+
+    Parameters
+    ----------
+    masks : list of array (y, x)
+        Each is foreground above half its largest value. Their sizes may differ.
+    votes : int, optional
+        How many must agree; by default, over half.
+
+    Returns
+    -------
+    ndarray (y, x), bool
+        At the size of the first mask.
+
+    Examples
+    --------
+    >>> lfgraph.majority_vote([np.array([[1, 1]]), np.array([[1, 0]]), np.array([[255, 0]])])
+    array([[ True, False]])
+    """
     votes = len(masks) // 2 + 1 if votes is None else votes
     if not 1 <= votes <= len(masks):
         raise InputError(f"{len(masks)} masks cannot give {votes} votes.")

@@ -8,13 +8,14 @@ import numpy as np
 import xarray as xr
 from natsort import natsorted
 
-from lfgraph.core.errors import InputError, RunStopped, some
-from lfgraph.core.place import PathLike, Place
+from lfgraph.errors import InputError, RunStopped, some
 from lfgraph.evaluate.masks import Mask, find_masks, mask_frames
 from lfgraph.evaluate.methods import Methods, check_same_scenes, methods_of, own_masks
-from lfgraph.evaluate.scores import binary_mask, score
+from lfgraph.evaluate.scores import score
+from lfgraph.files.place import PathLike, Place
+from lfgraph.image.scaling import binary_mask
 from lfgraph.io.maps import map_frames
-from lfgraph.io.names import pair_up
+from lfgraph.scenes.pairing import pair_up
 
 BATCH = 16  # scenes a task
 
@@ -22,10 +23,31 @@ BATCH = 16  # scenes a task
 def score_maps(
     maps: Methods, masks: PathLike | Iterable[PathLike] | Mapping[str, Mask] | None = None
 ) -> xr.Dataset:
-    """Every score by method and scene, for the scenes that have a mask and a map of each method.
+    """Score the scenes that have a mask and a current map of every method.
 
-    `maps` holds runs or folders of maps, by name if it is a dict. Whatever was not scored is
-    named in the attribute `unmatched`, a list of lines. It runs on Dask's current scheduler.
+    It runs on Dask's current scheduler.
+
+    Parameters
+    ----------
+    maps : path, or a list or dict of paths
+        A run or a folder of maps for each method. A dict names the methods.
+    masks : path or list of paths, optional
+        Folders of masks, or data sets that have them. By default, the first run's own.
+
+    Returns
+    -------
+    Dataset (method, scene[, threshold])
+        Scores in [0, 1], such as `s_measure`, `mae` and `max_f`, and curves over 256 thresholds.
+        The attribute `unmatched` has a line for everything that was not scored, and `unfinished`
+        names the scenes of a run that are failed, pending or outdated.
+
+    Examples
+    --------
+    >>> scene = lfgraph.demo_scene(side=64, grid=3)
+    >>> lfgraph.save_scene(scene, "set/demo.zarr")
+    >>> _ = lfgraph.run_dataset("ft", "set", "out", client=client)
+    >>> lfgraph.score_maps("out")["s_measure"].dims
+    ('method', 'scene')
     """
     methods = methods_of(maps)
     check_same_scenes(methods, trusted=masks is not None)

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection, Iterable
 
-from lfgraph.core.errors import InputError
-from lfgraph.core.frames import Frames
-from lfgraph.core.place import PathLike, Place
+from lfgraph.errors import InputError
+from lfgraph.files.place import PathLike, Place
 from lfgraph.io.capture import Folder
-from lfgraph.io.dataset import open_dataset
 from lfgraph.io.maps import map_frames, maps_in
 from lfgraph.io.names import role_of
+from lfgraph.io.search import open_dataset
+from lfgraph.scenes.frames import Frames
 
 #: A file, or a mask inside a scene.
 Mask = Place | Frames

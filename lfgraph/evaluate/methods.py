@@ -7,15 +7,14 @@ from itertools import combinations
 
 import numpy as np
 
-from lfgraph.core.errors import InputError, some
-from lfgraph.core.frames import Frames
-from lfgraph.core.place import PathLike, Place
+from lfgraph.errors import InputError, some
 from lfgraph.evaluate.masks import as_list
-from lfgraph.evaluate.scores import binary_mask
+from lfgraph.files.place import PathLike, Place
+from lfgraph.image.scaling import binary_mask, resize
 from lfgraph.io.maps import maps_in
-from lfgraph.nodes.scaling import resize
-from lfgraph.run.results import Run, run_behind
-from lfgraph.run.standing import UNFINISHED
+from lfgraph.results.run import Run, run_behind
+from lfgraph.results.status import UNFINISHED
+from lfgraph.scenes.frames import Frames
 
 LEAST_OVERLAP = 0.95  # of two copies of one mask, which may differ in size and format
 

@@ -5,17 +5,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from lfgraph.nodes.scaling import eight_bit_map, resize
+from lfgraph.image.scaling import binary_mask, eight_bit_map, resize
 
 BETA_SQUARED = 0.3
 EPSILON = np.spacing(1)
 LEVELS = 256
-
-
-def binary_mask(mask: np.ndarray) -> np.ndarray:
-    """Foreground is above half the mask's range, so 0/1, 0/255 and 1-bit masks are the same."""
-    mask = np.nan_to_num(np.atleast_3d(mask)[..., 0])
-    return mask > max(mask.max(), 0) / 2
 
 
 def f_measure(precision: Any, recall: Any) -> Any:

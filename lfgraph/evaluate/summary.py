@@ -5,7 +5,7 @@ import xarray as xr
 
 from lfgraph.evaluate.scores import f_measure
 
-TODAY = (
+STANDARD = (
     "s_measure",
     "mae",
     "weighted_f",
@@ -34,10 +34,30 @@ PUBLISHED = {
 
 
 def summarize(scores: xr.Dataset, *, resamples: int = 1000, seed: int = 0) -> xr.Dataset:
-    """Both protocols' scores, with dims (method, statistic).
+    """Give a data set's scores, with intervals from a paired bootstrap.
 
-    The statistics are the `value`, its 95% interval from `low` to `high`, and the same three
-    for its `difference` from the first method. Every method sees the same resampled scenes.
+    Parameters
+    ----------
+    scores : Dataset (method, scene[, threshold])
+        As `score_maps` gives it.
+    resamples : int
+        How often the scenes are drawn again. Every method sees the same draws.
+    seed : int
+
+    Returns
+    -------
+    Dataset (method, statistic)
+        The standard scores and those of the papers. The statistics are the `value`, its 95%
+        interval from `low` to `high`, and the same three for its `difference` from the first
+        method.
+
+    Examples
+    --------
+    >>> scene = lfgraph.demo_scene(side=64, grid=3)
+    >>> lfgraph.save_scene(scene, "set/demo.zarr")
+    >>> _ = lfgraph.run_dataset("ft", "set", "out", client=client)
+    >>> lfgraph.summarize(lfgraph.score_maps("out"))["f"].shape
+    (1, 6)
     """
     count = scores.sizes["scene"]
     draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
@@ -56,7 +76,7 @@ def summarize(scores: xr.Dataset, *, resamples: int = 1000, seed: int = 0) -> xr
         "precision_at_recall_90": np.max(precision * (recall >= 0.9), axis=-1),
     }
     variables = {}
-    for name in dict.fromkeys(TODAY + PAPERS):
+    for name in dict.fromkeys(STANDARD + PAPERS):
         columns = []
         for values in (overall[name], overall[name] - overall[name][0]):
             columns += [values[:, 0], *np.quantile(values[:, 1:], [0.025, 0.975], axis=1)]

@@ -1,14 +1,14 @@
-"""Scores as text, JSON, CSV and LaTeX. A name is text in each of them."""
+"""Tables of scores, and their forms as text, JSON, CSV and LaTeX. A name is text in each."""
 
 import csv
-import io
 import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
+import pandas as pd
 import xarray as xr
 
-from lfgraph.evaluate.summary import PAPERS, PUBLISHED, TODAY, summarize
+from lfgraph.evaluate.summary import PAPERS, PUBLISHED, STANDARD, summarize
 
 HEADINGS = {
     "s_measure": "S",
@@ -33,75 +33,66 @@ _LATEX = str.maketrans(
 )
 
 
-class Table(NamedTuple):
-    """A cell is a name, a number, or None."""
-
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Any]]
-
-    def cells(self) -> list[list[str]]:
-        """The headings, and then the rows, as they are shown."""
-        headings = [HEADINGS.get(column, column) for column in self.columns]
-        return [headings, *([_shown(cell) for cell in row] for row in self.rows)]
-
-    def text(self) -> str:
-        """Aligned, and valid Markdown."""
-        cells = [[cell.replace("|", r"\|") for cell in row] for row in self.cells()]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        cells.insert(1, ["-" * width for width in widths])
-        return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
-
-    def csv(self) -> str:
-        out = io.StringIO()
-        writer = csv.writer(out, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-        writer.writerows([_inert(cell) for cell in row] for row in (self.columns, *self.rows))
-        return out.getvalue().removesuffix("\n")
-
-    def latex(self) -> str:
-        head, *body = (
-            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in self.cells()
-        )
-        alignment = "".join("l" if isinstance(cell, str) else "r" for cell in self.rows[0])
-        rule = r"\hline"
-        return "\n".join(
-            [rf"\begin{{tabular}}{{{alignment}}}", rule, head, rule, *body, rule, r"\end{tabular}"]
-        )
+def shown(table: pd.DataFrame) -> pd.DataFrame:
+    """The cells and the headings as they are printed."""
+    cells = table.astype(object).map(
+        lambda cell: f"{cell:.3f}" if isinstance(cell, float) else str(cell)
+    )
+    return cells.mask(table.isna(), "").rename(columns=HEADINGS)
 
 
-def _shown(cell: Any) -> str:
-    return f"{cell:.3f}" if isinstance(cell, float) else "" if cell is None else str(cell)
+def as_text(table: pd.DataFrame) -> str:
+    """Aligned, and valid Markdown."""
+    cells = shown(table).map(lambda cell: cell.replace("|", r"\|"))
+    return cells.to_markdown(index=False, disable_numparse=True, tablefmt="github")
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    inert = table.round(6).astype(object).map(_inert)
+    return inert.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").rstrip("\n")
+
+
+def as_latex(table: pd.DataFrame) -> str:
+    cells = shown(table)
+    rows = (cells.columns, *cells.values)
+    head, *body = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in rows)
+    alignment = "".join("l" if isinstance(cell, str) else "r" for cell in table.iloc[0])
+    rule = r"\hline"
+    return "\n".join(
+        [rf"\begin{{tabular}}{{{alignment}}}", rule, head, rule, *body, rule, r"\end{tabular}"]
+    )
 
 
 def _inert(cell: Any) -> Any:
     """A spreadsheet would run a cell that begins like a formula."""
-    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{cell}"
-    return round(cell, 6) if isinstance(cell, float) else cell
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
 
 
 def method_table(
     summary: xr.Dataset,
-    scores: Sequence[str] = tuple(dict.fromkeys(TODAY + PAPERS)),
+    scores: Sequence[str] = tuple(dict.fromkeys(STANDARD + PAPERS)),
     *,
     published: str | None = None,
     intervals: bool = False,
-) -> Table:
+) -> pd.DataFrame:
     """A row for each method. `intervals` adds a column for every statistic of every score."""
-    statistics = summary["statistic"].values.tolist() if intervals else ["value"]
-    columns = [(score, statistic) for score in scores for statistic in statistics]
-    rows: list[list[Any]] = [
-        [str(method), summary.attrs["scenes"]]
-        + [summary[score].loc[method, s].item() for score, s in columns]
-        for method in summary["method"].values
-    ]
+    columns = {"method": summary["method"].values, "scenes": summary.attrs["scenes"]}
+    for score in scores:
+        for statistic in summary["statistic"].values if intervals else ["value"]:
+            columns[f"{score}_{statistic}".removesuffix("_value")] = summary[score].loc[
+                :, statistic
+            ]
+    table = pd.DataFrame(columns)
     if published:
-        known = (PUBLISHED[published].get(score) if s == "value" else None for score, s in columns)
-        rows.append([f"Zhang 2017 as published, {published.upper()}", None, *known])
-    names = [score if s == "value" else f"{score}_{s}" for score, s in columns]
-    return Table(["method", "scenes", *names], rows)
+        name = f"Zhang 2017 as published, {published.upper()}"
+        table.loc[len(table)] = pd.Series({"method": name, **PUBLISHED[published]})
+    return table.astype({"scenes": "Int64", **dict.fromkeys(scores, float)})
 
 
-def interval_table(summary: xr.Dataset, scores: Sequence[str] = ("s_measure", "f", "mae")) -> Table:
+def interval_table(
+    summary: xr.Dataset, scores: Sequence[str] = ("s_measure", "f", "mae")
+) -> pd.DataFrame:
     """95% intervals: of the first method's scores, and of each other's difference from it."""
     first, *others = map(str, summary["method"].values)
     cell = "{0:.3f} [{1:.3f}, {2:.3f}]".format
@@ -111,34 +102,24 @@ def interval_table(summary: xr.Dataset, scores: Sequence[str] = ("s_measure", "f
         rows.append(
             [f"{other} minus {first}", *(signed(*summary[s].values[index]) for s in scores)]
         )
-    return Table(["95% intervals", *scores], rows)
+    return pd.DataFrame(rows, columns=["95% intervals", *scores])
 
 
-def scene_table(scores: xr.Dataset) -> Table:
-    names = [*TODAY, "precision", "recall"]
-    values = scores[names].to_dataarray().transpose("method", "scene", "variable").values.tolist()
-    rows = [
-        [str(method), str(scene), *row]
-        for method, block in zip(scores["method"].values, values, strict=True)
-        for scene, row in zip(scores["scene"].values, block, strict=True)
-    ]
-    return Table(["method", "scene", *names], rows)
+def scene_table(scores: xr.Dataset) -> pd.DataFrame:
+    return (
+        scores[[*STANDARD, "precision", "recall"]].to_dataframe(["method", "scene"]).reset_index()
+    )
 
 
 def as_json(scores: xr.Dataset, summary: xr.Dataset, published: str | None = None) -> str:
     methods: dict[str, Any] = {}
-    for method in summary["method"].values:
-        own = {
-            str(k): v.values.tolist() for k, v in summary.sel({"method": method}).data_vars.items()
-        }
+    for method, rows in scene_table(scores).groupby("method", sort=False):
+        own = {k: v.values.tolist() for k, v in summary.sel({"method": method}).data_vars.items()}
         methods[str(method)] = {name: values[0] for name, values in own.items()} | {
             "intervals": {name: values[1:3] for name, values in own.items()},
             "difference_intervals": {name: values[4:] for name, values in own.items()},
-            "scenes": {},
+            "scenes": rows.drop(columns="method").set_index("scene").to_dict("index"),
         }
-    table = scene_table(scores)
-    for method, scene, *values in table.rows:
-        methods[method]["scenes"][scene] = dict(zip(table.columns[2:], values, strict=True))
     result = {"scored": summary.attrs["scenes"], "unmatched": summary.attrs["unmatched"]}
     result |= {"published": PUBLISHED[published]} if published else {}
     return json.dumps(result | {"methods": methods}, indent=1)
@@ -152,10 +133,10 @@ def formatted(
     if form == "json":
         return as_json(scores, summary, published)
     if per_scene:
-        shown = [scene_table(scores)]
+        tables = [scene_table(scores)]
     elif form == "csv":
-        shown = [method_table(summary, published=published, intervals=True)]
+        tables = [method_table(summary, published=published, intervals=True)]
     else:
         papers = method_table(summary, PAPERS, published=published)
-        shown = [method_table(summary, TODAY), papers, interval_table(summary)]
-    return "\n\n".join(getattr(table, form)() for table in shown)
+        tables = [method_table(summary, STANDARD), papers, interval_table(summary)]
+    return "\n\n".join(map({"text": as_text, "csv": as_csv, "latex": as_latex}[form], tables))

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from lfgraph.core.errors import GraphError, unknown
+import pandas as pd
+
 from lfgraph.core.graph import Graph
-from lfgraph.core.place import PathLike, Place
-from lfgraph.core.scene import WORKING_SIZE
-from lfgraph.evaluate.tables import Table
+from lfgraph.engine.cluster import Cluster, chosen_cluster
+from lfgraph.engine.runner import caller_restored, run_job
+from lfgraph.errors import GraphError, unknown
+from lfgraph.evaluate.tables import as_csv, as_text
 from lfgraph.experiments.fitting import Fitter, before_fusion, draw_weights
 from lfgraph.experiments.fusion_study import (
     SHOWN,
@@ -22,12 +24,15 @@ from lfgraph.experiments.fusion_study import (
 from lfgraph.experiments.labelled import labelled
 from lfgraph.experiments.study import Study, Variant, finished_records
 from lfgraph.experiments.variants import STUDIES, equally
-from lfgraph.graphs.recipe import GRAPHS, Recipe, as_recipe
-from lfgraph.io.dataset import Inputs
-from lfgraph.io.own_files import write_own
+from lfgraph.files.own_files import write_own
+from lfgraph.files.place import PathLike, Place
+from lfgraph.io.search import Inputs
 from lfgraph.nodes.learned_fusion import sacs
-from lfgraph.run.cluster import Cluster
-from lfgraph.run.runner import caller_restored, run_job
+from lfgraph.recipes.recipe import GRAPHS, Recipe, as_recipe
+from lfgraph.scenes.scene import WORKING_SIZE
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 TABLE = "ablation.csv"
 Row = tuple[str, str, dict[str, Any]]  # study, variant, scores
@@ -35,13 +40,21 @@ Row = tuple[str, str, dict[str, Any]]  # study, variant, scores
 
 @dataclass(frozen=True)
 class Ablation:
-    """`table` has a row for each variant; the first is the whole graph."""
+    """What `ablate` found.
 
-    table: Table
+    Attributes
+    ----------
+    table : DataFrame
+        A row of scores in [0, 1] for each variant. The first is the whole graph.
+    failed : dict
+        For each scene that was left out, its error.
+    """
+
+    table: pd.DataFrame
     failed: dict[str, str]
 
     def __repr__(self) -> str:
-        return self.table.text()
+        return as_text(self.table)
 
 
 @caller_restored()
@@ -57,13 +70,54 @@ def ablate(
     size: int = WORKING_SIZE,
     force: bool = False,
     progress: bool = True,
-    **cluster: Any,
+    cluster: Cluster | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    scheduler_file: PathLike | None = None,
+    client: "Client | None" = None,
+    shard: tuple[int, int] | None = None,
+    timeout: float | None = None,
 ) -> Ablation:
     """Score variants of a graph. What they share is computed once a scene.
 
-    By default a built-in graph gets every study that applies to it, and any other graph
-    "leave-out"; `variants` adds graphs of your own, by name. Writes `out/ablation.csv`, and
-    the maps to `out/maps/<variant>`. Further keywords are those of `Cluster`.
+    Parameters
+    ----------
+    graph : Graph or str
+        A graph, the name of a built-in one, or "file.py:function".
+    inputs : path, Scene, DataSet, or a list of paths and scenes
+        Anything that `open_dataset` takes or gives. Every scene needs a mask.
+    out : path or URL
+        It gets `ablation.csv`, and each variant's maps in `maps/<variant>`.
+    studies : list of str, optional
+        Of "cues", "leave-out", "flow", "refinement", "regions", "fusion", "stages" and
+        "color-models". By default a built-in graph gets all that apply, and any other "leave-out".
+    variants : dict, optional
+        Graphs of your own, by name.
+    trials : int
+        The number of random draws of the weights.
+    seed : int
+        It seeds the draws and the splits.
+    size : int
+        The working size: the long side is scaled down to this many pixels.
+    force : bool
+        Compute everything again, and replace the results of other settings.
+    progress : bool
+        Print the progress to standard error.
+    cluster : Cluster, optional
+        Where the scenes run. By default, on a local cluster that fits this machine.
+    workers, scheduler, scheduler_file, client, shard, timeout : optional
+        The fields of `Cluster`, for short.
+
+    Returns
+    -------
+    Ablation
+
+    Examples
+    --------
+    >>> scene = lfgraph.demo_scene(side=64, grid=3)
+    >>> ablation = lfgraph.ablate("multicue", scene, "ablation", studies=["flow"], client=client)
+    >>> ablation.table["variant"].tolist()
+    ['full', 'equal-weights', 'equal-weights-without-flow']
     """
     graph, recipe = as_recipe(graph)
     chosen = _chosen(graph, studies, is_built_in=bool(recipe and recipe.graph in GRAPHS))
@@ -84,7 +138,11 @@ def ablate(
         everything["sacs"] = Variant(graph.replace("fusion", sacs))
         everything["equal-weights"] = equally(graph)
 
-    scenes, folder, where = labelled(inputs), Place.at(out), Cluster(**cluster)
+    scenes, folder, where = (
+        labelled(inputs),
+        Place.at(out),
+        chosen_cluster(cluster, workers, scheduler, scheduler_file, client, shard, timeout),
+    )
     setup = {"job": "ablate", "size": size, "graph": graph.describe()}
     job, reads = (
         Study.of(setup, graph, size, everything, drawn, store),
@@ -109,10 +167,9 @@ def ablate(
         failed |= more
 
     columns = ("scenes", *SHOWN)
-    table = Table(
-        ["study", "variant", *columns], [[s, v, *map(r.get, columns)] for s, v, r in rows]
-    )
-    write_own(folder / TABLE, f"{table.csv()}\n".encode())
+    cells = [[study, variant, *map(row.get, columns)] for study, variant, row in rows]
+    table = pd.DataFrame(cells, columns=["study", "variant", *columns])
+    write_own(folder / TABLE, f"{as_csv(table)}\n".encode())
     return Ablation(table, failed)
 
 

@@ -8,15 +8,15 @@ from typing import Any, Literal, NamedTuple
 import networkx as nx
 import numpy as np
 
-from lfgraph.core.errors import GraphError, InputError
 from lfgraph.core.graph import Graph
 from lfgraph.core.node import node, wire
-from lfgraph.core.place import Place
-from lfgraph.core.scene import Scene
+from lfgraph.errors import GraphError, InputError
 from lfgraph.evaluate.scores import f_measure
 from lfgraph.experiments.study import read_arrays
+from lfgraph.files.place import Place
 from lfgraph.nodes.learned_fusion import Svm, svm_features, svm_fusion
-from lfgraph.run.folder import Record, RunFolder
+from lfgraph.results.folder import Record, RunFolder
+from lfgraph.scenes.scene import Scene
 
 VALIDATION_SHARE = 0.4
 REPEATS = 3

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from lfgraph.core.graph import Graph
-from lfgraph.core.place import Place
+from lfgraph.engine.cluster import Cluster
+from lfgraph.engine.runner import run_job
 from lfgraph.evaluate.compare import as_dataset
 from lfgraph.evaluate.summary import summarize
 from lfgraph.experiments.fitting import Fitter
 from lfgraph.experiments.study import Study, Variant, finished_records, read_arrays
-from lfgraph.io.dataset import DataSet
-from lfgraph.run.cluster import Cluster
-from lfgraph.run.runner import run_job
+from lfgraph.files.place import Place
+from lfgraph.scenes.dataset import DataSet
 
 SHOWN = ("precision", "recall", "f", "ap", "mae", "s_measure", "max_f")
 SceneScores = dict[str, dict[str, Any]]  # variant -> scene -> its scores
@@ -59,7 +59,7 @@ def second_pass(
     scenes, folder = scenes.select(fitter.records), fitter.folder / "fitted"
     variants = {name: Variant(graph) for name, graph in graphs.items()}
     job = Study.of({"job": "fitted fusion"}, fitter.resumed, size, variants)
-    tally = run_job(
+    summary = run_job(
         job, scenes, folder, replace(cluster, shard=(0, 1)), force=force, progress=progress
     )
-    return variant_scores(folder, finished_records(folder, tally, scenes)), tally.failed
+    return variant_scores(folder, finished_records(folder, summary, scenes)), summary.failed

@@ -4,10 +4,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from lfgraph.core.errors import InputError, some
-from lfgraph.core.frames import Frames
-from lfgraph.evaluate.scores import binary_mask
-from lfgraph.io.dataset import DataSet, Inputs, open_dataset
+from lfgraph.errors import InputError, some
+from lfgraph.image.scaling import binary_mask
+from lfgraph.io.search import Inputs, open_dataset
+from lfgraph.scenes.dataset import DataSet
+from lfgraph.scenes.frames import Frames
 
 
 def labelled(inputs: Inputs) -> DataSet:

@@ -9,25 +9,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lfgraph.core.digests import digest
-from lfgraph.core.errors import InputError, RunStopped, some
 from lfgraph.core.graph import Graph
 from lfgraph.core.node import Node
-from lfgraph.core.place import Place
 from lfgraph.core.plan import Plan
 from lfgraph.core.program import Program
-from lfgraph.core.scene import Scene
-from lfgraph.core.sources import module_digest
 from lfgraph.core.steps import Step, execute, needed
+from lfgraph.engine.job import Delivery, Work
+from lfgraph.engine.runner import RunSummary
+from lfgraph.errors import InputError, RunStopped, some
 from lfgraph.evaluate.scores import score
 from lfgraph.experiments.labelled import read_mask
-from lfgraph.io.dataset import DataSet
+from lfgraph.files.place import Place
+from lfgraph.image.scaling import resize
+from lfgraph.jobs.products import render
+from lfgraph.keys.digests import digest
+from lfgraph.keys.sources import module_digest
 from lfgraph.nodes.regions import region_means
-from lfgraph.nodes.scaling import resize
-from lfgraph.run.folder import Record, RunFolder
-from lfgraph.run.job import Delivery, Work
-from lfgraph.run.products import render
-from lfgraph.run.runner import RunSummary
+from lfgraph.results.folder import Record, RunFolder
+from lfgraph.scenes.dataset import DataSet
+from lfgraph.scenes.scene import Scene
 
 TRIALS_A_TASK = 26
 TRIAL_SCORES = ("precision", "recall", "mae")

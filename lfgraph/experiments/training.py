@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from lfgraph import __version__
-from lfgraph.core.errors import InputError
-from lfgraph.core.place import PathLike, Place
+from lfgraph._version import __version__
+from lfgraph.errors import InputError
 from lfgraph.experiments.labelled import labelled
-from lfgraph.io.dataset import Inputs
-from lfgraph.io.own_files import check_writable, write_own
-from lfgraph.nodes.semantic.files import (
+from lfgraph.files.own_files import check_writable, write_own
+from lfgraph.files.place import PathLike, Place
+from lfgraph.io.search import Inputs
+from lfgraph.network.files import (
     DEFAULT_BACKBONE,
     backbone_at,
     find_backbone,
@@ -43,8 +43,8 @@ def train(
     Returns the provenance and the validation scores, which the file holds too.
     """
     require_extra()
-    from lfgraph.experiments._training_loop import fit, serialized
-    from lfgraph.experiments._training_samples import Samples
+    from lfgraph.network.fitting import fit, serialized
+    from lfgraph.network.samples import Samples
 
     target = Place.at(out)
     if target.exists() and not force:

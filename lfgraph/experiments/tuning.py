@@ -1,23 +1,28 @@
 """The random search of cue weights, and the fitting of an SVM in their place."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from lfgraph.core.errors import InputError, unknown
+import pandas as pd
+
 from lfgraph.core.graph import Graph
-from lfgraph.core.place import PathLike, Place
-from lfgraph.core.scene import WORKING_SIZE
-from lfgraph.evaluate.tables import Table
+from lfgraph.engine.cluster import Cluster, chosen_cluster
+from lfgraph.engine.runner import caller_restored, run_job
+from lfgraph.errors import InputError, unknown
+from lfgraph.evaluate.tables import as_text
 from lfgraph.experiments.fitting import EQUAL, GIVEN, Fitter, before_fusion, draw_weights
 from lfgraph.experiments.fusion_study import averaged, overall, second_pass
 from lfgraph.experiments.labelled import labelled
 from lfgraph.experiments.study import Study, finished_records
-from lfgraph.graphs.recipe import Recipe, as_recipe
-from lfgraph.io.dataset import Inputs
-from lfgraph.io.own_files import write_own
-from lfgraph.run.cluster import Cluster
-from lfgraph.run.folder import encoded
-from lfgraph.run.runner import caller_restored, run_job
+from lfgraph.files.own_files import write_own
+from lfgraph.files.place import PathLike, Place
+from lfgraph.io.search import Inputs
+from lfgraph.recipes.recipe import Recipe, as_recipe
+from lfgraph.results.folder import encoded
+from lfgraph.scenes.scene import WORKING_SIZE
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 SCORES = ("precision", "recall", "f", "mae")
 FILES = ("params.json", "params-val.json", "tuning.json", "svm-linear.json", "svm-rbf.json")
@@ -26,16 +31,28 @@ KERNELS: tuple[Literal["linear", "rbf"], ...] = ("linear", "rbf")
 
 @dataclass(frozen=True)
 class Tuning:
-    """`weights` are the best on all scenes. Only the held-out rows of `table` are a fair test."""
+    """What `tune` found.
+
+    Attributes
+    ----------
+    weights : dict
+        For each cue, its best weight on all scenes. They sum to 1.
+    table : DataFrame
+        The scores, in [0, 1]. Only its held-out rows are a fair test.
+    files : list of str
+        What was written.
+    failed : dict
+        For each scene that was left out, its error.
+    """
 
     weights: dict[str, float]
-    table: Table
+    table: pd.DataFrame
     files: list[str]
     failed: dict[str, str]
 
     def __repr__(self) -> str:
         weights = ", ".join(f"{cue} {weight:.3f}" for cue, weight in self.weights.items())
-        return f"{self.table.text()}\n\nbest weights on all scenes: {weights}"
+        return f"{as_text(self.table)}\n\nbest weights on all scenes: {weights}"
 
 
 @caller_restored()
@@ -50,18 +67,61 @@ def tune(
     size: int = WORKING_SIZE,
     force: bool = False,
     progress: bool = True,
-    **cluster: Any,
+    cluster: Cluster | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    scheduler_file: PathLike | None = None,
+    client: "Client | None" = None,
+    shard: tuple[int, int] | None = None,
+    timeout: float | None = None,
 ) -> Tuning:
-    """Search for the cue weights with the best F, computing each scene's cues once.
+    """Search for the cue weights with the best F. Each scene's cues are computed once.
 
-    Writes `out/params.json` (RS-all), `out/params-val.json` (the first split of RS-val) and
-    `out/tuning.json`. With `svm`, it also fits that kernel and writes `out/svm-<kernel>.json`.
-    Further keywords are those of `Cluster`.
+    Parameters
+    ----------
+    graph : Graph or str
+        A graph, the name of a built-in one, or "file.py:function".
+    inputs : path, Scene, DataSet, or a list of paths and scenes
+        Anything that `open_dataset` takes or gives. Every scene needs a mask.
+    out : path or URL
+        It gets `params.json` (the best weights on all scenes), `params-val.json` (the best on the
+        first validation split) and `tuning.json`.
+    trials : int
+        The number of random draws of the weights.
+    seed : int
+        It seeds the draws and the splits.
+    svm : {"linear", "rbf"}, optional
+        Also fit an SVM with this kernel, and write `svm-<kernel>.json`.
+    size : int
+        The working size: the long side is scaled down to this many pixels.
+    force : bool
+        Compute everything again, and replace the results of other settings.
+    progress : bool
+        Print the progress to standard error.
+    cluster : Cluster, optional
+        Where the scenes run. By default, on a local cluster that fits this machine.
+    workers, scheduler, scheduler_file, client, shard, timeout : optional
+        The fields of `Cluster`, for short.
+
+    Returns
+    -------
+    Tuning
+
+    Examples
+    --------
+    >>> graph, scene = lfgraph.graphs.multicue(), lfgraph.demo_scene(side=64, grid=3)
+    >>> tuning = lfgraph.tune(graph, scene, "tuned", trials=3, client=client)
+    >>> tuned = graph.set("weights", **tuning.weights)
+    >>> round(sum(tuning.weights.values()), 6)
+    1.0
     """
     graph, recipe = as_recipe(graph)
     if svm not in (None, *KERNELS):
         raise InputError(unknown("kernel", str(svm), KERNELS))
-    drawn, where = draw_weights(graph, trials, seed), Cluster(**cluster)
+    drawn, where = (
+        draw_weights(graph, trials, seed),
+        chosen_cluster(cluster, workers, scheduler, scheduler_file, client, shard, timeout),
+    )
     scenes, folder = labelled(inputs), Place.at(out)
     setup = {"job": "tune", "size": size, "trials": trials, "seed": seed, "graph": graph.describe()}
     job = Study.of(setup, graph, size, {}, drawn, before_fusion(graph) if svm else ())
@@ -125,5 +185,5 @@ def tune(
     for name, contents in files.items():
         write_own(folder / name, encoded(contents))
     cells = [[method, on, *map(scores.get, ("scenes", *SCORES))] for method, on, scores in rows]
-    table = Table(["method", "scored on", "scenes", *SCORES], cells)
+    table = pd.DataFrame(cells, columns=["method", "scored on", "scenes", *SCORES])
     return Tuning(fitter.weights(best), table, [str(folder / name) for name in files], failed)

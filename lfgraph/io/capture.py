@@ -1,18 +1,17 @@
 """What a layout finds: scenes that are named but not yet opened."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NoReturn
 
-from lfgraph.core.digests import digest
-from lfgraph.core.errors import InputError, unknown
-from lfgraph.core.frames import Frames
-from lfgraph.core.place import PathLike, Place
-from lfgraph.core.scene import Scene
+from lfgraph.errors import InputError, unknown
+from lfgraph.files.own_files import LEDGER, is_own
+from lfgraph.files.place import PathLike, Place
 from lfgraph.io.names import READABLE, ROLE_NAMES, in_order
-from lfgraph.io.own_files import LEDGER, is_own
+from lfgraph.scenes.dataset import Capture
+from lfgraph.scenes.scene import Part
 
 LAYOUTS = ("views", "stack", "pictures", "tiles", "macropixels", "side-by-side")
 
@@ -46,69 +45,6 @@ def grid_of(grid: str | Sequence[int]) -> tuple[int, int]:
     if not match:
         raise InputError(f"a grid is ROWSxCOLUMNS, such as 9x9, not {grid}.")
     return int(match[1]), int(match[2])
-
-
-@dataclass(frozen=True)
-class Part:
-    """Some of a scene's frames, by role, and what was assumed about them."""
-
-    frames: Mapping[str, Frames]
-    grid: tuple[tuple[int, int], ...] = ()
-    far_first: bool = False
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Capture:
-    """A scene that is known by its files. Opening it reads their headers."""
-
-    name: str
-    layout: str
-    readers: tuple[Callable[[], Part], ...]
-    folder: str  # where it lies, which tells it from its namesakes
-    warnings: tuple[str, ...] = ()
-
-    def sources(self, with_mask: bool = True) -> Iterator[Place]:
-        """The files and folders that it is read from."""
-        for read in self.readers:
-            arguments = getattr(read, "args", ())
-            for argument in arguments if with_mask or "mask" not in arguments else ():
-                places = argument if isinstance(argument, list) else [argument]
-                yield from (place for place in places if isinstance(place, Place))
-
-    def fingerprint(self, with_mask: bool) -> str:
-        """It changes when a file does, and needs no file to be opened."""
-        return digest(self.layout, [place.fingerprint for place in self.sources(with_mask)])
-
-    def open(self) -> Scene:
-        parts = [read() for read in self.readers]
-        frames = {role: frames for part in parts for role, frames in part.frames.items()}
-        return Scene(
-            self.name,
-            frames,
-            grid=max((part.grid for part in parts), key=len),
-            far_first=any(part.far_first for part in parts),
-            layout=self.layout,
-            files=tuple(self.sources()),
-            notes=tuple(note for part in parts for note in part.notes),
-            warnings=(
-                *self.warnings,
-                *(w for part in parts for w in part.warnings),
-                *_doubts(frames),
-            ),
-        )
-
-
-def _doubts(frames: Mapping[str, Frames]) -> Iterator[str]:
-    """Nothing in a mosaic's header gives it away, but the size of its mask does."""
-    if {"all_focus", "mask"} <= frames.keys() and "views" not in frames:
-        picture, (height, width) = frames["all_focus"].shape[1:3], frames["mask"].shape[1:3]
-        if (side := picture[0] // height) >= 5 and picture == (side * height, side * width):
-            yield (
-                f"the picture is exactly {side} times its mask; if it holds views, "
-                f"give --layout macropixels (or tiles) --grid {side}x{side}"
-            )
 
 
 def capture(name: str, layout: str, within: Place, *readers: Callable[[], Part]) -> Capture:

@@ -6,12 +6,13 @@ from collections import defaultdict
 import numpy as np
 from PIL import Image
 
-from lfgraph.core.errors import InputError
-from lfgraph.core.frames import Frames
-from lfgraph.core.place import Place
+from lfgraph.errors import InputError
+from lfgraph.files.place import Place
 from lfgraph.io.capture import Folder, Options
 from lfgraph.io.layouts.single_file import in_role
-from lfgraph.io.names import ARRAYS, PICTURES, pair_up
+from lfgraph.io.names import ARRAYS, PICTURES
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.pairing import pair_up
 
 
 def maps_in(folder: Place) -> dict[str, Place]:

@@ -11,12 +11,12 @@ from typing import IO, NamedTuple
 import numpy as np
 from PIL import Image
 
-from lfgraph.core import limits
-from lfgraph.core.digests import digest
-from lfgraph.core.errors import InputError, LfgraphError
-from lfgraph.core.frames import Frames
-from lfgraph.core.place import Place
-from lfgraph.io.channels import channels_of, with_channels
+from lfgraph.errors import InputError, LfgraphError
+from lfgraph.files.place import Place
+from lfgraph.keys.digests import digest
+from lfgraph.scenes import limits
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.roles import channels_of, with_channels
 
 # Named, so that no file reaches a Pillow plug-in that starts another program.
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")

@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from lfgraph.core.errors import InputError
-from lfgraph.core.place import Place
+from lfgraph.errors import InputError
+from lfgraph.files.place import Place
 from lfgraph.io.pictures import Page, picture_frames
 
 SIDE, BLOCKS = 600, 12

@@ -14,26 +14,43 @@ from typing import Any
 
 import numpy as np
 
-from lfgraph.core.digests import digest
-from lfgraph.core.errors import InputError
-from lfgraph.core.frames import Frames
-from lfgraph.core.place import PathLike, Place
-from lfgraph.core.scene import DIMS, ROLES, Scene
-from lfgraph.io.capture import Part
-from lfgraph.io.channels import channels_of, with_channels
+from lfgraph.errors import InputError
+from lfgraph.files.place import PathLike, Place
 from lfgraph.io.pictures import decoding
+from lfgraph.keys.digests import digest
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.roles import DIMS, ROLES, SERIES, channels_of, with_channels
+from lfgraph.scenes.scene import Part, Scene
 
 FORMAT = 1
 ROOT = "zarr.json"
 BLOCK_BYTES = 32 * 2**20  # the most that is held at once, as a shard or as one read
-_DIMS_OF = {"all_focus": DIMS[3:], "depth": DIMS[3:5], "mask": DIMS[3:5]}
 
 # xarray expects what Zarr warns of. A filter around each write would not be thread-safe.
 warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
 
 
 def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False) -> None:
-    """Store a scene, with the values and sizes of its files. Only a store is ever overwritten."""
+    """Store a scene as Zarr, with the values and sizes of its files.
+
+    Parameters
+    ----------
+    scene : Scene
+    path : path or URL
+        By convention it ends in `.zarr`.
+    overwrite : bool
+        Replace a scene's store, once the new one is whole. Nothing else is ever replaced.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> lfgraph.save_scene(lfgraph.demo_scene(side=64, grid=3), "a.zarr")
+    >>> lfgraph.open_scene("a.zarr").light_field.shape
+    (3, 3, 1, 64, 64, 3)
+    """
     import zarr
 
     target = Place.at(path)
@@ -62,7 +79,11 @@ def zarr_location(place: Place) -> dict[str, Any]:
     if place.is_local:
         return {"store": LocalStore(place.path)}
     if not place.fs.async_impl:  # such as a zip
-        return {"store": FsspecStore(AsyncFileSystemWrapper(place.fs), path=place.path)}
+        return {
+            "store": FsspecStore(
+                AsyncFileSystemWrapper(place.fs, asynchronous=True), path=place.path
+            )
+        }
     return {"store": place.url, "storage_options": place.fs.storage_options}
 
 
@@ -108,12 +129,8 @@ def _write_role(root: Any, scene: Scene, role: str) -> dict[str, Any]:
     from zarr.codecs import BloscCodec
 
     frames, group = scene.frames[role], root.create_group(role)
-    frame = frames.frame_shape[: len(_DIMS_OF.get(role, DIMS))]
-    cells: list[tuple[int, ...]] = [()]
-    if role == "views":
-        cells = [(s, t, 0) for s, t in scene.grid]
-    elif role == "focal_stack":
-        cells = [(0, 0, focus) for focus in range(len(frames))]
+    frame = frames.frame_shape[: len(ROLES[role].dims)]
+    cells: Any = scene.cells(role) if role in SERIES else [()]
     leading = tuple(int(last) + 1 for last in np.max(cells, axis=0))
     room = max(1, BLOCK_BYTES * len(frames) // frames.nbytes)
     shard: list[int] = []
@@ -126,7 +143,7 @@ def _write_role(root: Any, scene: Scene, role: str) -> dict[str, Any]:
         chunks=(*[1] * len(leading), *frame),
         shards=(*shard, *frame) if leading else None,
         dtype=frames.dtype,
-        dimension_names=_DIMS_OF.get(role, DIMS),
+        dimension_names=ROLES[role].dims,
         compressors=BloscCodec(cname="zstd", clevel=1),
         config={"write_empty_chunks": True},
     )
@@ -160,12 +177,12 @@ def _check_whole(place: Place, role: str, array: Any, files: int, written: Any) 
 
 
 def _cells(role: str, array: Any, present: Any) -> Any:
-    leading = () if role in _DIMS_OF else array.shape[:3]
+    leading = array.shape[:3] if role in SERIES else ()
     return tuple(cell for cell in np.ndindex(leading) if present is None or present[cell[:2]])
 
 
 def _picture_shape(role: str, array: Any) -> tuple[int, int]:
-    return array.shape[:2] if role in _DIMS_OF else array.shape[3:5]
+    return array.shape[3:5] if role in SERIES else array.shape[:2]
 
 
 def _read(place: Place, role: str, cells: Any, indices: Sequence[int]) -> Iterator[np.ndarray]:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from lfgraph.core.place import PathLike, Place
 from lfgraph.evaluate.scores import f_measure, score
-from lfgraph.experiments.demo import demo_scene, stereo_demo_scene
-from lfgraph.io.own_files import write_own
-from lfgraph.nodes.scaling import resize
+from lfgraph.files.own_files import write_own
+from lfgraph.files.place import PathLike, Place
+from lfgraph.image.scaling import resize
+from lfgraph.jobs.products import render
+from lfgraph.light_fields.rendering import demo_scene, stereo_demo_scene
 from lfgraph.report.sheet import show
-from lfgraph.run.products import render
 
 
 def run_demo(

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from lfgraph.core.errors import InputError
-from lfgraph.core.place import Place
-from lfgraph.io.own_files import write_own
+from lfgraph.errors import InputError
+from lfgraph.files.own_files import write_own
+from lfgraph.files.place import Place
 
 FORMATS = ("png", "pdf", "svg")
 

@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from lfgraph.core.errors import InputError
-from lfgraph.core.frames import Frames
-from lfgraph.core.place import Place
-from lfgraph.core.scene import Scene
+from lfgraph.errors import InputError
 from lfgraph.evaluate.masks import Mask, mask_frames
-from lfgraph.evaluate.scores import binary_mask
+from lfgraph.files.place import Place
+from lfgraph.image.scaling import binary_mask, eight_bit, norm, resize
 from lfgraph.io.maps import map_frames
-from lfgraph.nodes.scaling import eight_bit, norm, resize
 from lfgraph.nodes.view_geometry import central
 from lfgraph.report.panels import panels
-from lfgraph.run.results import Run
+from lfgraph.results.run import Run
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.scene import Scene
 
 SIDE = 176
 QUALITY = 70

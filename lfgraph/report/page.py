@@ -10,20 +10,20 @@ import xarray as xr
 from dask.system import CPU_COUNT
 from natsort import natsorted
 
-from lfgraph.core.errors import InputError
-from lfgraph.core.place import PathLike, Place
-from lfgraph.core.scene import Scene
+from lfgraph.errors import InputError
 from lfgraph.evaluate import tables
 from lfgraph.evaluate.compare import score_maps
 from lfgraph.evaluate.masks import Mask, find_masks
 from lfgraph.evaluate.methods import Methods, check_same_scenes, methods_of, own_masks
-from lfgraph.evaluate.summary import PAPERS, TODAY, summarize
-from lfgraph.io.dataset import Inputs, open_dataset
-from lfgraph.io.names import pair_up
-from lfgraph.io.own_files import check_writable, write_own
+from lfgraph.evaluate.summary import PAPERS, STANDARD, summarize
+from lfgraph.files.own_files import check_writable, write_own
+from lfgraph.files.place import PathLike, Place
+from lfgraph.io.search import Inputs, open_dataset
 from lfgraph.report import figures
 from lfgraph.report.gallery import as_data_url, thumbnails
-from lfgraph.run.results import Run
+from lfgraph.results.run import Run
+from lfgraph.scenes.pairing import pair_up
+from lfgraph.scenes.scene import Scene
 
 SORTED_BY = ("s_measure", "max_f", "weighted_f", "mae")
 
@@ -36,10 +36,33 @@ def write_report(
     pictures: Inputs | None = None,
     published: str | None = None,
 ) -> str:
-    """Write `out/report.html`, or `out` if it ends in .html, and give its path.
+    """Write an HTML page with scores, curves and every scene. It needs no network.
 
-    `maps` holds runs or folders of maps. A run knows its own pictures and masks; for other
-    maps, name them. The curves are also saved beside the page, as PDF and PNG.
+    Parameters
+    ----------
+    maps : path, or a list or dict of paths
+        A run or a folder of maps for each method. A dict names the methods.
+    out : path
+        A folder for `report.html`, or a file that ends in .html. The curves are saved beside it.
+    masks : path or list of paths, optional
+        Folders of masks, or data sets that have them. By default, the first run's own.
+    pictures : path or DataSet, optional
+        The scenes, for maps that are not a run's.
+    published : {"lfsd", "hfut"}, optional
+        Show the figures of Zhang et al. 2017 on this data set beside yours.
+
+    Returns
+    -------
+    str
+        The path of the page.
+
+    Examples
+    --------
+    >>> scene = lfgraph.demo_scene(side=64, grid=3)
+    >>> lfgraph.save_scene(scene, "set/demo.zarr")
+    >>> _ = lfgraph.run_dataset("ft", "set", "out", client=client)
+    >>> lfgraph.write_report("out", "report").endswith("report.html")
+    True
     """
     page = Place.at(out) if str(out).lower().endswith(".html") else Place.at(out) / "report.html"
     methods = methods_of(maps)
@@ -116,12 +139,15 @@ def _scored_parts(scores: xr.Dataset, page: Place, published: str | None) -> dic
             figures.save(figure, page.parent / f"{page.stem}_{name}.{kind}")
         plots.append((name, as_data_url(figures.encoded(figure, "svg"), "image/svg+xml")))
     shown = {
-        "Today's protocol": tables.method_table(summary, TODAY),
+        "Standard scores": tables.method_table(summary, STANDARD),
         "The papers' protocol": tables.method_table(summary, PAPERS, published=published),
         "Paired bootstrap": tables.interval_table(summary),
     }
     return {
-        "tables": {title: table.cells() for title, table in shown.items()},
+        "tables": {
+            title: [[*cells], *cells.values.tolist()]
+            for title, cells in zip(shown, map(tables.shown, shown.values()), strict=True)
+        },
         "plots": plots,
         "scored": scores.sizes["scene"],
         "unmatched": scores.attrs["unmatched"],

@@ -14,7 +14,7 @@ def panels(name: str, array: xr.DataArray) -> Iterator[tuple[str, xr.DataArray]]
         return
     if len(dims) == 2:
         yield name, array
-    elif dims[0] in array.coords:
+    elif array[dims[0]].dtype.kind in "OUT":
         for label in array[dims[0]].values:
             yield f"{name}: {label}", array.sel({dims[0]: label})
     else:

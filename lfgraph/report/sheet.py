@@ -8,32 +8,21 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from lfgraph.core.graph import Graph
-from lfgraph.core.place import PathLike, Place
 from lfgraph.core.plan import Plan
-from lfgraph.core.scene import WORKING_SIZE, Scene
 from lfgraph.core.steps import name_of
-from lfgraph.evaluate.scores import binary_mask
-from lfgraph.graphs.recipe import Recipe, as_recipe
-from lfgraph.io.own_files import check_writable
+from lfgraph.engine.runner import caller_restored
+from lfgraph.files.own_files import check_writable
+from lfgraph.files.place import PathLike, Place
+from lfgraph.image.scaling import binary_mask
+from lfgraph.recipes.recipe import Recipe, as_recipe
 from lfgraph.report import figures
 from lfgraph.report.panels import panels
-from lfgraph.run.runner import caller_restored
+from lfgraph.scenes.scene import WORKING_SIZE, Scene
 
 COLUMNS = 6
 #: Steps of bookkeeping, and copies of what is shown anyway.
-HIDDEN = {
-    "working_views",
-    "lab",
-    "picture",
-    "sharpness",
-    "focusness",
-    "color_index",
-    "region_color",
-} | {
-    "on_border",
-    "region_saliency",
-    "conductance",
-}
+HIDDEN = {"working_views", "lab", "picture", "sharpness", "focusness", "color_index"}
+HIDDEN |= {"region_color", "on_border", "region_saliency", "conductance"}
 
 
 @caller_restored()
@@ -44,9 +33,28 @@ def show(
     *,
     size: int = WORKING_SIZE,
 ) -> xr.Dataset:
-    """Compute the stages that lead to the map, draw them, and return them.
+    """Compute the stages that lead to a scene's map, and draw them on one sheet.
 
-    `out` is a .png, .pdf or .svg file, or a folder for `<scene>-stages.png`.
+    Parameters
+    ----------
+    scene : Scene
+    graph : Graph or str
+        A graph, the name of a built-in one, or "file.py:function".
+    out : path, optional
+        A .png, .pdf or .svg file, or a folder for `<scene>-stages.png`.
+    size : int
+        The working size: the long side is scaled down to this many pixels.
+
+    Returns
+    -------
+    Dataset
+        The stages, as `Graph.bind` shows them. The attribute `sheet` is the file.
+
+    Examples
+    --------
+    >>> stages = lfgraph.show(lfgraph.demo_scene(side=64, grid=3), "ft", "stages.png")
+    >>> list(stages)[-2:]
+    ['color_saliency', 'saliency']
     """
     graph, _ = as_recipe(graph)
     place = Place.at(out or ".")

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from lfgraph.core.node import node
-from lfgraph.nodes.dims import Array, Picture
+from lfgraph.image.scaling import norm
+from lfgraph.nodes.dims import Array, Rgb
 from lfgraph.nodes.pictures import lab
-from lfgraph.nodes.scaling import norm
 
 #: The feature channels: L, a and b, and the sum and difference of each two.
 CHANNELS = np.array(
@@ -22,7 +22,7 @@ CHANNELS = np.array(
 
 @node(name="color_saliency")
 def bms(
-    all_focus: Picture, *, step: int = 8, speck: int = 15, smallest: int = 41, frame: int = 4
+    all_focus: Rgb, *, step: int = 8, speck: int = 15, smallest: int = 41, frame: int = 4
 ) -> Array:
     """How often a pixel is surrounded when colour channels are thresholded every `step` levels.
 

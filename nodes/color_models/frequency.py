@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from lfgraph.core.node import node
-from lfgraph.nodes.dims import Array, Picture
-from lfgraph.nodes.scaling import norm, resize
+from lfgraph.image.scaling import norm, resize
+from lfgraph.nodes.dims import Array, Picture, Rgb
 
 
 @node(name="color_saliency")
@@ -16,7 +16,7 @@ def ft(lab: Picture) -> Array:
 
 
 @node(name="color_saliency")
-def sr(all_focus: Picture, *, width: int = 64, sigma: float = 2.5) -> Array:
+def sr(all_focus: Rgb, *, width: int = 64, sigma: float = 2.5) -> Array:
     """Spectral residual: what a smooth log spectrum does not predict (Hou and Zhang 2007)."""
     grey = cv2.cvtColor(all_focus, cv2.COLOR_RGB2GRAY)
     if np.ptp(grey) == 0:

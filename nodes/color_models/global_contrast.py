@@ -5,16 +5,16 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from lfgraph.core.node import node
-from lfgraph.nodes.dims import Array, Picture, Plane
+from lfgraph.image.scaling import border_band, norm, positions
+from lfgraph.nodes.dims import Array, Picture, Plane, Rgb
 from lfgraph.nodes.regions import centroids, region_means
-from lfgraph.nodes.scaling import border_band, norm, positions
 from lfgraph.nodes.segmentation import graph_regions
 
 BORDER = 0.02
 
 
 @node(name="color_saliency")
-def lc(all_focus: Picture) -> Array:
+def lc(all_focus: Rgb) -> Array:
     """Luminance contrast: a pixel's summed difference from all others (Zhai and Shah 2006)."""
     grey, levels = cv2.cvtColor(all_focus, cv2.COLOR_RGB2GRAY), np.arange(256)
     return norm((np.abs(levels[:, None] - levels) @ np.bincount(grey.ravel(), minlength=256))[grey])

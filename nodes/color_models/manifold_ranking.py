@@ -3,10 +3,10 @@
 import numpy as np
 
 from lfgraph.core.node import node
+from lfgraph.image.scaling import norm
 from lfgraph.nodes.dims import Array, Picture
 from lfgraph.nodes.refinement import linked, ranking
 from lfgraph.nodes.regions import hops, on_border, region_means, slic_regions
-from lfgraph.nodes.scaling import norm
 
 
 @node(name="color_saliency")

@@ -5,9 +5,9 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from lfgraph.core.node import node
+from lfgraph.image.scaling import norm
 from lfgraph.nodes.dims import Array, Picture
 from lfgraph.nodes.regions import region_means, slic_regions
-from lfgraph.nodes.scaling import norm
 
 
 @node(name="color_saliency")

@@ -1,1 +1,7 @@
-"""Saliency from a frozen DINOv2 backbone and a small trained head. Only `_*` files need torch."""
+"""Saliency from a frozen DINOv2 backbone and a small trained head, joined with depth."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__, ["depth_refinement", "outline", "saliency"]
+)

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from lfgraph.core.node import node
-from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPicture, Plane
-from lfgraph.nodes.scaling import resize
+from lfgraph.image.scaling import resize
+from lfgraph.nodes.dims import INPUT_PLANE, Array, InputRgb, Plane
 
 NETWORK_SIDE = 224  # the network's result has this many pixels a side
 
@@ -13,7 +13,7 @@ NETWORK_SIDE = 224  # the network's result has this many pixels a side
 @node(dims=INPUT_PLANE, name="saliency")
 def crisp(
     depth_refined: Plane,
-    picture: InputPicture,
+    picture: InputRgb,
     depth: Plane | None = None,
     depth_trust: Array | None = None,
     *,

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from lfgraph.core import limits
-from lfgraph.core.errors import InputError, some
-from lfgraph.core.frames import Frames
-from lfgraph.core.place import Place
+from lfgraph.errors import InputError, some
+from lfgraph.files.place import Place
 from lfgraph.io.array_files import Variable, opened, variables
-from lfgraph.io.capture import Part
-from lfgraph.io.channels import channels_of, with_channels
 from lfgraph.io.names import role_of
 from lfgraph.io.pictures import decoding
+from lfgraph.scenes import limits
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.roles import channels_of, with_channels
+from lfgraph.scenes.scene import Part, merged
 
 # Axes: s and t are the grid, f the focus, c the channel, and k the channels of all slices in a row.
 _READINGS = {
@@ -40,14 +40,12 @@ def read(file: Place, role: str | None = None, grid: tuple[int, int] | None = No
     if not found:
         raise InputError(f"{file}: it holds no array of at least {limits.MIN_SIDE} px a side.")
     parts = [_part(file, v, role or (roles[v] if found[1:] else None), grid) for v in found]
-    frames = {role: frames for part in parts for role, frames in part.frames.items()}
-    if len(frames) < len(found):
+    if len(merged(parts).frames) < len(found):
         raise InputError(
             f"{file}: it holds several arrays ({some(v.name for v in found)}); "
             "name them LF, focal_stack, all_focus, depth or mask."
         )
-    notes = tuple(note for part in parts for note in part.notes)
-    return Part(frames, max((part.grid for part in parts), key=len), notes=notes)
+    return merged(parts)
 
 
 def _named_role(name: str) -> str | None:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from lfgraph.core import limits
-from lfgraph.core.errors import InputError, some
-from lfgraph.core.place import Place
-from lfgraph.io.capture import Part
-from lfgraph.io.names import folded, numbers
+from lfgraph.errors import InputError, some
+from lfgraph.files.place import Place
+from lfgraph.io.names import numbers
 from lfgraph.io.pictures import Page, pages_of, picture_frames
+from lfgraph.scenes import limits
+from lfgraph.scenes.pairing import folded
+from lfgraph.scenes.scene import Part
 
 
 def read(files: Sequence[Place]) -> Part:

@@ -3,11 +3,13 @@
 import re
 from functools import partial
 
-from lfgraph.core.place import Place
+from lfgraph.files.place import Place
 from lfgraph.io.capture import Folder, Found, Options, capture
 from lfgraph.io.layouts import series, single_file, stereo
-from lfgraph.io.names import PICTURES, folded, pair_up, role_of
+from lfgraph.io.names import PICTURES, role_of
 from lfgraph.io.pictures import pages_of
+from lfgraph.scenes.pairing import folded, pair_up
+from lfgraph.scenes.roles import SERIES
 
 
 def find(folder: Folder, options: Options) -> Found:
@@ -43,9 +45,7 @@ def _series_in(
     if options.layout and not options.series_role:
         return None
     above = role_of(place.parent.name)[1]
-    role = (
-        options.series_role or role_of(place.name)[1] or (above if above in series.ROLES else None)
-    )
+    role = options.series_role or role_of(place.name)[1] or (above if above in SERIES else None)
     pictures = [file for file in files if file.suffix in PICTURES]
     members = [file for file in pictures if "__refocus_" in folded(file.stem)]
     if members:
@@ -53,7 +53,7 @@ def _series_in(
     members = series.longest(files)
     if 2 * len(members) <= len(pictures):
         members = pictures if role else []
-    if len(members) < 2 or role not in (None, *series.ROLES) or pages_of(members[0])[1:]:
+    if len(members) < 2 or role not in (None, *SERIES) or pages_of(members[0])[1:]:
         return None
     role = role or series.role_of_series(members)
     return (role, members) if role else None

@@ -5,10 +5,10 @@ import struct
 from collections.abc import Iterator
 from typing import IO, Any
 
-from lfgraph.core.errors import InputError
-from lfgraph.core.place import Place
-from lfgraph.io.capture import Part
+from lfgraph.errors import InputError
+from lfgraph.files.place import Place
 from lfgraph.io.pictures import Page, decoding, picture_frames
+from lfgraph.scenes.scene import Part
 
 SECTION = struct.Struct(">12sI80s")  # tag, length of the payload, "sha1-..."
 ALIGNMENT = 16

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from lfgraph.core import limits
-from lfgraph.core.errors import InputError
-from lfgraph.core.frames import Frames
-from lfgraph.core.place import Place
-from lfgraph.io.capture import Part
+from lfgraph.errors import InputError
+from lfgraph.files.place import Place
 from lfgraph.io.pictures import Page, picture_frames
+from lfgraph.scenes import limits
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.scene import Part
 
 
 def read(file: Place, kind: str, grid: tuple[int, int]) -> Part:

@@ -3,11 +3,12 @@
 from functools import partial
 from typing import Any
 
-from lfgraph.core.errors import InputError
-from lfgraph.core.place import Place
+from lfgraph.errors import InputError
+from lfgraph.files.place import Place
 from lfgraph.io.capture import Folder, Found, Options, capture
 from lfgraph.io.layouts import series, single_file, stereo
 from lfgraph.io.names import role_of
+from lfgraph.scenes.roles import SERIES
 
 
 def find(folder: Folder, options: Options) -> Found | None:
@@ -18,18 +19,18 @@ def find(folder: Folder, options: Options) -> Found | None:
         return None
     if not files and not (folders and all(_holds_one_scene(*item) for item in folders.items())):
         return None
-    folders = {role: places for role, places in folders.items() if role in series.ROLES}
+    folders = {role: places for role, places in folders.items() if role in SERIES}
     pair = stereo.pairs(folder.files).get("")
     named = {role: files.get(role, []) + folders.get(role, []) for role in (*files, *folders)}
     used = {*(place for places in named.values() for place in places), *(pair or ())}
 
     loose = series.longest([file for file in folder.files if file not in used])
     loose_role = None
-    if len(loose) > 1 and not named.keys() & series.ROLES:
+    if len(loose) > 1 and not named.keys() & SERIES:
         loose_role = options.series_role or series.role_of_series(loose)
         if not loose_role:  # pictures of many scenes, one of which happens to be `image.png`
             return None
-    if not (pair or loose_role or named.keys() & {"picture", *series.ROLES}):
+    if not (pair or loose_role or named.keys() & {"picture", *SERIES}):
         return None
 
     picture = named.get("picture", [None])[0]
@@ -67,7 +68,7 @@ def _by_role(places: list[Place]) -> dict[str, list[Place]]:
 
 
 def _holds_one_scene(role: str, places: list[Place]) -> bool:
-    if role not in series.ROLES or len(places) > 1:
+    if role not in SERIES or len(places) > 1:
         return False
     inside = Folder(places[0])
     files = series.longest(inside.files)

@@ -5,12 +5,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from lfgraph.core.errors import InputError
-from lfgraph.core.place import Place
-from lfgraph.io.capture import Folder, Found, Options, Part, capture, refusal
+from lfgraph.errors import InputError
+from lfgraph.files.place import Place
+from lfgraph.io.capture import Folder, Found, Options, capture, refusal
 from lfgraph.io.layouts import series, single_file, stereo
-from lfgraph.io.names import PICTURES, pair_up, role_of
+from lfgraph.io.names import PICTURES, role_of
 from lfgraph.io.pictures import pages_of
+from lfgraph.scenes.pairing import pair_up
+from lfgraph.scenes.roles import SERIES
+from lfgraph.scenes.scene import Part
 
 LEADING = ("picture", "left", "focal_stack", "views")  # the first that is there names the scenes
 Entries = dict[str, list[Place]]  # by stem: one file, one folder, or the files of a series
@@ -86,7 +89,7 @@ def _add_set(found: Found, within: Place, roles: dict[str, Place], options: Opti
 def _entries(folder: Folder, role: str) -> Entries:
     entries: Entries = defaultdict(list)
     files = folder.files
-    if role in series.ROLES:
+    if role in SERIES:
         for place in folder.folders:
             entries[place.name].append(place)
         pictures = [file for file in files if file.suffix in PICTURES]
@@ -101,7 +104,7 @@ def _entries(folder: Folder, role: str) -> Entries:
 
 def _reader(role: str, parts: Entries, options: Options) -> Callable[[], Part]:
     first, *others = parts[role]
-    if others and (role not in series.ROLES or first.stem == others[0].stem):
+    if others and (role not in SERIES or first.stem == others[0].stem):
         return refusal(f"{first} and {others[0].name} have one stem; keep one of them.")
     if first.is_folder:
         return partial(series.read_folder, first, role, options)

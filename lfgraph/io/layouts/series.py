@@ -6,14 +6,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from lfgraph.core.errors import InputError, some
-from lfgraph.core.place import Place
-from lfgraph.io.capture import Folder, Options, Part
+from lfgraph.errors import InputError, some
+from lfgraph.files.place import Place
+from lfgraph.io.capture import Folder, Options
 from lfgraph.io.layouts import focal_stack, single_file, view_grid
-from lfgraph.io.names import PICTURES, folded, template
+from lfgraph.io.names import PICTURES, template
 from lfgraph.io.resemblance import blur_ratio, show_one_scene
+from lfgraph.scenes.pairing import folded
+from lfgraph.scenes.scene import Part
 
-ROLES = ("views", "focal_stack")
 LONGEST_STACK = 24  # of those that their names do not announce
 LEAST_BLUR_RATIO = 1.5  # views differ less, from resampling alone
 _SCENE_OF = {

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from lfgraph.core.place import Place
-from lfgraph.io.capture import Capture, Options, Part, capture, refusal
+from lfgraph.files.place import Place
+from lfgraph.io.capture import Options, capture, refusal
 from lfgraph.io.layouts import arrays, focal_stack, lytro, mosaic, stereo
 from lfgraph.io.names import ARRAYS, PICTURES, READABLE
 from lfgraph.io.pictures import Page, picture_frames
+from lfgraph.scenes.dataset import Capture
+from lfgraph.scenes.scene import Part
 
 Reader = Callable[[], Part]
 

@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lfgraph.core.errors import InputError
-from lfgraph.core.place import Place
-from lfgraph.io.capture import Part
+from lfgraph.errors import InputError
+from lfgraph.files.place import Place
 from lfgraph.io.layouts import mosaic
-from lfgraph.io.names import PICTURES, folded
+from lfgraph.io.names import PICTURES
 from lfgraph.io.pictures import Page, pages_of, picture_frames
+from lfgraph.scenes.pairing import folded
+from lfgraph.scenes.scene import Part
 
 GRID = ((0, 0), (0, 1))
 _EYE = re.compile(r"(?:(.*?)[_ -]+)?(?:(left|l|im0)|right|r|im1)", re.IGNORECASE)

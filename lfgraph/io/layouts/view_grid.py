@@ -6,12 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from lfgraph.core import limits
-from lfgraph.core.errors import InputError, some
-from lfgraph.core.place import Place
-from lfgraph.io.capture import Options, Part
+from lfgraph.errors import InputError, some
+from lfgraph.files.place import Place
+from lfgraph.io.capture import Options
 from lfgraph.io.names import numbers
 from lfgraph.io.pictures import Page, picture_frames
+from lfgraph.scenes import limits
+from lfgraph.scenes.scene import Part
 
 Cell = tuple[int, int]
 LONGEST_ROW = 11  # with one index, more views than this may as well be a cross

@@ -1,0 +1,1 @@
+"""The boundary between the plain arrays of nodes and xarray, in both directions."""

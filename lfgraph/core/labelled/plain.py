@@ -1,0 +1,113 @@
+"""From DataArrays back to the plain arrays that nodes take: the reverse of `display`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from lfgraph.errors import GraphError
+from lfgraph.image.scaling import resample
+
+#: Keys in the encoding of what `bind` shows: the node's own dims, and the regions it is painted on.
+DIMS, LABELS = "lfgraph_dims", "lfgraph_labels"
+PLANE = ("y", "x")
+INPUT_PLANE = ("input_y", "input_x")
+
+
+def is_labelled(value: Any) -> bool:
+    """Whether a value is a DataArray, or a group of them. It does not import xarray."""
+    return (
+        any(map(is_labelled, value.values())) if type(value) is dict else hasattr(value, "coords")
+    )
+
+
+def arranged(array: Any, dims: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:
+    """A DataArray's values in the order of a node's dims, and the dims that they now have.
+
+    Either grid of pixels stands for the other. Where the node has a dim of regions and the array
+    has pixels instead, they stay as (y, x) in its place. Padding is cut off.
+    """
+    own, wanted = (
+        (INPUT_PLANE, PLANE) if "y" in dims or "input_y" not in dims else (PLANE, INPUT_PLANE)
+    )
+    array = array.rename(
+        {a: b for a, b in zip(own, wanted, strict=True) if a in array.dims and b not in array.dims}
+    )
+    array = array.squeeze([d for d in array.dims if d not in dims and array.sizes[d] == 1])
+    missing = [dim for dim in dims if dim not in array.dims]
+    if len(missing) == 1 and "y" in array.dims and "y" not in dims:
+        dims = [part for dim in dims for part in (PLANE if dim in missing else (dim,))]
+    if set(array.dims) != set(dims):
+        raise GraphError(f"the array has dims {array.dims}, where {tuple(dims)} are needed.")
+    values = np.asarray(array.transpose(*dims))
+    for axis, dim in enumerate(dims):
+        if dim not in (*PLANE, *INPUT_PLANE) and values.dtype.kind == "f":
+            is_padding = np.isnan(values).all(axis=tuple({*range(values.ndim)} - {axis}))
+            values = values.take(range(len(is_padding) - is_padding[::-1].argmin()), axis)
+    return values, tuple(dims)
+
+
+def unpainted(axis: int, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each region's mean of values that have (y, x) at `axis`."""
+    values, counts = resample(values, labels.shape, axis), np.bincount(labels.ravel())
+    rows = np.moveaxis(values, (axis, axis + 1), (-2, -1))
+    means = [np.bincount(labels.ravel(), row) / counts for row in rows.reshape(-1, labels.size)]
+    return np.moveaxis(np.reshape(means, (*rows.shape[:-2], -1)), -1, axis).astype(values.dtype)
+
+
+def call_labelled(
+    function: Callable[..., Any],
+    arguments: Mapping[str, Any],
+    expected: Mapping[str, tuple[str, ...]],
+    name: str,
+    dims: tuple[str, ...],
+    dtype: np.dtype,
+) -> Any:
+    """Call a node's function on DataArrays, and show its result as `bind` would."""
+    import xarray as xr
+
+    groups = [value.values() if type(value) is dict else [value] for value in arguments.values()]
+    given = [array for group in groups for array in group if is_labelled(array)]
+    known = [array.encoding[LABELS] for array in given if LABELS in array.encoding]
+    labels = arguments.get("regions", next(iter(known), None))
+    labels = None if labels is None else np.asarray(labels)
+
+    def plain(name: str, value: Any) -> Any:
+        if not is_labelled(value):
+            return value
+        if type(value) is dict:
+            return {member: plain(name, array) for member, array in value.items()}
+        if name.startswith("input_") and "x" in value.dims:  # it stands for frames
+            values = np.asarray(
+                value if "channel" in value.dims else value.expand_dims("channel", -1)
+            )
+            return values.reshape(-1, *values.shape[-3:])
+        own = expected.get(name) or value.encoding.get(DIMS, value.dims)
+        values, found = arranged(
+            value, own if name in expected or len(own) <= value.ndim else value.dims
+        )
+        if len(found) <= len(own):
+            return values
+        if labels is None:
+            raise GraphError(
+                f"{name} is painted on regions that are unknown here; use Graph.compute."
+            )
+        return unpainted(found.index("y"), values, labels)
+
+    result = np.asarray(function(**{k: plain(k, v) for k, v in arguments.items()}), dtype)
+    encoding: dict[str, Any] = {DIMS: dims}
+    if labels is not None and sum("region" in dim for dim in dims) == 1 and "y" not in dims:
+        axis, encoding[LABELS] = dims.index("region"), labels
+        result, dims = np.take(result, labels, axis), (*dims[:axis], *PLANE, *dims[axis + 1 :])
+    if all("y" not in array.dims for array in given) and any("input_y" in a.dims for a in given):
+        dims = tuple(f"input_{dim}" if dim in PLANE else dim for dim in dims)
+    sizes = dict(zip(dims, result.shape, strict=True))
+    coords = {
+        k: c.variable
+        for a in given
+        for k, c in a.coords.items()
+        if c.sizes.items() <= sizes.items()
+    }
+    made = xr.DataArray(result, coords, dims, name)
+    made.encoding = encoding
+    return made

@@ -1,0 +1,50 @@
+"""What the runner asks of a job: the work for one scene, as steps."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from lfgraph.core.program import Program
+from lfgraph.core.steps import Step
+from lfgraph.results.folder import Contents
+from lfgraph.scenes.scene import Scene
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """What a product's step gives: files by their path in the output folder, and values for the
+    scene's record."""
+
+    files: Mapping[str, Contents] = field(default_factory=dict)
+    values: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Work:
+    """`products` gives the key of each step that returns a Delivery. The first is the main one."""
+
+    steps: Mapping[str, Step]
+    products: Mapping[str, str]
+    about: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Job(Protocol):
+    """It is sent to the workers, so it holds programs and not graphs."""
+
+    @property
+    def setup(self) -> Mapping[str, Any]:
+        """What makes this job the same job, as JSON values. A folder holds one setup."""
+
+    @property
+    def programs(self) -> Sequence[Program]:
+        """All the code that it runs."""
+
+    @property
+    def details(self) -> Any:
+        """Whatever else its main product depends on."""
+
+    def entries(self, scenes: Iterable[str]) -> Iterable[str]:
+        """The names that it writes at the top of the output folder."""
+
+    def work(self, scene: Scene, record: Mapping[str, Any]) -> Work:
+        """`record` is that of the scene's last run, or empty."""

@@ -1,0 +1,193 @@
+"""A sliding window of scenes on a cluster, so that nothing grows with the data set.
+
+With a scene for every thread, a task is one whole scene or a few cheap ones, planned on the worker.
+With fewer, each step is a task, so that one scene spreads over the cluster.
+"""
+
+import pickle
+import queue
+import time
+import uuid
+import zlib
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import cloudpickle
+from distributed import KilledWorker
+
+from lfgraph.core.steps import name_of
+from lfgraph.engine.attempt import Attempts, DueSteps, Verdict
+from lfgraph.engine.isolation import run_isolated
+from lfgraph.engine.timed_steps import Failure, failure_of
+from lfgraph.engine.workers import Workers
+from lfgraph.scenes.dataset import Capture
+
+TASK_SECONDS = 1.0  # cheap scenes share a task of about this length
+MOST_SCENES_A_TASK = 32
+# An adaptive cluster asks for the workers that would finish the visible work in five seconds.
+TASKS_A_THREAD, TASKS_BEYOND = 10, 32
+MOST_BYTES = 2**26  # of tasks that wait for a thread, where they carry arrays or models
+MOST_DEATHS = 25  # in a row, of workers that run one task in isolation
+
+
+@dataclass
+class Submission:
+    captures: Sequence[Capture]
+    is_spread: bool = False
+    deaths: int = 0
+    size: int = 0
+    future: Any = None
+
+
+class Window:
+    """Submits scenes while there is room, and gives their verdicts as they finish."""
+
+    def __init__(self, workers: Workers, attempts: Attempts, shared: bytes) -> None:
+        self._workers, self._attempts, self._shared = workers, attempts, shared
+        self._submissions: dict[str, Submission] = {}
+        self._finished: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._submitted = self._bytes = 0
+        self._seconds: float | None = None  # that a scene has lately taken
+        self._working = time.monotonic()  # when a worker was last able to work
+
+    def through(self, captures: Sequence[Capture]) -> Iterator[Verdict]:
+        waiting = deque(captures)
+        is_spread = len(waiting) < max(self._workers.threads, 2)
+        while waiting or self._submissions:
+            while waiting and self._has_room():
+                count = 1 if is_spread else self._scenes_a_task(len(waiting))
+                yield from self._submit(
+                    Submission([waiting.popleft() for _ in range(count)], is_spread)
+                )
+            if self._workers.poll():
+                yield from self._rescue(waiting)
+            try:
+                mark = self._finished.get(block=bool(self._submissions), timeout=1)
+            except queue.Empty:
+                continue
+            if mark in self._submissions:
+                yield from self._collect(self._withdraw(mark))
+
+    def cancel(self) -> None:
+        """Dropping the futures is enough, and needs no answer from the scheduler."""
+        for mark in list(self._submissions):
+            self._withdraw(mark).future.release()
+
+    def _has_room(self) -> bool:
+        threads, count = max(self._workers.threads, 1), len(self._submissions)
+        most = 2 * threads + 8 if self._seconds is None else TASKS_A_THREAD * threads + TASKS_BEYOND
+        return count < 2 * threads or (count < most and self._bytes < MOST_BYTES)
+
+    def _scenes_a_task(self, left: int) -> int:
+        """Fewer towards the end, so that all threads finish together."""
+        fitting = TASK_SECONDS / max(self._seconds or TASK_SECONDS, 1e-3)
+        return max(
+            1, int(min(fitting, MOST_SCENES_A_TASK, left / (4 * max(self._workers.threads, 1))))
+        )
+
+    def _submit(self, submission: Submission) -> Iterator[Verdict]:
+        # Keys are apart from every other attempt's, so that the cluster never serves a failure
+        # again; and in one group for each node, since the scheduler keeps every group.
+        mark, client = uuid.uuid4().hex, self._workers.client
+        self._submitted += 1
+        self._workers.check_scheduler()
+        options = {"pure": False, "priority": -self._submitted}  # earlier scenes go first
+        if submission.is_spread and not submission.deaths:
+            planned = self._attempts.plan(submission.captures[0])
+            if not isinstance(planned, DueSteps):
+                yield planned
+                return
+            futures: dict[str, Any] = {}
+            for step in planned.steps:
+                key, inputs = (
+                    (name_of(step.key), f"{step.key}-{mark}"),
+                    map(futures.get, step.inputs),
+                )
+                call = cloudpickle.dumps(step.function)
+                futures[step.key] = client.submit(_run_step, call, *inputs, key=key, **options)
+            submission.future = futures[planned.steps[-1].key]
+        else:
+            own = cloudpickle.dumps(submission.captures)
+            submission.size = len(own) + len(self._shared)
+            arguments = (self._shared, own, submission.deaths > 0)
+            submission.future = client.submit(
+                _run_scenes, *arguments, key=("scenes", mark), **options
+            )
+        self._submissions[mark] = submission
+        self._bytes += submission.size
+        submission.future.add_done_callback(lambda _: self._finished.put(mark))
+
+    def _withdraw(self, mark: str) -> Submission:
+        self._bytes -= self._submissions[mark].size
+        return self._submissions.pop(mark)
+
+    def _collect(self, submission: Submission) -> Iterator[Verdict]:
+        future, self._working = submission.future, time.monotonic()
+        try:
+            result = future.result(timeout=30)
+        except (KilledWorker, CancelledError, TimeoutError):  # the last: its worker died just now
+            submission.deaths += 1
+            message = f"{MOST_DEATHS} workers in a row died under it; run the command again."
+            if submission.deaths <= MOST_DEATHS:
+                yield from self._submit(submission)
+            else:
+                yield from self._fail(submission.captures, Failure("crash", message))
+        except Exception as error:  # such as a task that a worker cannot unpickle
+            self._workers.check_scheduler()
+            yield from self._fail(submission.captures, failure_of(error, "the cluster"))
+        else:
+            for verdict in [result] if isinstance(result, Verdict) else result:
+                if verdict.outcome == "computed" or self._seconds is None:
+                    self._seconds = (verdict.seconds + (self._seconds or verdict.seconds)) / 2
+                yield verdict
+        finally:
+            future.release()
+
+    def _rescue(self, waiting: deque[Capture]) -> Iterator[Verdict]:
+        """A paused worker keeps its tasks for ever. They move, or fail if no worker is left."""
+        stuck, is_working = (
+            self._workers.waiting_on_paused() if self._workers.paused else ([], True)
+        )
+        if is_working or self._workers.threads:
+            self._working = time.monotonic()
+        if self._workers.threads:
+            for mark in {key[1][-32:] for key in stuck if isinstance(key, tuple)} & {
+                *self._submissions
+            }:
+                submission = self._withdraw(mark)
+                submission.future.release()
+                yield from self._submit(submission)
+        elif time.monotonic() - self._working > self._attempts.timeout:
+            left = [c for submission in self._submissions.values() for c in submission.captures] + [
+                *waiting
+            ]
+            self.cancel()
+            waiting.clear()
+            message = "every worker is paused for lack of memory; restart them, or give them more."
+            yield from self._fail(left, Failure("memory", message))
+
+    def _fail(self, captures: Sequence[Capture], failure: Failure) -> Iterator[Verdict]:
+        return (self._attempts.fail(capture.name, failure) for capture in captures)
+
+
+def packed(attempts: Attempts) -> bytes:
+    """Opaque, so that the scheduler holds it without importing or searching it."""
+    return zlib.compress(cloudpickle.dumps(attempts), 1)
+
+
+@lru_cache(maxsize=2)
+def _unpacked(shared: bytes) -> Attempts:
+    return pickle.loads(zlib.decompress(shared))
+
+
+def _run_scenes(shared: bytes, own: bytes, is_suspect: bool) -> list[Verdict]:
+    attempts, captures = _unpacked(shared), pickle.loads(own)
+    return run_isolated(attempts, captures) if is_suspect else list(map(attempts, captures))
+
+
+def _run_step(call: bytes, *earlier: Any) -> Any:
+    return pickle.loads(call)(*earlier)

@@ -1,0 +1,111 @@
+"""What a run knows of a cluster's workers: how many there are, and whether they can work."""
+
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from functools import partial
+from typing import Any
+
+from distributed import WorkerPlugin
+
+from lfgraph._version import __version__
+from lfgraph.engine.cluster import ClusterError
+from lfgraph.engine.timed_steps import prepare_worker
+from lfgraph.errors import RunStopped
+
+POLL_SECONDS = 2.0
+POLL_SECONDS_A_WORKER = 0.02  # the scheduler's answer grows with the cluster
+ANSWER_SECONDS = 60
+
+
+class _Preparation(WorkerPlugin):
+    name = "lfgraph"
+
+    def __init__(self) -> None:
+        self.client_process = (os.uname().nodename if hasattr(os, "uname") else "", os.getpid())
+
+    def setup(self, worker: Any) -> None:
+        if _Preparation().client_process != self.client_process:  # the caller stays as it is
+            prepare_worker()
+
+
+class Workers:
+    """`threads` counts those that take work. `paused` lists the workers that take none."""
+
+    def __init__(self, client: Any, say: Callable[[str], None]) -> None:
+        self.client, self._say = client, say
+        self.threads = 0
+        self.paused: list[str] = []
+        self._polled, self._said = -float("inf"), ""
+        self._check_install()
+        self.poll()
+
+    def poll(self) -> bool:
+        """Ask the scheduler, if it is time to; say whether it was."""
+        count = self.threads + len(self.paused)
+        if time.monotonic() - self._polled < POLL_SECONDS + POLL_SECONDS_A_WORKER * count:
+            return False
+        identity = self.ask(partial(self.client.sync, self.client.scheduler.identity, n_workers=-1))
+        workers = identity["workers"]
+        self.paused = [address for address, w in workers.items() if w["status"] == "paused"]
+        self.threads = sum(w["nthreads"] for w in workers.values() if w["status"] == "running")
+        self._polled, trouble = time.monotonic(), ""
+        if self.paused:
+            trouble = (
+                f"{len(self.paused)} of {len(workers)} workers paused for lack of memory; scenes "
+                "move to the others, or fail after --timeout if there are none"
+            )
+        elif not workers:
+            trouble = (
+                "the cluster has no workers; waiting for some (Ctrl-C stops, and loses nothing)"
+            )
+        if trouble and trouble != self._said:
+            self._say(trouble)
+        self._said = trouble
+        return True
+
+    def waiting_on_paused(self) -> tuple[list[Any], bool]:
+        """The keys that a paused worker holds and has not begun, and whether it has begun any."""
+        held = self.ask(
+            partial(self.client.sync, self.client.scheduler.processing, workers=self.paused)
+        )
+        keys = [tuple(k) if isinstance(k, list) else k for own in held.values() for k in own]
+        stacks = keys and self.ask(
+            partial(self.client.sync, self.client.scheduler.call_stack, keys=keys)
+        )
+        begun = {str(key) for own in (stacks or {}).values() for key in own}
+        return [key for key in keys if str(key) not in begun], bool(begun)
+
+    def ask(self, question: Callable[..., Any]) -> Any:
+        self.check_scheduler()
+        try:
+            return question(callback_timeout=ANSWER_SECONDS)
+        except (OSError, CancelledError) as error:
+            raise _lost() from error
+
+    def check_scheduler(self) -> None:
+        if self.client.status != "running":
+            raise _lost()
+
+    def _check_install(self) -> None:
+        def version() -> str:
+            try:
+                import lfgraph
+            except ImportError:
+                return "not installed"
+            return lfgraph.__version__
+
+        found = self.ask(partial(self.client.run, version, on_error="ignore"))
+        found["the scheduler"] = self.client.run_on_scheduler(version)
+        for where, theirs in found.items():
+            if theirs != __version__:
+                raise ClusterError(f"lfgraph is {theirs} on {where}; install {__version__} there.")
+        self.client.register_plugin(_Preparation())
+
+
+def _lost() -> RunStopped:
+    return RunStopped(
+        "the scheduler is gone. Finished scenes are kept; start it again, "
+        "and run the same command to go on."
+    )

@@ -1,0 +1,84 @@
+"""Errors whose message is meant for the user, and needs no traceback."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+HIDDEN = "***"
+_LOGIN = re.compile(r"(?<=://)[^/\s]*@")
+_QUERY = re.compile(r"""(https?://[^\s?"]*\?)[^\s"\\]*[^\s"\\'():.,;]""")
+
+
+def without_secrets(text: str) -> str:
+    """Hide the login and the query of every URL, since a presigned query is a password too."""
+    return _QUERY.sub(rf"\1{HIDDEN}", _LOGIN.sub(f"{HIDDEN}@", text))
+
+
+class LfgraphError(Exception):
+    """Something that you can put right. Its message says how.
+
+    Parameters
+    ----------
+    message : str
+        The logins and queries of URLs in it are hidden.
+    """
+
+    def __init__(self, message: str) -> None:
+        super().__init__(without_secrets(message))
+
+
+class InputError(LfgraphError):
+    """A file, folder or array that cannot be used.
+
+    Parameters
+    ----------
+    message : str
+        The logins and queries of URLs in it are hidden.
+
+    Examples
+    --------
+    >>> lfgraph.open_scene("nowhere")
+    Traceback (most recent call last):
+    lfgraph.errors.InputError: ...nowhere: no such file or folder.
+    """
+
+
+class GraphError(LfgraphError):
+    """A graph that is wired or set wrongly.
+
+    Parameters
+    ----------
+    message : str
+        The logins and queries of URLs in it are hidden.
+
+    Examples
+    --------
+    >>> lfgraph.graphs.multicue().set("region", compactness=5)
+    Traceback (most recent call last):
+    lfgraph.errors.GraphError: unknown node 'region'; did you mean 'regions'?
+    """
+
+
+class RunStopped(LfgraphError):
+    """A run cannot go on, or is not complete. What it has finished is kept.
+
+    Parameters
+    ----------
+    message : str
+        The logins and queries of URLs in it are hidden.
+    """
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """Say that a name is unknown, with the nearest known one or else all of them."""
+    known = sorted(known)
+    if close := get_close_matches(name, known, n=1, cutoff=0.75):
+        return f"unknown {kind} {name!r}; did you mean {close[0]!r}?"
+    return f"unknown {kind} {name!r}; there are: {', '.join(known) or 'none'}."
+
+
+def some(names: Iterable[str], most: int = 5) -> str:
+    """List the first few names, and count the rest."""
+    names = list(names)
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -1,0 +1,1 @@
+"""Plain operations on pictures, which readers, nodes and scores share."""

@@ -1,0 +1,112 @@
+"""Scaling of values and of sizes."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+Array = np.ndarray
+Shape = tuple[int, int]
+
+_RESIZABLE = (np.uint8, np.uint16, np.float32)
+
+
+def norm(values: Array) -> Array:
+    """Min-max scaling to [0, 1]. What is constant, up to rounding, becomes zeros."""
+    low, high = np.min(values), np.max(values)
+    if high - low <= 1e-6 * max(abs(low), abs(high)):
+        return np.zeros(np.shape(values), np.float32)
+    return (values - low) / (high - low)
+
+
+def high_end(values: Array) -> float:
+    """The high end, without the odd spike; but a very small object is all of the high end."""
+    return float(max(np.quantile(values, 0.99), values.max() / 2))
+
+
+def resize(picture: Array, shape: tuple[int, ...]) -> Array:
+    """By area where it shrinks, and bilinear where it grows."""
+    if picture.shape[:2] == tuple(shape):
+        return picture
+    shrinks = picture.shape[0] >= shape[0] and picture.shape[1] >= shape[1]
+    how = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    return cv2.resize(picture, (shape[1], shape[0]), interpolation=how)
+
+
+def resample(values: Array, shape: tuple[int, ...], axis: int = 0) -> Array:
+    """Resize an array of any dims that has (y, x) at `axis`. Labels take the nearest pixel."""
+    if values.shape[axis : axis + 2] == tuple(shape):
+        return values
+    if values.dtype.kind != "f" and values.dtype not in _RESIZABLE:
+        for along, side in enumerate(shape, axis):
+            values = values.take(
+                (2 * np.arange(side) + 1) * values.shape[along] // (2 * side), along
+            )
+        return values
+    planes = np.moveaxis(values, (axis, axis + 1), (-2, -1))
+    resized = np.array([resize(plane, shape) for plane in planes.reshape(-1, *planes.shape[-2:])])
+    return np.moveaxis(resized.reshape(*planes.shape[:-2], *shape), (-2, -1), (axis, axis + 1))
+
+
+def as_eight_bit(pictures: Array) -> Array:
+    """Pictures (..., y, x, channel) of any type of number, as nodes take them."""
+    if pictures.dtype == np.uint8:
+        return pictures
+    frames = pictures.reshape(-1, *pictures.shape[-3:])
+    return eight_bit(frames, frames.shape[1:3]).reshape(pictures.shape)
+
+
+def eight_bit(frames: Iterable[Array], shape: Shape) -> Array:
+    """Frames at one size and in 8 bits. Only one is held at its own size at a time."""
+    resized = np.stack([resize(_finite(frame), shape) for frame in frames])
+    if resized.dtype == np.uint8:
+        return resized
+    black, white = _levels(resized)
+    scale = 255 / (white - black)
+    return np.stack([cv2.convertScaleAbs(np.maximum(f - black, 0), alpha=scale) for f in resized])
+
+
+def _finite(frame: Array) -> Array:
+    if frame.dtype in _RESIZABLE[:2]:
+        return frame
+    return np.nan_to_num(frame.astype(np.float32), copy=False, posinf=0, neginf=0)
+
+
+def _levels(frames: Array) -> tuple[float, float]:
+    """Black and white. Files do not say how many bits are used, or where their floats end."""
+    low, peak = float(frames.min()), float(frames.max())
+    if low < -abs(peak) / 4:  # signed or standardised; reconstruction undershoots far less
+        return (-1, 1) if max(-low, peak) <= 1 else (low, max(peak, 0))
+    if frames.dtype != np.uint16 and peak <= 4:  # and it overshoots 1 here and there
+        return 0, 1
+    return 0, next((white for white in (255, 1023, 4095, 65535) if peak <= 1.05 * white), peak)
+
+
+def border_band(shape: tuple[int, ...], share: float) -> Array:
+    """True within a share of the height or width from the picture's edge."""
+    rows, columns = (max(1, round(share * side)) for side in shape)
+    band = np.ones(shape, bool)
+    band[rows:-rows, columns:-columns] = False
+    return band
+
+
+def positions(shape: tuple[int, ...]) -> Array:
+    """Each pixel's (y, x) divided by the height and width, with dims (y, x, 2)."""
+    axes = [(np.arange(side, dtype=np.float32) + 0.5) / side for side in shape]
+    return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+
+
+def eight_bit_map(saliency: Array) -> Array:
+    """A map as it is written to a file. Floats in [0, 1] and deeper integers are scaled."""
+    saliency = np.atleast_3d(saliency)[..., 0]
+    if saliency.dtype == np.uint8:
+        return saliency
+    saliency = np.nan_to_num(saliency.astype(np.float32), copy=False, posinf=0, neginf=0)
+    low, high = min(saliency.min(), 0), max(saliency.max(), 1)
+    return cv2.convertScaleAbs(saliency, alpha=255 / (high - low), beta=-255 * low / (high - low))
+
+
+def binary_mask(mask: Array) -> Array:
+    """Foreground is above half the mask's range, so 0/1, 0/255 and 1-bit masks are the same."""
+    mask = np.nan_to_num(np.atleast_3d(mask)[..., 0])
+    return mask > max(mask.max(), 0) / 2

@@ -1,0 +1,1 @@
+"""Digests of values, code and libraries, and code that travels to workers."""

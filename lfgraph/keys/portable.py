@@ -1,0 +1,105 @@
+"""A function with a digest of its code, which runs on workers that lack the user's modules."""
+
+import io
+import os
+import pickle
+import sys
+import threading
+from collections.abc import Callable
+from functools import lru_cache
+from types import FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from lfgraph.errors import GraphError
+from lfgraph.keys.digests import CACHED, REDUCERS, CodeDigest
+from lfgraph.keys.sources import is_users
+
+_registry_lock = threading.Lock()
+
+
+class Portable:
+    """A callable that pickles as opaque bytes, with the user's modules by value.
+
+    So the scheduler imports nothing to hold it, and a long-lived worker never runs an older copy.
+    `doubt` says why its digest will never repeat, if that is so. `words` may name files.
+    """
+
+    def __init__(self, function: Callable[..., Any], name: str, *words: str) -> None:
+        code = CodeDigest((function, words))
+        self.name, self.files, self.doubt = name, code.files, code.doubt
+        self.without_files = code.with_surroundings()
+        self.digest = code.with_surroundings(self.files) if self.files else self.without_files
+        self._function: Callable[..., Any] | None = function
+        self._modules = (code.user_modules, code.late_imports)
+        self._payload = b""
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return (self._function or _load(self._payload))(*arguments, **keywords)
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._payload = self._payload or self._dump()
+        return {**vars(self), "files": [], "_function": None}
+
+    def _dump(self) -> bytes:
+        user_modules, late_imports = self._modules
+        with _registry_lock, io.BytesIO() as payload:
+            registered = cloudpickle.list_registry_pickle_by_value()
+            modules = [sys.modules[name] for name in (user_modules - registered) & {*sys.modules}]
+            for module in modules:
+                cloudpickle.register_pickle_by_value(module)
+            try:
+                pickler = _Pickler(payload)
+                pickler.dump((self._function, {name: sys.modules[name] for name in late_imports}))
+                pickler.dump((_process(), list(pickler.functions)))
+            except Exception as error:  # whatever an object's own way of pickling raises
+                raise GraphError(
+                    f"{self.name} cannot be sent to the workers ({error}); "
+                    "make that object inside the node."
+                ) from error
+            finally:
+                for module in modules:
+                    cloudpickle.unregister_pickle_by_value(module)
+            return payload.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):
+    dispatch_table = REDUCERS
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.functions: list[FunctionType] = []  # the user's, at the top of their modules
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CACHED) and is_users(value.__module__):  # it would go by name
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        is_named = isinstance(value, FunctionType) and value.__qualname__.isidentifier()
+        if is_named and value.__module__ and is_users(value.__module__):
+            self.functions.append(value)
+        return super().reducer_override(value)
+
+
+def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    return lru_cache(**options)(function)
+
+
+def _process() -> tuple[int, int]:
+    return os.getpid(), id(_registry_lock)
+
+
+def _load(payload: bytes) -> Callable[..., Any]:
+    """Give the user's code its modules, for imports inside a function and for process pools."""
+    function, late, sender, functions = _unpickled(payload)
+    if sender != _process():
+        sys.modules.update(late)
+        for named in functions:
+            module = sys.modules.setdefault(named.__module__, ModuleType(named.__module__))
+            setattr(module, named.__name__, named)
+    return function
+
+
+@lru_cache(maxsize=256)
+def _unpickled(payload: bytes) -> tuple[Any, ...]:
+    unpickler = pickle.Unpickler(io.BytesIO(payload))
+    return *unpickler.load(), *unpickler.load()

@@ -1,0 +1,1 @@
+"""Whole light fields: refocusing them, and rendering some with known answers."""

@@ -1,0 +1,1 @@
+"""The frozen backbone and the trained head. Only `files` can be imported without torch."""

@@ -1,0 +1,83 @@
+"""Loading and running the backbone and the head. Each is loaded once a process."""
+
+import threading
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from lfgraph.errors import GraphError
+from lfgraph.image.scaling import resize
+from lfgraph.network.files import Backbone, HeadFile
+from lfgraph.network.head import DETAIL, GRID, Head
+
+SIDE = 14 * GRID
+MEAN, SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+_loading = threading.Lock()
+
+
+def device() -> Any:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def square(picture: np.ndarray) -> np.ndarray:
+    return resize(picture, (SIDE, SIDE))
+
+
+def standardized(pictures: np.ndarray) -> Any:
+    """8-bit (batch, y, x, channel) as the networks take it."""
+    values = torch.tensor(pictures, device=device()) / 255
+    return ((values - values.new_tensor(MEAN)) / values.new_tensor(SPREAD)).permute(0, 3, 1, 2)
+
+
+@torch.inference_mode()
+def tokens_of(picture: np.ndarray, backbone: Backbone) -> Any:
+    """The tokens of a `square` picture: halfway, three quarters of the way, and at the end."""
+    with _loading:
+        model = _load_backbone(backbone)
+    layers = model(standardized(picture[None]), output_hidden_states=True).hidden_states
+    depth = len(layers) - 1
+    return torch.cat([model.layernorm(layers[depth * n // 4][0]) for n in (2, 3, 4)], -1)
+
+
+@torch.inference_mode()
+def logits_of(picture: np.ndarray, backbone: Backbone, head: HeadFile) -> np.ndarray:
+    picture = square(picture)
+    tokens = tokens_of(picture, backbone)
+    with _loading:
+        model = _load_head_once(head)
+    check_fit(model, tokens.shape[-1])
+    logits, _ = model(tokens[None], standardized(resize(picture, (DETAIL, DETAIL))[None]))
+    return np.asarray(logits[0, 0].cpu())
+
+
+def check_fit(head: Head, features: int) -> None:
+    if head.project.in_features != features:
+        raise GraphError("the head was trained on a backbone of another size; name the same one.")
+
+
+def load_head(file: HeadFile) -> Head:
+    try:
+        state = safetensors.torch.load(file.read())
+        head = Head(state["project.weight"].shape[1])
+        head.load_state_dict(state)
+    except (KeyError, RuntimeError, safetensors.SafetensorError) as error:
+        raise GraphError(f"{file.place}: not a head that `lfgraph train` wrote.") from error
+    return head.to(device()).eval()
+
+
+_load_head_once = lru_cache(maxsize=4)(load_head)
+
+
+@lru_cache(maxsize=2)
+def _load_backbone(backbone: Backbone) -> Any:
+    from transformers import Dinov2Model
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    model = Dinov2Model.from_pretrained(backbone.folder(), use_safetensors=True)
+    return model.to(device()).eval()

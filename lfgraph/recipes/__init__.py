@@ -1,0 +1,1 @@
+"""Graphs from words: names, files and settings."""

@@ -1,0 +1,142 @@
+"""A graph from words: a name or a file, and settings. A run stores these to replay a scene."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from lfgraph.core.graph import Graph
+from lfgraph.core.node import wire
+from lfgraph.errors import GraphError, unknown
+from lfgraph.files.place import PathLike, Place
+from lfgraph.graphs import color_model, dilf, multicue, semantic, stereo, tang2015, zhang2017
+from lfgraph.nodes.color_models import COLOR_MODELS
+from lfgraph.nodes.learned_fusion import Svm, sacs, svm_fusion
+from lfgraph.nodes.saved_maps import saved_map
+from lfgraph.nodes.semantic.saliency import semantic_map
+from lfgraph.recipes.user_files import file_and_function, graph_from_file
+
+GRAPHS: dict[str, Callable[[], Graph]] = {
+    **{graph.__name__: graph for graph in (multicue, zhang2017, dilf, stereo, tang2015, semantic)},
+    **{name: partial(color_model, name) for name in COLOR_MODELS},
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`graph` is a built-in name or "file.py:function". `settings` maps "node.parameter" to a
+    value. `color_model` fills the colour slot: a model's name, "semantic", or a folder of maps.
+    `fusion` replaces the weighted sum: "sacs", or the file of a fitted SVM.
+    """
+
+    graph: str = "multicue"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    color_model: str | None = None
+    fusion: str | None = None
+    params: str | None = None  # the file that some of the settings came from
+
+    @property
+    def files(self) -> list[Place]:
+        """Those that were read to build the graph."""
+        return [Place.at(path) for path in (self.params, self.fusion) if path and path != "sacs"]
+
+    def build(self) -> Graph:
+        graph = graph_from_file(self.graph) if ".py" in self.graph else _built_in(self.graph)
+        if self.color_model:
+            graph = _with_color_model(graph, self.color_model)
+        if self.fusion == "sacs":
+            graph = graph.replace("fusion", sacs)
+        elif self.fusion:
+            model = Svm.read(self.fusion)
+            for cue in set(model.cues) - graph.groups.get("cue", {}).keys():
+                raise GraphError(
+                    f"{self.fusion} was fitted with the cue {cue}, which this graph lacks."
+                )
+            graph = graph.replace("fusion", wire(svm_fusion, model=model))
+        return with_settings(graph, self.settings)
+
+    def describe(self) -> dict[str, Any]:
+        """As JSON values, with paths that hold from any working directory."""
+        recipe = self
+        if ".py" in self.graph:
+            file, function = file_and_function(self.graph)
+            recipe = replace(recipe, graph=f"{file}:{function}")
+        if self.color_model not in (None, "semantic", *COLOR_MODELS):
+            recipe = replace(recipe, color_model=str(Place.at(str(self.color_model))))
+        if self.fusion not in (None, "sacs"):
+            recipe = replace(recipe, fusion=str(Place.at(str(self.fusion))))
+        return asdict(recipe)
+
+
+def with_settings(graph: Graph, settings: Mapping[str, Any]) -> Graph:
+    for key, value in settings.items():
+        name, dot, parameter = key.partition(".")
+        if not dot:
+            raise GraphError(f"a setting is node.parameter=value, not {key}.")
+        graph = graph.set(name, **{parameter: value})
+    return graph
+
+
+def as_recipe(graph: "Graph | Recipe | str") -> tuple[Graph, Recipe | None]:
+    """The graph, and the words that make it, if there are any."""
+    if isinstance(graph, Graph):
+        return graph, _recognized(graph)
+    if not isinstance(graph, Recipe | str):
+        raise GraphError(f"{graph!r} is not a graph; if it makes one, call it.")
+    recipe = Recipe(graph) if isinstance(graph, str) else graph
+    return recipe.build(), recipe
+
+
+def read_settings(path: PathLike) -> dict[str, Any]:
+    """A parameter file: a JSON object of "node.parameter": value."""
+    try:
+        settings = json.loads(Place.at(path).stat().read())
+    except ValueError as error:
+        raise GraphError(f"{path}: not JSON ({error}).") from None
+    if not isinstance(settings, dict):
+        raise GraphError(f'{path}: a parameter file is {{"node.parameter": value, ...}}.')
+    return settings
+
+
+def _built_in(name: str) -> Graph:
+    if name not in GRAPHS:
+        raise GraphError(unknown("graph", name, GRAPHS))
+    return GRAPHS[name]()
+
+
+def _with_color_model(graph: Graph, model: str) -> Graph:
+    if "color_saliency" not in graph:
+        raise GraphError("this graph has no slot for a colour model; stereo and tang2015 do.")
+    if model == "semantic":
+        return graph.replace("color_saliency", semantic_map)
+    if model in COLOR_MODELS:
+        return graph.replace("color_saliency", COLOR_MODELS[model])
+    if not Place.at(model).exists():
+        raise GraphError(unknown("colour model or folder", model, [*COLOR_MODELS, "semantic"]))
+    return graph.replace("color_saliency", wire(saved_map, folder=str(Place.at(model))))
+
+
+def _recognized(graph: Graph) -> Recipe | None:
+    """A built-in graph with other parameters can be put into words."""
+    described = graph.describe()
+    for name, make in GRAPHS.items():
+        if _functions(plain := make()) == _functions(graph):
+            before, after = _parameters(plain.describe()), _parameters(described)
+            recipe = Recipe(name, {k: v for k, v in after.items() if v != before.get(k, v)})
+            if recipe.build().describe() == described:
+                return recipe
+    return None
+
+
+def _functions(graph: Graph) -> dict[str, list[Any]]:
+    return {name: [choice.function for choice in choices] for name, choices in graph.nodes.items()}
+
+
+def _parameters(described: dict[str, Any]) -> dict[str, Any]:
+    return {
+        f"{name}.{key}": value
+        for name, choices in described["nodes"].items()
+        for choice in choices
+        for key, value in choice["parameters"].items()
+    }

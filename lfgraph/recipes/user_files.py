@@ -1,0 +1,56 @@
+"""A graph from a file of the user's."""
+
+import runpy
+import sys
+import traceback
+from importlib import invalidate_caches
+from pathlib import Path
+from typing import Any
+
+from lfgraph.core.graph import Graph
+from lfgraph.errors import GraphError, LfgraphError, unknown
+from lfgraph.keys.sources import from_source, is_users
+
+MODULE = "lfgraph_user_graph"
+
+
+@from_source()
+def load_from_file(words: str) -> Any:
+    """Call the function in "file.py:function". Modules beside the file can be imported."""
+    file, function = file_and_function(words)
+    if not file.is_file():
+        raise GraphError(f"{file}: no such file.")
+    beside = {path.stem for path in file.parent.iterdir()} - {"__main__"}
+    for name in list(sys.modules):  # they may have been edited, or be another folder's namesakes
+        if name.partition(".")[0] in beside and is_users(name):
+            del sys.modules[name]
+    sys.path[:] = [str(file.parent), *(path for path in sys.path if path != str(file.parent))]
+    invalidate_caches()
+    try:
+        names = runpy.run_path(str(file), run_name=MODULE)
+        if function not in names:
+            own = [k for k, v in names.items() if getattr(v, "__module__", "") == MODULE]
+            raise GraphError(f"{file}: {unknown('function', function, own)}")
+        return names[function]() if callable(names[function]) else names[function]
+    except LfgraphError:
+        raise
+    except Exception as error:
+        lines = [
+            f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)
+        ]
+        where = f"{file}, line {lines[-1]}" if lines else file
+        raise GraphError(f"{where}: {type(error).__name__}: {error}") from error
+
+
+def file_and_function(words: str) -> tuple[Path, str]:
+    file, _, function = words.rpartition(".py")
+    if not function.startswith(":"):
+        raise GraphError(f"name the function that makes the graph: {file}.py:FUNCTION.")
+    return Path(f"{file}.py").resolve(), function[1:]
+
+
+def graph_from_file(words: str) -> Graph:
+    graph = load_from_file(words)
+    if not isinstance(graph, Graph):
+        raise GraphError(f"{words} gave {type(graph).__name__}, not a Graph.")
+    return graph

@@ -1,0 +1,1 @@
+"""A run's output folder: writing it safely, judging it, and opening it."""

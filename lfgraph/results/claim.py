@@ -1,0 +1,143 @@
+"""Taking an output folder for a run, and stating what that run is to hold."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from lfgraph.errors import InputError, RunStopped, some
+from lfgraph.files.own_files import checksum
+from lfgraph.files.place import Place
+from lfgraph.io.capture import PRODUCTS
+from lfgraph.results.folder import RunFolder, encoded, read_json
+from lfgraph.scenes.dataset import DataSet
+
+SETUPS, INPUTS = "records/setup", "records/inputs"
+
+
+class Claim(NamedTuple):
+    """Digests that each record of a run holds.
+
+    `setup` is that of the graph's wiring and parameters; a folder takes another only by force.
+    `edition` is that of its code and libraries too; results of another edition are pending.
+    `origin` is that of the paths which the scenes came from.
+    """
+
+    setup: str
+    edition: str
+    origin: str
+
+    def check(self, folder: RunFolder) -> None:
+        if read_json(folder.place / f"{SETUPS}/{self.setup}.json").get("edition") != self.edition:
+            raise RunStopped(
+                f"a run with other settings or code has taken {folder.place}; use another --out."
+            )
+
+
+def check_reads(out: Place, entries: Iterable[str], reads: Iterable[Place]) -> None:
+    """Refuse to write where the run reads."""
+    earlier = PRODUCTS if (out / SETUPS).exists() else ()
+    written = {(out / entry).real for entry in (*entries, *earlier)}
+    folders: dict[Place, str] = {}
+    for read in reads:
+        if read.parent not in folders:  # resolving every file would cost more than listing it
+            folders[read.parent] = read.parent.real
+        path = read.real if read.is_link else f"{folders[read.parent]}/{read.name}"
+        if read.is_folder and read.holds(out):
+            raise InputError(f"{read} is read as a whole, so --out cannot lie in it.")
+        while path not in written and "/" in path:
+            path = path.rpartition("/")[0]
+        if path in written:
+            raise InputError(
+                f"{read} is read by this command, which would replace it; choose another --out."
+            )
+
+
+def claim(
+    folder: RunFolder,
+    setup: Mapping[str, Any],
+    code: str,
+    scenes: DataSet,
+    entries: Collection[str],
+    force: bool,
+) -> Claim:
+    """Take the folder. Nothing that an earlier run finished is removed.
+
+    A claim is a file named by the setup's digest. It is written before the others are looked
+    for, so that of two runs that start together at least one sees the other.
+    """
+    place = folder.place
+    if place.exists() and not place.stat().is_folder:
+        raise InputError(f"{place} is a file; --out needs a folder.")
+    setup = json.loads(encoded(setup))
+    inputs = encoded(scenes.origin and scenes.origin["inputs"])
+    own = checksum(json.dumps(setup, sort_keys=True).encode())
+    made = Claim(own, checksum(f"{own}{code}".encode()), checksum(inputs))
+    file = place / f"{SETUPS}/{own}.json"
+    for name in () if (place / SETUPS).children() else ("records", "run.json", *entries):
+        if not name.endswith(".zarr") and (place / name).files_below():
+            raise InputError(f"{place} holds {name} of something else; choose another --out.")
+
+    _check_others(folder, made, setup, scenes, force)
+    file.write(encoded({**setup, "edition": made.edition}))
+    if others := [other for other in (place / SETUPS).children() if other != file]:
+        (place / INPUTS).remove()  # the scenes of another setup are no part of this run
+        for other in others:
+            other.remove()
+    _state_scenes(place / f"{INPUTS}/{made.origin}.json", scenes)
+    folder.clear_abandoned()
+    return made
+
+
+def _check_others(
+    folder: RunFolder, made: Claim, setup: Mapping[str, Any], scenes: DataSet, force: bool
+) -> None:
+    others = [read_json(p) for p in (folder.place / SETUPS).children() if p.stem != made.setup]
+    where = {capture.name: capture.folder for capture in scenes.captures}
+    advice = "choose another --out, or replace them with --force."
+    for record in folder.records() if others or not force else ():
+        if not record.get("files"):
+            continue
+        if others and others[0].get("job") != setup["job"]:
+            raise InputError(
+                f"{folder.place} holds the results of `{others[0].get('job')}`, which "
+                f"`{setup['job']}` never replaces; choose another --out."
+            )
+        if others and record.get("setup") != made.setup and not force:
+            others[0].pop("edition", None)
+            changed = some(_differences(others[0], setup), 3)
+            raise InputError(
+                f"{folder.place} holds the results of another graph or other parameters "
+                f"({changed}); {advice}"
+            )
+        if where.get(record["scene"], record["folder"]) != record["folder"] and not force:
+            raise InputError(
+                f"{folder.place} holds results for a scene {record['scene']} from "
+                f"{record['folder'] or 'arrays'}; {advice}"
+            )
+
+
+def _state_scenes(file: Place, scenes: DataSet) -> None:
+    """Every scene that is asked for, by any shard, and those that the data set has lost."""
+    stated, listed = read_json(file), {*scenes, *scenes.left_out}
+    earlier = {*stated.get("scenes", ()), *stated.get("removed", ())}
+    has_files = bool(scenes.origin and scenes.origin["inputs"])
+    removed = earlier - listed if has_files else set()
+    wanted = sorted({*earlier, *scenes} - removed)
+    file.write(
+        encoded({"origin": scenes.origin, "scenes": wanted, "removed": sorted(removed)}, None)
+    )
+
+
+def _differences(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for one, other in zip(old, new, strict=True):
+            yield from _differences(one, other, path)
+    elif isinstance(old, dict) and isinstance(new, dict):
+        for key in {**old, **new}:
+            is_plumbing = key in ("graph", "nodes", "parameters")
+            yield from _differences(
+                old.get(key), new.get(key), path if is_plumbing else (*path, key)
+            )
+    elif old != new:
+        is_plain = not any(isinstance(value, dict | list) for value in (old, new))
+        yield ".".join(path) + (f" was {old}" if is_plain else " differs")

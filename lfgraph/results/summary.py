@@ -1,0 +1,78 @@
+"""run.json: a summary of a folder's records, for people and their scripts."""
+
+import json
+import platform
+from collections import Counter
+from collections.abc import Collection, Mapping
+from importlib.metadata import version
+from typing import Any
+
+from natsort import natsorted
+
+from lfgraph._version import __version__
+from lfgraph.results.claim import Claim
+from lfgraph.results.folder import FORMAT, RunFolder, encoded
+from lfgraph.results.status import StatusReader
+from lfgraph.scenes.dataset import DataSet
+
+LIBRARIES = (
+    "numpy",
+    "scipy",
+    "numba",
+    "dask",
+    "distributed",
+    "xarray",
+    "zarr",
+    "pillow",
+)
+FIELDS = ("layout", "holds", "cues", "derived", "notes", "warnings", "seconds", "error")
+
+
+def write_summary(
+    folder: RunFolder,
+    claim: Claim,
+    scenes: DataSet,
+    about: Mapping[str, Any],
+    checked: Collection[str],
+) -> dict[str, str]:
+    """Write it, and give each scene's status.
+
+    Other shards may finish meanwhile, so the last to write looks once more.
+    """
+    import cv2
+
+    claim.check(folder)
+    versions = {name: version(name) for name in LIBRARIES}
+    versions |= {
+        "lfgraph": __version__,
+        "python": platform.python_version(),
+        "opencv": cv2.__version__,
+    }
+    for _ in range(3):
+        before, lines, statuses = _stamps(folder), {}, {}
+        judge = StatusReader(folder, {claim.origin: scenes.whole}, checked)
+        for name, status, why, record in judge:
+            line = {"status": status, **{key: record[key] for key in FIELDS if key in record}}
+            statuses[name] = str(status)
+            lines[name] = encoded(line | ({"why": why} if why else {}), None).decode()
+        origins = sorted(judge.origins.items(), key=lambda item: item[0] != claim.origin)
+        head = {
+            "format": FORMAT,
+            "versions": versions,
+            **about,
+            **judge.setup,
+            "inputs": [stated["origin"] for _, stated in origins],
+            "unused": list(scenes.unused),
+            "counts": Counter(statuses.values()),
+        }
+        # One line a scene: easy to search, and small to hold.
+        body = ",\n".join(f"  {json.dumps(name)}: {lines[name]}" for name in natsorted(lines))
+        start = encoded(head).decode().removesuffix("\n}")
+        (folder.place / "run.json").write(f'{start},\n "scenes": {{\n{body}\n }}\n}}\n'.encode())
+        if _stamps(folder) == before:
+            break
+    return statuses
+
+
+def _stamps(folder: RunFolder) -> int:
+    return hash(frozenset((p.name, p.stamp) for p in (folder.place / "records").children()))

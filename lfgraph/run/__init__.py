@@ -1,1 +1,0 @@
-"""The data-set runner: scenes through a Dask cluster into an output folder."""

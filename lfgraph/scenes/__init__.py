@@ -1,0 +1,1 @@
+"""Scenes and data sets, whose pixels have not been read yet."""

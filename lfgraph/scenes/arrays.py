@@ -1,0 +1,171 @@
+"""Scenes from arrays: NumPy, Dask or xarray."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lfgraph.errors import InputError
+from lfgraph.keys.digests import digest
+from lfgraph.scenes import limits
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.roles import DIMS, ROLES, SERIES, with_channels
+from lfgraph.scenes.scene import Part, Scene
+
+
+def scene_from_arrays(
+    *,
+    views: ArrayLike | None = None,
+    focal_stack: ArrayLike | None = None,
+    all_focus: ArrayLike | None = None,
+    depth: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    left: ArrayLike | None = None,
+    right: ArrayLike | None = None,
+    name: str = "scene",
+) -> Scene:
+    """Build a scene from arrays in memory.
+
+    Pictures may be grey or have a last axis of channels. They may be 8-bit, 16-bit, or floats in
+    [0, 1]. NumPy arrays are copied; Dask arrays and memory maps stay lazy. A DataArray may have its
+    dims in any order, and may be any slice of `Scene.light_field`.
+
+    Parameters
+    ----------
+    views : array (s, t, y, x[, channel]), optional
+        The views of a light field. Which index is horizontal is measured.
+    focal_stack : array (focus, y, x[, channel]), optional
+        The slices, in the order of their focus.
+    all_focus : array (y, x[, channel]), optional
+        One picture that is sharp throughout.
+    depth : array (y, x), optional
+        Distances or nearness, at any size and in any unit. NaN marks a hole.
+    mask : array (y, x), optional
+        The true object, for scoring. No graph reads it.
+    left, right : array (y, x[, channel]), optional
+        A stereo pair, in place of `views`.
+    name : str
+        It names the scene's results.
+
+    Returns
+    -------
+    Scene
+
+    Examples
+    --------
+    >>> light_field = lfgraph.demo_scene(side=64, grid=3).light_field
+    >>> lfgraph.scene_from_arrays(views=light_field.isel(s=1), name="row")
+    <Scene 'row': 1x3 views of 64x64 uint8>
+    """
+    if left is not None or right is not None:
+        if left is None or right is None or views is not None:
+            raise InputError(f"{name}: give both `left` and `right`, and no `views` with them.")
+        if np.shape(left) != np.shape(right):
+            raise InputError(f"{name}: sizes differ; {np.shape(left)} and {np.shape(right)}.")
+        views = np.stack([left, right])[None]
+    given = zip(ROLES, (views, focal_stack, all_focus, depth, mask), strict=True)
+    parts = [
+        part
+        for role, array in given
+        if array is not None
+        for part in parts_of(f"{name} ({role})", role, array)
+    ]
+    return Scene.of(name, parts)
+
+
+def as_scene(source: Any) -> Scene:
+    """A scene as it is; or a light field, stack or picture, told apart by its dims."""
+    if isinstance(source, Scene):
+        return source
+    if not hasattr(source, "shape"):
+        raise InputError(
+            f"a scene is what open_scene gives, or an array; not {type(source).__name__}."
+        )
+    leading = source.ndim - 2 - (source.ndim > 2 and source.shape[-1] <= 4)
+    role = (
+        "views"
+        if hasattr(source, "dims") or leading > 1
+        else ("all_focus", "focal_stack")[leading > 0]
+    )
+    return Scene.of("scene", parts_of("the array", role, source))
+
+
+def parts_of(what: str, role: str, array: Any, fingerprint: str | None = None) -> list[Part]:
+    """What an array holds. A light field may turn out to be a stack, a picture, or both."""
+    if not hasattr(array, "shape"):
+        array = np.asarray(array)
+    if not hasattr(array, "dims") and array.ndim != len(DIMS):
+        return [_part(what, role, array, None, fingerprint)]
+    array = _with_six_dims(what, array)
+    present = (
+        array["present"].values.reshape(array.shape[:2]) if "present" in array.coords else None
+    )
+    count = np.prod(array.shape[:2]) if present is None else present.sum()
+    if role not in SERIES and count * array.shape[2] > 1:
+        raise InputError(f"{what}: dims {dict(array.sizes)} hold several pictures, not one.")
+    parts, data = [], array.data
+    if count > 1:  # of views at several focal planes, take those that were shifted least
+        plane = np.abs(array["focus"].values).argmin() if array.shape[2] > 1 else 0
+        parts.append(_part(what, "views", data[:, :, plane], present, fingerprint))
+    s, t = (0, 0) if present is None else np.unravel_index(present.argmax(), present.shape)
+    if array.shape[2] > 1:
+        stack = array.mean(("s", "t")).data if count > 1 else data[s, t]
+        parts.append(_part(what, "focal_stack", stack, None, fingerprint))
+    single = "all_focus" if role in SERIES else role
+    return parts or [_part(what, single, data[s, t, 0], None, fingerprint)]
+
+
+def _with_six_dims(what: str, array: Any) -> Any:
+    import xarray as xr
+
+    array = array if hasattr(array, "dims") else xr.DataArray(array, dims=DIMS)
+    array = array.rename({dim: dim[-1] for dim in ("input_y", "input_x") if dim in array.dims})
+    spare = [dim for dim in array.dims if dim not in DIMS]
+    if any(array.sizes[dim] > 1 for dim in spare) or not {"y", "x"} <= {*array.dims}:
+        raise InputError(f"{what}: dims {array.dims} should be y, x and any others of {DIMS}.")
+    array = array.squeeze(spare).expand_dims([dim for dim in DIMS if dim not in array.dims])
+    if "present" in array.coords:
+        present = array["present"].variable.set_dims({dim: array.sizes[dim] for dim in "st"})
+        array = array.assign_coords(present=present)
+    return array.transpose(*DIMS)
+
+
+def _part(what: str, role: str, array: Any, present: Any, fingerprint: str | None) -> Part:
+    leading = ROLES[role].axes
+    frame = array.shape[len(leading) :]
+    is_frame = len(frame) in (2, 3) and frame[2:] <= (4,) and frame[1] > 4
+    if array.dtype.kind not in "buif" or not is_frame:
+        raise InputError(
+            f"{what}: needs numbers of shape ({', '.join((*leading, 'y', 'x'))}[, channel]), "
+            f"not {array.dtype} of {array.shape}."
+        )
+    limits.check_bytes(what, array.nbytes)
+
+    cells = [c for c in np.ndindex(array.shape[: len(leading)]) if present is None or present[c]]
+    if type(array) is np.ndarray:
+        array = array.copy()
+        fingerprint = digest(array, cells)
+    dtype = np.dtype(np.uint8) if array.dtype == bool else array.dtype
+    frames = Frames(
+        partial(_read, what, role, array, cells, dtype),
+        range(len(cells)),
+        (frame[0], frame[1], ROLES[role].channels),
+        dtype,
+        # Nothing short of reading a lazy array would tell whether it has changed.
+        f"{fingerprint or uuid.uuid4().hex}:{role}",
+    )
+    grid = np.subtract(cells, np.min(cells, axis=0)).tolist() if role == "views" else ()
+    return Part({role: frames}, tuple(map(tuple, grid)))
+
+
+def _read(
+    what: str, role: str, array: Any, cells: Any, dtype: np.dtype, indices: Sequence[int]
+) -> Iterator[np.ndarray]:
+    for index in indices:
+        frame = array[cells[index]]
+        if hasattr(frame, "compute"):  # we may be inside a task already
+            frame = frame.compute(scheduler="synchronous")
+        yield with_channels(np.asarray(frame, dtype), role, what)

@@ -1,0 +1,137 @@
+"""Data sets: scenes that are named, and not yet opened."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from lfgraph.errors import InputError, some, unknown
+from lfgraph.files.place import Place
+from lfgraph.keys.digests import digest
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.pairing import folded, pair_up
+from lfgraph.scenes.scene import Part, Scene, merged
+
+
+@dataclass(frozen=True)
+class Capture:
+    """A scene that is known by its files. Opening it reads their headers."""
+
+    name: str
+    layout: str
+    readers: tuple[Callable[[], Part], ...]
+    folder: str  # where it lies, which tells it from its namesakes
+    warnings: tuple[str, ...] = ()
+
+    def sources(self, with_mask: bool = True) -> Iterator[Place]:
+        """The files and folders that it is read from."""
+        for read in self.readers:
+            arguments = getattr(read, "args", ())
+            for argument in arguments if with_mask or "mask" not in arguments else ():
+                places = argument if isinstance(argument, list) else [argument]
+                yield from (place for place in places if isinstance(place, Place))
+
+    def fingerprint(self, with_mask: bool) -> str:
+        """It changes when a file does, and needs no file to be opened."""
+        return digest(self.layout, [place.fingerprint for place in self.sources(with_mask)])
+
+    def open(self) -> Scene:
+        part = merged([read() for read in self.readers])
+        doubts = Part({}, warnings=(*self.warnings, *_doubts(part.frames)))
+        return Scene.of(self.name, [doubts, part], layout=self.layout, files=tuple(self.sources()))
+
+
+def _doubts(frames: Mapping[str, Frames]) -> Iterator[str]:
+    """Nothing in a mosaic's header gives it away, but the size of its mask does."""
+    if {"all_focus", "mask"} <= frames.keys() and "views" not in frames:
+        picture, (height, width) = frames["all_focus"].shape[1:3], frames["mask"].shape[1:3]
+        if (side := picture[0] // height) >= 5 and picture == (side * height, side * width):
+            yield (
+                f"the picture is exactly {side} times its mask; if it holds views, "
+                f"give --layout macropixels (or tiles) --grid {side}x{side}"
+            )
+
+
+@dataclass(frozen=True, repr=False)
+class DataSet(Mapping[str, Scene]):
+    """Scenes by name, each opened when it is asked for. `open_dataset` makes one.
+
+    Attributes
+    ----------
+    unused : sequence of str
+        A line for each file or folder that no scene took.
+
+    Examples
+    --------
+    >>> scenes = lfgraph.open_dataset([lfgraph.demo_scene(side=32, seed=n) for n in (1, 2)])
+    >>> list(scenes), scenes["demo2"].grid_shape
+    (['demo1', 'demo2'], (7, 7))
+    """
+
+    captures: Sequence[Capture]
+    unused: Sequence[str] = ()
+    origin: Mapping[str, Any] | None = None  # how to open it again, where it came from files
+    left_out: Mapping[str, Capture] = field(default_factory=dict)  # by `select`
+
+    @property
+    def whole(self) -> "DataSet":
+        """With the scenes that a selection left out."""
+        return replace(self, captures=[*self.captures, *self.left_out.values()], left_out={})
+
+    @property
+    def sources(self) -> Iterator[Place]:
+        """Every file and folder that a scene is read from."""
+        return (place for capture in self.whole.captures for place in capture.sources())
+
+    def capture(self, name: str) -> Capture:
+        """A scene as its files, before it is opened."""
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Capture]:
+        return {capture.name: capture for capture in self.captures}
+
+    def __getitem__(self, name: str) -> Scene:
+        return self._by_name[name].open()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._by_name
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_name)
+
+    def __len__(self) -> int:
+        return len(self.captures)
+
+    def __repr__(self) -> str:
+        return f"<DataSet of {len(self)}: {some(self)}>"
+
+    def select(self, names: Iterable[str]) -> "DataSet":
+        """Only the named scenes. A name may be given as a file's name or path."""
+        wanted = list(dict.fromkeys(map(str, names)))
+        found = pair_up(wanted, self._by_name)
+        for name in wanted:
+            if name not in found and (match := self._named_by_file(name)):
+                found[name] = match
+        if missing := [name for name in wanted if name not in found]:
+            if len(missing) == 1 and len(self) <= 10:
+                raise InputError(unknown("scene", missing[0], self))
+            raise InputError(f"no scene of the input is named {some(missing)}.")
+        if not found:
+            raise InputError("the list of scenes is empty.")
+        chosen = {capture.name for capture in found.values()}
+        left_out = {**self.left_out, **{k: c for k, c in self._by_name.items() if k not in chosen}}
+        return replace(
+            self, captures=[c for c in self.captures if c.name in chosen], left_out=left_out
+        )
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, Capture]:
+        return {folded(name): capture for name, capture in self._by_name.items()}
+
+    def _named_by_file(self, path: str) -> Capture | None:
+        *folders, name = folded(path).replace("\\", "/").strip("/").split("/")
+        stem, dot, _ = name.rpartition(".")
+        bare = [name, stem] if dot else [name]
+        names = [n for name in bare for n in (*(f"{folder}_{name}" for folder in folders), name)]
+        return next((self._by_folded_name[n] for n in names if n in self._by_folded_name), None)

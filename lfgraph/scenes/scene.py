@@ -1,0 +1,208 @@
+"""One capture: what it holds, and how graphs and xarray see it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lfgraph.errors import InputError
+from lfgraph.files.place import Place
+from lfgraph.scenes import limits
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.roles import DIMS, PICTURES, ROLES, SERIES
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+WORKING_SIZE = 400
+
+#: What a node can ask of a scene. The mask is not among them.
+SOURCES = {
+    "input_views": "the views, as lazy frames",
+    "input_grid": "the (s, t) of each view",
+    "input_pair": "the left and right pictures, as lazy frames",
+    "input_stack": "the focal slices, as lazy frames",
+    "input_far_first": "True, where the slices are known to run from far to near",
+    "input_picture": "the all-in-focus picture, as one lazy frame",
+    "input_depth": "the depth map, as one lazy frame",
+    "input_shape": "the (height, width) of the input picture",
+    "shape": "the working (height, width)",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Part:
+    """Some of a scene's frames, by role, and what is known or assumed about them."""
+
+    frames: Mapping[str, Frames]
+    grid: tuple[tuple[int, int], ...] = ()
+    far_first: bool = False
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def cells(self, role: str) -> list[tuple[int, int, int]]:
+        """The (s, t, focus) of each frame of a role."""
+        if role == "views":
+            return [(s, t, 0) for s, t in self.grid]
+        return [(0, 0, focus) for focus in range(len(self.frames[role]))]
+
+
+def merged(parts: Sequence[Part]) -> Part:
+    return Part(
+        {role: frames for part in parts for role, frames in part.frames.items()},
+        max((part.grid for part in parts), key=len, default=()),
+        any(part.far_first for part in parts),
+        tuple(note for part in parts for note in part.notes),
+        tuple(warning for part in parts for warning in part.warnings),
+    )
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Scene(Part):
+    """A light field, focal stack, stereo pair or picture, whose pixels have not been read.
+
+    `open_scene` and `scene_from_arrays` make one. `scene[role]` is a lazy DataArray with the values
+    of the files, for the roles "views", "focal_stack", "all_focus", "depth" and "mask";
+    `role in scene` says whether the scene has it.
+
+    Attributes
+    ----------
+    name : str
+    grid : tuple of (int, int)
+        The (s, t) of each view, counted from 0. It may cover only part of a rectangle.
+    far_first : bool
+        Whether the slices are known to run from far to near.
+    notes, warnings : tuple of str
+        What was assumed in reading it, and what is doubtful.
+    layout : str
+        The kind of files that it came from.
+
+    Examples
+    --------
+    >>> scene = lfgraph.demo_scene(side=64, grid=3)
+    >>> scene.light_field.shape, "depth" in scene
+    ((3, 3, 1, 64, 64, 3), False)
+    """
+
+    name: str
+    layout: str = "arrays"
+    files: tuple[Place, ...] = ()  # that it is read from
+
+    @classmethod
+    def of(cls, name: str, parts: Sequence[Part], **about: Any) -> "Scene":
+        """Put parts together."""
+        return cls(**vars(merged(parts)), name=name, **about)
+
+    def __post_init__(self) -> None:
+        if not self.frames.keys() & PICTURES:
+            raise InputError(f"{self.name}: there are no views, focal stack or picture.")
+        limits.check_name(self.name)
+        for role, frames in self.frames.items():
+            limits.check_picture(f"{self.name} ({role})", *frames.frame_shape[:2])
+        for role in self.frames.keys() & SERIES:
+            if len(self.frames[role]) < 2:
+                raise InputError(f"{self.name}: {role} holds one picture; it needs two or more.")
+        height, width = self.input_shape
+        if (
+            height != width
+            and "depth" in self
+            and self.frames["depth"].shape[1:3] == (width, height)
+        ):
+            raise InputError(f"{self.name}: the depth map is turned a quarter against the picture.")
+        limits.check_grid(self.name, *self.grid_shape)
+        limits.check_slices(self.name, len(self.frames.get("focal_stack", ())))
+        limits.check_bytes(self.name, sum(frames.nbytes for frames in self.frames.values()))
+
+    @property
+    def grid_shape(self) -> tuple[int, int]:
+        """The lengths of `s` and `t`."""
+        rows, columns = np.max(self.grid or [(0, 0)], axis=0) + 1
+        return int(rows), int(columns)
+
+    @property
+    def is_stereo(self) -> bool:
+        """Whether the views are a left and a right picture."""
+        return self.grid_shape == (1, 2)
+
+    @property
+    def input_shape(self) -> tuple[int, int]:
+        """The height and width at which the map is written."""
+        roles = ("all_focus", "views") if self.is_stereo else ("all_focus", "focal_stack", "views")
+        return next(self.frames[role].frame_shape[:2] for role in roles if role in self.frames)
+
+    def working_shape(self, size: int = WORKING_SIZE) -> tuple[int, int]:
+        """The input's shape, scaled down until its long side is at most `size`."""
+        if size < limits.MIN_SIDE:
+            raise InputError(f"the working size must be at least {limits.MIN_SIDE}, not {size}.")
+        scale = min(1, size / max(self.input_shape))
+        height, width = (max(limits.MIN_SIDE, round(side * scale)) for side in self.input_shape)
+        return height, width
+
+    def sizes(self, size: int = WORKING_SIZE) -> dict[str, int]:
+        """The lengths of the dims that every graph has."""
+        lengths = (*self.working_shape(size), *self.input_shape, 3)
+        return dict(zip(("y", "x", "input_y", "input_x", "channel"), lengths, strict=True))
+
+    def sources(self, size: int = WORKING_SIZE) -> dict[str, Any]:
+        """Those of `SOURCES` that this scene has."""
+        views, picture = self.frames.get("views"), self.frames.get("all_focus")
+        pair = None
+        if views is not None and self.is_stereo:
+            picture = picture or views[[0]]
+            pair, views = views, None
+        found = {
+            "input_views": views,
+            "input_grid": None if views is None else np.array(self.grid),
+            "input_pair": pair,
+            "input_stack": self.frames.get("focal_stack"),
+            "input_far_first": self.far_first or None,
+            "input_picture": picture,
+            "input_depth": self.frames.get("depth"),
+            "input_shape": self.input_shape,
+            "shape": self.working_shape(size),
+        }
+        return {name: value for name, value in found.items() if value is not None}
+
+    @property
+    def light_field(self) -> "xr.DataArray":
+        """The views, else the stack, else the picture, as a lazy array with the six dims.
+
+        Views that a partial grid lacks are NaN, not black.
+        """
+        role = next(role for role in ROLES if role in self.frames)
+        array = self[role]
+        if role not in SERIES:
+            array = array.expand_dims({dim: [0] for dim in DIMS[:3]})
+        if "present" in array.coords:
+            array = array.where(array["present"])
+        return array.rename("light_field")
+
+    def __contains__(self, role: str) -> bool:
+        return role in self.frames
+
+    def __getitem__(self, role: str) -> "xr.DataArray":
+        """One of `ROLES` as a lazy array, with the values of the files."""
+        from lfgraph.scenes.labelled import frames_array
+
+        array = frames_array(self.frames[role], self.cells(role)).rename(role)
+        return array.isel({dim: 0 for dim in DIMS if dim not in ROLES[role].dims}, drop=True)
+
+    def describe(self) -> str:
+        """What the scene holds, in one line."""
+        counts = {
+            "views": "{}x{} views".format(*self.grid_shape),
+            "focal_stack": f"{len(self.frames.get('focal_stack', ()))} slices",
+        }
+        if self.is_stereo:
+            counts["views"] = "stereo pair"
+        elif self.grid and len(self.grid) < np.prod(self.grid_shape):
+            counts["views"] = f"{len(self.grid)} of {counts['views']}"
+        return ", ".join(
+            f"{counts.get(role, role)} of {frames.shape[2]}x{frames.shape[1]} {frames.dtype}"
+            for role in ROLES
+            if (frames := self.frames.get(role))
+        )
+
+    def __repr__(self) -> str:
+        return f"<Scene {self.name!r}: {self.describe()}>"

@@ -1,0 +1,1 @@
+"""Filters and flows that several nodes use."""
