@@ -8,10 +8,14 @@ from typing import Any
 import numpy as np
 
 from lfgraph._version import __version__
+from lfgraph.core.plan import Plan
 from lfgraph.errors import InputError
+from lfgraph.evaluate.scores import score
 from lfgraph.experiments.labelled import labelled
 from lfgraph.files.own_files import check_writable, write_own
 from lfgraph.files.place import PathLike, Place
+from lfgraph.graphs.scene import scene_graph
+from lfgraph.image.scaling import binary_mask
 from lfgraph.io.search import Inputs
 from lfgraph.network.files import (
     DEFAULT_BACKBONE,
@@ -20,6 +24,7 @@ from lfgraph.network.files import (
     find_head,
     require_extra,
 )
+from lfgraph.progress import progress_bar
 
 
 def train(
@@ -36,15 +41,48 @@ def train(
     force: bool = False,
     progress: bool = True,
 ) -> dict[str, Any]:
-    """Train a head on scenes with masks, and write it to `out` as safetensors.
+    """Train the semantic graph's head on pictures with masks. It needs the extra `semantic`.
 
-    `start` is a head to fine-tune: a file, or "shipped". A share `validation` of the scenes is
-    set aside and only scored. The backbone's features are kept in `cache`, 3.6 MB a scene.
-    Returns the provenance and the validation scores, which the file holds too.
+    Parameters
+    ----------
+    inputs : path, Scene, DataSet, or a list of paths and scenes
+        Anything that `open_dataset` takes or gives. Every scene needs a mask.
+    out : path
+        The safetensors file to write, for `semantic().set("semantic_map", head=out)`.
+    start : path or "shipped", optional
+        A head to fine-tune.
+    epochs : int
+        The passes over the scenes.
+    learning_rate : float, optional
+        By default 0.001, or 0.0002 with `start`.
+    validation : float
+        The share of the scenes, in [0, 1), that is set aside and only scored.
+    seed : int
+    backbone : str
+        A DINOv2 model on the Hugging Face hub, or a folder.
+    cache : path, optional
+        A folder for the backbone's features, which take 2.4 MB a scene. By default,
+        ~/.cache/lfgraph/features.
+    force : bool
+        Replace a head that `train` wrote.
+    progress : bool
+        Print the progress to standard error.
+
+    Returns
+    -------
+    dict
+        The provenance and the validation scores, which the file holds too.
+
+    Examples
+    --------
+    >>> scene = lfgraph.demo_scene(side=64, grid=3)
+    >>> lfgraph.train(scene, "head.safetensors", epochs=1, cache="features")["training_scenes"]
+    1
     """
     require_extra()
     from lfgraph.network.fitting import fit, serialized
-    from lfgraph.network.samples import Samples
+    from lfgraph.network.inference import device_of
+    from lfgraph.network.samples import cached_takes
 
     target = Place.at(out)
     if target.exists() and not force:
@@ -61,9 +99,24 @@ def train(
     order = np.random.default_rng(seed).permutation(len(scenes)).tolist()
     held = min(round(validation * len(scenes)) or int(validation > 0), len(scenes) - 1)
     folder = Path(cache or Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "lfgraph/features"))
-    samples = Samples(scenes, model, folder.expanduser(), seed, progress)
+    program, device, takes = scene_graph().compile(), device_of("auto"), []
+    with progress_bar("features", len(scenes), show=progress) as bar:
+        for scene in scenes.values():
+            (picture,), mask = (
+                Plan(program, scene).compute("picture"),
+                binary_mask(*scene.frames["mask"]),
+            )
+            takes.append(cached_takes(picture, mask, model, folder.expanduser(), seed, device))
+            bar.advance()
+
+    def validate(predict: Any) -> dict[str, float]:
+        results = [score(*predict(takes[index][0])) for index in order[:held]]
+        names = ("s_measure", "mae") if results else ()
+        return {name: round(float(np.mean([r[name] for r in results])), 4) for name in names}
+
+    training = [takes[index] for index in order[held:]]
     head, scores = fit(
-        samples, order[held:], order[:held], initial or None, epochs, learning_rate, seed, progress
+        training, validate, initial or None, epochs, learning_rate, seed, device, progress
     )
     provenance = {
         "lfgraph": __version__,

@@ -1,6 +1,9 @@
 """Fitting the head to samples."""
 
 import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,11 +11,10 @@ import safetensors.torch
 import torch
 from torch.nn import functional
 
-from lfgraph.evaluate.scores import score
 from lfgraph.network.files import HeadFile
 from lfgraph.network.head import GRID, Head
-from lfgraph.network.inference import check_fit, device, load_head
-from lfgraph.network.samples import Samples
+from lfgraph.network.inference import check_fit, has_bfloat16, load_head
+from lfgraph.network.samples import batch_of
 from lfgraph.progress import progress_bar
 
 BATCH = 8
@@ -21,21 +23,26 @@ FEATURE_DROPOUT = 0.15
 WARM_UP = 0.05  # of all steps
 
 
+@torch.random.fork_rng()  # the caller's random numbers go on as they would have
 def fit(
-    samples: Samples,
-    training: list[int],
-    validation: list[int],
+    training: Sequence[Sequence[Path]],
+    validate: Callable[[Callable[[Path], tuple[np.ndarray, np.ndarray]]], dict[str, float]],
     start: HeadFile | None,
     epochs: int,
     learning_rate: float,
     seed: int,
+    device: Any,
     progress: bool,
 ) -> tuple[Head, dict[str, float]]:
-    """The head after the last epoch, and its validation scores."""
+    """The head after the last epoch, and its validation scores.
+
+    `training` has the takes of each picture. After each epoch, `validate` is given a function
+    from a take to the head's map and the true mask.
+    """
     torch.manual_seed(seed)
-    random = np.random.default_rng(seed)
-    head = load_head(start) if start else Head(samples.width).to(device())
-    check_fit(head, samples.width)
+    random, width = np.random.default_rng(seed), np.load(training[0][0])["scale"].size
+    head = load_head(start, device) if start else Head(width).to(device)
+    check_fit(head, width)
     batches = math.ceil(len(training) / BATCH)
     steps = epochs * batches
     optimizer = torch.optim.AdamW(head.parameters(), learning_rate, weight_decay=WEIGHT_DECAY)
@@ -46,11 +53,14 @@ def fit(
     with progress_bar("training", steps, unit="batches", show=progress) as counted:
         for epoch in range(epochs):
             head.train()
-            for scenes in np.array_split(random.permutation(training), batches):
-                takes = random.integers(2, size=len(scenes))
-                tokens, pictures, masks = samples.batch(scenes, takes, random.random() < 0.5)
+            for scenes in np.array_split(random.permutation(len(training)), batches):
+                takes = [
+                    training[scene][int(random.integers(len(training[scene])))] for scene in scenes
+                ]
+                tokens, pictures, masks = batch_of(takes, device, random.random() < 0.5)
                 tokens *= functional.dropout(torch.ones_like(tokens[:, :1]), FEATURE_DROPOUT)
-                fine, coarse = head(tokens, pictures)
+                with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16(device)):
+                    fine, coarse = (logits.float() for logits in head(tokens, pictures))
                 loss = _loss(fine, masks) + 0.3 * _loss(
                     coarse, functional.adaptive_avg_pool2d(masks, GRID)
                 )
@@ -60,7 +70,7 @@ def fit(
                 optimizer.step()
                 schedule.step()
                 counted.advance()
-            scores = _validated(head.eval(), samples, validation)
+            scores = validate(partial(_predicted, head.eval(), device))
             shown = "".join(f", validation {name} {value:.4f}" for name, value in scores.items())
             counted.say(f"epoch {epoch + 1} of {epochs}{shown}")
     return head, scores
@@ -82,11 +92,6 @@ def _loss(logits: Any, masks: Any) -> Any:
 
 
 @torch.inference_mode()
-def _validated(head: Head, samples: Samples, scenes: list[int]) -> dict[str, float]:
-    results = []
-    for scene in scenes:
-        tokens, picture, mask = samples.batch([scene], [0])
-        guess = head(tokens, picture)[0].sigmoid()
-        results.append(score(*(np.asarray(plane[0, 0].cpu()) for plane in (guess, mask))))
-    names = ("s_measure", "mae") if results else ()
-    return {name: round(float(np.mean([r[name] for r in results])), 4) for name in names}
+def _predicted(head: Head, device: Any, take: Path) -> tuple[np.ndarray, np.ndarray]:
+    tokens, picture, mask = batch_of([take], device)
+    return head(tokens, picture)[0].sigmoid()[0, 0].cpu().numpy(), mask[0, 0].cpu().numpy()

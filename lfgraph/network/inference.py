@@ -18,40 +18,53 @@ MEAN, SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _loading = threading.Lock()
 
 
-def device() -> Any:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+def device_of(name: str) -> Any:
+    """The device that a name gives; "auto" is a GPU where torch finds one."""
+    if name == "auto":
+        name = (
+            "cuda"
+            if torch.cuda.is_available()
+            else "mps"
+            if torch.backends.mps.is_available()
+            else "cpu"
+        )
+    return torch.device(name)
+
+
+def has_bfloat16(device: Any) -> bool:
+    """Whether a CPU has instructions for it. They more than halve the backbone's time."""
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def square(picture: np.ndarray) -> np.ndarray:
     return resize(picture, (SIDE, SIDE))
 
 
-def standardized(pictures: np.ndarray) -> Any:
+def standardized(pictures: np.ndarray, device: Any) -> Any:
     """8-bit (batch, y, x, channel) as the networks take it."""
-    values = torch.tensor(pictures, device=device()) / 255
+    values = torch.tensor(pictures, device=device) / 255
     return ((values - values.new_tensor(MEAN)) / values.new_tensor(SPREAD)).permute(0, 3, 1, 2)
 
 
 @torch.inference_mode()
-def tokens_of(picture: np.ndarray, backbone: Backbone) -> Any:
+def tokens_of(picture: np.ndarray, backbone: Backbone, device: Any) -> Any:
     """The tokens of a `square` picture: halfway, three quarters of the way, and at the end."""
     with _loading:
-        model = _load_backbone(backbone)
-    layers = model(standardized(picture[None]), output_hidden_states=True).hidden_states
+        model = _load_backbone(backbone, device)
+    pixels = standardized(picture[None], device).to(model.dtype)
+    layers = model(pixels, output_hidden_states=True).hidden_states
     depth = len(layers) - 1
-    return torch.cat([model.layernorm(layers[depth * n // 4][0]) for n in (2, 3, 4)], -1)
+    return torch.cat([model.layernorm(layers[depth * n // 4][0]) for n in (2, 3, 4)], -1).float()
 
 
 @torch.inference_mode()
-def logits_of(picture: np.ndarray, backbone: Backbone, head: HeadFile) -> np.ndarray:
+def logits_of(picture: np.ndarray, backbone: Backbone, head: HeadFile, device: Any) -> np.ndarray:
     picture = square(picture)
-    tokens = tokens_of(picture, backbone)
+    tokens = tokens_of(picture, backbone, device)
     with _loading:
-        model = _load_head_once(head)
+        model = _load_head_once(head, device)
     check_fit(model, tokens.shape[-1])
-    logits, _ = model(tokens[None], standardized(resize(picture, (DETAIL, DETAIL))[None]))
+    logits, _ = model(tokens[None], standardized(resize(picture, (DETAIL, DETAIL))[None], device))
     return np.asarray(logits[0, 0].cpu())
 
 
@@ -60,24 +73,33 @@ def check_fit(head: Head, features: int) -> None:
         raise GraphError("the head was trained on a backbone of another size; name the same one.")
 
 
-def load_head(file: HeadFile) -> Head:
+def load_head(file: HeadFile, device: Any) -> Head:
     try:
         state = safetensors.torch.load(file.read())
         head = Head(state["project.weight"].shape[1])
         head.load_state_dict(state)
     except (KeyError, RuntimeError, safetensors.SafetensorError) as error:
         raise GraphError(f"{file.place}: not a head that `lfgraph train` wrote.") from error
-    return head.to(device()).eval()
+    return head.to(device).eval()
 
 
 _load_head_once = lru_cache(maxsize=4)(load_head)
 
 
 @lru_cache(maxsize=2)
-def _load_backbone(backbone: Backbone) -> Any:
+def _load_backbone(backbone: Backbone, device: Any) -> Any:
     from transformers import Dinov2Model
     from transformers.utils import logging
 
+    # torch's fused attention is slower in bfloat16 than plain matrix products are.
+    dtype, attention = (
+        (torch.bfloat16, "eager") if has_bfloat16(device) else (torch.float32, "sdpa")
+    )
+    had_bar = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
-    model = Dinov2Model.from_pretrained(backbone.folder(), use_safetensors=True)
-    return model.to(device()).eval()
+    model = Dinov2Model.from_pretrained(
+        backbone.folder(), use_safetensors=True, attn_implementation=attention
+    )
+    if had_bar:
+        logging.enable_progress_bar()
+    return model.to(device, dtype).eval()

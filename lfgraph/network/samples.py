@@ -1,8 +1,8 @@
-"""Training samples: each scene as it is, and mirrored at a smaller scale."""
+"""Training samples: the backbone's features of a few takes of each picture, kept on disk."""
 
 import hashlib
 import io
-import tempfile
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,75 +10,71 @@ import cv2
 import numpy as np
 import torch
 
-from lfgraph.core.plan import Plan
-from lfgraph.experiments.labelled import read_mask
 from lfgraph.files.place import Place
-from lfgraph.graphs.scene import scene_graph
 from lfgraph.image.scaling import resize
 from lfgraph.network.files import Backbone
 from lfgraph.network.head import DETAIL, GRID
-from lfgraph.network.inference import SIDE, device, square, standardized, tokens_of
-from lfgraph.progress import progress_bar
-from lfgraph.scenes.dataset import DataSet
+from lfgraph.network.inference import SIDE, square, standardized, tokens_of
+
+EMPTY_SHARE = 1 / 6  # of the pictures also give a take with no object, if they have room for one
+SMALLEST_BACKGROUND = SIDE // 4
+CLEARANCE = 4  # px between that background and the object
 
 
-class Samples:
-    """Everything lies on disk, so that memory does not grow with the data set."""
-
-    def __init__(
-        self, scenes: DataSet, backbone: Backbone, cache: Path, seed: int, progress: bool
-    ) -> None:
-        cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=cache) as file:
-            self._pixels = np.memmap(
-                file, np.uint8, "w+", shape=(len(scenes), 2, DETAIL, DETAIL, 4)
-            )
-        self._features: dict[tuple[int, int], Path] = {}
-        program = scene_graph().compile()
-        with progress_bar("features", len(scenes), show=progress) as counted:
-            for index, scene in enumerate(scenes.values()):
-                picture = square(Plan(program, scene).compute("picture")[0])
-                mask = square(read_mask(scene.frames["mask"]) * np.uint8(255))
-                plain = np.dstack([picture, mask])
-                distant = _distant(plain, np.random.default_rng([seed, int(picture.sum())]))
-                for take, pixels in enumerate((plain, distant)):
-                    self._features[index, take] = _cached(pixels[..., :3], backbone, cache)
-                    self._pixels[index, take] = resize(pixels, (DETAIL, DETAIL))
-                counted.advance()
-
-    @property
-    def width(self) -> int:
-        return int(np.load(self._features[0, 0], mmap_mode="r").shape[-1])
-
-    def batch(self, scenes: Any, takes: Any, mirrored: bool = False) -> tuple[Any, Any, Any]:
-        """Tokens, pictures and masks."""
-        stored = [
-            np.load(self._features[key], mmap_mode="r") for key in zip(scenes, takes, strict=True)
-        ]
-        order = np.arange(GRID**2 + 1)
-        pixels = self._pixels[scenes, takes]
-        if mirrored:
-            order[1:] = order[1:].reshape(GRID, GRID)[:, ::-1].ravel()
-            pixels = pixels[:, :, ::-1].copy()
-        tokens = torch.from_numpy(np.stack([features[order] for features in stored]))
-        masks = torch.tensor(pixels[:, None, ..., 3], device=device()) / 255
-        return tokens.to(device()).float(), standardized(pixels[..., :3]), masks
+def cached_takes(
+    picture: np.ndarray, mask: np.ndarray, backbone: Backbone, cache: Path, seed: int, device: Any
+) -> list[Path]:
+    """The files of one picture's takes. The first is the picture as it is."""
+    picture = square(picture)
+    random = np.random.default_rng([seed, int(picture.sum())])
+    takes = _takes(np.dstack([picture, square(mask * np.uint8(255))]), random)
+    return [_cached(take, backbone, cache, device) for take in takes]
 
 
-def _distant(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Reflection fills the rest, which shows the head several objects, small and off-centre."""
-    side = int(random.uniform(0.5, 1) * SIDE)
+def batch_of(files: Sequence[Path], device: Any, mirrored: bool = False) -> tuple[Any, Any, Any]:
+    """Tokens, pictures and masks."""
+    stored = [np.load(file) for file in files]
+    order, pixels = np.arange(GRID**2 + 1), np.stack([take["pixels"] for take in stored])
+    if mirrored:
+        order[1:] = order[1:].reshape(GRID, GRID)[:, ::-1].ravel()
+        pixels = pixels[:, :, ::-1].copy()
+    tokens = torch.from_numpy(np.stack([take["tokens"][order] for take in stored])).to(device)
+    scales = torch.from_numpy(np.stack([take["scale"] for take in stored])).to(device)
+    masks = torch.tensor(pixels[:, None, ..., 3], device=device) / 255
+    return tokens * scales[:, None], standardized(pixels[..., :3], device), masks
+
+
+def _takes(pixels: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
+    """The second take is mirrored and smaller, and so shows several objects, off-centre.
+
+    The third is the largest square of background, from which the head learns to find nothing.
+    """
+    yield pixels
+    yield _tiled(np.ascontiguousarray(pixels[:, ::-1]), int(random.uniform(0.5, 1) * SIDE), random)
+    if random.random() < EMPTY_SHARE:
+        is_free = np.pad(pixels[..., 3] == 0, 1).view(np.uint8)
+        room = cv2.distanceTransform(is_free, cv2.DIST_C, 3)[1:-1, 1:-1]
+        if 2 * (reach := int(room.max()) - CLEARANCE) >= SMALLEST_BACKGROUND:
+            y, x = np.unravel_index(room.argmax(), room.shape)
+            patch = pixels[y - reach : y + reach, x - reach : x + reach]
+            yield _tiled(patch, int(random.uniform(2 * reach, min(4 * reach, SIDE))), random)
+
+
+def _tiled(pixels: np.ndarray, side: int, random: np.random.Generator) -> np.ndarray:
+    """At a random place, with its reflections around it."""
     top, left = random.integers(0, SIDE - side + 1, 2)
-    small = resize(np.ascontiguousarray(pixels[:, ::-1]), (side, side))
     margins = (top, SIDE - side - top, left, SIDE - side - left)
-    return cv2.copyMakeBorder(small, *margins, cv2.BORDER_REFLECT)
+    return cv2.copyMakeBorder(resize(pixels, (side, side)), *margins, cv2.BORDER_REFLECT)
 
 
-def _cached(picture: np.ndarray, backbone: Backbone, cache: Path) -> Path:
-    key = hashlib.sha256(backbone.fingerprint.encode() + picture.tobytes()).hexdigest()[:32]
-    path = cache / f"{key}.npy"
+def _cached(take: np.ndarray, backbone: Backbone, cache: Path, device: Any) -> Path:
+    """Features go in 8 bits with a scale for each channel, which halves the disk that they take."""
+    model = backbone.revision or backbone.fingerprint
+    path = cache / f"{hashlib.sha256(model.encode() + take.tobytes()).hexdigest()[:32]}.npz"
     if not path.exists():
-        data = io.BytesIO()
-        np.save(data, tokens_of(picture, backbone).half().cpu().numpy())
+        tokens = tokens_of(take[..., :3], backbone, device).cpu().numpy()
+        scale = np.abs(tokens).max(axis=0) / 127 + np.float32(1e-12)
+        levels, data = np.rint(tokens / scale).astype(np.int8), io.BytesIO()
+        np.savez(data, tokens=levels, scale=scale, pixels=resize(take, (DETAIL, DETAIL)))
         Place.at(path).write(data.getvalue())
     return path

@@ -15,9 +15,29 @@ def semantic_map(picture: InputRgb, shape: Shape, model: Backbone, trained: Head
 
     `backbone` is a model on the Hugging Face hub or a folder; `head` is a file that
     `lfgraph train` wrote, or None for the shipped one.
+
+    Parameters
+    ----------
+    picture : ndarray (input_y, input_x, channel), uint8
+        The picture at the input's size, in RGB from 0 to 255.
+    shape : (int, int)
+        The working height and width, in pixels.
+    model : Backbone
+        The model that `backbone` names.
+    trained : HeadFile
+        The file that `head` names.
+    backbone : str
+        A DINOv2 model on the Hugging Face hub, or a folder.
+    head : str, optional
+        A file that `lfgraph train` wrote; by default, the shipped head.
+
+    Returns
+    -------
+    semantic_map : ndarray (y, x), float32
+        The network's probability, in [0, 1].
     """
-    from lfgraph.network.inference import logits_of
+    from lfgraph.network.inference import device_of, logits_of
 
     if (picture == picture[0, 0]).all():  # the network would answer with its prior
         return np.zeros(shape)
-    return expit(resize(logits_of(picture, model, trained), shape))
+    return expit(resize(logits_of(picture, model, trained, device_of("auto")), shape))
