@@ -1,51 +1,114 @@
 """Write the parts of the manual that come from the code.
 
-python docs/make.py             nodes.md and multicue.svg
+python docs/make.py             api.md, nodes.md and multicue.svg
 python docs/make.py pictures    also the README's picture; it needs the extra `semantic`
 """
 
 import inspect
+import re
 import sys
 from importlib import import_module
 from pathlib import Path
 from pkgutil import walk_packages
 
-import lfgraph.nodes
+import lfgraph
 from lfgraph.graphs import multicue
 
 HERE = Path(__file__).parent
-HEAD = """# Node reference
+API = """# Python reference
 
-`python docs/make.py` writes this page from the docstrings. A heading is a function in
-`lfgraph.nodes`. `lfgraph graph NAME` shows which functions a graph uses, and under which
-output name their parameters are set. An input in brackets is optional.
+`python docs/make.py` writes this page from the docstrings, so `help()` shows the same text. The
+examples are run as tests. They assume `import lfgraph`, `import numpy as np`, and a Dask `client`,
+which you may leave out.
 """
+TOPICS = {
+    "Scenes": "open_scene scene_from_arrays demo_scene save_scene refocus Scene",
+    "Graphs": "Graph graphs.CueGraph node wire note Node regrid",
+    "Built-in graphs": " ".join(f"graphs.{n}" for n in lfgraph.graphs.__all__ if n.islower()),
+    "Data sets": "open_dataset run_dataset ingest open_run DataSet Cluster RunSummary Run",
+    "Scores and pictures": "score_maps summarize majority_vote show write_report",
+    "Experiments": "tune ablate train Tuning Ablation",
+    "Errors": "LfgraphError InputError GraphError RunStopped",
+}
+NODES = """# Node reference
+
+`python docs/make.py` writes this page from the docstrings. The nodes are in the order of the
+pipeline, each under its module in `lfgraph.nodes`. `lfgraph graph NAME` shows which nodes a graph
+uses. A parameter is set under the name of the node's output, as in
+`--set regions.region_size=200`.
+"""
+STAGES = {
+    "The picture": "pictures",
+    "Views": "view_geometry registration",
+    "Disparity": "disparity stereo_matching",
+    "Focus": "focus refocus",
+    "Depth": "depth nearness",
+    "Regions": "regions segmentation",
+    "Cues": "flow_cues saved_maps distances",
+    "Location priors": "location",
+    "Fusion": "fusion learned_fusion",
+    "Refinement": "refinement",
+    "Colour models": "color_models",
+    "Seeds and the random walk": "object_location object_evidence random_walk",
+    "The network": "semantic",
+}
+
+
+def nodes_by_module():
+    found = {}
+    for info in walk_packages(lfgraph.nodes.__path__, "lfgraph.nodes."):
+        if "._" not in info.name:
+            own = (v for v in vars(import_module(info.name)).values() if inspect.isfunction(v))
+            nodes = [v for v in own if hasattr(v, "node") and v.__module__ == info.name]
+            found[info.name.removeprefix("lfgraph.nodes.")] = nodes
+    return {module: nodes for module, nodes in found.items() if nodes}
 
 
 def node_reference():
-    parts = [HEAD]
-    for found in walk_packages(lfgraph.nodes.__path__, "lfgraph.nodes."):
-        if "._" not in found.name:
-            module = import_module(found.name)
-            own = (v for v in vars(module).values() if getattr(v, "__module__", "") == found.name)
-            if entries := [entry(value.node) for value in own if hasattr(value, "node")]:
-                title = found.name.removeprefix("lfgraph.nodes.")
-                parts += [f"## {title}\n\n{inspect.getdoc(module)}\n", *entries]
+    parts, modules = [NODES, contents(STAGES)], nodes_by_module()
+    for stage, names in STAGES.items():
+        parts.append(f"## {stage}\n")
+        for name in names.split():
+            for module in [m for m in modules if m.partition(".")[0] == name]:
+                parts += [entry(f"{module}.{f.__name__}", f, "###") for f in modules.pop(module)]
+    assert not modules, f"give {list(modules)} a stage"
     return "\n".join(parts)
 
 
-def entry(node):
-    inputs = [f"[`{name}`]" if name in node.optional else f"`{name}`" for name in node.inputs]
-    inputs += [f"the group `{group}`" for group in node.gather.values()]
-    parameters = [
-        f"`{name}`" if value is inspect.Parameter.empty else f"`{name}={value!r}`"
-        for name, value in node.parameters.items()
-    ]
-    lines = [
-        f"- Makes `{node.name}` ({', '.join(node.dims)}), {node.dtype}, from {', '.join(inputs)}"
-    ]
-    lines += [f"- Parameters: {', '.join(parameters)}"] * bool(parameters)
-    return "\n".join([f"### {node.label}\n", f"{inspect.getdoc(node.function)}\n", *lines, ""])
+def api_reference():
+    parts = [API, contents(TOPICS)]
+    for topic, names in TOPICS.items():
+        parts.append(f"## {topic}\n")
+        for name in names.split():
+            value = getattr(lfgraph.graphs if "." in name else lfgraph, name.rpartition(".")[2])
+            parts.append(entry(name, value, "###"))
+            for method, function in vars(value).items() if inspect.isclass(value) else ():
+                if inspect.isfunction(function) and "Returns\n" in (function.__doc__ or ""):
+                    parts.append(entry(f"{name}.{method}", function, "####"))
+    return "\n".join(parts)
+
+
+def contents(titles):
+    return " · ".join(f"[{title}](#{title.lower().replace(' ', '-')})" for title in titles) + "\n"
+
+
+def entry(name, value, level):
+    """A NumPy-style docstring as Markdown, under the call's signature."""
+    text, *sections = re.split(r"\n\n([A-Z][\w ]+)\n-+\n", inspect.getdoc(value))
+    parts = [f"{level} {name}"]
+    if inspect.isfunction(value):
+        taken = [p for p in inspect.signature(value).parameters.values() if p.name != "self"]
+        bare = inspect.Signature([p.replace(annotation=p.empty) for p in taken])
+        parts.append(f"`{value.__name__}{bare}`")
+    parts.append(re.sub(r"(?ms)^===.*^===.*?$", lambda table: f"```\n{table[0]}\n```", text))
+    for title, body in zip(sections[::2], sections[1::2], strict=True):
+        if title == "Examples":
+            parts.append(f"```pycon\n{body}\n```")
+        else:
+            items = (item.partition("\n") for item in re.split(r"\n(?=\S)", body))
+            lines = (f"- `{head}` {' '.join(rest.split())}".rstrip() for head, _, rest in items)
+            parts += [f"{title}:", "\n".join(lines)]
+    return "\n\n".join(parts) + "\n"
 
 
 def pictures():
@@ -77,6 +140,7 @@ def pictures():
 
 
 if __name__ == "__main__":
+    (HERE / "api.md").write_text(api_reference(), "utf-8")
     (HERE / "nodes.md").write_text(node_reference(), "utf-8")
     (HERE / "multicue.svg").write_text(multicue().draw(), "utf-8")
     if sys.argv[1:] == ["pictures"]:

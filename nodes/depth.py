@@ -26,6 +26,20 @@ def supplied_depth(
 
     NaN, infinity and 0 in more than 8 bits of integers are holes. With `near="auto"`,
     the picture's border is taken to be the farther side.
+
+    Parameters
+    ----------
+    input_depth : Frames (1, y, x, 1)
+        The scene's depth map, with the size and values of its file.
+    shape : (int, int)
+        The working height and width, in pixels.
+    near : {"auto", "bright", "dark"}
+        Which end of the map is near. By default, that of the scene's folder.
+
+    Returns
+    -------
+    depth : ndarray (y, x), float32
+        Nearness in [0, 1]; all 0 if it is flat.
     """
     (frame,) = input_depth
     values = np.atleast_3d(frame)[..., 0]
@@ -51,13 +65,37 @@ def supplied_depth(
 
 @node(name="depth")
 def depth_from_disparity(disparity: Plane) -> Array:
-    """Disparity, spread over [0, 1]."""
+    """Disparity, spread over [0, 1].
+
+    Parameters
+    ----------
+    disparity : ndarray (y, x), float32
+        Working-size pixels a step; near is positive.
+
+    Returns
+    -------
+    depth : ndarray (y, x), float32
+        Nearness in [0, 1]; all 0 if it is flat.
+    """
     return _spread(disparity, 5 * OUTLIERS)
 
 
 @node(name="depth")
 def depth_from_focus(focus_index: Plane, far_first: Array) -> Array:
-    """The sharpest slice. Where the stack's direction is unknown, the border is taken as far."""
+    """The sharpest slice. Where the stack's direction is unknown, the border is taken as far.
+
+    Parameters
+    ----------
+    focus_index : ndarray (y, x), float32
+        In [0, 1], from the first slice to the last.
+    far_first : ndarray (), bool
+        Whether the slices are known to run from far to near.
+
+    Returns
+    -------
+    depth : ndarray (y, x), float32
+        Nearness in [0, 1]; all 0 if it is flat.
+    """
     return _spread(-focus_index if not far_first and low_is_near(focus_index) else focus_index)
 
 

@@ -5,19 +5,35 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.image.flow import dis_flows
-from lfgraph.nodes.dims import Array, RgbViews
+from lfgraph.nodes.dims import Array, Count, RgbViews
 
 COMPASS = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
 
 
 @node(name="disparity")
 def disparity_from_views(
-    views: RgbViews, view_positions: Array, parallax: Array, *, reach: int = 2
+    views: RgbViews, view_positions: Array, parallax: Array, *, reach: Count = 2
 ) -> Array:
     """Pixels a step, near positive: the median of flows from the centre in eight directions.
 
     Each goes to the farthest view within `reach` steps. The median sets aside the views
     from which a point is hidden.
+
+    Parameters
+    ----------
+    views : ndarray (view, y, x, channel), uint8
+        The central views, in RGB from 0 to 255.
+    view_positions : ndarray (view, axis), float32
+        Each camera's (y, x), in baselines from the central view.
+    parallax : ndarray (), float32
+        The spread of disparity in pixels a step; 0 if there is none.
+    reach : int, 1 or more
+        The most steps from the central view.
+
+    Returns
+    -------
+    disparity : ndarray (y, x), float32
+        Working-size pixels a step; near is positive.
     """
     index_of = {tuple(place): index for index, place in enumerate(view_positions.tolist())}
     partners = []

@@ -6,15 +6,27 @@ from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.errors import GraphError
 from lfgraph.image.scaling import resample
-from lfgraph.nodes.dims import REGION_PAIRS, Array, Plane
+from lfgraph.nodes.dims import REGION_PAIRS, Array, NonNegative, Plane
 from lfgraph.nodes.regions import region_means
 
 
 @node(dims=REGION_PAIRS)
-def region_distance(feature: Array, *, noise: float = 0.0) -> Array:
+def region_distance(feature: Array, *, noise: NonNegative = 0.0) -> Array:
     """The summed absolute differences of a feature (region[, channel]).
 
     A cue whose largest difference is at most `noise` is constant, and gives zeros.
+
+    Parameters
+    ----------
+    feature : ndarray (region, ...)
+        Finite values in any unit.
+    noise : float, 0 or more
+        The largest difference that is only noise, in the feature's unit.
+
+    Returns
+    -------
+    region_distance : ndarray (region, other_region), float32
+        In [0, 1].
     """
     if not np.isfinite(feature).all():
         raise GraphError("the cue has values that are NaN or infinite.")
@@ -31,11 +43,27 @@ def region_distance(feature: Array, *, noise: float = 0.0) -> Array:
 
 @node(dims=REGION_PAIRS)
 def pixel_distance(
-    feature: Array, regions: Plane, evidence: Array | None = None, *, noise: float = 0.0
+    feature: Array, regions: Plane, evidence: Array | None = None, *, noise: NonNegative = 0.0
 ) -> Array:
     """The summed absolute differences between the region means of a feature (y, x[, channel]).
 
     Where `evidence` is 0 the feature is known to be noise, and counts as constant.
+
+    Parameters
+    ----------
+    feature : ndarray (y, x, ...)
+        Finite values in any unit.
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
+    evidence : ndarray (), optional
+        0 if the feature is known to be noise.
+    noise : float, 0 or more
+        The largest difference that is only noise, in the feature's unit.
+
+    Returns
+    -------
+    pixel_distance : ndarray (region, other_region), float32
+        In [0, 1].
     """
     means = region_means(resample(feature, regions.shape), regions)
     return region_distance(means if evidence is None or evidence else 0 * means, noise=noise)
@@ -43,7 +71,18 @@ def pixel_distance(
 
 @node(dims=REGION_PAIRS)
 def scaled_distance(feature: Array) -> Array:
-    """A distance between regions, divided by its maximum."""
+    """A distance between regions, divided by its maximum.
+
+    Parameters
+    ----------
+    feature : ndarray (region, other_region)
+        Distances of 0 or more, in any unit.
+
+    Returns
+    -------
+    scaled_distance : ndarray (region, other_region), float32
+        In [0, 1].
+    """
     if not np.isfinite(feature).all() or feature.min() < 0:
         raise GraphError("the cue has distances that are negative, NaN or infinite.")
     return np.maximum(feature, feature.T) / (feature.max() or 1)

@@ -10,17 +10,31 @@ import numpy as np
 from lfgraph.core.node import node
 from lfgraph.image.flow import dis_flows
 from lfgraph.nodes._filters.variational_flow import variational_flows
-from lfgraph.nodes.dims import Array, RgbStack, RgbViews
+from lfgraph.nodes.dims import Array, Positive, RgbStack, RgbViews
 
 
 @node(over=("pairs", "focus"))
 def focusing_flow(
-    focal_stack: RgbStack, *, smoothness: float = 0.012, finest_level: int = 1
+    focal_stack: RgbStack, *, smoothness: Positive = 0.012, finest_level: int = 1
 ) -> Array:
     """The mean magnitude of the variational flow between consecutive slices.
 
     Nothing moves in a stack: this is the model's response to changing blur at strong edges.
     Each step of `finest_level` leaves out one more level of the pyramid, and 40% of the time.
+
+    Parameters
+    ----------
+    focal_stack : ndarray (focus, y, x, channel), uint8
+        The slices, in RGB from 0 to 255.
+    smoothness : float, above 0
+        The weight of the variational flow's smoothness term.
+    finest_level : int
+        The levels of the pyramid that are left out; 0 is full size.
+
+    Returns
+    -------
+    focusing_flow : ndarray (y, x), float32
+        Working-size pixels a slice; 0 or more.
     """
     flows = variational_flows(focal_stack, smoothness=smoothness, finest_level=finest_level)
     return _mean_magnitude(flows, np.ones(len(focal_stack) - 1))
@@ -32,11 +46,27 @@ def viewing_flow(
     view_positions: Array | None = None,
     *,
     method: Literal["dis", "variational"] = "dis",
-    smoothness: float = 0.012,
+    smoothness: Positive = 0.012,
 ) -> Array:
     """The mean magnitude of the flow between consecutive views, for one baseline.
 
     "variational" is the paper's method, with its `smoothness`; "dis" is ten times as fast.
+
+    Parameters
+    ----------
+    views : ndarray (view, y, x, channel), uint8
+        The central views, in RGB from 0 to 255.
+    view_positions : ndarray (view, axis), float32, optional
+        Each camera's (y, x), in baselines from the central view.
+    method : {"dis", "variational"}
+        The kind of flow.
+    smoothness : float, above 0
+        The weight of the variational flow's smoothness term.
+
+    Returns
+    -------
+    viewing_flow : ndarray (y, x), float32
+        Working-size pixels a baseline; 0 or more.
     """
     baselines = np.ones(len(views) - 1)
     if view_positions is not None:  # the walk over a cross has longer steps

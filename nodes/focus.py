@@ -12,6 +12,7 @@ from lfgraph.nodes.dims import (
     PICTURE,
     STACK,
     Array,
+    Positive,
     Rgb,
     RgbStack,
     Shape,
@@ -30,19 +31,58 @@ def _count_slices(scene: Scene) -> dict[str, int]:
 
 @node(dims=STACK, dtype=np.uint8, name="focal_stack", sizes=_count_slices)
 def supplied_stack(input_stack: Frames, shape: Shape) -> Array:
-    """The scene's focal slices at working size, in 8-bit RGB."""
+    """The scene's focal slices at working size, in 8-bit RGB.
+
+    Parameters
+    ----------
+    input_stack : Frames (focus, y, x, channel)
+        The scene's slices, with the sizes and values of their files.
+    shape : (int, int)
+        The working height and width, in pixels.
+
+    Returns
+    -------
+    focal_stack : ndarray (focus, y, x, channel), uint8
+        The slices, in RGB from 0 to 255.
+    """
     return eight_bit(input_stack, shape)
 
 
 @node(dims=(), dtype=bool)
 def far_first(input_stack: Frames | None = None, input_far_first: bool | None = None) -> bool:
-    """Whether the slices are known to run from far to near, as refocused ones do."""
+    """Whether the slices are known to run from far to near, as refocused ones do.
+
+    Parameters
+    ----------
+    input_stack : Frames (focus, y, x, channel), optional
+        The scene's slices, with the sizes and values of their files.
+    input_far_first : bool, optional
+        True if the files say that the slices run from far to near.
+
+    Returns
+    -------
+    far_first : ndarray (), bool
+        Whether the slices are known to run from far to near.
+    """
     return input_stack is None or bool(input_far_first)
 
 
 @node(dims=PER_SLICE)
-def sharpness(focal_stack: RgbStack, *, radius: float = 2.0) -> Array:
-    """The local energy of each slice's finest detail."""
+def sharpness(focal_stack: RgbStack, *, radius: Positive = 2.0) -> Array:
+    """The local energy of each slice's finest detail.
+
+    Parameters
+    ----------
+    focal_stack : ndarray (focus, y, x, channel), uint8
+        The slices, in RGB from 0 to 255.
+    radius : float, above 0
+        The σ over which the energy is pooled, in pixels.
+
+    Returns
+    -------
+    sharpness : ndarray (focus, y, x), float32
+        The energy of fine detail, in squared grey levels.
+    """
     energies = np.empty(focal_stack.shape[:3], np.float32)
     for energy, frame in zip(energies, focal_stack, strict=True):
         detail = cv2.Laplacian(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), cv2.CV_32F)
@@ -52,13 +92,37 @@ def sharpness(focal_stack: RgbStack, *, radius: float = 2.0) -> Array:
 
 @node(dims=(), name="defocus")
 def defocus_of_views(parallax: Array) -> Array:
-    """A refocused stack tells of depth exactly when its views do."""
+    """A refocused stack tells of depth exactly when its views do.
+
+    Parameters
+    ----------
+    parallax : ndarray (), float32
+        The spread of disparity in pixels a step; 0 if there is none.
+
+    Returns
+    -------
+    defocus : ndarray (), float32
+        How much the focus differs from place to place; 0 if it does not.
+    """
     return parallax
 
 
 @node(dims=(), name="defocus")
 def defocus_of_stack(sharpness: Array, input_stack: Frames) -> float:
-    """How much the sharpest of the supplied slices differs from place to place. Noise gives 0."""
+    """How much the sharpest of the supplied slices differs from place to place. Noise gives 0.
+
+    Parameters
+    ----------
+    sharpness : ndarray (focus, y, x), float32
+        The energy of fine detail, in squared grey levels.
+    input_stack : Frames (focus, y, x, channel)
+        The scene's slices, with the sizes and values of their files.
+
+    Returns
+    -------
+    defocus : ndarray (), float32
+        How much the focus differs from place to place; 0 if it does not.
+    """
     blocks = np.log([resize(energy, (8, 8)) + QUANTIZATION for energy in sharpness])
     change = blocks - blocks.mean(axis=0)
     change -= np.median(change, axis=(1, 2), keepdims=True)
@@ -79,13 +143,41 @@ def _shares(sharpness: Array) -> Array:
 
 @node(dims=PICTURE, dtype=np.uint8, name="all_focus")
 def merged_stack(focal_stack: RgbStack, sharpness: Array) -> Array:
-    """Each pixel from the slices in which it is sharpest."""
+    """Each pixel from the slices in which it is sharpest.
+
+    Parameters
+    ----------
+    focal_stack : ndarray (focus, y, x, channel), uint8
+        The slices, in RGB from 0 to 255.
+    sharpness : ndarray (focus, y, x), float32
+        The energy of fine detail, in squared grey levels.
+
+    Returns
+    -------
+    all_focus : ndarray (y, x, channel), uint8
+        The picture at working size, in RGB from 0 to 255.
+    """
     return np.rint(np.einsum("fyx,fyxc->yxc", _shares(sharpness), focal_stack, dtype=np.float32))
 
 
 @node(dims=INPUT_PICTURE, dtype=np.uint8, name="picture")
 def full_merged_stack(input_stack: Frames, sharpness: Array, input_shape: Shape) -> Array:
-    """Each pixel from the slices in which it is sharpest, at the stack's own size."""
+    """Each pixel from the slices in which it is sharpest, at the stack's own size.
+
+    Parameters
+    ----------
+    input_stack : Frames (focus, y, x, channel)
+        The scene's slices, with the sizes and values of their files.
+    sharpness : ndarray (focus, y, x), float32
+        The energy of fine detail, in squared grey levels.
+    input_shape : (int, int)
+        The input's height and width, in pixels.
+
+    Returns
+    -------
+    picture : ndarray (input_y, input_x, channel), uint8
+        The picture at the input's size, in RGB from 0 to 255.
+    """
     merged = np.zeros((*input_shape, 3), np.float32)
     for frame, share in zip(input_stack, _shares(sharpness), strict=True):
         merged += frame * resize(share, input_shape)[..., None]
@@ -96,12 +188,28 @@ def full_merged_stack(input_stack: Frames, sharpness: Array, input_shape: Shape)
 
 @node(dims=PER_SLICE)
 def focusness(
-    sharpness: Array, all_focus: Rgb, *, reach: float = 0.1, tolerance: float = 60.0
+    sharpness: Array, all_focus: Rgb, *, reach: Positive = 0.1, tolerance: Positive = 60.0
 ) -> Array:
     """How well each slice is in focus at each pixel, against the best one, in [0, 1].
 
     Sharpness spreads into smooth areas over a `reach` of the picture's side, but not across
     colour steps over `tolerance`.
+
+    Parameters
+    ----------
+    sharpness : ndarray (focus, y, x), float32
+        The energy of fine detail, in squared grey levels.
+    all_focus : ndarray (y, x, channel), uint8
+        The picture at working size, in RGB from 0 to 255.
+    reach : float, above 0
+        How far sharpness spreads, as a share of the long side.
+    tolerance : float, above 0
+        The step in colour that stops it, in levels summed over the channels.
+
+    Returns
+    -------
+    focusness : ndarray (focus, y, x), float32
+        In [0, 1], where 1 is the sharpest slice.
     """
     guide = cv2.GaussianBlur(all_focus, (0, 0), 1)
     spread = domain_transform(np.sqrt(sharpness), guide, reach * max(guide.shape), tolerance)
@@ -110,7 +218,20 @@ def focusness(
 
 @node()
 def focus_index(focusness: Array, defocus: Array) -> Array:
-    """The position of the sharpest slice for each pixel, in [0, 1] along the stack."""
+    """The position of the sharpest slice for each pixel, in [0, 1] along the stack.
+
+    Parameters
+    ----------
+    focusness : ndarray (focus, y, x), float32
+        In [0, 1], where 1 is the sharpest slice.
+    defocus : ndarray (), float32
+        How much the focus differs from place to place; 0 if it does not.
+
+    Returns
+    -------
+    focus_index : ndarray (y, x), float32
+        In [0, 1], from the first slice to the last.
+    """
     if not defocus:
         return np.zeros(focusness.shape[1:])
     lowest = focusness.min(axis=0)

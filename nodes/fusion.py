@@ -16,7 +16,22 @@ WITHOUT_VIEWS = {"color": 0.54, "depth": 0.33, "focusing_flow": 0.13}
 
 @node(dims=("cue", "region"), gather=CUES)
 def contrast(distances: Mapping[str, Array], proximity: RegionPairs, location: PerRegion) -> Array:
-    """For each cue, how much a region differs from those around it, weighted by its location."""
+    """For each cue, how much a region differs from those around it, weighted by its location.
+
+    Parameters
+    ----------
+    distances : dict of ndarray (region, other_region)
+        Each cue's distances, in [0, 1].
+    proximity : ndarray (region, other_region), float32
+        In (0, 1], where 1 is the region itself.
+    location : ndarray (region), float32
+        A weight in (0, 1].
+
+    Returns
+    -------
+    contrast : ndarray (cue, region), float32
+        Each cue's contrast; 0 or more.
+    """
     return np.array([location * np.einsum("ij,ij->i", proximity, d) for d in distances.values()])
 
 
@@ -24,7 +39,22 @@ def contrast(distances: Mapping[str, Array], proximity: RegionPairs, location: P
 def background_contrast(
     distances: Mapping[str, Array], proximity: RegionPairs, background_probability: PerRegion
 ) -> Array:
-    """For each cue, how much a region differs from the likely background (Zhang 2015)."""
+    """For each cue, how much a region differs from the likely background (Zhang 2015).
+
+    Parameters
+    ----------
+    distances : dict of ndarray (region, other_region)
+        Each cue's distances, in [0, 1].
+    proximity : ndarray (region, other_region), float32
+        In (0, 1], where 1 is the region itself.
+    background_probability : ndarray (region), float32
+        In [0, 1], where 1 is background.
+
+    Returns
+    -------
+    contrast : ndarray (cue, region), float32
+        Each cue's contrast; 0 or more.
+    """
     return np.array([(proximity * d) @ background_probability for d in distances.values()])
 
 
@@ -42,6 +72,26 @@ def weights(
 
     None stands for the paper's weight; those of the cues at hand sum to 1 before any other
     cue joins them.
+
+    Parameters
+    ----------
+    distances : dict of ndarray (region, other_region)
+        Each cue's distances, in [0, 1].
+    color : float, optional
+        The weight of colour; 0 or more.
+    depth : float, optional
+        The weight of depth.
+    focusing_flow : float, optional
+        The weight of the focusing flow.
+    viewing_flow : float, optional
+        The weight of the viewing flow.
+    **added : float
+        The weight of each cue that was added.
+
+    Returns
+    -------
+    weights : ndarray (cue), float32
+        They are 0 or more, and sum to 1.
     """
     paper = WITH_VIEWS if "viewing_flow" in distances else WITHOUT_VIEWS
     total = sum(weight for cue, weight in paper.items() if cue in distances)
@@ -59,13 +109,37 @@ def weights(
 
 @node(dims=PER_REGION)
 def fusion(contrast: Array, weights: Array) -> Array:
-    """The weighted sum of the cues' contrasts, in [0, 1]."""
+    """The weighted sum of the cues' contrasts, in [0, 1].
+
+    Parameters
+    ----------
+    contrast : ndarray (cue, region), float32
+        Each cue's contrast; 0 or more.
+    weights : ndarray (cue), float32
+        They are 0 or more, and sum to 1.
+
+    Returns
+    -------
+    fusion : ndarray (region), float32
+        Saliency in [0, 1].
+    """
     return norm(weights @ contrast)
 
 
 @node(dims=PER_REGION)
 def foreground(fusion: PerRegion) -> Array:
-    """The fused saliency where it is above Otsu's threshold, and 0 elsewhere."""
+    """The fused saliency where it is above Otsu's threshold, and 0 elsewhere.
+
+    Parameters
+    ----------
+    fusion : ndarray (region), float32
+        Saliency in [0, 1].
+
+    Returns
+    -------
+    foreground : ndarray (region), float32
+        Saliency in [0, 1]; 0 below the threshold.
+    """
     return np.where(fusion > otsu(fusion), fusion, 0)
 
 

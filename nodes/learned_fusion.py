@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -27,6 +27,20 @@ def sacs(contrast: Array, all_focus: Rgb, regions: Plane) -> Array:
 
     Each cue's foreground has a colour histogram, less that of its background. Good cues agree
     on it, so they lie in the low-rank part of these histograms, and others in the error.
+
+    Parameters
+    ----------
+    contrast : ndarray (cue, region), float32
+        Each cue's contrast; 0 or more.
+    all_focus : ndarray (y, x, channel), uint8
+        The picture at working size, in RGB from 0 to 255.
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
+
+    Returns
+    -------
+    fusion : ndarray (region), float32
+        Saliency in [0, 1].
     """
     maps, colors = (
         np.array([norm(row) for row in contrast]),
@@ -78,14 +92,8 @@ class Svm:
         vectors, weights = model.support_vectors_, model.dual_coef_[0]
         if kernel == "linear":
             vectors, weights = model.coef_, np.ones(1)
-        return cls(
-            kernel,
-            list(cues),
-            vectors.tolist(),
-            weights.tolist(),
-            float(model.intercept_[0]),
-            gamma,
-        )
+        intercept = float(model.intercept_[0])
+        return cls(kernel, list(cues), vectors.tolist(), weights.tolist(), intercept, gamma)
 
     @classmethod
     def read(cls, path: PathLike) -> "Svm":
@@ -93,9 +101,6 @@ class Svm:
             return cls(**json.loads(Place.at(path).stat().read()))
         except (ValueError, TypeError):
             raise GraphError(f"{path}: not a model that `lfgraph tune` wrote.") from None
-
-    def write(self, path: PathLike | Place) -> None:
-        Place.at(path).write(json.dumps(asdict(self)).encode())
 
     def decide(self, features: Array) -> Array:
         """Each region's signed distance from the boundary; salient is positive."""
@@ -114,7 +119,22 @@ def svm_features(contrast: Mapping[str, Array], cues: Sequence[str]) -> Array:
 
 @node(dims=PER_REGION, name="fusion", gather=CUES)
 def svm_fusion(contrast: Array, distances: Mapping[str, Array], *, model: Svm) -> Array:
-    """Each region's saliency as a fitted SVM judges it from the cues' contrasts."""
+    """Each region's saliency as a fitted SVM judges it from the cues' contrasts.
+
+    Parameters
+    ----------
+    contrast : ndarray (cue, region), float32
+        Each cue's contrast; 0 or more.
+    distances : dict of ndarray (region, other_region)
+        Each cue's distances, in [0, 1].
+    model : Svm
+        As `lfgraph tune --svm` fits it.
+
+    Returns
+    -------
+    fusion : ndarray (region), float32
+        Saliency in [0, 1].
+    """
     if odd := sorted(distances.keys() ^ set(model.cues)):
         note(f"the scene's cues and the SVM's differ in {', '.join(odd)}", warning=True)
     features = svm_features(dict(zip(distances, contrast, strict=True)), model.cues)

@@ -4,14 +4,36 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.image.scaling import norm
-from lfgraph.nodes.dims import PER_REGION, REGION_PAIRS, Array, PerRegion, Plane
+from lfgraph.nodes.dims import (
+    PER_REGION,
+    REGION_PAIRS,
+    Array,
+    NonNegative,
+    PerRegion,
+    Plane,
+    Positive,
+    Share,
+)
 from lfgraph.nodes.nearness import prominence
 from lfgraph.nodes.regions import region_means
 
 
 @node(dims=REGION_PAIRS)
-def proximity(centroids: Array, *, sigma: float = 2 / 3) -> Array:
-    """How much each region counts in another's contrast (Zhang 2017, Eq. 3)."""
+def proximity(centroids: Array, *, sigma: Positive = 2 / 3) -> Array:
+    """How much each region counts in another's contrast (Zhang 2017, Eq. 3).
+
+    Parameters
+    ----------
+    centroids : ndarray (region, axis), float32
+        (y, x) in [0, 1].
+    sigma : float, above 0
+        How far contrast reaches, as a share of the picture's side.
+
+    Returns
+    -------
+    proximity : ndarray (region, other_region), float32
+        In (0, 1], where 1 is the region itself.
+    """
     down, across = (np.square(axis[:, None] - axis) for axis in centroids.T)
     return np.exp((down + across) / (-2 * sigma**2))
 
@@ -23,12 +45,32 @@ def background(
     far_first: Array,
     regions: Plane,
     *,
-    border_width: float = 28 / 360,
-    nearness_penalty: float = 0.2,
+    border_width: Positive = 28 / 360,
+    nearness_penalty: NonNegative = 0.2,
 ) -> Array:
     """The focusness of the slice that is sharpest along the borders (Zhang 2015).
 
     Where no slice stands out, every region is background alike, which leaves a plain centre bias.
+
+    Parameters
+    ----------
+    focusness : ndarray (focus, y, x), float32
+        In [0, 1], where 1 is the sharpest slice.
+    defocus : ndarray (), float32
+        How much the focus differs from place to place; 0 if it does not.
+    far_first : ndarray (), bool
+        Whether the slices are known to run from far to near.
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
+    border_width : float, above 0
+        As a share of the picture's side.
+    nearness_penalty : float, 0 or more
+        How much the nearest slice loses, in natural log.
+
+    Returns
+    -------
+    background : ndarray (region), float32
+        In [0, 1], where 1 is background.
     """
     if not defocus:
         return np.ones(regions.max() + 1)
@@ -44,7 +86,20 @@ def background(
 
 @node(dims=PER_REGION)
 def standing(depth: Plane, regions: Plane) -> Array:
-    """How far each region stands out in front of its surroundings, in [0, 1]."""
+    """How far each region stands out in front of its surroundings, in [0, 1].
+
+    Parameters
+    ----------
+    depth : ndarray (y, x), float32
+        Nearness in [0, 1]; all 0 if it is flat.
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
+
+    Returns
+    -------
+    standing : ndarray (region), float32
+        In [0, 1], where 1 stands out in depth.
+    """
     return region_means(prominence(depth), regions)
 
 
@@ -54,12 +109,30 @@ def location(
     background: PerRegion | None = None,
     standing: PerRegion | None = None,
     *,
-    sigma: float = 1.0,
-    floor: float = 0.75,
+    sigma: Positive = 1.0,
+    floor: Share = 0.75,
 ) -> Array:
     """A centre bias on the background only (Zhang 2017, Eq. 4, as its text means it).
 
     It falls to `floor` of that for a region that does not stand out in depth.
+
+    Parameters
+    ----------
+    centroids : ndarray (region, axis), float32
+        (y, x) in [0, 1].
+    background : ndarray (region), float32, optional
+        In [0, 1], where 1 is background.
+    standing : ndarray (region), float32, optional
+        In [0, 1], where 1 stands out in depth.
+    sigma : float, above 0
+        The width of the centre bias, as a share of the picture's side.
+    floor : float, in [0, 1]
+        What is left of the prior where nothing stands out.
+
+    Returns
+    -------
+    location : ndarray (region), float32
+        A weight in (0, 1].
     """
     bias = _center_bias(centroids, 1 if background is None else background, sigma)
     return bias if standing is None else bias * (floor + (1 - floor) * standing)
@@ -67,9 +140,24 @@ def location(
 
 @node(dims=PER_REGION, name="location")
 def printed_location(
-    centroids: Array, background: PerRegion | None = None, *, sigma: float = 1.0
+    centroids: Array, background: PerRegion | None = None, *, sigma: Positive = 1.0
 ) -> Array:
-    """Eq. 4 of Zhang 2017 as printed, where the centre bias bears on the foreground."""
+    """Eq. 4 of Zhang 2017 as printed, where the centre bias bears on the foreground.
+
+    Parameters
+    ----------
+    centroids : ndarray (region, axis), float32
+        (y, x) in [0, 1].
+    background : ndarray (region), float32, optional
+        In [0, 1], where 1 is background.
+    sigma : float, above 0
+        The width of the centre bias, as a share of the picture's side.
+
+    Returns
+    -------
+    location : ndarray (region), float32
+        A weight in (0, 1].
+    """
     if background is None or not np.ptp(background):
         return _center_bias(centroids, 1, sigma)
     return _center_bias(centroids, 1 - background, sigma)
@@ -81,8 +169,23 @@ def _center_bias(centroids: Array, strength: Array | float, sigma: float) -> Arr
 
 @node(dims=PER_REGION)
 def background_probability(
-    centroids: Array, background: PerRegion | None = None, *, sigma: float = 1.0
+    centroids: Array, background: PerRegion | None = None, *, sigma: Positive = 1.0
 ) -> Array:
-    """High where a region is sharp in the background slice and far from the centre (DILF)."""
+    """High where a region is sharp in the background slice and far from the centre (DILF).
+
+    Parameters
+    ----------
+    centroids : ndarray (region, axis), float32
+        (y, x) in [0, 1].
+    background : ndarray (region), float32, optional
+        In [0, 1], where 1 is background.
+    sigma : float, above 0
+        The width of the centre bias, as a share of the picture's side.
+
+    Returns
+    -------
+    background_probability : ndarray (region), float32
+        In [0, 1], where 1 is background.
+    """
     strength = 1 if background is None else background**2
     return 1 - np.exp(-strength * np.sum((centroids - 0.5) ** 2, axis=1) / (2 * sigma**2))

@@ -5,7 +5,7 @@ import numpy as np
 from lfgraph.core.node import node
 from lfgraph.image.scaling import border_band, high_end, norm
 from lfgraph.nodes._filters.smoothing import domain_transform
-from lfgraph.nodes.dims import Array, Picture, Plane
+from lfgraph.nodes.dims import Array, NonNegative, Picture, Plane, Positive, Share
 from lfgraph.nodes.random_walk import steady_heat
 
 DEPTH_IN_LAB = 300  # how much all of depth counts when smoothing follows edges
@@ -18,12 +18,32 @@ def objectness(
     lab: Picture,
     depth: Plane,
     *,
-    color_floor: float = 0.5,
-    reach: float = 0.05,
+    color_floor: NonNegative = 0.5,
+    reach: Positive = 0.05,
 ) -> Array:
     """Depth times colour saliency, evened out along surfaces.
 
     `color_floor` is added to the colour model's map, so that it alone can veto nothing.
+
+    Parameters
+    ----------
+    color_saliency : ndarray (y, x), float32
+        Saliency from colour, in [0, 1].
+    depth_saliency : ndarray (y, x), float32
+        Saliency from depth, in [0, 1].
+    lab : ndarray (y, x, channel), float32
+        The picture in CIE Lab; L is in [0, 100].
+    depth : ndarray (y, x), float32
+        Nearness in [0, 1]; all 0 if it is flat.
+    color_floor : float, 0 or more
+        What is added to the colour model's map.
+    reach : float, above 0
+        How far evidence spreads, as a share of the long side.
+
+    Returns
+    -------
+    fused_saliency : ndarray (y, x), float32
+        Saliency from colour and depth, in [0, 1].
     """
     guide = np.dstack([lab, DEPTH_IN_LAB * depth])
     evidence = depth_saliency * (color_floor + color_saliency)
@@ -32,8 +52,21 @@ def objectness(
 
 
 @node(dtype=bool, name="ground")
-def quiet_border(fused_saliency: Plane, *, most: float = 0.25) -> Array:
-    """The picture's edge, except where an object crosses it."""
+def quiet_border(fused_saliency: Plane, *, most: Share = 0.25) -> Array:
+    """The picture's edge, except where an object crosses it.
+
+    Parameters
+    ----------
+    fused_saliency : ndarray (y, x), float32
+        Saliency from colour and depth, in [0, 1].
+    most : float, in [0, 1]
+        The evidence from which a border pixel is left free.
+
+    Returns
+    -------
+    ground : ndarray (y, x), bool
+        True where the walk is held at 0.
+    """
     return border_band(fused_saliency.shape, 0) & (fused_saliency < most)
 
 
@@ -43,13 +76,33 @@ def tied_walk(
     fused_saliency: Plane,
     ground: Plane,
     *,
-    threshold: float = 0.35,
-    tie: float = 300.0,
-    steepness: float = 5.0,
+    threshold: Share = 0.35,
+    tie: Positive = 300.0,
+    steepness: Positive = 5.0,
 ) -> Array:
     """The steady heat, when evidence above `threshold` warms a pixel and evidence below cools it.
 
     `tie` is the conductance of a whole picture of evidence, so the working size does not matter.
+
+    Parameters
+    ----------
+    conductance : ndarray (axis, y, x), float32
+        In (0, 1]: to the pixel below, and to the one on the right.
+    fused_saliency : ndarray (y, x), float32
+        Saliency from colour and depth, in [0, 1].
+    ground : ndarray (y, x), bool
+        True where the walk is held at 0.
+    threshold : float, in [0, 1]
+        The evidence above which a pixel is warmed; strictly between 0 and 1.
+    tie : float, above 0
+        The conductance of a whole picture of evidence.
+    steepness : float, above 0
+        The slope of the final contrast curve.
+
+    Returns
+    -------
+    walk : ndarray (y, x), float32
+        The steady heat, in [0, 1].
     """
     share, excess = tie / ground.size, fused_saliency - threshold
     warming = share * np.maximum(excess, 0) / (1 - threshold)

@@ -6,18 +6,46 @@ import numpy as np
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.image.scaling import norm, resize
-from lfgraph.nodes.dims import INPUT_PLANE, Array, Plane, Shape
+from lfgraph.nodes.dims import INPUT_PLANE, Array, Count, NonNegative, Plane, Positive, Shape, Share
 
 
 @node(dtype=bool)
-def salient_patch(color_saliency: Plane, *, share: float = 0.01) -> Array:
-    """The most salient `share` of the pixels, with all that tie with them."""
+def salient_patch(color_saliency: Plane, *, share: Share = 0.01) -> Array:
+    """The most salient `share` of the pixels, with all that tie with them.
+
+    Parameters
+    ----------
+    color_saliency : ndarray (y, x), float32
+        Saliency from colour, in [0, 1].
+    share : float, in [0, 1]
+        The share of the pixels that are taken.
+
+    Returns
+    -------
+    salient_patch : ndarray (y, x), bool
+        True in the most salient pixels.
+    """
     return (color_saliency >= np.quantile(color_saliency, 1 - share)) & (color_saliency > 0)
 
 
 @node(dims=())
-def salient_depth(salient_patch: Plane, depth: Plane, *, sigma: float = 1.0) -> float:
-    """The patch's depth, in which the pixels nearest the centre count most (Eq. 3 to 5)."""
+def salient_depth(salient_patch: Plane, depth: Plane, *, sigma: NonNegative = 1.0) -> float:
+    """The patch's depth, in which the pixels nearest the centre count most (Eq. 3 to 5).
+
+    Parameters
+    ----------
+    salient_patch : ndarray (y, x), bool
+        True in the most salient pixels.
+    depth : ndarray (y, x), float32
+        Nearness in [0, 1]; all 0 if it is flat.
+    sigma : float, 0 or more
+        How fast a pixel's weight falls, for each pixel from the centre.
+
+    Returns
+    -------
+    salient_depth : ndarray (), float32
+        Nearness in [0, 1].
+    """
     if not salient_patch.any():
         return float(depth.max())
     places = np.argwhere(salient_patch)
@@ -28,20 +56,63 @@ def salient_depth(salient_patch: Plane, depth: Plane, *, sigma: float = 1.0) -> 
 
 
 @node()
-def depth_saliency(depth: Plane, salient_depth: Array, *, spread: float = 0.3) -> Array:
-    """How near each pixel is to the salient depth (Eq. 6)."""
+def depth_saliency(depth: Plane, salient_depth: Array, *, spread: Positive = 0.3) -> Array:
+    """How near each pixel is to the salient depth (Eq. 6).
+
+    Parameters
+    ----------
+    depth : ndarray (y, x), float32
+        Nearness in [0, 1]; all 0 if it is flat.
+    salient_depth : ndarray (), float32
+        Nearness in [0, 1].
+    spread : float, above 0
+        The root of the difference in depth at which saliency falls to 1/e.
+
+    Returns
+    -------
+    depth_saliency : ndarray (y, x), float32
+        Saliency from depth, in [0, 1].
+    """
     return np.exp(-np.abs(depth - salient_depth) / spread**2)
 
 
 @node()
 def fused_saliency(color_saliency: Plane, depth_saliency: Plane) -> Array:
-    """The product of colour and depth saliency (Eq. 7)."""
+    """The product of colour and depth saliency (Eq. 7).
+
+    Parameters
+    ----------
+    color_saliency : ndarray (y, x), float32
+        Saliency from colour, in [0, 1].
+    depth_saliency : ndarray (y, x), float32
+        Saliency from depth, in [0, 1].
+
+    Returns
+    -------
+    fused_saliency : ndarray (y, x), float32
+        Saliency from colour and depth, in [0, 1].
+    """
     return color_saliency * depth_saliency
 
 
 @node(dtype=bool)
-def seeds(fused_saliency: Plane, *, share: float = 0.01, count: int = 5) -> Array:
-    """Up to `count` pixels that lie apart, deep inside the most salient `share`."""
+def seeds(fused_saliency: Plane, *, share: Share = 0.01, count: Count = 5) -> Array:
+    """Up to `count` pixels that lie apart, deep inside the most salient `share`.
+
+    Parameters
+    ----------
+    fused_saliency : ndarray (y, x), float32
+        Saliency from colour and depth, in [0, 1].
+    share : float, in [0, 1]
+        The share of the pixels that are taken.
+    count : int, 1 or more
+        The most seeds.
+
+    Returns
+    -------
+    seeds : ndarray (y, x), bool
+        True where the walk is held at 1.
+    """
     patch = salient_patch(fused_saliency, share=share).astype(np.uint8)
     inside = cv2.distanceTransform(np.pad(patch, 1), cv2.DIST_L2, 5)[1:-1, 1:-1].copy()
     chosen, least = np.zeros(patch.shape, bool), inside.max() / 2
@@ -56,7 +127,18 @@ def seeds(fused_saliency: Plane, *, share: float = 0.01, count: int = 5) -> Arra
 
 @node(dtype=bool, name="ground")
 def corners(shape: Shape) -> Array:
-    """The four corner pixels, which the paper holds at 0."""
+    """The four corner pixels, which the paper holds at 0.
+
+    Parameters
+    ----------
+    shape : (int, int)
+        The working height and width, in pixels.
+
+    Returns
+    -------
+    ground : ndarray (y, x), bool
+        True where the walk is held at 0.
+    """
     ground = np.zeros(shape, bool)
     ground[:: shape[0] - 1, :: shape[1] - 1] = True
     return ground
@@ -64,14 +146,42 @@ def corners(shape: Shape) -> Array:
 
 @node(name="depth")
 def no_depth(shape: Shape) -> Array:
-    """Flat depth, for a scene that has none."""
+    """Flat depth, for a scene that has none.
+
+    Parameters
+    ----------
+    shape : (int, int)
+        The working height and width, in pixels.
+
+    Returns
+    -------
+    depth : ndarray (y, x), float32
+        Nearness in [0, 1]; all 0 if it is flat.
+    """
     note("the scene has no depth", warning=True)
     return np.zeros(shape)
 
 
 @node(dims=INPUT_PLANE, name="saliency")
 def walk_or_color(walk: Plane, color_saliency: Plane, depth: Plane, input_shape: Shape) -> Array:
-    """The walk at the input's size. Without depth nothing stops the heat, so colour stands in."""
+    """The walk at the input's size. Without depth nothing stops the heat, so colour stands in.
+
+    Parameters
+    ----------
+    walk : ndarray (y, x), float32
+        The steady heat, in [0, 1].
+    color_saliency : ndarray (y, x), float32
+        Saliency from colour, in [0, 1].
+    depth : ndarray (y, x), float32
+        Nearness in [0, 1]; all 0 if it is flat.
+    input_shape : (int, int)
+        The input's height and width, in pixels.
+
+    Returns
+    -------
+    saliency : ndarray (input_y, input_x), float32
+        The map, in [0, 1].
+    """
     if not depth.any():
         note("depth is flat, so the map is the colour model's", warning=True)
     return enlarged(walk if depth.any() else color_saliency, input_shape)
@@ -79,5 +189,18 @@ def walk_or_color(walk: Plane, color_saliency: Plane, depth: Plane, input_shape:
 
 @node(dims=INPUT_PLANE, name="saliency")
 def enlarged(values: Plane, input_shape: Shape) -> Array:
-    """A map at the input's size, in [0, 1]."""
+    """A map at the input's size, in [0, 1].
+
+    Parameters
+    ----------
+    values : ndarray (y, x)
+        Values in any unit.
+    input_shape : (int, int)
+        The input's height and width, in pixels.
+
+    Returns
+    -------
+    saliency : ndarray (input_y, input_x), float32
+        The map, in [0, 1].
+    """
     return resize(norm(values).astype(np.float32), input_shape)

@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from lfgraph.core.node import node
-from lfgraph.nodes.dims import Array, Picture, Plane
+from lfgraph.nodes.dims import Array, NonNegative, Picture, Plane, Positive
 from lfgraph.nodes.regions import region_means
 
 LEAK = 1e-6  # on every edge, or a walled-in pixel makes the system singular; 1e-4 crosses walls
@@ -15,9 +15,33 @@ LEAK = 1e-6  # on every edge, or a walled-in pixel makes the system singular; 1e
 
 @node(dims=("axis", "y", "x"), sizes={"axis": 2})
 def conductance(
-    lab: Picture, color_index: Plane, depth: Plane, *, alpha: float = 0.1, beta: float = 0.1
+    lab: Picture,
+    color_index: Plane,
+    depth: Plane,
+    *,
+    alpha: Positive = 0.1,
+    beta: NonNegative = 0.1,
 ) -> Array:
-    """How freely heat passes from each pixel to the one below, and to the right (Eq. 8)."""
+    """How freely heat passes from each pixel to the one below, and to the right (Eq. 8).
+
+    Parameters
+    ----------
+    lab : ndarray (y, x, channel), float32
+        The picture in CIE Lab; L is in [0, 100].
+    color_index : ndarray (y, x), int32
+        Each pixel's number in the palette, from 0.
+    depth : ndarray (y, x), float32
+        Nearness in [0, 1]; all 0 if it is flat.
+    alpha : float, above 0
+        The root of the step at which conductance falls to 1/e.
+    beta : float, 0 or more
+        The weight of colour against depth.
+
+    Returns
+    -------
+    conductance : ndarray (axis, y, x), float32
+        In (0, 1]: to the pixel below, and to the one on the right.
+    """
     quantized = region_means(lab, color_index).astype(np.float32)[color_index]
     of_depth, of_color = (steps / (steps.max() or 1) for steps in map(_steps, (depth, quantized)))
     return np.exp(-(of_depth + beta * of_color) / alpha**2)
@@ -34,7 +58,22 @@ def _steps(feature: Array) -> Array:
 
 @node()
 def walk(conductance: Array, seeds: Plane, ground: Plane) -> Array:
-    """The steady heat, when the seeds are held at 1 and the ground at 0."""
+    """The steady heat, when the seeds are held at 1 and the ground at 0.
+
+    Parameters
+    ----------
+    conductance : ndarray (axis, y, x), float32
+        In (0, 1]: to the pixel below, and to the one on the right.
+    seeds : ndarray (y, x), bool
+        True where the walk is held at 1.
+    ground : ndarray (y, x), bool
+        True where the walk is held at 0.
+
+    Returns
+    -------
+    walk : ndarray (y, x), float32
+        The steady heat, in [0, 1].
+    """
     return steady_heat(conductance, seeds, ground & ~seeds)
 
 

@@ -12,7 +12,15 @@ from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.image.scaling import norm
 from lfgraph.nodes._kernels.geodesic import shortest_paths
-from lfgraph.nodes.dims import PER_REGION, REGION_PAIRS, Array, PerRegion, RegionPairs
+from lfgraph.nodes.dims import (
+    PER_REGION,
+    REGION_PAIRS,
+    Array,
+    NonNegative,
+    PerRegion,
+    RegionPairs,
+    Share,
+)
 from lfgraph.nodes.fusion import CUES, otsu
 
 LEAST_RANGE = 20.0  # Lab units; a colourless picture must not flatten the other cues
@@ -22,7 +30,22 @@ SURE_BACKGROUND = 3.0  # boundary connectivity
 
 @node(dims=REGION_PAIRS, gather=CUES)
 def dissimilarity(distances: Mapping[str, Array], weights: Array, region_color: Array) -> Array:
-    """The weighted sum of the cues' distances, in Lab units, for which Zhu's constants are made."""
+    """The weighted sum of the cues' distances, in Lab units, for which Zhu's constants are made.
+
+    Parameters
+    ----------
+    distances : dict of ndarray (region, other_region)
+        Each cue's distances, in [0, 1].
+    weights : ndarray (cue), float32
+        They are 0 or more, and sum to 1.
+    region_color : ndarray (region, channel), float32
+        Each region's mean in Lab.
+
+    Returns
+    -------
+    dissimilarity : ndarray (region, other_region), float32
+        In units of Lab.
+    """
     total = sum(w * distance for w, distance in zip(weights, distances.values(), strict=True))
     span = max(pdist(region_color).max(), LEAST_RANGE)
     return np.multiply(total, np.float32(span / (np.max(total) or 1)))
@@ -30,7 +53,20 @@ def dissimilarity(distances: Mapping[str, Array], weights: Array, region_color: 
 
 @node(dims=("scale",), sizes={"scale": 3})
 def scales(dissimilarity: RegionPairs, hops: RegionPairs) -> Array:
-    """The noise floor, geodesic σ and smoothness σ that suit this picture (Zhu et al. 2014)."""
+    """The noise floor, geodesic σ and smoothness σ that suit this picture (Zhu et al. 2014).
+
+    Parameters
+    ----------
+    dissimilarity : ndarray (region, other_region), float32
+        In units of Lab.
+    hops : ndarray (region, other_region), int8
+        1 for regions that touch, 2 for those with a common neighbour, else 0.
+
+    Returns
+    -------
+    scales : ndarray (scale), float32
+        The noise floor and two σs, in units of Lab.
+    """
     beside = hops == 1
     nearest = np.min(dissimilarity, axis=1, where=beside, initial=np.inf).mean()
     floor = np.min(dissimilarity, axis=1, where=hops > 0, initial=np.inf).mean()
@@ -44,7 +80,24 @@ def scales(dissimilarity: RegionPairs, hops: RegionPairs) -> Array:
 def boundary_connectivity(
     dissimilarity: RegionPairs, hops: RegionPairs, on_border: PerRegion, scales: Array
 ) -> Array:
-    """The length that a region's surface shares with the border, over the root of its area."""
+    """The length that a region's surface shares with the border, over the root of its area.
+
+    Parameters
+    ----------
+    dissimilarity : ndarray (region, other_region), float32
+        In units of Lab.
+    hops : ndarray (region, other_region), int8
+        1 for regions that touch, 2 for those with a common neighbour, else 0.
+    on_border : ndarray (region), bool
+        Whether a region touches the picture's edge.
+    scales : ndarray (scale), float32
+        The noise floor and two σs, in units of Lab.
+
+    Returns
+    -------
+    boundary_connectivity : ndarray (region), float32
+        0 or more; above about 1 suggests background.
+    """
     floor, sigma, _ = scales
     rows, columns = np.nonzero(linked(hops == 1, on_border))
     starts = np.searchsorted(rows, np.arange(len(hops) + 1))
@@ -67,12 +120,40 @@ def optimized(
     color_distance: RegionPairs | None = None,
     standing: PerRegion | None = None,
     *,
-    gamma: float = 0.1,
-    background_weight: float = 5.0,
+    gamma: NonNegative = 0.1,
+    background_weight: NonNegative = 5.0,
 ) -> Array:
     """Refinement 1: a least-squares balance of foreground, background and smoothness (Eq. 5, 6).
 
     A region that is `standing` out in depth is no background, even if it reaches the border.
+
+    Parameters
+    ----------
+    foreground : ndarray (region), float32
+        Saliency in [0, 1]; 0 below the threshold.
+    boundary_connectivity : ndarray (region), float32
+        0 or more; above about 1 suggests background.
+    dissimilarity : ndarray (region, other_region), float32
+        In units of Lab.
+    hops : ndarray (region, other_region), int8
+        1 for regions that touch, 2 for those with a common neighbour, else 0.
+    on_border : ndarray (region), bool
+        Whether a region touches the picture's edge.
+    scales : ndarray (scale), float32
+        The noise floor and two σs, in units of Lab.
+    color_distance : ndarray (region, other_region), float32, optional
+        The distance in colour, in [0, 1].
+    standing : ndarray (region), float32, optional
+        In [0, 1], where 1 stands out in depth.
+    gamma : float, 0 or more
+        The weight of smoothness by colour alone.
+    background_weight : float, 0 or more
+        The weight of the background term.
+
+    Returns
+    -------
+    optimized : ndarray (region), float32
+        Refinement 1, in [0, 1].
     """
     if standing is not None:
         boundary_connectivity = boundary_connectivity * (1 - standing)
@@ -95,10 +176,31 @@ def ranked(
     hops: RegionPairs,
     on_border: PerRegion,
     *,
-    sharpness: float = 10.0,
-    alpha: float = 0.99,
+    sharpness: NonNegative = 10.0,
+    alpha: Share = 0.99,
 ) -> Array:
-    """Refinement 2: manifold ranking (Yang et al. 2013), with refinement 1 as the query."""
+    """Refinement 2: manifold ranking (Yang et al. 2013), with refinement 1 as the query.
+
+    Parameters
+    ----------
+    optimized : ndarray (region), float32
+        Refinement 1, in [0, 1].
+    dissimilarity : ndarray (region, other_region), float32
+        In units of Lab.
+    hops : ndarray (region, other_region), int8
+        1 for regions that touch, 2 for those with a common neighbour, else 0.
+    on_border : ndarray (region), bool
+        Whether a region touches the picture's edge.
+    sharpness : float, 0 or more
+        How fast affinity falls with dissimilarity.
+    alpha : float, in [0, 1]
+        How far a query spreads; below 1.
+
+    Returns
+    -------
+    ranked : ndarray (region), float32
+        Refinement 2, in [0, 1].
+    """
     edges = np.nonzero(linked(hops > 0, on_border))
     ranks = norm(ranking(edges, dissimilarity[edges], len(hops), sharpness, alpha)(optimized))
     query = optimized > otsu(optimized)
@@ -111,7 +213,20 @@ def ranked(
 
 @node(dims=PER_REGION, name="region_saliency")
 def product(optimized: PerRegion, ranked: PerRegion) -> Array:
-    """The product of the two refinements, in [0, 1]."""
+    """The product of the two refinements, in [0, 1].
+
+    Parameters
+    ----------
+    optimized : ndarray (region), float32
+        Refinement 1, in [0, 1].
+    ranked : ndarray (region), float32
+        Refinement 2, in [0, 1].
+
+    Returns
+    -------
+    region_saliency : ndarray (region), float32
+        Each region's saliency, in [0, 1].
+    """
     return norm(optimized * ranked)
 
 
@@ -120,6 +235,18 @@ def saturated_product(optimized: PerRegion, ranked: PerRegion) -> Array:
     """The product, scaled so that the median salient region is 1.
 
     Scaled to its maximum, one small highlight would leave the rest of the object grey.
+
+    Parameters
+    ----------
+    optimized : ndarray (region), float32
+        Refinement 1, in [0, 1].
+    ranked : ndarray (region), float32
+        Refinement 2, in [0, 1].
+
+    Returns
+    -------
+    region_saliency : ndarray (region), float32
+        Each region's saliency, in [0, 1].
     """
     values = product(optimized, ranked)
     return (
@@ -129,7 +256,18 @@ def saturated_product(optimized: PerRegion, ranked: PerRegion) -> Array:
 
 @node(dims=PER_REGION, name="region_saliency")
 def stage(values: PerRegion) -> Array:
-    """An earlier stage as the result, in [0, 1]."""
+    """An earlier stage as the result, in [0, 1].
+
+    Parameters
+    ----------
+    values : ndarray (region)
+        Values in any unit.
+
+    Returns
+    -------
+    region_saliency : ndarray (region), float32
+        Each region's saliency, in [0, 1].
+    """
     return norm(values)
 
 

@@ -22,6 +22,20 @@ def focal_planes(disparity: Plane, input_stack: Frames | None = None, *, slices:
     """Disparities to focus at, from far to near over the scene's own range.
 
     A scene with a stack of its own has as many planes as slices, since they share a dim.
+
+    Parameters
+    ----------
+    disparity : ndarray (y, x), float32
+        Working-size pixels a step; near is positive.
+    input_stack : Frames (focus, y, x, channel), optional
+        The scene's slices, with the sizes and values of their files.
+    slices : int
+        The number of planes; 2 or more.
+
+    Returns
+    -------
+    focal_planes : ndarray (focus), float32
+        Disparities in working-size pixels a step, from far to near.
     """
     far, near = np.quantile(disparity, [0.01, 0.99])
     return np.linspace(far, near, len(input_stack or range(slices)))
@@ -35,7 +49,22 @@ def focal_planes(disparity: Plane, input_stack: Frames | None = None, *, slices:
     over=("frames", "focus"),
 )
 def refocused_stack(views: RgbViews, view_positions: Array, focal_planes: Array) -> Array:
-    """The mean of the views, shifted so that each focal plane in turn stands still."""
+    """The mean of the views, shifted so that each focal plane in turn stands still.
+
+    Parameters
+    ----------
+    views : ndarray (view, y, x, channel), uint8
+        The central views, in RGB from 0 to 255.
+    view_positions : ndarray (view, axis), float32
+        Each camera's (y, x), in baselines from the central view.
+    focal_planes : ndarray (focus), float32
+        Disparities in working-size pixels a step, from far to near.
+
+    Returns
+    -------
+    focal_stack : ndarray (focus, y, x, channel), uint8
+        The slices, in RGB from 0 to 255.
+    """
     stack = np.empty((len(focal_planes), *views.shape[1:]), np.uint8)
     for frame, plane in zip(stack, focal_planes, strict=True):
         shifts = (-plane * view_positions).astype(np.float32)

@@ -14,9 +14,11 @@ from lfgraph.nodes.dims import (
     PER_REGION,
     REGION_PAIRS,
     Array,
+    Count,
     PerRegion,
     Picture,
     Plane,
+    Positive,
     Shape,
 )
 
@@ -44,7 +46,20 @@ def _most_regions(shape: Shape, *, region_size: int) -> dict[str, int]:
 
 @node(dtype=np.int32, name="regions", sizes=_most_regions)
 def grid_regions(shape: Shape, *, region_size: int = 400) -> Array:
-    """A regular grid of cells of about `region_size` pixels."""
+    """A regular grid of cells of about `region_size` pixels.
+
+    Parameters
+    ----------
+    shape : (int, int)
+        The working height and width, in pixels.
+    region_size : int
+        The mean area of a region, in pixels; 4 or more.
+
+    Returns
+    -------
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
+    """
     rows, columns = _grid_of(shape, region_size)
     row, column = (
         np.arange(side) * n // side for side, n in zip(shape, (rows, columns), strict=True)
@@ -54,11 +69,27 @@ def grid_regions(shape: Shape, *, region_size: int = 400) -> Array:
 
 @node(dtype=np.int32, name="regions", sizes=_most_regions)
 def slic_regions(
-    lab: Picture, *, region_size: int = 400, compactness: float = 20.0, iterations: int = 10
+    lab: Picture, *, region_size: int = 400, compactness: Positive = 20.0, iterations: Count = 10
 ) -> Array:
     """SLIC superpixels (Achanta et al. 2012) of about `region_size` pixels, numbered from 0.
 
     A small picture gets smaller regions, so that it has about 64 at least.
+
+    Parameters
+    ----------
+    lab : ndarray (y, x, channel), float32
+        The picture in CIE Lab; L is in [0, 100].
+    region_size : int
+        The mean area of a region, in pixels; 4 or more.
+    compactness : float, above 0
+        The distance in Lab that counts as much as one region's width.
+    iterations : int, 1 or more
+        The rounds of k-means.
+
+    Returns
+    -------
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
     """
     labels = grid_regions(lab.shape[:2], region_size=region_size).astype(np.int32)
     cell = labels.size / (labels.max() + 1)
@@ -79,19 +110,54 @@ def region_means(feature: Array, regions: Array) -> Array:
 
 @node(dims=("region", "channel"))
 def region_color(lab: Picture, regions: Plane) -> Array:
-    """Each region's mean colour in Lab."""
+    """Each region's mean colour in Lab.
+
+    Parameters
+    ----------
+    lab : ndarray (y, x, channel), float32
+        The picture in CIE Lab; L is in [0, 100].
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
+
+    Returns
+    -------
+    region_color : ndarray (region, channel), float32
+        Each region's mean in Lab.
+    """
     return region_means(lab, regions)
 
 
 @node(dims=("region", "axis"), sizes={"axis": 2})
 def centroids(regions: Plane) -> Array:
-    """Each region's mean (y, x), divided by the height and width."""
+    """Each region's mean (y, x), divided by the height and width.
+
+    Parameters
+    ----------
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
+
+    Returns
+    -------
+    centroids : ndarray (region, axis), float32
+        (y, x) in [0, 1].
+    """
     return region_means(positions(regions.shape), regions)
 
 
 @node(dims=REGION_PAIRS, dtype=np.int8)
 def hops(regions: Plane) -> Array:
-    """1 between regions that touch, 2 between those with a common neighbour, else 0."""
+    """1 between regions that touch, 2 between those with a common neighbour, else 0.
+
+    Parameters
+    ----------
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
+
+    Returns
+    -------
+    hops : ndarray (region, other_region), int8
+        1 for regions that touch, 2 for those with a common neighbour, else 0.
+    """
     count = int(regions.max()) + 1
     touching = np.zeros((count, count), bool)
     for one, other in ((regions[1:], regions[:-1]), (regions[:, 1:], regions[:, :-1])):
@@ -107,7 +173,18 @@ def hops(regions: Plane) -> Array:
 
 @node(dims=PER_REGION, dtype=bool)
 def on_border(regions: Plane) -> Array:
-    """Whether each region touches the picture's edge."""
+    """Whether each region touches the picture's edge.
+
+    Parameters
+    ----------
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
+
+    Returns
+    -------
+    on_border : ndarray (region), bool
+        Whether a region touches the picture's edge.
+    """
     border = np.zeros(regions.max() + 1, bool)
     border[np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])] = True
     return border
@@ -115,5 +192,20 @@ def on_border(regions: Plane) -> Array:
 
 @node(dims=INPUT_PLANE, name="saliency")
 def painted(region_saliency: PerRegion, regions: Plane, input_shape: Shape) -> Array:
-    """The regions' saliency as a map in [0, 1], at the size of the input."""
+    """The regions' saliency as a map in [0, 1], at the size of the input.
+
+    Parameters
+    ----------
+    region_saliency : ndarray (region), float32
+        Each region's saliency, in [0, 1].
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
+    input_shape : (int, int)
+        The input's height and width, in pixels.
+
+    Returns
+    -------
+    saliency : ndarray (input_y, input_x), float32
+        The map, in [0, 1].
+    """
     return resize(region_saliency.astype(np.float32)[regions], input_shape)

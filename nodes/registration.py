@@ -26,6 +26,22 @@ def registration(
     """The affine map from the picture's (x, y) to the central view's.
 
     The reference is the all-in-focus picture, else the middle focal slice, else the view itself.
+
+    Parameters
+    ----------
+    working_views : ndarray (view, y, x, channel), uint8
+        The central views before registration, in RGB from 0 to 255.
+    view_positions : ndarray (view, axis), float32
+        Each camera's (y, x), in baselines from the central view.
+    input_picture : Frames (1, y, x, channel), optional
+        The scene's picture, with the size and values of its file.
+    input_stack : Frames (focus, y, x, channel), optional
+        The scene's slices, with the sizes and values of their files.
+
+    Returns
+    -------
+    registration : ndarray (axis, affine), float32
+        An affine map in working-size pixels.
     """
     if input_picture is None and input_stack is not None:
         input_picture = input_stack[[len(input_stack) // 2]]
@@ -76,7 +92,20 @@ def _aligned(fixed: Array, moving: Array, start: Array, side: int) -> tuple[floa
 
 @node(dims=VIEWS, dtype=np.uint8)
 def views(working_views: RgbViews, registration: Array) -> Array:
-    """The views in the order of the walk, in the frame of the all-in-focus picture."""
+    """The views in the order of the walk, in the frame of the all-in-focus picture.
+
+    Parameters
+    ----------
+    working_views : ndarray (view, y, x, channel), uint8
+        The central views before registration, in RGB from 0 to 255.
+    registration : ndarray (axis, affine), float32
+        An affine map in working-size pixels.
+
+    Returns
+    -------
+    views : ndarray (view, y, x, channel), uint8
+        The central views, in RGB from 0 to 255.
+    """
     if np.array_equal(registration, IDENTITY):
         return working_views
     how = {"flags": cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, "borderMode": cv2.BORDER_REPLICATE}
@@ -92,6 +121,22 @@ def view_grid(input_views: Frames, input_grid: Array, registration: Array, shape
     """All the views as a grid, in the scene's own order and the frame of the all-in-focus picture.
 
     Views that a cross lacks are black. `view_geometry.epipolar_images` cuts it the right way round.
+
+    Parameters
+    ----------
+    input_views : Frames (view, y, x, channel)
+        The scene's views, with the sizes and values of their files.
+    input_grid : ndarray (view, 2), int
+        The (s, t) of each of the scene's views.
+    registration : ndarray (axis, affine), float32
+        An affine map in working-size pixels.
+    shape : (int, int)
+        The working height and width, in pixels.
+
+    Returns
+    -------
+    view_grid : ndarray (s, t, y, x, channel), uint8
+        RGB from 0 to 255, at working size.
     """
     grid = np.zeros((*input_grid.max(axis=0) + 1, *shape, 3), np.uint8)
     grid[tuple(input_grid.T)] = views(eight_bit(input_views, shape), registration)

@@ -23,6 +23,21 @@ def _find(scene: Scene, *, folder: str) -> Frames:
 
 @node(files={"saved": _find})
 def saved_map(saved: Frames, shape: Shape) -> Array:
-    """The map named after the scene in `folder`, at working size and in [0, 1]."""
+    """The map named after the scene in `folder`, at working size and in [0, 1].
+
+    Parameters
+    ----------
+    saved : Frames (1, y, x, 1)
+        The scene's file in `folder`.
+    shape : (int, int)
+        The working height and width, in pixels.
+    folder : str
+        A folder of maps, or a run.
+
+    Returns
+    -------
+    saved_map : ndarray (y, x), float32
+        The map, spread over [0, 1].
+    """
     (frame,) = saved
     return norm(resize(np.nan_to_num(np.atleast_3d(frame)[..., 0].astype(np.float32)), shape))

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from lfgraph.core.node import node
 from lfgraph.nodes._kernels.felzenszwalb import merge
-from lfgraph.nodes.dims import Array, Picture, Plane, Rgb
+from lfgraph.nodes.dims import Array, Count, NonNegative, Picture, Plane, Positive, Rgb, Share
 
 REFERENCE_PIXELS = 400 * 300
 _NEIGHBORS = (
@@ -18,10 +18,24 @@ _NEIGHBORS = (
 
 
 @node(dtype=np.int32)
-def color_index(all_focus: Rgb, *, levels: int = 12, coverage: float = 0.95) -> Array:
+def color_index(all_focus: Rgb, *, levels: Count = 12, coverage: Share = 0.95) -> Array:
     """Each pixel's number in a palette of the commonest colours (Cheng et al. 2011).
 
     The palette covers `coverage` of the pixels; the others take its nearest colour.
+
+    Parameters
+    ----------
+    all_focus : ndarray (y, x, channel), uint8
+        The picture at working size, in RGB from 0 to 255.
+    levels : int, 1 or more
+        The levels of each channel.
+    coverage : float, in [0, 1]
+        The share of the pixels that keep their own colour.
+
+    Returns
+    -------
+    color_index : ndarray (y, x), int32
+        Each pixel's number in the palette, from 0.
     """
     cube = (levels,) * 3
     bins = np.ravel_multi_index(
@@ -42,14 +56,34 @@ def graph_regions(
     lab: Picture,
     depth: Plane | None = None,
     *,
-    sigma: float = 0.5,
-    k: float = 50.0,
-    smallest: int = 200,
-    depth_scale: float = 255.0,
+    sigma: Positive = 0.5,
+    k: NonNegative = 50.0,
+    smallest: Count = 200,
+    depth_scale: NonNegative = 255.0,
 ) -> Array:
     """Graph-based segmentation (Felzenszwalb and Huttenlocher 2004) on Lab and depth together.
 
     `smallest` is in pixels of a 400x300 picture. All of depth counts as `depth_scale` in Lab.
+
+    Parameters
+    ----------
+    lab : ndarray (y, x, channel), float32
+        The picture in CIE Lab; L is in [0, 100].
+    depth : ndarray (y, x), float32, optional
+        Nearness in [0, 1]; all 0 if it is flat.
+    sigma : float, above 0
+        The blur before cutting, in pixels.
+    k : float, 0 or more
+        A larger value gives larger regions; in Lab times pixels.
+    smallest : int, 1 or more
+        The least area, in pixels of a 400x300 picture.
+    depth_scale : float, 0 or more
+        What all of depth counts as, in Lab.
+
+    Returns
+    -------
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
     """
     features = lab if depth is None else np.dstack([lab, np.float32(depth_scale) * depth])
     features = cv2.GaussianBlur(features, (0, 0), sigma)

@@ -18,13 +18,37 @@ FEWEST_LEVELS = 48
 
 @node(dims=("eye", "y", "x", "channel"), dtype=np.uint8, sizes={"eye": 2})
 def stereo_pair(input_pair: Frames, shape: Shape) -> Array:
-    """The left and the right picture at working size."""
+    """The left and the right picture at working size.
+
+    Parameters
+    ----------
+    input_pair : Frames (2, y, x, channel)
+        The left and right pictures, with the sizes and values of their files.
+    shape : (int, int)
+        The working height and width, in pixels.
+
+    Returns
+    -------
+    stereo_pair : ndarray (eye, y, x, channel), uint8
+        The left and right pictures, in RGB from 0 to 255.
+    """
     return eight_bit(input_pair, shape)
 
 
 @node(dims=GRID, dtype=np.uint8, name="view_grid", sizes={"s": 1, "t": 2})
 def pair_grid(stereo_pair: Array) -> Array:
-    """A stereo pair as a grid of 1x2 views."""
+    """A stereo pair as a grid of 1x2 views.
+
+    Parameters
+    ----------
+    stereo_pair : ndarray (eye, y, x, channel), uint8
+        The left and right pictures, in RGB from 0 to 255.
+
+    Returns
+    -------
+    view_grid : ndarray (s, t, y, x, channel), uint8
+        RGB from 0 to 255, at working size.
+    """
     return stereo_pair[None]
 
 
@@ -34,6 +58,16 @@ def stereo_search(stereo_pair: Array) -> Array:
 
     Gives the least and the greatest disparity, and (a, b, c) of the right picture's
     vertical offset a*x + b*y + c. Where the pair has no parallax, the two are equal.
+
+    Parameters
+    ----------
+    stereo_pair : ndarray (eye, y, x, channel), uint8
+        The left and right pictures, in RGB from 0 to 255.
+
+    Returns
+    -------
+    stereo_search : ndarray (search), float32
+        The range of disparity and the plane of vertical offset, in pixels.
     """
     left, right = _matched_points(stereo_pair)
     if len(left) < LEAST_MATCHES:
@@ -97,6 +131,18 @@ def disparity_from_pair(stereo_pair: Array, stereo_search: Array) -> Array:
 
     What a nearer object hides from the right eye is filled from the farther of its neighbours,
     and what lies outside the right picture from areas of like colour.
+
+    Parameters
+    ----------
+    stereo_pair : ndarray (eye, y, x, channel), uint8
+        The left and right pictures, in RGB from 0 to 255.
+    stereo_search : ndarray (search), float32
+        The range of disparity and the plane of vertical offset, in pixels.
+
+    Returns
+    -------
+    disparity : ndarray (y, x), float32
+        Working-size pixels a step; near is positive.
     """
     left, right = stereo_pair
     height, width = left.shape[:2]

@@ -39,7 +39,20 @@ def _count_views(scene: Scene, *, span: int) -> dict[str, int]:
 
 @node(dims=("chosen_view",), dtype=np.int32, sizes=_count_views)
 def view_indices(input_grid: Array, *, span: int = 7) -> Array:
-    """The central `span` x `span` views. A lenslet camera's outer ones are dark and blurred."""
+    """The central `span` x `span` views. A lenslet camera's outer ones are dark and blurred.
+
+    Parameters
+    ----------
+    input_grid : ndarray (view, 2), int
+        The (s, t) of each of the scene's views.
+    span : int
+        The side of the central block of views; 2 or more.
+
+    Returns
+    -------
+    view_indices : ndarray (chosen_view), int32
+        Indices into the scene's views, in the order of their files.
+    """
     return _within_span(input_grid, span)
 
 
@@ -47,7 +60,24 @@ def view_indices(input_grid: Array, *, span: int = 7) -> Array:
 def working_views(
     input_views: Frames, view_indices: Array, view_walk: Array, shape: Shape
 ) -> Array:
-    """The chosen views at working size, in the order of the walk."""
+    """The chosen views at working size, in the order of the walk.
+
+    Parameters
+    ----------
+    input_views : Frames (view, y, x, channel)
+        The scene's views, with the sizes and values of their files.
+    view_indices : ndarray (chosen_view), int32
+        Indices into the scene's views, in the order of their files.
+    view_walk : ndarray (view), int32
+        Indices into `view_indices`.
+    shape : (int, int)
+        The working height and width, in pixels.
+
+    Returns
+    -------
+    working_views : ndarray (view, y, x, channel), uint8
+        The central views before registration, in RGB from 0 to 255.
+    """
     return eight_bit(input_views[view_indices], shape)[view_walk]
 
 
@@ -56,6 +86,22 @@ def view_shifts(input_views: Frames, input_grid: Array, view_indices: Array, sha
     """How the central view moves, as (dy, dx) a step, towards both ends of both indices.
 
     A side on which there is no view is NaN.
+
+    Parameters
+    ----------
+    input_views : Frames (view, y, x, channel)
+        The scene's views, with the sizes and values of their files.
+    input_grid : ndarray (view, 2), int
+        The (s, t) of each of the scene's views.
+    view_indices : ndarray (chosen_view), int32
+        Indices into the scene's views, in the order of their files.
+    shape : (int, int)
+        The working height and width, in pixels.
+
+    Returns
+    -------
+    view_shifts : ndarray (index, side, y, x, axis), float32
+        (dy, dx) in working-size pixels a step; NaN where a side has no view.
     """
     grid = input_grid[view_indices]
     centre = central(grid)
@@ -77,6 +123,18 @@ def view_axes(view_shifts: Array, *, order: Order = "auto") -> Array:
 
     `order` fixes it: "+y+x" says that the first index runs down and the second to the right.
     "auto" measures the axes, and takes the picture's border to be the farther side.
+
+    Parameters
+    ----------
+    view_shifts : ndarray (index, side, y, x, axis), float32
+        (dy, dx) in working-size pixels a step; NaN where a side has no view.
+    order : str
+        "+y+x" says that the first index runs down, and the second to the right.
+
+    Returns
+    -------
+    view_axes : ndarray (index, axis), int8
+        The camera's step in (y, x) as each index grows: -1, 0 or 1.
     """
     if order != "auto":
         axes = np.zeros((2, 2), int)
@@ -100,7 +158,18 @@ def view_axes(view_shifts: Array, *, order: Order = "auto") -> Array:
 
 @node(dims=())
 def parallax(view_shifts: Array) -> float:
-    """The spread of disparity, in px a step, that opposite views agree on. Noise gives 0."""
+    """The spread of disparity, in px a step, that opposite views agree on. Noise gives 0.
+
+    Parameters
+    ----------
+    view_shifts : ndarray (index, side, y, x, axis), float32
+        (dy, dx) in working-size pixels a step; NaN where a side has no view.
+
+    Returns
+    -------
+    parallax : ndarray (), float32
+        The spread of disparity in pixels a step; 0 if there is none.
+    """
     view_shifts = view_shifts[:, :, ::2, ::2]  # the flow was found at half size
     inner = ~border_band(view_shifts.shape[2:4], MARGIN)
     shared = total = 0.0
@@ -124,7 +193,22 @@ def _mean_of_sides(sides: Array) -> Array:
 
 @node(dims=("view",), dtype=np.int32, coords={"view_s": "view_s", "view_t": "view_t"})
 def view_walk(input_grid: Array, view_indices: Array, view_axes: Array) -> Array:
-    """An order of the views that snakes row by row, so that each step is one baseline."""
+    """An order of the views that snakes row by row, so that each step is one baseline.
+
+    Parameters
+    ----------
+    input_grid : ndarray (view, 2), int
+        The (s, t) of each of the scene's views.
+    view_indices : ndarray (chosen_view), int32
+        Indices into the scene's views, in the order of their files.
+    view_axes : ndarray (index, axis), int8
+        The camera's step in (y, x) as each index grows: -1, 0 or 1.
+
+    Returns
+    -------
+    view_walk : ndarray (view), int32
+        Indices into `view_indices`.
+    """
     rows, columns = (input_grid[view_indices] @ view_axes).T
     return np.lexsort((np.where((rows - rows.min()) % 2, -columns, columns), rows))
 
@@ -133,7 +217,24 @@ def view_walk(input_grid: Array, view_indices: Array, view_axes: Array) -> Array
 def view_positions(
     input_grid: Array, view_indices: Array, view_axes: Array, view_walk: Array
 ) -> Array:
-    """The camera's (y, x) for each view of the walk, in baselines from the central view."""
+    """The camera's (y, x) for each view of the walk, in baselines from the central view.
+
+    Parameters
+    ----------
+    input_grid : ndarray (view, 2), int
+        The (s, t) of each of the scene's views.
+    view_indices : ndarray (chosen_view), int32
+        Indices into the scene's views, in the order of their files.
+    view_axes : ndarray (index, axis), int8
+        The camera's step in (y, x) as each index grows: -1, 0 or 1.
+    view_walk : ndarray (view), int32
+        Indices into `view_indices`.
+
+    Returns
+    -------
+    view_positions : ndarray (view, axis), float32
+        Each camera's (y, x), in baselines from the central view.
+    """
     grid = input_grid[view_indices]
     return ((grid - grid[central(grid)]) @ view_axes)[view_walk]
 
@@ -142,7 +243,24 @@ def view_positions(
 def view_coordinate(
     input_grid: Array, view_indices: Array, view_walk: Array, *, index: Literal[0, 1] = 0
 ) -> Array:
-    """Where each view of the walk lies in the scene's own grid: its `s`, or its `t`."""
+    """Where each view of the walk lies in the scene's own grid: its `s`, or its `t`.
+
+    Parameters
+    ----------
+    input_grid : ndarray (view, 2), int
+        The (s, t) of each of the scene's views.
+    view_indices : ndarray (chosen_view), int32
+        Indices into the scene's views, in the order of their files.
+    view_walk : ndarray (view), int32
+        Indices into `view_indices`.
+    index : {0, 1}
+        0 for `s`, and 1 for `t`.
+
+    Returns
+    -------
+    view_coordinate : ndarray (view), int32
+        An index of the scene's grid, from 0.
+    """
     return input_grid[view_indices[view_walk], index]
 
 

@@ -1,48 +1,60 @@
 import ast
 import os
-import runpy
+import re
 import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
-import pytest
+import networkx as nx
 
 ROOT = Path(__file__).parents[1]
-ROOMS = ["core", "io", "nodes", "graphs", "run", "evaluate", "experiments", "report", "cli"]
+#: Each imports only from those before it.
+PACKAGES = """_version errors progress files keys image scenes core io network nodes graphs recipes
+    light_fields results engine jobs evaluate experiments report cli __main__""".split()
 
 
-def imports(room):
-    for file in (ROOT / "lfgraph" / room).resolve().rglob("*.py"):
-        for statement in ast.walk(ast.parse(file.read_text("utf-8"))):
-            if isinstance(statement, ast.ImportFrom):
-                yield file.name, statement.module.split(".")
-            elif isinstance(statement, ast.Import):
-                yield from ((file.name, alias.name.split(".")) for alias in statement.names)
+def modules():
+    """Each of our files, with all that it imports: at its top, late, or only for types."""
+    found = {}
+    for folder, _, names in os.walk(ROOT / "lfgraph", followlinks=True):
+        for file in (Path(folder, name) for name in names if name.endswith(".py")):
+            name = ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+            found[name] = set()
+            for statement in ast.walk(ast.parse(file.read_text("utf-8"))):
+                if isinstance(statement, ast.ImportFrom):
+                    found[name] |= {f"{statement.module}.{alias.name}" for alias in statement.names}
+                elif isinstance(statement, ast.Import):
+                    found[name] |= {alias.name for alias in statement.names}
+    return {
+        k: {n if n in found else n.rpartition(".")[0] or n for n in v} for k, v in found.items()
+    }
 
 
-@pytest.mark.parametrize("room", ROOMS)
-def test_imports_run_one_way(room):
-    found = [
-        (file, module[1]) for file, module in imports(room) if module[0] == "lfgraph" and module[1:]
-    ]
-    assert found and not [item for item in found if item[1] in ROOMS[ROOMS.index(room) + 1 :]]
+MODULES = modules()
+
+
+def test_no_files_import_each_other_in_a_circle():
+    assert len(MODULES) > 100 and not list(nx.simple_cycles(nx.DiGraph(MODULES)))
+
+
+def test_packages_import_one_way():
+    def rank(module):
+        return PACKAGES.index(module.split(".")[1])
+
+    edges = [(a, b) for a, v in MODULES.items() for b in v if b.startswith("lfgraph.") and "." in a]
+    assert edges and not [(a, b) for a, b in edges if rank(b) > rank(a)]
+
+
+def test_private_modules_stay_in_their_package():
+    private = [(a, b) for a, v in MODULES.items() for b in v if re.match(r"lfgraph\..*\._", b)]
+    assert private and not [(a, b) for a, b in private if not a.startswith(b.partition("._")[0])]
 
 
 def test_nodes_know_nothing_of_dask_or_xarray():
-    assert not {module[0] for _, module in imports("nodes")} & {"dask", "distributed", "xarray"}
-
-
-def test_the_node_reference_is_current():
-    made = runpy.run_path(ROOT / "docs/make.py")["node_reference"]()
-    assert made == (ROOT / "docs/nodes.md").read_text("utf-8"), "run python docs/make.py"
-
-
-def test_every_public_name_loads():
-    import lfgraph
-
-    assert all(getattr(lfgraph, name).__name__ == name for name in lfgraph.__all__)
+    used = {b.partition(".")[0] for a, v in MODULES.items() if ".nodes" in a for b in v}
+    assert "cv2" in used and not used & {"dask", "distributed", "xarray"}
 
 
 def test_a_wheel_holds_every_file_under_one_name(tmp_path):

@@ -5,7 +5,7 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.image.scaling import norm
-from lfgraph.nodes.dims import Array, Rgb
+from lfgraph.nodes.dims import Array, Count, Rgb
 from lfgraph.nodes.pictures import lab
 
 #: The feature channels: L, a and b, and the sum and difference of each two.
@@ -22,12 +22,30 @@ CHANNELS = np.array(
 
 @node(name="color_saliency")
 def bms(
-    all_focus: Rgb, *, step: int = 8, speck: int = 15, smallest: int = 41, frame: int = 4
+    all_focus: Rgb, *, step: Count = 8, speck: Count = 15, smallest: Count = 41, frame: int = 4
 ) -> Array:
     """How often a pixel is surrounded when colour channels are thresholded every `step` levels.
 
     A median of `speck` px clears every Boolean map at once, the outer `frame` px are left out,
     and peaks and pits narrower than `smallest` px are levelled, as suits whole objects.
+
+    Parameters
+    ----------
+    all_focus : ndarray (y, x, channel), uint8
+        The picture at working size, in RGB from 0 to 255.
+    step : int, 1 or more
+        The step between thresholds, in levels of 255.
+    speck : int, 1 or more
+        The width of the median filter, in pixels.
+    smallest : int, 1 or more
+        The narrowest peak that is kept, in pixels.
+    frame : int
+        The margin that is left out, in pixels.
+
+    Returns
+    -------
+    color_saliency : ndarray (y, x), float32
+        Saliency from colour, in [0, 1].
     """
     from skimage.morphology import reconstruction
 

@@ -5,19 +5,45 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.image.scaling import norm, resize
-from lfgraph.nodes.dims import Array, Picture, Rgb
+from lfgraph.nodes.dims import Array, Count, Picture, Positive, Rgb
 
 
 @node(name="color_saliency")
 def ft(lab: Picture) -> Array:
-    """Frequency-tuned saliency: the blurred colour's distance from the mean (Achanta 2009)."""
+    """Frequency-tuned saliency: the blurred colour's distance from the mean (Achanta 2009).
+
+    Parameters
+    ----------
+    lab : ndarray (y, x, channel), float32
+        The picture in CIE Lab; L is in [0, 100].
+
+    Returns
+    -------
+    color_saliency : ndarray (y, x), float32
+        Saliency from colour, in [0, 1].
+    """
     mean = lab.mean(axis=(0, 1), dtype=np.float64)
     return norm(np.linalg.norm(cv2.GaussianBlur(lab, (5, 5), 0) - mean, axis=2).round(3))
 
 
 @node(name="color_saliency")
-def sr(all_focus: Rgb, *, width: int = 64, sigma: float = 2.5) -> Array:
-    """Spectral residual: what a smooth log spectrum does not predict (Hou and Zhang 2007)."""
+def sr(all_focus: Rgb, *, width: Count = 64, sigma: Positive = 2.5) -> Array:
+    """Spectral residual: what a smooth log spectrum does not predict (Hou and Zhang 2007).
+
+    Parameters
+    ----------
+    all_focus : ndarray (y, x, channel), uint8
+        The picture at working size, in RGB from 0 to 255.
+    width : int, 1 or more
+        The width at which the spectrum is taken, in pixels.
+    sigma : float, above 0
+        The final blur, in those pixels.
+
+    Returns
+    -------
+    color_saliency : ndarray (y, x), float32
+        Saliency from colour, in [0, 1].
+    """
     grey = cv2.cvtColor(all_focus, cv2.COLOR_RGB2GRAY)
     if np.ptp(grey) == 0:
         return np.zeros(grey.shape)

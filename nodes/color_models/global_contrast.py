@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from lfgraph.core.node import node
 from lfgraph.image.scaling import border_band, norm, positions
-from lfgraph.nodes.dims import Array, Picture, Plane, Rgb
+from lfgraph.nodes.dims import Array, NonNegative, Picture, Plane, Positive, Rgb, Share
 from lfgraph.nodes.regions import centroids, region_means
 from lfgraph.nodes.segmentation import graph_regions
 
@@ -15,16 +15,41 @@ BORDER = 0.02
 
 @node(name="color_saliency")
 def lc(all_focus: Rgb) -> Array:
-    """Luminance contrast: a pixel's summed difference from all others (Zhai and Shah 2006)."""
+    """Luminance contrast: a pixel's summed difference from all others (Zhai and Shah 2006).
+
+    Parameters
+    ----------
+    all_focus : ndarray (y, x, channel), uint8
+        The picture at working size, in RGB from 0 to 255.
+
+    Returns
+    -------
+    color_saliency : ndarray (y, x), float32
+        Saliency from colour, in [0, 1].
+    """
     grey, levels = cv2.cvtColor(all_focus, cv2.COLOR_RGB2GRAY), np.arange(256)
     return norm((np.abs(levels[:, None] - levels) @ np.bincount(grey.ravel(), minlength=256))[grey])
 
 
 @node(name="color_saliency")
-def hc(lab: Picture, color_index: Plane, *, neighbors: float = 0.25) -> Array:
+def hc(lab: Picture, color_index: Plane, *, neighbors: Share = 0.25) -> Array:
     """Histogram contrast: a colour's distance from all pixels' colours (Cheng et al. 2011).
 
     The result is smoothed over the nearest `neighbors` share of the colours.
+
+    Parameters
+    ----------
+    lab : ndarray (y, x, channel), float32
+        The picture in CIE Lab; L is in [0, 100].
+    color_index : ndarray (y, x), int32
+        Each pixel's number in the palette, from 0.
+    neighbors : float, in [0, 1]
+        The share of the colours over which the result is smoothed.
+
+    Returns
+    -------
+    color_saliency : ndarray (y, x), float32
+        Saliency from colour, in [0, 1].
     """
     distances = _color_distances(lab, color_index)
     contrast = distances @ np.bincount(color_index.ravel())
@@ -32,8 +57,23 @@ def hc(lab: Picture, color_index: Plane, *, neighbors: float = 0.25) -> Array:
 
 
 @node(name="color_saliency")
-def rc(lab: Picture, color_index: Plane, *, sigma_squared: float = 0.4) -> Array:
-    """Region contrast as its authors distribute it, from colour alone (Cheng et al. 2015)."""
+def rc(lab: Picture, color_index: Plane, *, sigma_squared: Positive = 0.4) -> Array:
+    """Region contrast as its authors distribute it, from colour alone (Cheng et al. 2015).
+
+    Parameters
+    ----------
+    lab : ndarray (y, x, channel), float32
+        The picture in CIE Lab; L is in [0, 100].
+    color_index : ndarray (y, x), int32
+        Each pixel's number in the palette, from 0.
+    sigma_squared : float, above 0
+        How far contrast reaches, in squared shares of the picture's side.
+
+    Returns
+    -------
+    color_saliency : ndarray (y, x), float32
+        Saliency from colour, in [0, 1].
+    """
     return rc2(lab, color_index, graph_regions(lab), sigma_squared=sigma_squared)
 
 
@@ -43,12 +83,35 @@ def rc2(
     color_index: Plane,
     regions: Plane,
     *,
-    sigma_squared: float = 0.4,
-    center_bias: float = 9.0,
-    border_contact: float = 0.3,
-    neighbors: float = 0.1,
+    sigma_squared: Positive = 0.4,
+    center_bias: NonNegative = 9.0,
+    border_contact: NonNegative = 0.3,
+    neighbors: Share = 0.1,
 ) -> Array:
-    """Region contrast on regions that depth helps to cut (Tang 2015, Eq. 1 and 2)."""
+    """Region contrast on regions that depth helps to cut (Tang 2015, Eq. 1 and 2).
+
+    Parameters
+    ----------
+    lab : ndarray (y, x, channel), float32
+        The picture in CIE Lab; L is in [0, 100].
+    color_index : ndarray (y, x), int32
+        Each pixel's number in the palette, from 0.
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
+    sigma_squared : float, above 0
+        How far contrast reaches, in squared shares of the picture's side.
+    center_bias : float, 0 or more
+        The strength of the bias towards the centre.
+    border_contact : float, 0 or more
+        A region is background if more than this share of its extent lies on the border.
+    neighbors : float, in [0, 1]
+        The share of the colours over which the result is smoothed.
+
+    Returns
+    -------
+    color_saliency : ndarray (y, x), float32
+        Saliency from colour, in [0, 1].
+    """
     distances = _color_distances(lab, color_index)
     count, colors = regions.max() + 1, len(distances)
     counts = np.bincount((regions * colors + color_index).ravel(), minlength=count * colors)

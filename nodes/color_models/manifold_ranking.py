@@ -4,16 +4,33 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.image.scaling import norm
-from lfgraph.nodes.dims import Array, Picture
+from lfgraph.nodes.dims import Array, Count, NonNegative, Picture, Share
 from lfgraph.nodes.refinement import linked, ranking
 from lfgraph.nodes.regions import hops, on_border, region_means, slic_regions
 
 
 @node(name="color_saliency")
 def gbmr(
-    lab: Picture, *, elements: int = 200, sharpness: float = 10.0, alpha: float = 0.99
+    lab: Picture, *, elements: Count = 200, sharpness: NonNegative = 10.0, alpha: Share = 0.99
 ) -> Array:
-    """Rank regions against each side of the picture, and then against those least like all four."""
+    """Rank regions against each side of the picture, and then against those least like all four.
+
+    Parameters
+    ----------
+    lab : ndarray (y, x, channel), float32
+        The picture in CIE Lab; L is in [0, 100].
+    elements : int, 1 or more
+        The number of superpixels.
+    sharpness : float, 0 or more
+        How fast affinity falls with distance in colour.
+    alpha : float, in [0, 1]
+        How far a query spreads; below 1.
+
+    Returns
+    -------
+    color_saliency : ndarray (y, x), float32
+        Saliency from colour, in [0, 1].
+    """
     regions = slic_regions(lab, region_size=max(4, lab[..., 0].size // elements))
     colors = region_means(lab, regions)
     edges = np.nonzero(linked(hops(regions) > 0, on_border(regions)))

@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 from lfgraph.core.node import node
 from lfgraph.image.scaling import norm
-from lfgraph.nodes.dims import Array, Picture
+from lfgraph.nodes.dims import Array, Count, NonNegative, Picture, Positive
 from lfgraph.nodes.regions import region_means, slic_regions
 
 
@@ -14,15 +14,35 @@ from lfgraph.nodes.regions import region_means, slic_regions
 def sf(
     lab: Picture,
     *,
-    elements: int = 300,
-    sigma_position: float = 0.25,
-    sigma_color: float = 20.0,
-    k: float = 6.0,
-    sensitivity: float = 1 / 30,
+    elements: Count = 300,
+    sigma_position: Positive = 0.25,
+    sigma_color: Positive = 20.0,
+    k: NonNegative = 6.0,
+    sensitivity: Positive = 1 / 30,
 ) -> Array:
     """Elements whose colour is unique nearby and compact in the picture.
 
     A pixel takes the mean of the elements, weighted by nearness in Lab and in pixels.
+
+    Parameters
+    ----------
+    lab : ndarray (y, x, channel), float32
+        The picture in CIE Lab; L is in [0, 100].
+    elements : int, 1 or more
+        The number of superpixels.
+    sigma_position : float, above 0
+        How far uniqueness looks, as a share of the long side.
+    sigma_color : float, above 0
+        How alike colours must be, in Lab.
+    k : float, 0 or more
+        How much a scattered colour loses.
+    sensitivity : float, above 0
+        How fast an element's weight falls, in Lab and in pixels.
+
+    Returns
+    -------
+    color_saliency : ndarray (y, x), float32
+        Saliency from colour, in [0, 1].
     """
     regions = slic_regions(lab, region_size=max(4, lab[..., 0].size // elements))
     pixels = np.dstack([lab, *np.indices(regions.shape)])

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
-from lfgraph.nodes.dims import Array, Plane
+from lfgraph.nodes.dims import Array, NonNegative, Plane
 
 SURE = 1e-6  # probabilities nearer than this to 0 or 1 count alike
 THICKNESS = 0.3  # of the way to where the loss is full: an object's own depth costs nothing
@@ -20,6 +20,18 @@ def depth_trust(semantic_map: Plane, depth: Plane) -> float:
     """How far depth can be believed, in [0, 1]: whether it steps where the network sees an outline.
 
     Flat depth, noise and the depth of another scene have no such steps.
+
+    Parameters
+    ----------
+    semantic_map : ndarray (y, x), float32
+        The network's probability, in [0, 1].
+    depth : ndarray (y, x), float32
+        Nearness in [0, 1]; all 0 if it is flat.
+
+    Returns
+    -------
+    depth_trust : ndarray (), float32
+        In [0, 1], where 0 means that depth is ignored.
     """
     inside = (semantic_map > 0.5).astype(np.uint8)
     if not (depth.any() and 0 < inside.mean() < 1):
@@ -40,13 +52,29 @@ def depth_refined(
     depth: Plane | None = None,
     depth_trust: Array | None = None,
     *,
-    behind: float = 4.0,
+    behind: NonNegative = 4.0,
 ) -> Array:
     """The network's probability, lowered for what lies behind the front of the object.
 
     The loss is at most `behind` in log-odds, about half of what the network gives an object
     that it is sure of. Half of it is judged against the nearest of all objects, and half against
     the pixel's own, so that a second object farther away keeps most of its weight.
+
+    Parameters
+    ----------
+    semantic_map : ndarray (y, x), float32
+        The network's probability, in [0, 1].
+    depth : ndarray (y, x), float32, optional
+        Nearness in [0, 1]; all 0 if it is flat.
+    depth_trust : ndarray (), float32, optional
+        In [0, 1], where 0 means that depth is ignored.
+    behind : float, 0 or more
+        The most that lying behind costs, in log-odds.
+
+    Returns
+    -------
+    depth_refined : ndarray (y, x), float32
+        A probability in [0, 1].
     """
     if depth is None or not depth_trust:
         return semantic_map
