@@ -87,7 +87,9 @@ def test_a_saved_svm_decides_as_scikit_learn_does(tmp_path, kernel):
 
     features = np.random.default_rng(0).random((200, 3))
     salient = features[:, 0] + features[:, 1] ** 2 > 1
-    Svm.fit(kernel, "abc", features, salient, 0).write(tmp_path / "svm.json")
+    (tmp_path / "svm.json").write_text(
+        json.dumps(vars(Svm.fit(kernel, "abc", features, salient, 0)))
+    )
     expected = (
         SVC(kernel=kernel, class_weight="balanced")
         .fit(features, salient)

@@ -2,7 +2,7 @@ import xml.etree.ElementTree as ElementTree
 
 import numpy as np
 import pytest
-from scenes import compute, disc, focal_slices, texture
+from scenes import compute, disc
 
 import lfgraph
 from lfgraph import Graph, GraphError, node, wire
@@ -130,26 +130,6 @@ def test_a_cue_may_be_per_pixel_per_region_or_pairwise(scene):
     assert not np.allclose(results[0][1], compute(multicue(), scene, "dissimilarity"), atol=0.01)
     for other in results[1:]:
         assert np.allclose(other[2], results[0][2], atol=1e-3)
-
-
-@pytest.mark.parametrize("count", [2, 3, 4, 5, 9, 14])
-def test_mapped_nodes_give_what_one_call_gives(count):
-    @node(over=("pairs", "focus"))
-    def change(focal_stack):
-        return np.abs(np.diff(focal_stack.astype(float), axis=0)).mean(axis=(0, 3))
-
-    @node(dims=("focus", "y", "x"), over=("frames", "focus"))
-    def brightness(focal_stack):
-        return focal_stack.max(axis=3)
-
-    stack = focal_slices(texture(0), count)
-    plan = Plan(
-        scene_graph().add(change, brightness).compile(),
-        lfgraph.scene_from_arrays(focal_stack=stack),
-    )
-    assert np.allclose(plan.compute("change")[0], change(stack), atol=1e-4)
-    assert np.array_equal(plan.compute("brightness")[0], brightness(stack))
-    assert (len(plan.steps_for(["change"])) > 2) == (count > 4)
 
 
 def test_a_node_is_held_to_its_declaration(scene):

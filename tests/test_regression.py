@@ -1,4 +1,8 @@
-"""Accuracy on real captures and public benchmarks. `pytest -s` prints the figures."""
+"""Regression tests on real captures and public benchmarks. `pytest -s` prints the figures.
+
+Settings were chosen on these same samples. So they guard against a loss, and are no fair test of
+accuracy on other scenes.
+"""
 
 import csv
 from functools import cache

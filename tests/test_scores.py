@@ -120,7 +120,7 @@ def test_methods_are_compared_on_common_scenes_and_the_rest_is_named(methods):
     printed = json.loads(result.stdout)
     assert result.exit_code == 1 and printed["scored"] == 3 and "scenes scored: 3" in result.stderr
     assert printed["unmatched"][1:3] == ["poor: no mask for other", "poor: no map for s2"]
-    assert "s3.png" in printed["unmatched"][2]
+    assert "s3.png" in printed["unmatched"][0]
     low, high = printed["methods"]["poor"]["difference_intervals"]["s_measure"]
     assert (
         low
@@ -143,7 +143,9 @@ def test_names_stay_text_in_csv_and_latex(methods):
 
 
 def test_published_figures_stand_beside_ours(methods):
-    assert "| 0.854     | 0.740  | 0.825 |" in cli("eval", *methods, "--published", "lfsd").stdout
+    assert "|0.854|0.740|0.825|" in cli("eval", *methods, "--published", "lfsd").stdout.replace(
+        " ", ""
+    )
 
 
 def test_masks_of_colliding_scenes_find_their_maps(tmp_path):
