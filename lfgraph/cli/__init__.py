@@ -5,21 +5,7 @@ import sys
 from lfgraph.cli import experiments, looking, running  # noqa: F401  (they add their commands)
 from lfgraph.cli.app import app
 
-ORDER = [
-    "demo",
-    "info",
-    "ingest",
-    "run",
-    "show",
-    "graph",
-    "eval",
-    "tune",
-    "ablate",
-    "report",
-    "train",
-    "vote",
-    "locations",
-]
+ORDER = "demo info ingest run show graph eval tune ablate report train vote locations".split()
 
 
 def main() -> None:

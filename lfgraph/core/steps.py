@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -54,17 +55,25 @@ def execute(steps: Mapping[str, Step], keys: Iterable[str], given: Mapping[str, 
     return [values[key] for key in keys]
 
 
-def dask_tasks(
-    steps: Iterable[Step], rename: Callable[[str], Any] = lambda key: key
-) -> dict[Any, Any]:
+def fused(steps: Mapping[str, Step], key: str, start: str) -> Step:
+    """All the steps from after `start` up to `key`, as one. Its first input is `start`."""
+    own: dict[str, Step] = {}
+    for step in needed(steps, [key]).values():
+        if any(earlier == start or earlier in own for earlier in step.inputs):
+            own[step.key] = step
+    read = (start, *(earlier for step in own.values() for earlier in step.inputs), key)
+    inputs = tuple(dict.fromkeys(earlier for earlier in read if earlier not in own))
+    return Step(key, partial(_run_fused, own, key, inputs), inputs)
+
+
+def _run_fused(steps: Mapping[str, Step], key: str, inputs: tuple[str, ...], *values: Any) -> Any:
+    return execute(steps, [key], dict(zip(inputs, values, strict=True)))[0]
+
+
+def dask_tasks(steps: Iterable[Step]) -> dict[Any, Any]:
     from dask.task_spec import Task, TaskRef
 
-    return {
-        rename(step.key): Task(
-            rename(step.key), step.function, *map(TaskRef, map(rename, step.inputs))
-        )
-        for step in steps
-    }
+    return {step.key: Task(step.key, step.function, *map(TaskRef, step.inputs)) for step in steps}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Scoring folders of maps on their common scenes."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import dask
@@ -69,10 +70,8 @@ def score_maps(
     common = natsorted(name for name in masks if all(name in found for found in paired.values()))
 
     scenes = [(masks[name], [found[name] for found in paired.values()]) for name in common]
-    task = dask.delayed(_score_batch, pure=False, traverse=False)
-    batches = dask.compute(
-        *(task(_Opaque(scenes[at : at + BATCH])) for at in range(0, len(scenes), BATCH))
-    )
+    parts = (partial(_score_batch, scenes[at : at + BATCH]) for at in range(0, len(scenes), BATCH))
+    batches = dask.compute(*(dask.delayed(part, pure=False)() for part in parts))
     results = dict(zip(common, (result for batch in batches for result in batch), strict=True))
     unreadable = [f"not scored: {why}" for why in results.values() if isinstance(why, str)]
     scored = {name: result for name, result in results.items() if not isinstance(result, str)}
@@ -101,16 +100,9 @@ def as_dataset(
     return xr.Dataset(variables, coords)
 
 
-class _Opaque:
-    """Keeps Dask from searching an argument for tasks."""
-
-    def __init__(self, scenes: list[tuple[Mask, list[Place]]]) -> None:
-        self.scenes = scenes
-
-
-def _score_batch(batch: _Opaque) -> list[Any]:
+def _score_batch(scenes: list[tuple[Mask, list[Place]]]) -> list[Any]:
     results: list[Any] = []
-    for mask, files in batch.scenes:
+    for mask, files in scenes:
         try:
             truth = binary_mask(*mask_frames(mask))
             results.append([score(next(iter(map_frames(file, "map"))), truth) for file in files])

@@ -5,26 +5,8 @@ import xarray as xr
 
 from lfgraph.evaluate.scores import f_measure
 
-STANDARD = (
-    "s_measure",
-    "mae",
-    "weighted_f",
-    "adaptive_f",
-    "mean_f",
-    "max_f",
-    "adaptive_e",
-    "mean_e",
-    "max_e",
-)
-PAPERS = (
-    "precision",
-    "recall",
-    "f",
-    "ap",
-    "mae",
-    "recall_at_precision_90",
-    "precision_at_recall_90",
-)
+STANDARD = "s_measure mae weighted_f adaptive_f mean_f max_f adaptive_e mean_e max_e".split()
+PAPERS = "precision recall f ap mae recall_at_precision_90 precision_at_recall_90".split()
 
 #: Zhang et al. 2017, Table II.
 PUBLISHED = {

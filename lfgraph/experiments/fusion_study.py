@@ -59,7 +59,6 @@ def second_pass(
     scenes, folder = scenes.select(fitter.records), fitter.folder / "fitted"
     variants = {name: Variant(graph) for name, graph in graphs.items()}
     job = Study.of({"job": "fitted fusion"}, fitter.resumed, size, variants)
-    summary = run_job(
-        job, scenes, folder, replace(cluster, shard=(0, 1)), force=force, progress=progress
-    )
+    where = replace(cluster, shard=(0, 1))
+    summary = run_job(job, scenes, folder, where, force=force, progress=progress)
     return variant_scores(folder, finished_records(folder, summary, scenes)), summary.failed

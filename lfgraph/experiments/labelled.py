@@ -2,13 +2,9 @@
 
 from contextlib import suppress
 
-import numpy as np
-
 from lfgraph.errors import InputError, some
-from lfgraph.image.scaling import binary_mask
 from lfgraph.io.search import Inputs, open_dataset
 from lfgraph.scenes.dataset import DataSet
-from lfgraph.scenes.frames import Frames
 
 
 def labelled(inputs: Inputs) -> DataSet:
@@ -24,8 +20,3 @@ def labelled(inputs: Inputs) -> DataSet:
             "or choose the labelled scenes with --scenes FILE."
         )
     return scenes
-
-
-def read_mask(mask: Frames) -> np.ndarray:
-    (frame,) = mask
-    return binary_mask(frame)

@@ -1,8 +1,7 @@
 """A job that scores many versions of a graph on each scene, and computes what they share once."""
 
 import io
-from collections import Counter
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,14 +12,13 @@ from lfgraph.core.graph import Graph
 from lfgraph.core.node import Node
 from lfgraph.core.plan import Plan
 from lfgraph.core.program import Program
-from lfgraph.core.steps import Step, execute, needed
+from lfgraph.core.steps import Step, fused
 from lfgraph.engine.job import Delivery, Work
 from lfgraph.engine.runner import RunSummary
 from lfgraph.errors import InputError, RunStopped, some
 from lfgraph.evaluate.scores import score
-from lfgraph.experiments.labelled import read_mask
 from lfgraph.files.place import Place
-from lfgraph.image.scaling import resize
+from lfgraph.image.scaling import binary_mask, resize
 from lfgraph.jobs.products import render
 from lfgraph.keys.digests import digest
 from lfgraph.keys.sources import module_digest
@@ -88,7 +86,7 @@ class Study:
             raise InputError(f"{scene.name} has no mask.")
         mask = Step(
             f"mask-{digest(scene.frames['mask'].fingerprint)}",
-            partial(read_mask, scene.frames["mask"]),
+            partial(_read_mask, scene.frames["mask"]),
         )
         plan = Plan(self.program, scene, self.size)
         plan.key("saliency")
@@ -103,8 +101,11 @@ class Study:
         steps |= plan.steps
 
         trials = self._trial_tasks(plan, steps, cues, mask.key)
-        shared = needed(steps, [*stored.values(), *(key for t in trials for key in t.inputs)])
-        tasks = _scoring_tasks(steps, shared, outputs, mask.key, scene.input_shape)
+        scoring = partial(_score_variant, scene.input_shape)
+        tasks = {
+            k: Step(f"score-{digest(v, mask.key)}", scoring, (mask.key, v))
+            for k, v in outputs.items()
+        }
         steps |= {task.key: task for task in (*tasks.values(), *trials)}
         inputs = (mask.key, *(t.key for t in (*tasks.values(), *trials)), *stored.values())
         finish = partial(_finish, scene.name, list(tasks), len(trials), list(stored))
@@ -118,75 +119,38 @@ class Study:
         if self.trials is None:
             return []
         weights, saliency = plan.key("weights"), plan.key("saliency")
-        after: dict[str, Step] = {}
-        for key, step in needed(steps, [saliency]).items():
-            if any(earlier == weights or earlier in after for earlier in step.inputs):
-                after[key] = step
+        after = fused(steps, saliency, weights)
         columns = [list(self.program.groups["cue"]).index(cue) for cue in cues]
         drawn = self.trials[:, columns]
         rows = [None, *(drawn / drawn.sum(axis=1, keepdims=True)).astype(np.float32)]
-        inputs = (mask, *_outside(after, [saliency]))
-        tasks = []
-        for start in range(0, len(rows), TRIALS_A_TASK):
-            batch = rows[start : start + TRIALS_A_TASK]
-            function = partial(_try_weights, after, inputs[1:], weights, saliency, batch)
-            tasks.append(Step(f"trials-{digest(saliency, mask, batch)}", function, inputs))
-        return tasks
+        batches = (
+            rows[start : start + TRIALS_A_TASK] for start in range(0, len(rows), TRIALS_A_TASK)
+        )
+        return [
+            Step(
+                f"trials-{digest(saliency, mask, b)}",
+                partial(_try_weights, after.function, b),
+                (mask, *after.inputs),
+            )
+            for b in batches
+        ]
 
 
-def _scoring_tasks(
-    steps: Mapping[str, Step],
-    shared: Container[str],
-    outputs: Mapping[str, str],
-    mask: str,
-    shape: tuple[int, int],
-) -> dict[str, Step]:
-    """A variant's own steps are many and small, so they share one task with its scoring."""
-    paths = {output: needed(steps, [output]) for output in outputs.values()}
-    uses = Counter(key for path in paths.values() for key in path)
-    tasks = {}
-    for name, output in outputs.items():
-        own = {
-            key: step for key, step in paths[output].items() if uses[key] == 1 and key not in shared
-        }
-        inputs = _outside(own, [output])
-        function = partial(_score_variant, own, inputs, output, shape)
-        tasks[name] = Step(f"score-{digest(output, mask)}", function, (mask, *inputs))
-    return tasks
+def _read_mask(frames: Any) -> np.ndarray:
+    return binary_mask(*frames)
 
 
-def _outside(steps: Mapping[str, Step], outputs: Iterable[str]) -> tuple[str, ...]:
-    read = [*(key for step in steps.values() for key in step.inputs), *outputs]
-    return tuple(key for key in dict.fromkeys(read) if key not in steps)
-
-
-def _score_variant(
-    steps: dict[str, Step],
-    inputs: tuple[str, ...],
-    output: str,
-    shape: Any,
-    mask: np.ndarray,
-    *values: Any,
-) -> tuple[bytes, dict[str, Any]]:
-    (saliency,) = execute(steps, [output], dict(zip(inputs, values, strict=True)))
+def _score_variant(shape: Any, mask: np.ndarray, saliency: np.ndarray) -> tuple[bytes, Any]:
     return render("map", saliency, shape), score(resize(saliency, shape), mask)
 
 
 def _try_weights(
-    steps: dict[str, Step],
-    inputs: tuple[str, ...],
-    weights: str,
-    output: str,
-    rows: list[np.ndarray | None],
-    mask: np.ndarray,
-    *values: Any,
+    after: Any, rows: list[Any], mask: np.ndarray, own: np.ndarray, *values: Any
 ) -> np.ndarray:
-    given, results = dict(zip(inputs, values, strict=True)), []
-    for row in rows:
-        (saliency,) = execute(steps, [output], given if row is None else {**given, weights: row})
-        scores = score(saliency, mask, spatial=False)
-        results.append([scores[name] for name in TRIAL_SCORES])
-    return np.array(results)
+    scores = (
+        score(after(own if row is None else row, *values), mask, spatial=False) for row in rows
+    )
+    return np.array([[found[name] for name in TRIAL_SCORES] for found in scores])
 
 
 def _finish(

@@ -8,12 +8,7 @@ from natsort import natsorted, ns
 from lfgraph.files.place import Place
 from lfgraph.scenes.pairing import folded
 
-PICTURES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".gif", ".webp"} | {
-    ".ppm",
-    ".pgm",
-    ".pbm",
-    ".pfm",
-}
+PICTURES = set(".png .jpg .jpeg .bmp .tif .tiff .gif .webp .ppm .pgm .pbm .pfm".split())
 ARRAYS = {".npy", ".mat", ".h5", ".hdf5"}
 READABLE = PICTURES | ARRAYS | {".lfp", ".lfr", ".mpo", ".jps"}
 

@@ -16,9 +16,7 @@ INPUT_PLANE = ("input_y", "input_x")
 
 def is_labelled(value: Any) -> bool:
     """Whether a value is a DataArray, or a group of them. It does not import xarray."""
-    return (
-        any(map(is_labelled, value.values())) if type(value) is dict else hasattr(value, "coords")
-    )
+    return any(map(is_labelled, value.values())) if type(value) is dict else hasattr(value, "isel")
 
 
 def arranged(array: Any, dims: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:
