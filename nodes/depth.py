@@ -7,9 +7,9 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
-from lfgraph.image.relief import low_is_near
-from lfgraph.image.scaling import norm, resize
-from lfgraph.nodes._filters.smoothing import filled
+from lfgraph.image.depth_values import KINDS, kind_of, look_at, nearness
+from lfgraph.image.relief import high_is_near
+from lfgraph.image.scaling import norm
 from lfgraph.nodes.dims import Array, Plane, Shape
 from lfgraph.scenes.frames import Frames
 
@@ -20,12 +20,13 @@ LEAST_STRUCTURE = 0.45  # smooth variation, against that from pixel to pixel
 
 @node(name="depth")
 def supplied_depth(
-    input_depth: Frames, shape: Shape, *, near: Literal["auto", "bright", "dark"] = "auto"
+    input_depth: Frames,
+    shape: Shape,
+    input_near: str | None = None,
+    *,
+    near: Literal["auto", "bright", "dark", "distance"] = "auto",
 ) -> Array:
-    """The scene's depth map, with its holes filled.
-
-    NaN, infinity and 0 in more than 8 bits of integers are holes. With `near="auto"`,
-    the picture's border is taken to be the farther side.
+    """The scene's depth map, with its holes filled, and inverted if it holds distances.
 
     Parameters
     ----------
@@ -33,8 +34,10 @@ def supplied_depth(
         The scene's depth map, with the size and values of its file.
     shape : (int, int)
         The working height and width, in pixels.
-    near : {"auto", "bright", "dark"}
-        Which end of the map is near. By default, that of the scene's folder.
+    input_near : str, optional
+        What the files or their folder settle: "bright", "dark" or "distance".
+    near : {"auto", "bright", "dark", "distance"}
+        Which end is near; "distance" is dark, with a true zero. "auto" goes by the folder.
 
     Returns
     -------
@@ -43,24 +46,22 @@ def supplied_depth(
     """
     (frame,) = input_depth
     values = np.atleast_3d(frame)[..., 0]
-    is_integer = values.dtype.kind != "f"
-    known = values != 0 if is_integer and values.itemsize > 1 else np.isfinite(values)
-    offset = values[known].min() if known.any() else 0  # keeps the precision of distant scenes
-    depth = resize(np.where(known, values - offset, 0).astype(np.float32), shape)
+    kind = input_near if near == "auto" else near
+    if kind is None:
+        kind = kind_of([look_at(values)])
+        note(f"{KINDS[kind]}, as guessed from this scene alone (--set depth.near fixes it)")
+    elif near == "dark" and look_at(values).belief:
+        kind = "distance"
+    depth, known = nearness(values, kind, shape)
     if not known.all():
-        share = resize(known.astype(np.float32), shape)
-        depth = filled(depth / np.maximum(share, 1e-6), share > 0.25)
         note(f"{1 - known.mean():.1%} of the depth map was unknown, and was filled")
 
     smooth = cv2.GaussianBlur(depth, (0, 0), 3)
-    least = LEAST_LEVELS if is_integer else 1e-5 * abs(float(offset))
+    least = LEAST_LEVELS if values.dtype.kind != "f" and kind != "distance" else 1e-5 * depth.max()
     if np.ptp(smooth) <= least or smooth.std() < LEAST_STRUCTURE * (depth - smooth).std():
         note("the depth map is flat, or only noise, and is not used", warning=True)
         return np.zeros(shape)
-    if near == "auto":
-        near = "dark" if low_is_near(depth) else "bright"
-        note(f"near is taken to be {near} in the depth map (--set depth.near fixes it)")
-    return _spread(depth if near == "bright" else -depth)
+    return _spread(depth)
 
 
 @node(name="depth")
@@ -81,8 +82,10 @@ def depth_from_disparity(disparity: Plane) -> Array:
 
 
 @node(name="depth")
-def depth_from_focus(focus_index: Plane, far_first: Array) -> Array:
-    """The sharpest slice. Where the stack's direction is unknown, the border is taken as far.
+def depth_from_focus(
+    focus_index: Plane, far_first: Array, input_slice_order: str | None = None
+) -> Array:
+    """The sharpest slice. Where nothing settles the stack's direction, it is guessed.
 
     Parameters
     ----------
@@ -90,13 +93,18 @@ def depth_from_focus(focus_index: Plane, far_first: Array) -> Array:
         In [0, 1], from the first slice to the last.
     far_first : ndarray (), bool
         Whether the slices are known to run from far to near.
+    input_slice_order : str, optional
+        What the folder settles: "far first" or "near first".
 
     Returns
     -------
     depth : ndarray (y, x), float32
         Nearness in [0, 1]; all 0 if it is flat.
     """
-    return _spread(-focus_index if not far_first and low_is_near(focus_index) else focus_index)
+    is_reversed = (
+        input_slice_order == "near first" if input_slice_order else high_is_near(focus_index) < 0
+    )
+    return _spread(-focus_index if is_reversed and not far_first else focus_index)
 
 
 def _spread(values: Array, outliers: float = OUTLIERS) -> Array:

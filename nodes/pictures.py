@@ -5,8 +5,8 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.image.scaling import eight_bit
+from lfgraph.image.view_order import central
 from lfgraph.nodes.dims import INPUT_PICTURE, PICTURE, Array, Rgb, RgbViews, Shape
-from lfgraph.nodes.view_geometry import central
 from lfgraph.scenes.frames import Frames
 
 

@@ -5,8 +5,9 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
+from lfgraph.image.depth_values import filled
 from lfgraph.image.scaling import eight_bit
-from lfgraph.nodes._filters.smoothing import filled, weighted_domain_transform
+from lfgraph.nodes._filters.smoothing import weighted_domain_transform
 from lfgraph.nodes.dims import GRID, Array, Shape
 from lfgraph.scenes.frames import Frames
 

@@ -1,5 +1,6 @@
 """Which views to use, and where each was taken from, measured from their parallax."""
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -7,34 +8,23 @@ import numpy as np
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.errors import GraphError
-from lfgraph.image.flow import dis_flows
-from lfgraph.image.relief import low_is_near
+from lfgraph.image import view_order
 from lfgraph.image.scaling import border_band, eight_bit
+from lfgraph.image.view_order import MARGIN, central, mean_of_sides, within_span
 from lfgraph.nodes.dims import VIEWS, Array, Shape
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
 
 Order = Literal["auto", "+y+x", "+y-x", "-y+x", "-y-x", "+x+y", "+x-y", "-x+y", "-x-y"]
 LEAST_PARALLAX = 0.004  # px a step; below it, interpolation alone explains the differences
+SURE_PARALLAX = 0.1  # px a step, from which a scene can overrule its folder
 LEAST_AGREEMENT = 0.15
-MARGIN = 0.05  # flow is unreliable this near the picture's edge
-
-
-def central(places: Array) -> int:
-    """The index of the place nearest the middle."""
-    middle = (places.min(axis=0) + places.max(axis=0)) / 2
-    return int(np.argmin(np.sum((places - middle) ** 2, axis=1)))
-
-
-def _within_span(grid: Array, span: int) -> Array:
-    if span < 2:
-        raise GraphError(f"view_indices.span must be at least 2, not {span}.")
-    first = np.maximum(grid.max(axis=0) + 1 - span, 0) // 2
-    return np.flatnonzero(np.all((grid >= first) & (grid < first + span), axis=1))
 
 
 def _count_views(scene: Scene, *, span: int) -> dict[str, int]:
-    return dict.fromkeys(("view", "chosen_view"), len(_within_span(np.array(scene.grid), span)))
+    if span < 2:
+        raise GraphError(f"view_indices.span must be at least 2, not {span}.")
+    return dict.fromkeys(("view", "chosen_view"), len(within_span(np.array(scene.grid), span)))
 
 
 @node(dims=("chosen_view",), dtype=np.int32, sizes=_count_views)
@@ -53,7 +43,7 @@ def view_indices(input_grid: Array, *, span: int = 7) -> Array:
     view_indices : ndarray (chosen_view), int32
         Indices into the scene's views, in the order of their files.
     """
-    return _within_span(input_grid, span)
+    return within_span(input_grid, span)
 
 
 @node(dims=VIEWS, dtype=np.uint8)
@@ -81,11 +71,15 @@ def working_views(
     return eight_bit(input_views[view_indices], shape)[view_walk]
 
 
+def _ends(views: Frames, grid: Array, indices: Array, shape: Shape) -> view_order.Ends:
+    return view_order.ends_of(
+        grid[indices], lambda chosen: eight_bit(views[indices[chosen]], shape)
+    )
+
+
 @node(dims=("index", "side", "y", "x", "axis"), sizes={"index": 2, "side": 2, "axis": 2})
 def view_shifts(input_views: Frames, input_grid: Array, view_indices: Array, shape: Shape) -> Array:
-    """How the central view moves, as (dy, dx) a step, towards both ends of both indices.
-
-    A side on which there is no view is NaN.
+    """How the central view moves towards both ends of both indices.
 
     Parameters
     ----------
@@ -103,31 +97,36 @@ def view_shifts(input_views: Frames, input_grid: Array, view_indices: Array, sha
     view_shifts : ndarray (index, side, y, x, axis), float32
         (dy, dx) in working-size pixels a step; NaN where a side has no view.
     """
-    grid = input_grid[view_indices]
-    centre = central(grid)
-    offsets, ends = grid - grid[centre], {}
-    for index, side in np.ndindex(2, 2):
-        steps = offsets[:, index] * (offsets[:, 1 - index] == 0)
-        if steps[end := int(np.argmax(steps) if side else np.argmin(steps))]:
-            ends[index, side] = end
-    middle, *others = eight_bit(input_views[view_indices[[centre, *ends.values()]]], shape)
-    shifts = np.full((2, 2, *shape, 2), np.nan, np.float32)
-    for (at, end), flow in zip(ends.items(), dis_flows((middle, o) for o in others), strict=True):
-        shifts[at] = flow[..., ::-1] / np.float32(offsets[end, at[0]])
-    return shifts
+    return view_order.shifts_of(_ends(input_views, input_grid, view_indices, shape))
 
 
 @node(dims=("index", "axis"), dtype=np.int8, sizes={"index": 2, "axis": 2})
-def view_axes(view_shifts: Array, *, order: Order = "auto") -> Array:
-    """The way that the camera moves, as (y, x), when each index of the grid grows.
+def view_axes(
+    view_shifts: Array,
+    input_views: Frames | None = None,
+    input_grid: Array | None = None,
+    view_indices: Array | None = None,
+    input_order: str | None = None,
+    *,
+    order: Order = "auto",
+) -> Array:
+    """The way that the camera moves when each index of the grid grows.
 
-    `order` fixes it: "+y+x" says that the first index runs down and the second to the right.
-    "auto" measures the axes, and takes the picture's border to be the farther side.
+    Parallax shows which index is horizontal, but not which sign is near. That is taken from the
+    scene's folder, or else guessed from the scene's layout and its occlusions.
 
     Parameters
     ----------
     view_shifts : ndarray (index, side, y, x, axis), float32
         (dy, dx) in working-size pixels a step; NaN where a side has no view.
+    input_views : Frames (view, y, x, channel), optional
+        The scene's views, with the sizes and values of their files.
+    input_grid : ndarray (view, 2), int, optional
+        The (s, t) of each of the scene's views.
+    view_indices : ndarray (chosen_view), int32, optional
+        Indices into the scene's views, in the order of their files.
+    input_order : str, optional
+        The order that the files or their folder settle.
     order : str
         "+y+x" says that the first index runs down, and the second to the right.
 
@@ -137,22 +136,24 @@ def view_axes(view_shifts: Array, *, order: Order = "auto") -> Array:
         The camera's step in (y, x) as each index grows: -1, 0 or 1.
     """
     if order != "auto":
-        axes = np.zeros((2, 2), int)
-        for index in (0, 1):
-            axes[index, "yx".index(order[2 * index + 1])] = int(f"{order[2 * index]}1")
-        return axes
-
-    moves = np.array([_mean_of_sides(sides) for sides in view_shifts])
-    strength = np.abs(moves).mean(axis=(1, 2))
-    swapped = np.trace(strength[::-1]) > np.trace(strength)
-    axes = np.eye(2, dtype=int)[:: -1 if swapped else 1]
-    first, second = (-moves[index] @ axes[index].astype(np.float32) for index in (0, 1))
-    if np.median(first * second) < 0:  # both indices must see one disparity
-        axes[0], first = -axes[0], -first
-    if low_is_near(first + second):
-        axes = -axes
-    found = "".join(f"{'+' if row.sum() > 0 else '-'}{'yx'[np.abs(row).argmax()]}" for row in axes)
-    note(f"view axes measured as {found}, the border taken as far (--set view_axes.order fixes it)")
+        return view_order.axes_of(order)
+    axes, disparity = view_order.unsigned_axes(view_shifts)
+    if input_order:
+        settled, is_there = (
+            view_order.axes_of(input_order),
+            np.isfinite(view_shifts[:, :, 0, 0, 0]).any(axis=1),
+        )
+        agrees = any(np.array_equal(sign * settled[is_there], axes[is_there]) for sign in (1, -1))
+        if agrees or np.abs(disparity).mean() < SURE_PARALLAX:
+            return settled
+        note(f"the views do not move as {input_order}, as others of their folder do", warning=True)
+    given = (input_views, input_grid, view_indices, disparity.shape)
+    ends = None if input_views is None else partial(_ends, *given)  # type: ignore[arg-type]
+    axes = -axes if view_order.sign_evidence(axes, disparity, ends) < -1e-6 else axes
+    note(
+        f"{view_order.order_of(axes)}, as guessed from this scene alone "
+        "(--set view_axes.order fixes it)"
+    )
     return axes
 
 
@@ -175,7 +176,7 @@ def parallax(view_shifts: Array) -> float:
     shared = total = 0.0
     sides = [pair[:, inner] for pair in view_shifts if np.isfinite(pair[:, 0, 0]).all()]
     if not sides:  # two views a line: there is no second opinion
-        sides = [np.array([_mean_of_sides(pair)[inner]] * 2) for pair in view_shifts]
+        sides = [np.array([mean_of_sides(pair)[inner]] * 2) for pair in view_shifts]
     for pair in sides:
         before, after = pair - pair.mean(axis=1, keepdims=True, dtype=np.float64)
         shared += np.mean(before * after) * 2 / len(sides)
@@ -184,11 +185,6 @@ def parallax(view_shifts: Array) -> float:
         return float(np.sqrt(shared))
     note("the views show no parallax, so they tell nothing of depth", warning=True)
     return 0.0
-
-
-def _mean_of_sides(sides: Array) -> Array:
-    there = [side for side in sides if np.isfinite(side[0, 0, 0])]
-    return np.mean(there, axis=0) if there else np.zeros_like(sides[0])
 
 
 @node(dims=("view",), dtype=np.int32, coords={"view_s": "view_s", "view_t": "view_t"})

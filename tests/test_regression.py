@@ -7,6 +7,7 @@ accuracy on other scenes.
 import csv
 from functools import cache
 
+import cv2
 import numpy as np
 import pytest
 from scenes import compute, load, save, write_views
@@ -194,3 +195,25 @@ def test_semantic(data):
     rgbd = scored(semantic(), data / "rgbd")
     assert rgbd["s_measure"] >= 0.86 and rgbd["mae"] <= 0.055
     assert scored(semantic(), data / "ecssd", every=10)["s_measure"] >= 0.92
+
+
+def test_every_kinect_scene_gets_the_right_end_near(data, tmp_path):
+    scenes = lfgraph.open_dataset(data / "nlpr_test")
+    (tmp_path / "RGB").symlink_to(data / "nlpr_test/RGB")
+    for name, scene in scenes.items():
+        assert scene.conventions == {"depth": "distance"}
+        (depth,) = scene.frames["depth"]
+        save(
+            tmp_path / f"depth/{name}.png",
+            cv2.normalize(-np.float32(depth), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U),
+            compress_level=0,
+        )
+    assert all(
+        s.conventions == {"depth": "bright"} for s in lfgraph.open_dataset(tmp_path).values()
+    )
+
+
+def test_phone_files(data):
+    scenes = lfgraph.open_dataset(data / "phone")
+    assert scenes["portrait"].conventions == {"depth": "bright"} and scenes["spatial"].is_stereo
+    assert compute(stereo(), scenes["spatial"], "disparity").min() > -3

@@ -56,7 +56,7 @@ def evaluate(
 
     scores = lfgraph.score_maps(maps, masks or None)
     print(tables.formatted(scores, form, per_scene=per_scene, published=published))
-    unmatched = scores.attrs["unmatched"]
+    unmatched = scores.attrs["unmatched"] + scores.attrs["stretched"]
     for line in unmatched[:MOST_UNMATCHED]:
         say(line)
     if len(unmatched) > MOST_UNMATCHED:

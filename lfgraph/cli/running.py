@@ -21,18 +21,24 @@ if TYPE_CHECKING:
 def info(scenes: "DataSet") -> None:
     """Say what was recognised, and how."""
     from lfgraph.engine.timed_steps import failure_of
+    from lfgraph.io.conventions import own_guesses
 
     unreadable = 0
     for capture in scenes.captures:
         try:
             scene = capture.open()
+            guesses = list(own_guesses(scene))
         except Exception as error:  # one scene's fault never hides the others
             unreadable += 1
             why = failure_of(error, "opening").error
             say(f"{capture.name}: error: {why.removeprefix(f'{capture.name}: ')}")
             continue
         print(f"{scene.name}: {scene.describe()} ({scene.layout})")
-        for line in (*scene.notes, *(f"warning: {warning}" for warning in scene.warnings)):
+        for line in (
+            *scene.notes,
+            *guesses,
+            *(f"warning: {warning}" for warning in scene.warnings),
+        ):
             print(f"  {line}")
     for line in scenes.unused:
         print(f"not used: {line}")

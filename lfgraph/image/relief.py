@@ -1,10 +1,13 @@
 """What stands out in depth, and which end of an unsigned scale is the near one."""
 
+import cv2
 import numpy as np
 
-from lfgraph.image.scaling import Array, resize
+from lfgraph.image.scaling import Array, norm, resize
 
 SIDE = 50
+FINE_SIDE = 96
+STEP = 0.08  # of the range of depth: a larger difference is an edge, and a smaller one a slope
 
 
 def pop_out(depth: Array) -> Array:
@@ -18,16 +21,24 @@ def pop_out(depth: Array) -> Array:
     return depth - np.maximum(np.maximum(left, right), farthest(depth, axis=0))
 
 
-def low_is_near(plane: Array) -> bool:
-    """Whether a plane must be negated for near to be high.
+def high_is_near(plane: Array) -> float:
+    """The evidence that high values are the near ones. It is negative for the opposite.
 
-    The border is the farther side: its top and flanks lie behind the middle, things stand
-    out of it more than holes sink into it, and the ground rises towards it.
+    Objects stand in front of their surroundings, the middle of a picture is nearer than its border,
+    surfaces recede towards the top, and what lies below an edge is usually in front of it.
+    An ordinary scene gives about 0.5, and one in eight has the wrong sign.
     """
-    small = resize(plane.astype(np.float32), (SIDE, SIDE))
-    small = np.clip(small, *np.quantile(small, [0.005, 0.995]))
+    plane = plane.astype(np.float32)
+    fine = cv2.resize(plane, (FINE_SIDE, FINE_SIDE), interpolation=cv2.INTER_NEAREST_EXACT)
+    small, fine = (
+        norm(np.clip(p, *np.quantile(p, [0.005, 0.995])))
+        for p in (resize(plane, (SIDE, SIDE)), fine)
+    )
+    enclosed = pop_out(small).mean() - pop_out(-small).mean()
     border = np.mean([small[:4].mean(), small[:, :4].mean(), small[:, -4:].mean()])
     middle = small[10:-10, 10:-10].mean() - border
-    enclosed = pop_out(small).mean() - pop_out(-small).mean()
     ground = small[-10:].mean() - small[:10].mean()
-    return bool(middle + 4 * enclosed + ground / 5 < -1e-6)
+    down = fine[2:] - fine[:-2]
+    slope, edges = np.clip(down * FINE_SIDE / 2, -1, 1).mean(), np.sign(down[np.abs(down) > STEP])
+    below = edges.sum() / (len(edges) + FINE_SIDE / 2)
+    return float(4 * enclosed + slope + (middle + ground + below) / 4)

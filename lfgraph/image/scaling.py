@@ -1,5 +1,6 @@
 """Scaling of values and of sizes."""
 
+import math
 from collections.abc import Iterable
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 Array = np.ndarray
 Shape = tuple[int, int]
 
+MOST_LABELS = 64
 _RESIZABLE = (np.uint8, np.uint16, np.float32)
 
 
@@ -58,10 +60,14 @@ def as_eight_bit(pictures: Array) -> Array:
 
 def eight_bit(frames: Iterable[Array], shape: Shape) -> Array:
     """Frames at one size and in 8 bits. Only one is held at its own size at a time."""
-    resized = np.stack([resize(_finite(frame), shape) for frame in frames])
-    if resized.dtype == np.uint8:
-        return resized
-    black, white = _levels(resized)
+    resized, ranges = [], []
+    for frame in frames:
+        ranges += [] if frame.dtype == np.uint8 else [_range(frame)]
+        resized.append(resize(_finite(frame), shape))
+    if not ranges:
+        return np.stack(resized)
+    lows, peaks, steps = zip(*ranges, strict=True)
+    black, white = _levels(min(lows), max(peaks), math.gcd(*steps) * all(steps), frame.dtype)
     scale = 255 / (white - black)
     return np.stack([cv2.convertScaleAbs(np.maximum(f - black, 0), alpha=scale) for f in resized])
 
@@ -72,14 +78,27 @@ def _finite(frame: Array) -> Array:
     return np.nan_to_num(frame.astype(np.float32), copy=False, posinf=0, neginf=0)
 
 
-def _levels(frames: Array) -> tuple[float, float]:
+def _range(frame: Array) -> tuple[float, float, int]:
+    """The two ends without hot pixels, and the step between values, or 0 if they are not whole."""
+    every = max(1, max(frame.shape) // 256)
+    calm = cv2.medianBlur(np.ascontiguousarray(_finite(frame[::every, ::every])), 3)
+    step = 0 if np.any(calm % 1) else int(np.gcd.reduce(calm.astype(np.int64), axis=None)) or 257
+    return float(calm.min()), float(calm.max()), step
+
+
+def _levels(low: float, peak: float, step: int, dtype: np.dtype) -> tuple[float, float]:
     """Black and white. Files do not say how many bits are used, or where their floats end."""
-    low, peak = float(frames.min()), float(frames.max())
     if low < -abs(peak) / 4:  # signed or standardised; reconstruction undershoots far less
         return (-1, 1) if max(-low, peak) <= 1 else (low, max(peak, 0))
-    if frames.dtype != np.uint16 and peak <= 4:  # and it overshoots 1 here and there
-        return 0, 1
-    return 0, next((white for white in (255, 1023, 4095, 65535) if peak <= 1.05 * white), peak)
+    if dtype != np.uint16:  # arithmetic overshoots 1 or 255, which then still is white
+        for white in (1, 255):
+            if peak <= white * (2 if step else 4):
+                return 0, white if step or peak > white / 8 or white == 1 else peak
+    if step and step % 257 == 0:  # widened from 8 bits
+        return 0, 65535
+    if step in (4, 16, 64, 256) and peak <= 255 * step:
+        return 0, 255 * step
+    return 0, next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if peak <= 1.05 * 2**bits), peak)
 
 
 def border_band(shape: tuple[int, ...], share: float) -> Array:
@@ -107,6 +126,15 @@ def eight_bit_map(saliency: Array) -> Array:
 
 
 def binary_mask(mask: Array) -> Array:
-    """Foreground is above half the mask's range, so 0/1, 0/255 and 1-bit masks are the same."""
+    """Foreground is above half the mask's range, or is any of a few small labels.
+
+    So masks of 0/1, of 0/255 and of one bit are the same. Among labels, 255 marks what has none.
+    """
     mask = np.nan_to_num(np.atleast_3d(mask)[..., 0])
-    return mask > max(mask.max(), 0) / 2
+    top = max(mask.max(), 0)
+    if top > 1 and mask.dtype.kind in "iu":
+        is_label = (mask > 0) & (mask <= MOST_LABELS)
+        is_void = mask == 255
+        if is_label.sum() > is_void.sum() and np.all(is_label | is_void | (mask <= 0)):
+            return is_label
+    return mask > top / 2

@@ -18,8 +18,9 @@ from lfgraph.errors import InputError
 from lfgraph.files.place import PathLike, Place
 from lfgraph.io.pictures import decoding
 from lfgraph.keys.digests import digest
+from lfgraph.scenes.channels import with_channels
 from lfgraph.scenes.frames import Frames
-from lfgraph.scenes.roles import DIMS, ROLES, SERIES, channels_of, with_channels
+from lfgraph.scenes.roles import DIMS, ROLES, SERIES, channels_of
 from lfgraph.scenes.scene import Part, Scene
 
 FORMAT = 1
@@ -63,6 +64,7 @@ def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False)
             lfgraph_format=FORMAT,
             name=scene.name,
             far_first=scene.far_first,
+            conventions=dict(scene.conventions),
             notes=list(scene.notes),
             warnings=list(scene.warnings),
             written=written,
@@ -87,17 +89,19 @@ def zarr_location(place: Place) -> dict[str, Any]:
     return {"store": place.url, "storage_options": place.fs.storage_options}
 
 
-def read_store(place: Place) -> Part:
+def is_scene_store(place: Place) -> bool:
+    return b'"lfgraph_format"' in (place / ROOT).read()
+
+
+def read_store(place: Place, files: list[Place]) -> Part:
+    """`files` are all those below it."""
     import zarr
 
-    files = place.files_below()
     if place / ROOT not in files:
         raise InputError(f"{place}: the store is incomplete (no {ROOT}); ingest the scene again.")
     with decoding(place):
         root = zarr.open_group(**zarr_location(place), mode="r", zarr_format=3)
         attrs: Any = dict(root.attrs)
-        if "lfgraph_format" not in attrs:
-            raise InputError(f"{place}: not an lfgraph store; build it with scene_from_arrays().")
         if attrs["lfgraph_format"] > FORMAT:
             raise InputError(f"{place}: format {attrs['lfgraph_format']} needs a newer lfgraph.")
         frames, grid = {}, ()
@@ -114,12 +118,14 @@ def read_store(place: Place) -> Part:
                 frames[role] = Frames(reader, range(len(cells)), shape, array.dtype, mark)
                 grid = tuple(cell[:2] for cell in cells) if role == "views" else grid
     notes, warned = (tuple(attrs.get(key, ())) for key in ("notes", "warnings"))
-    return Part(frames, grid, attrs.get("far_first", False), notes, warned)
+    return Part(
+        frames, grid, attrs.get("far_first", False), notes, warned, attrs.get("conventions", {})
+    )
 
 
 def _is_replaceable(place: Place) -> bool:
     if (place / ROOT).exists():
-        return b'"lfgraph_format"' in (place / ROOT).read()
+        return is_scene_store(place)
     # What a killed move leaves on an object store: metadata and chunks, and nothing else.
     inside = (file.path.removeprefix(place.path) for file in place.files_below())
     return all(re.fullmatch(r"/\w+(/\w+)?/(zarr\.json|c(/\d+)+)", path) for path in inside)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from lfgraph.errors import InputError, some, unknown
 from lfgraph.files.place import Place
@@ -13,32 +13,51 @@ from lfgraph.scenes.pairing import folded, pair_up
 from lfgraph.scenes.scene import Part, Scene, merged
 
 
+class Source(NamedTuple):
+    """Some files, and how to read their headers. The role is None where only they can tell."""
+
+    role: str | None
+    places: tuple[Place, ...]
+    read: Callable[[], Part]
+
+
+class Conventions(Protocol):
+    """What is settled for all the scenes of one folder."""
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    def __call__(self, scene: Scene) -> Part: ...
+
+
 @dataclass(frozen=True)
 class Capture:
-    """A scene that is known by its files. Opening it reads their headers."""
+    """A scene that is known by its files."""
 
     name: str
     layout: str
-    readers: tuple[Callable[[], Part], ...]
+    sources: tuple[Source, ...]
     folder: str  # where it lies, which tells it from its namesakes
     warnings: tuple[str, ...] = ()
+    conventions: Conventions | None = None
 
-    def sources(self, with_mask: bool = True) -> Iterator[Place]:
-        """The files and folders that it is read from."""
-        for read in self.readers:
-            arguments = getattr(read, "args", ())
-            for argument in arguments if with_mask or "mask" not in arguments else ():
-                places = argument if isinstance(argument, list) else [argument]
-                yield from (place for place in places if isinstance(place, Place))
+    def places(self, with_mask: bool = True) -> list[Place]:
+        return [p for s in self.sources if with_mask or s.role != "mask" for p in s.places]
 
     def fingerprint(self, with_mask: bool) -> str:
-        """It changes when a file does, and needs no file to be opened."""
-        return digest(self.layout, [place.fingerprint for place in self.sources(with_mask)])
+        """It changes when one of the scene's files does, and needs none of them to be opened."""
+        stamps = [place.fingerprint for place in self.places(with_mask)]
+        return digest(
+            repr((self.layout, stamps, self.conventions and self.conventions.fingerprint))
+        )
 
     def open(self) -> Scene:
-        part = merged([read() for read in self.readers])
+        part = merged([source.read() for source in self.sources])
         doubts = Part({}, warnings=(*self.warnings, *_doubts(part.frames)))
-        return Scene.of(self.name, [doubts, part], layout=self.layout, files=tuple(self.sources()))
+        scene = Scene.of(self.name, [doubts, part], layout=self.layout, files=tuple(self.places()))
+        if self.conventions is None:
+            return scene
+        return replace(scene, **vars(merged([scene, self.conventions(scene)])))
 
 
 def _doubts(frames: Mapping[str, Frames]) -> Iterator[str]:
@@ -81,7 +100,7 @@ class DataSet(Mapping[str, Scene]):
     @property
     def sources(self) -> Iterator[Place]:
         """Every file and folder that a scene is read from."""
-        return (place for capture in self.whole.captures for place in capture.sources())
+        return (place for capture in self.whole.captures for place in capture.places())
 
     def capture(self, name: str) -> Capture:
         """A scene as its files, before it is opened."""

@@ -1,7 +1,7 @@
 """One capture: what it holds, and how graphs and xarray see it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,6 +26,10 @@ SOURCES = {
     "input_far_first": "True, where the slices are known to run from far to near",
     "input_picture": "the all-in-focus picture, as one lazy frame",
     "input_depth": "the depth map, as one lazy frame",
+    "input_alpha": "the picture's opacity, as one lazy frame",
+    "input_near": "what the depth map's values are, where that is settled",
+    "input_order": "the order of the view axes, where that is settled",
+    "input_slice_order": "whether the slices are taken to run far first, where that is settled",
     "input_shape": "the (height, width) of the input picture",
     "shape": "the working (height, width)",
 }
@@ -40,6 +44,7 @@ class Part:
     far_first: bool = False
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    conventions: Mapping[str, str] = field(default_factory=dict)  # by role, where they are settled
 
     def cells(self, role: str) -> list[tuple[int, int, int]]:
         """The (s, t, focus) of each frame of a role."""
@@ -55,6 +60,7 @@ def merged(parts: Sequence[Part]) -> Part:
         any(part.far_first for part in parts),
         tuple(note for part in parts for note in part.notes),
         tuple(warning for part in parts for warning in part.warnings),
+        {role: said for part in parts for role, said in part.conventions.items()},
     )
 
 
@@ -75,6 +81,9 @@ class Scene(Part):
         Whether the slices are known to run from far to near.
     notes, warnings : tuple of str
         What was assumed in reading it, and what is doubtful.
+    conventions : dict
+        What the files or their folder settle: for "depth", "bright", "dark" or "distance"; for
+        "views", an order such as "+y+x"; for "focal_stack", "far first" or "near first".
     layout : str
         The kind of files that it came from.
 
@@ -159,6 +168,10 @@ class Scene(Part):
             "input_far_first": self.far_first or None,
             "input_picture": picture,
             "input_depth": self.frames.get("depth"),
+            "input_alpha": self.frames.get("alpha"),
+            "input_near": self.conventions.get("depth"),
+            "input_order": self.conventions.get("views"),
+            "input_slice_order": self.conventions.get("focal_stack"),
             "input_shape": self.input_shape,
             "shape": self.working_shape(size),
         }

@@ -1,6 +1,5 @@
-"""Smoothing that stops at edges, and filling of unknown values."""
+"""Smoothing that stops at edges."""
 
-import cv2
 import numpy as np
 
 from lfgraph.nodes._kernels.recursion import recurse
@@ -33,13 +32,3 @@ def weighted_domain_transform(
     weight = weight + np.float32(1e-4)
     total, mass = domain_transform(np.array([plane * weight, weight]), guide, reach, tolerance)
     return total / mass
-
-
-def filled(values: Array, known: Array) -> Array:
-    """Give each unknown pixel the value of the nearest known one."""
-    if known.all() or not known.any():
-        return np.where(known, values, 0)
-    _, nearest = cv2.distanceTransformWithLabels(
-        (~known).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
-    )
-    return values[known][nearest - 1]  # labels count the known pixels in reading order

@@ -1,0 +1,139 @@
+"""What the numbers of a depth map mean: which are holes, and which end is near."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from lfgraph.image.relief import high_is_near
+from lfgraph.image.scaling import Array, resize
+
+#: "distance" is dark too, but has a true zero, so its inverse can be taken.
+KINDS = {"bright": "near is bright", "dark": "near is dark", "distance": "the values are distances"}
+GAP = 0.08  # of the range: a value that lies so far from all others is a marker
+HUGE = 1000  # times the usual value: how a renderer writes that nothing was hit
+LOOK_SIDE = 200
+#: The evidence against it that "these are distances" withstands, in one scene.
+SURE, LIKELY, POSSIBLE = 1.2, 0.6, 1e-6
+FARTHEST_ROOM = 12_000  # mm
+
+
+class Look(NamedTuple):
+    """One depth map's evidence that near is bright, and how far its values suggest distances."""
+
+    brightness: float
+    belief: float
+
+
+def look_at(depth: Array) -> Look:
+    step = max(1, max(depth.shape) // LOOK_SIDE)
+    values = depth[::step, ::step]
+    known = _known(values, "dark")
+    if not known.any() or np.ptp(values[known & np.isfinite(values)]) == 0:
+        # What looked like a marker is all there is.
+        return Look(
+            high_is_near(np.nan_to_num(values, posinf=0, neginf=0)),
+            SURE * np.isposinf(values).any(),
+        )
+    usual = _usual(values[known])
+    plane = filled(np.clip(values, usual.min(), usual.max()) - usual.min(), known)
+    has_sky = np.any(np.isfinite(values) & known & (values > usual.max()))
+    has_holes = np.any(~known & (values == 0))  # if near is dark, such a zero is a true one
+    belief = SURE if has_sky else _belief(usual, depth.dtype) or POSSIBLE * has_holes
+    return Look(high_is_near(plane), belief)
+
+
+def kind_of(looks: Sequence[Look]) -> str:
+    """One of `KINDS`, for the depth maps of one camera."""
+    evidence = sum(np.clip(look.brightness, -1, 1) for look in looks)
+    beliefs = [look.belief for look in looks if look.belief]
+    if 2 * len(beliefs) > len(looks) and evidence < np.mean(beliefs) * np.sqrt(len(looks)):
+        return "distance"
+    return "dark" if evidence < -1e-6 else "bright"
+
+
+def nearness(depth: Array, kind: str, shape: tuple[int, int]) -> tuple[Array, Array]:
+    """Values at `shape` that grow towards the camera, with holes filled; and which were known.
+
+    Distances are inverted, so that a far wall does not flatten what is near.
+    """
+    known = _known(depth, kind)
+    if not known.any():
+        return np.zeros(shape, np.float32), known
+    usual = _usual(depth[known])
+    if kind == "distance" and usual.min() > 0:
+        # Where a hole's zero was blended into its rim, values are nearer than anything real.
+        nearest = max(np.quantile(usual, 0.001), np.median(usual) / 50)
+        values = nearest / np.maximum(depth, nearest, dtype=np.float64)
+    else:  # the offset keeps the precision of distant scenes
+        values = np.clip(depth, usual.min(), usual.max()) - np.float64(usual.min())
+        values *= 1 if kind == "bright" else -1
+    small = resize(np.where(known, values, 0).astype(np.float32), shape)
+    if not known.all():
+        share = resize(known.astype(np.float32), shape)
+        small = filled(small / np.maximum(share, 1e-6), share > 0.25)
+    return small, known
+
+
+def filled(values: Array, known: Array) -> Array:
+    """Give each unknown pixel the value of the nearest known one."""
+    if known.all() or not known.any():
+        return np.where(known, values, 0)
+    _, nearest = cv2.distanceTransformWithLabels(
+        (~known).view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return values[known][nearest - 1]  # labels count the known pixels in reading order
+
+
+def _known(depth: Array, kind: str) -> Array:
+    """Infinity is the far side of a distance, and a hole in anything else."""
+    known = np.isfinite(depth) if kind == "bright" else depth > -np.inf
+    if kind == "distance":
+        known &= depth > 0
+    rest = depth[known & np.isfinite(depth)]
+    if not rest.size:
+        return np.zeros_like(known)
+    low, high = rest.min(), rest.max()
+    inner = rest[(rest > low) & (rest < high)]
+    if not inner.size:  # two levels are an object and its ground
+        return known
+    first, last = float(inner.min()), float(inner.max())
+    spread = float(np.ptp(_usual(inner)))
+    is_marker = (low < 0 <= first) if kind == "bright" else (low <= 0 <= first)
+    if is_marker and first - low > GAP * spread:
+        known &= depth != low
+    # A sensor's top value has all its bits set, or nearly all.
+    is_top = depth.dtype.kind != "f" or high == int(high) < 2**16
+    is_top = is_top and high >= 255 and int(high) | 1 == 2 ** int(high).bit_length() - 1
+    if is_top and kind != "bright" and high - last > max(GAP * spread, high / 16):
+        known &= depth != high
+    return known
+
+
+def _usual(values: Array) -> Array:
+    """Without infinity and a renderer's huge values, even where they are most of the map."""
+    values = values[np.isfinite(values)]
+    scale = np.abs(values[values != 0][:: max(1, len(values) // 10_000)])
+    if values.dtype.kind != "f" or not scale.size:
+        return values
+    limit = HUGE * np.quantile(scale, 0.05)
+    is_huge = values > limit
+    return (
+        values[~is_huge]
+        if is_huge.any() and values[is_huge].min() > 10 * values[~is_huge].max()
+        else values
+    )
+
+
+def _belief(values: Array, dtype: np.dtype) -> float:
+    """Distances keep clear of zero, were not scaled to a range, and did not come from 8 bits."""
+    values = values[values > 0] if values.min() == 0 else values
+    low, middle, high = np.quantile(values.astype(np.float64), [0.005, 0.5, 1])
+    if dtype.itemsize == 1 or low < middle / 20 or high - low < middle / 500:
+        return 0
+    if dtype.kind == "f" and np.any(values % 1):  # metres
+        return LIKELY * (high > 1.05 or (low > 0.1 and high < 0.99))
+    if not (255 < high < 65000 and np.any(values % 257) and np.any(values % 256)):
+        return 0
+    return SURE if middle < FARTHEST_ROOM else LIKELY

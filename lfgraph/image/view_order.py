@@ -1,0 +1,125 @@
+"""Which way the camera moves along each index of a grid of views, measured from their parallax."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from lfgraph.image.flow import dis_flows
+from lfgraph.image.relief import high_is_near
+from lfgraph.image.scaling import Array, border_band
+
+MARGIN = 0.05  # flow is unreliable this near the picture's edge
+EDGE_WIDTH = 15  # px over which a step in disparity is blurred
+PLAIN = 1.0  # evidence that needs no second opinion
+
+
+class Ends(NamedTuple):
+    """The central view, and for each (index, side) the farthest view that way with its steps."""
+
+    middle: Array
+    views: dict[tuple[int, int], tuple[Array, int]]
+
+
+def central(places: Array) -> int:
+    """The index of the place nearest the middle."""
+    middle = (places.min(axis=0) + places.max(axis=0)) / 2
+    return int(np.argmin(np.sum((places - middle) ** 2, axis=1)))
+
+
+def within_span(grid: Array, span: int) -> Array:
+    """The indices of the central `span` x `span` cells."""
+    first = np.maximum(grid.max(axis=0) + 1 - span, 0) // 2
+    return np.flatnonzero(np.all((grid >= first) & (grid < first + span), axis=1))
+
+
+def ends_of(grid: Array, read: Callable[[Sequence[int]], Array]) -> Ends:
+    """`read` gives some of the grid's views in 8 bits."""
+    centre = central(grid)
+    offsets, chosen = grid - grid[centre], {}
+    for index, side in np.ndindex(2, 2):
+        steps = offsets[:, index] * (offsets[:, 1 - index] == 0)
+        if steps[end := int(np.argmax(steps) if side else np.argmin(steps))]:
+            chosen[index, side] = end
+    middle, *others = read([centre, *chosen.values()])
+    pairs = zip(chosen.items(), others, strict=True)
+    return Ends(middle, {at: (view, int(offsets[end, at[0]])) for (at, end), view in pairs})
+
+
+def shifts_of(ends: Ends) -> Array:
+    """(index, side, y, x, axis): how the central view moves a step. A missing side is NaN."""
+    shifts = np.full((2, 2, *ends.middle.shape[:2], 2), np.nan, np.float32)
+    flows = dis_flows((ends.middle, view) for view, _ in ends.views.values())
+    for (at, (_, steps)), flow in zip(ends.views.items(), flows, strict=True):
+        shifts[at] = flow[..., ::-1] / np.float32(steps)
+    return shifts
+
+
+def mean_of_sides(sides: Array) -> Array:
+    there = [side for side in sides if np.isfinite(side[0, 0, 0])]
+    return np.mean(there, axis=0) if there else np.zeros_like(sides[0])
+
+
+def unsigned_axes(shifts: Array) -> tuple[Array, Array]:
+    """The camera's (y, x) step for each index, and the disparity, both up to one common sign."""
+    moves = np.array([mean_of_sides(sides) for sides in shifts])
+    strength = np.abs(moves).mean(axis=(1, 2))
+    swapped = np.trace(strength[::-1]) > np.trace(strength)
+    axes = np.eye(2, dtype=int)[:: -1 if swapped else 1]
+    first, second = (-moves[index] @ axes[index].astype(np.float32) for index in (0, 1))
+    if np.median(first * second) < 0:  # both indices must see one disparity
+        axes[0], first = -axes[0], -first
+    return axes, (first + second) / np.float32(max(1, np.sum(strength.any(axis=1))))
+
+
+def sign_evidence(axes: Array, disparity: Array, ends: Callable[[], Ends] | None) -> float:
+    """The evidence that unsigned axes are right as they are, from layout and occlusions."""
+    layout = high_is_near(disparity)
+    if ends is None or abs(layout) > PLAIN:
+        return layout
+    return layout + 2 * _occlusion_evidence(ends(), axes, disparity)
+
+
+def _occlusion_evidence(ends: Ends, axes: Array, disparity: Array) -> float:
+    """An outline moves with the near surface, and only the far one is hidden from some views."""
+    grey = cv2.cvtColor(ends.middle, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    window, inner = np.ones((EDGE_WIDTH,) * 2, np.uint8), ~border_band(grey.shape, MARGIN)
+    low, high = cv2.erode(disparity, window), cv2.dilate(disparity, window)
+    steps = np.array(np.gradient(cv2.blur(disparity, (9, 9)))) * inner
+    on_outline = np.sum(steps * np.gradient(cv2.blur(grey, (3, 3))), axis=0) ** 2
+    height = (disparity - low) / (high - low + 1e-6) - 0.5
+    evidence = np.sum(on_outline * height) / (on_outline.sum() + 1e-9)
+
+    def errors(view: Array, position: Array) -> Array:
+        """Of the view against the central one, at the far, the near and the measured disparity."""
+        pixels, view = np.indices(grey.shape, np.float32), cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
+        places = (pixels - np.float32(position[:, None, None]) * d for d in (low, high, disparity))
+        seen = (
+            cv2.remap(view, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE) for y, x in places
+        )
+        return np.array([cv2.blur(np.abs(picture - grey), (3, 3)) for picture in seen])
+
+    votes = mass = 1e-9
+    for index in (i for i in (0, 1) if {(i, 0), (i, 1)} <= ends.views.keys()):
+        one, other = (errors(v, n * axes[index]) for v, n in (ends.views[index, s] for s in (0, 1)))
+        is_hidden = np.abs(one.min(axis=0) - other.min(axis=0)) * np.abs(
+            steps[np.abs(axes[index]).argmax()]
+        )
+        as_far, as_near, _ = np.minimum(one, other)
+        votes, mass = (
+            votes + np.sum(is_hidden * np.tanh((as_near - as_far) / 2)),
+            mass + is_hidden.sum(),
+        )
+    return float(evidence + votes / mass)
+
+
+def order_of(axes: Array) -> str:
+    """As in "+y+x", where the first index runs down and the second to the right."""
+    return "".join(f"{'+' if row.sum() > 0 else '-'}{'yx'[np.abs(row).argmax()]}" for row in axes)
+
+
+def axes_of(order: str) -> Array:
+    return np.array(
+        [[int(f"{order[i]}1") * (order[i + 1] == axis) for axis in "yx"] for i in (0, 2)]
+    )
