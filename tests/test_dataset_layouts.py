@@ -75,10 +75,7 @@ def test_what_has_no_partner_is_named(rgbd):
     shutil.copytree(rgbd / "GT", rgbd / "contour")
     scenes = open_dataset(rgbd)
     assert "no partner" in scenes["s1"].warnings[0] and not scenes["s0"].warnings
-    assert [
-        "lost.png has no partner" in scenes.unused[0],
-        scenes.unused[1].endswith("contour/"),
-    ] == [True] * 2
+    assert scenes.unused == [f"{rgbd}/contour/", f"{rgbd}/depth/lost.png has no partner in RGB/"]
 
 
 def test_case_accents_padding_and_endings_do_not_matter(tmp_path):

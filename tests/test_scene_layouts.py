@@ -324,7 +324,6 @@ def test_an_option_is_obeyed_or_refused(small, tmp_path):
     assert open_scene(tmp_path / "grey.npy").grid_shape == (3, 3)
     picture = save(tmp_path / "a.png", texture(0))
     for file, options in (
-        (tmp_path / "row.npy", {"layout": "views"}),
         (tmp_path / "row.npy", {"grid": (4, 4)}),
         (tmp_path / "grey.npy", {"layout": "stack", "grid": 9}),
         (picture, {"grid": (4, 4)}),

@@ -75,6 +75,12 @@ def score_maps(
     results = dict(zip(common, (result for batch in batches for result in batch), strict=True))
     unreadable = [f"not scored: {why}" for why in results.values() if isinstance(why, str)]
     scored = {name: result for name, result in results.items() if not isinstance(result, str)}
+    stretched = [
+        f"{method}: the map of {name} has another aspect ratio than its mask, and was stretched"
+        for name, result in scored.items()
+        for method, own in zip(methods, result, strict=True)
+        if own.pop("stretch") > 1
+    ]
     unfinished = natsorted({k for method in methods.values() for k in method.unfinished})
     if not scored:
         why = some(unreadable or unmatched, 3) or "the folders are empty"
@@ -83,6 +89,7 @@ def score_maps(
     attrs = {
         "unmatched": unreadable + unmatched,
         "unreadable": len(unreadable),
+        "stretched": stretched,
         "unfinished": unfinished,
     }
     return as_dataset(list(files), scored).assign_attrs(attrs)
@@ -100,12 +107,24 @@ def as_dataset(
     return xr.Dataset(variables, coords)
 
 
+def _stretch(shape: tuple[int, ...], mask: tuple[int, ...]) -> float:
+    """How far a map is from the aspect ratio of its mask. Rounding explains up to 1."""
+    return (
+        abs(shape[1] - shape[0] * mask[1] / mask[0])
+        / max(1, mask[1] / mask[0])
+        / (1 + shape[1] / 100)
+    )
+
+
 def _score_batch(scenes: list[tuple[Mask, list[Place]]]) -> list[Any]:
     results: list[Any] = []
     for mask, files in scenes:
         try:
             truth = binary_mask(*mask_frames(mask))
-            results.append([score(next(iter(map_frames(file, "map"))), truth) for file in files])
+            maps = (next(iter(map_frames(file, "map"))) for file in files)
+            results.append(
+                [score(m, truth) | {"stretch": _stretch(m.shape, truth.shape)} for m in maps]
+            )
         except InputError as error:
             results.append(str(error))
     return results

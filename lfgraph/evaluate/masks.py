@@ -1,14 +1,15 @@
 """Finding the masks, under the names that the maps have."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import PathLike, Place
-from lfgraph.io.capture import Folder
+from lfgraph.io.listing import Folder
 from lfgraph.io.maps import map_frames, maps_in
-from lfgraph.io.names import role_of
 from lfgraph.io.search import open_dataset
 from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.pairing import parsed
 
 #: A file, or a mask inside a scene.
 Mask = Place | Frames
@@ -31,7 +32,8 @@ def find_masks(
         found = _masks_at(place)
         if not found:
             raise InputError(f"{place}: no masks were found there.")
-        split, role = role_of(place.name)
+        role, rest = parsed(place.name)
+        split = "_".join(rest)
         parts = place.path.split("/")
         folders = [*parts[:-1], *[split] * bool(split)] if role else parts
         prefixes = [folders[-depth:] for depth in (3, 2, 1)] + [[f] for f in folders[::-1]]
@@ -52,13 +54,20 @@ def _masks_at(place: Place) -> dict[str, Mask]:
     if not place.is_folder:
         return {place.stem: place}
     folder = Folder(place)
-    is_scene = any(role_of(file.stem)[1] == "mask" for file in folder.files)
-    if folder.files and not is_scene and not any(role_of(f.name)[1] for f in folder.folders):
+    is_scene = any(parsed(file.stem) == ("mask", ()) for file in folder.files)
+    roles = {parsed(file.stem).role == "mask" for file in folder.files}
+    has_pictures = roles == {True, False} and parsed(place.name).role != "mask"
+    if (
+        folder.files
+        and not is_scene
+        and not has_pictures
+        and not any(parsed(f.name).role for f in folder.folders)
+    ):
         return dict(maps_in(place))
     masks: dict[str, Mask] = {}
     for capture in open_dataset(str(place)).captures:
         try:
-            frames = capture.open().frames
+            frames = replace(capture, conventions=None).open().frames
         except InputError:  # its map, if it has one, is then named as having no mask
             continue
         if "mask" in frames:

@@ -120,7 +120,10 @@ def as_json(scores: xr.Dataset, summary: xr.Dataset, published: str | None = Non
             "difference_intervals": {name: values[4:] for name, values in own.items()},
             "scenes": rows.drop(columns="method").set_index("scene").to_dict("index"),
         }
-    result = {"scored": summary.attrs["scenes"], "unmatched": summary.attrs["unmatched"]}
+    result = {
+        "scored": summary.attrs["scenes"],
+        **{key: summary.attrs[key] for key in ("unmatched", "stretched")},
+    }
     result |= {"published": PUBLISHED[published]} if published else {}
     return json.dumps(result | {"methods": methods}, indent=1)
 

@@ -1,19 +1,36 @@
-"""What a layout finds: scenes that are named but not yet opened."""
+"""What the layouts work with: the user's options, a listed folder, and what has been found."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import NoReturn
+from functools import partial
+from typing import Any, NoReturn
 
 from lfgraph.errors import InputError, unknown
 from lfgraph.files.own_files import LEDGER, is_own
 from lfgraph.files.place import PathLike, Place
-from lfgraph.io.names import READABLE, ROLE_NAMES, in_order
-from lfgraph.scenes.dataset import Capture
-from lfgraph.scenes.scene import Part
+from lfgraph.io.names import READABLE, in_order
+from lfgraph.scenes.dataset import Capture, Source
+from lfgraph.scenes.pairing import ROLE_WORDS
 
 LAYOUTS = ("views", "stack", "pictures", "tiles", "macropixels", "side-by-side")
+MOSAICS = ("tiles", "macropixels")
+#: What a run writes. It is no input, even where the output folder lies inside the input.
+PRODUCTS = (
+    "records",
+    "run.json",
+    "maps",
+    "arrays",
+    "binary",
+    "cutouts",
+    "overlays",
+    "altered",
+    "fitted",
+)
+#: It names a run's other folders, whose names a data set could have too.
+MORE_PRODUCTS = "records/folders"
+_LITTER = ("thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True)
@@ -27,10 +44,10 @@ class Options:
     def __post_init__(self) -> None:
         if self.layout not in (None, *LAYOUTS):
             raise InputError(unknown("layout", str(self.layout), LAYOUTS))
-        if self.layout in ("tiles", "macropixels") and not self.grid:
+        if self.layout in MOSAICS and not self.grid:
             raise InputError(f"--layout {self.layout} needs --grid, such as --grid 9x9.")
-        for role in self.folders.keys() - ROLE_NAMES.keys():
-            raise InputError(unknown("role", role, ROLE_NAMES))
+        for role in self.folders.keys() - (roles := ROLE_WORDS.keys() - {"aside"}):
+            raise InputError(unknown("role", role, roles))
 
     @property
     def series_role(self) -> str | None:
@@ -47,47 +64,75 @@ def grid_of(grid: str | Sequence[int]) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def capture(name: str, layout: str, within: Place, *readers: Callable[[], Part]) -> Capture:
-    return Capture(name, layout, readers, str(within))
+def products_in(folder: Place) -> set[str]:
+    """The entries of a folder that a run wrote, if it is a run's."""
+    if not (folder / "records/setup").exists():
+        return set()
+    return {*PRODUCTS, *(entry.name for entry in (folder / MORE_PRODUCTS).children())}
 
 
-def refusal(message: str) -> Callable[[], Part]:
-    """A reader that fails, so that the fault stays with its own scene."""
-    return partial(_refuse, message)
+class Folder:
+    """A listed folder, in natural order and without what lfgraph itself wrote there."""
+
+    def __init__(self, place: Place) -> None:
+        self.place, listed = place, place.children(hidden=True)
+        self.names = {child.name for child in listed}
+        ours = products_in(place) if "records" in self.names else set()
+        if LEDGER in self.names:
+            ours |= {e.name for e in (place / LEDGER).children() if is_own(place / e.name)}
+        self.children = in_order(
+            p for p in listed if not (p.is_hidden or p.name in ours or p.name.lower() in _LITTER)
+        )
+        self.files = [p for p in self.children if not p.is_folder and p.suffix in READABLE]
+        self.folders = [place for place in self.children if place.is_folder]
+
+
+@dataclass
+class Search:
+    """One walk through the inputs. Whatever it has listed, and no scene reads, is not used."""
+
+    options: Options
+    captures: list[Capture] = field(default_factory=list)
+    listed: dict[Place, Folder] = field(default_factory=dict)
+    reasons: dict[Place, str] = field(default_factory=dict)
+    #: What the pixels said of earlier series, by the form of their names.
+    verdicts: dict[Any, list[str | None]] = field(default_factory=lambda: defaultdict(list))
+
+    def folder(self, place: Place) -> Folder:
+        if place not in self.listed:
+            self.listed[place] = Folder(place)
+        return self.listed[place]
+
+    def add(
+        self, name: str, layout: str, within: Place, *sources: Source, warnings: Sequence[str] = ()
+    ) -> None:
+        self.captures.append(Capture(name, layout, sources, str(within), tuple(warnings)))
+
+    def unused(self) -> list[str]:
+        used = {place for capture in self.captures for place in capture.places()}
+        opened = {place for place, folder in self.listed.items() if folder.children or folder.names}
+        closed = used | {place for place in self.reasons if place.is_folder}
+        return [
+            f"{child}{'/' * child.is_folder} {self.reasons.get(child, '')}".rstrip()
+            for place, folder in self.listed.items()
+            for child in (folder.children if place not in closed else ())
+            if child not in used and (child not in opened or child in self.reasons)
+        ]
+
+
+def refusal(message: str, *places: Place) -> Source:
+    """A source that fails, so that the fault stays with its own scene."""
+    return Source(None, places, partial(_refuse, message))
+
+
+def source(
+    role: str | None, read: Callable[..., Any], files: Place | Sequence[Place], *more: Any
+) -> Source:
+    """`read` takes the files and `more`. The role is None where only the file can tell."""
+    return Source(
+        role, (files,) if isinstance(files, Place) else tuple(files), partial(read, files, *more)
+    )
 
 
 def _refuse(message: str) -> NoReturn:
     raise InputError(message)
-
-
-@dataclass
-class Found:
-    """A layout's answer for one folder."""
-
-    captures: list[Capture] = field(default_factory=list)
-    unused: list[str] = field(default_factory=list)
-    descend: list[Place] = field(default_factory=list)
-
-
-#: What a run writes. It is no input, even where the output folder lies inside the input.
-PRODUCTS = ("records", "maps", "arrays", "binary", "cutouts", "overlays", "altered", "fitted")
-
-
-class Folder:
-    """A listed folder: its readable files and its sub-folders, in natural order."""
-
-    def __init__(self, place: Place) -> None:
-        self.place = place
-        listed = place.children(hidden=True)
-        self.children = in_order(child for child in listed if not child.is_hidden)
-        if place / LEDGER in listed:  # our own sheets and reports are no scenes
-            ours = {entry.name for entry in (place / LEDGER).children()}
-            self.children = [p for p in self.children if p.name not in ours or not is_own(p)]
-        self.files = [p for p in self.children if not p.is_folder and p.suffix in READABLE]
-
-    @cached_property
-    def folders(self) -> list[Place]:
-        folders = [place for place in self.children if place.is_folder]
-        if any(p.name == "records" and (p / "setup").exists() for p in folders):
-            return [place for place in folders if place.name not in PRODUCTS]
-        return folders

@@ -8,8 +8,8 @@ from PIL import Image
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
-from lfgraph.io.capture import Folder, Options
 from lfgraph.io.layouts.single_file import in_role
+from lfgraph.io.listing import Folder, Options
 from lfgraph.io.names import ARRAYS, PICTURES
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import pair_up
@@ -43,7 +43,7 @@ def find_map(folder: Place, name: str) -> Place | None:
 
 def map_frames(file: Place, role: str) -> Frames:
     """A file as one frame of one channel. `role` is "map" or "mask"."""
-    return in_role(file, role, Options())().frames[role]
+    return in_role(file, role, Options()).read().frames[role]
 
 
 def png(pixels: np.ndarray) -> bytes:

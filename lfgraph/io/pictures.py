@@ -1,4 +1,4 @@
-"""Picture files as lazy frames, at their own bit depth, with EXIF rotation applied."""
+"""Picture files as lazy frames, at their own bit depth and upright."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -6,23 +6,22 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
-from typing import IO, NamedTuple
+from typing import IO, Any
 
 import numpy as np
-from PIL import Image
+from PIL import UnidentifiedImageError
 
 from lfgraph.errors import InputError, LfgraphError
 from lfgraph.files.place import Place
+from lfgraph.io.formats.common import ColorPfmFile, CommonFile
 from lfgraph.keys.digests import digest
 from lfgraph.scenes import limits
+from lfgraph.scenes.channels import with_channels
 from lfgraph.scenes.frames import Frames
-from lfgraph.scenes.roles import channels_of, with_channels
+from lfgraph.scenes.roles import channels_of
+from lfgraph.scenes.scene import Part
 
-# Named, so that no file reaches a Pillow plug-in that starts another program.
-FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "PPM")
-ORIENTATION = 0x0112
-if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit is below ours
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limits.MAX_PIXELS)
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"mif1", b"msf1")
 
 
 @dataclass(frozen=True)
@@ -33,132 +32,110 @@ class Page:
     number: int = 0
     span: tuple[int, int] | None = None
 
-    def open(self) -> IO[bytes]:
-        if self.span is None:
-            return self.file.open()
-        return io.BytesIO(self.file.fs.cat_file(self.file.path, *self.span))
-
-
-class Header(NamedTuple):
-    height: int
-    width: int
-    dtype: np.dtype
-
 
 @contextmanager
 def decoding(file: Place) -> Iterator[None]:
     """Decoders fail in many ways; all of them mean that this file cannot be used."""
     try:
         yield
-    except (LfgraphError, MemoryError):
+    except LfgraphError:
         raise
-    except Image.DecompressionBombError as error:
-        most = limits.MAX_PIXELS // 10**6
-        raise InputError(f"{file}: the picture is over the limit of {most} megapixels.") from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise InputError(f"{file}: it is empty, damaged or not a picture.") from error
     except Exception as error:
-        raise InputError(f"{file}: cannot be read ({error}).") from error
+        why = " ".join(str(error).split()) or type(error).__name__
+        raise InputError(f"{file}: cannot be read ({why}).") from error
+
+
+@contextmanager
+def opened(file: Place, span: tuple[int, int] | None = None) -> Iterator[Any]:
+    """One of the classes in `formats`."""
+    with decoding(file), file.open() as stream:
+        if span:
+            stream.seek(span[0])
+            stream = io.BytesIO(stream.read(span[1] - span[0]))
+        yield _format_of(stream)(stream)
 
 
 def pages_of(file: Place) -> list[Page]:
-    """Each page of a multi-page TIFF or GIF; otherwise the one picture."""
-    if file.suffix not in (".tif", ".tiff", ".gif", ".mpo"):
+    """Each page of a file that can hold several; otherwise the one picture."""
+    if file.suffix not in (".tif", ".tiff", ".gif", ".mpo", ".webp", ".heic", ".heif"):
         return [Page(file)]
-    with decoding(file), file.open() as stream, Image.open(stream, formats=FORMATS) as image:
-        return [Page(file, number) for number in range(getattr(image, "n_frames", 1))]
+    with opened(file) as pictures:
+        return [Page(file, number) for number in range(len(pictures))]
+
+
+def picture_part(page: Page, role: str) -> Part:
+    """One picture in a role. A scene's own picture brings its alpha along."""
+    if page.file.suffix == ".exr" and channels_of(role) == 1:
+        page = Page(page.file, 1)  # its plain values, and not its colours
+    (header,) = headers = _headers([page])
+    roles = [role, *["alpha"] * (role == "all_focus" and header.has_alpha)]
+    return Part({role: _frames([page], headers, role) for role in roles})
 
 
 def picture_frames(pages: Sequence[Page], role: str) -> Frames:
     """Pictures of one size. Only their headers are read."""
-    headers = [_header(page, image) for page, image in _opened(pages)]
+    return _frames(pages, _headers(pages), role)
+
+
+def _format_of(stream: IO[bytes]) -> Any:
+    """By the first bytes, since files are often renamed. Heavy decoders load late."""
+    start = stream.read(32)
+    stream.seek(0)
+    if start.startswith((b"II*", b"II+", b"MM\0")):
+        from lfgraph.io.formats.tiff import TiffFile
+
+        return TiffFile
+    if start.startswith(b"\x76\x2f\x31\x01"):
+        from lfgraph.io.formats.exr import ExrFile
+
+        return ExrFile
+    if start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS and b"avif" not in start:
+        from lfgraph.io.formats.heif import HeifFile
+
+        return HeifFile
+    return ColorPfmFile if start.startswith(b"PF") else CommonFile
+
+
+def _each(pages: Sequence[Page], method: str) -> Iterator[Any]:
+    """A file is opened once for its pages in a row, since a GIF decodes from its start."""
+    for (file, span), same in groupby(pages, lambda page: (page.file, page.span)):
+        with opened(file, span) as pictures:
+            yield from (getattr(pictures, method)(page.number) for page in same)
+
+
+def _headers(pages: Sequence[Page]) -> list[Any]:
+    headers = list(_each(pages, "header"))
     sizes = [header[:2] for header in headers]
     common = max(dict.fromkeys(sizes), key=sizes.count)
     for page, (height, width) in zip(pages, sizes, strict=True):
+        limits.check_picture(page.file, height, width)
         if (height, width) != common:
             other = pages[sizes.index(common)].file.name
             raise InputError(
                 f"{page.file}: sizes differ; it is {width}x{height}, "
                 f"but {other} is {common[1]}x{common[0]}."
             )
+    return headers
+
+
+def _frames(pages: Sequence[Page], headers: list[Any], role: str) -> Frames:
     dtype = np.result_type(*{header.dtype for header in headers})
     return Frames(
         partial(_read, tuple(pages), role, dtype),
         range(len(pages)),
-        (*common, channels_of(role)),
+        (headers[0].height, headers[0].width, channels_of(role)),
         dtype,
-        digest([(page.file.fingerprint, page.number, page.span) for page in pages]),
+        digest(repr([role, *((page.file.fingerprint, page.number, page.span) for page in pages)])),
     )
-
-
-def _opened(pages: Sequence[Page]) -> Iterator[tuple[Page, Image.Image]]:
-    """Each page in turn. A file is opened once, since a GIF decodes from its start."""
-    for (file, _), group in groupby(pages, lambda page: (page.file, page.span)):
-        same = list(group)
-        with decoding(file), same[0].open() as stream, Image.open(stream, formats=FORMATS) as image:
-            for page in same:
-                image.seek(page.number)
-                yield page, image
-
-
-def _header(page: Page, image: Image.Image) -> Header:
-    with decoding(page.file):
-        width, height = image.size[::-1] if _orientation(image) > 4 else image.size
-        limits.check_picture(str(page.file), height, width)
-        if _is_deep_color(image) or image.mode.startswith("I;16"):
-            return Header(height, width, np.dtype(np.uint16))
-        if image.mode == "I":  # how Pillow holds a 16-bit PGM
-            return Header(height, width, np.dtype(np.uint16 if image.format == "PPM" else np.int32))
-        return Header(height, width, np.dtype(np.float32 if image.mode == "F" else np.uint8))
 
 
 def _read(
     pages: tuple[Page, ...], role: str, dtype: np.dtype, indices: Sequence[int]
 ) -> Iterator[np.ndarray]:
-    for page, image in _opened([pages[index] for index in indices]):
-        with decoding(page.file):
-            orientation = _orientation(image)
-            pixels = _upright(_pixels(page, image, role), orientation)
+    chosen = [pages[index] for index in indices]
+    for page, pixels in zip(chosen, _each(chosen, "pixels"), strict=True):
         if pixels.dtype == np.uint8 and dtype == np.uint16:
             pixels = pixels * np.uint16(257)
-        yield with_channels(pixels.astype(dtype, copy=False), role, page.file)
-
-
-def _pixels(page: Page, image: Image.Image, role: str) -> np.ndarray:
-    if _is_deep_color(image):  # Pillow would keep only the high byte
-        import cv2
-
-        with page.open() as stream:
-            data = np.frombuffer(stream.read(), np.uint8)
-        wanted = (page.number, page.number + 1)
-        done, found = cv2.imdecodemulti(data, cv2.IMREAD_UNCHANGED, range=wanted)
-        if not done:
-            raise OSError("it is truncated or damaged")
-        return found[0][..., 2::-1]
-    if role == "mask" and image.mode in ("RGBA", "LA"):  # what is transparent is background
-        pixels = np.asarray(image.convert("RGBA"))
-        return np.minimum(pixels[..., :3], pixels[..., 3:])
-    if image.mode in ("RGB", "L", "F") or image.mode.startswith("I"):
-        return np.asarray(image)
-    return np.asarray(image.convert("RGBA"))
-
-
-def _is_deep_color(image: Image.Image) -> bool:
-    is_color = image.mode in ("RGB", "RGBA") and image.format in ("PNG", "TIFF")
-    return is_color and any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
-
-
-def _orientation(image: Image.Image) -> int:
-    """From the header alone. Pillow turns a TIFF by itself."""
-    if image.format == "TIFF" or "exif" not in image.info:
-        return 1
-    orientation = image.getexif().get(ORIENTATION, 1)
-    return orientation if orientation in range(1, 9) else 1
-
-
-def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    if orientation > 4:
-        pixels = pixels.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        pixels = pixels[:, ::-1]
-    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
+        yield with_channels(pixels.astype(dtype, copy=False), role, page.file, has_alpha=True)

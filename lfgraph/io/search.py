@@ -5,17 +5,19 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import PathLike, Place
-from lfgraph.io.capture import Folder, Found, Options, capture, grid_of, refusal
-from lfgraph.io.layouts import FOLDER_LAYOUTS, single_file, zarr_store
-from lfgraph.scenes.dataset import Capture, DataSet
+from lfgraph.io.conventions import with_conventions
+from lfgraph.io.layouts import loose_files, own_folder, parallel_folders, single_file, zarr_store
+from lfgraph.io.listing import Options, Search, grid_of, refusal
+from lfgraph.scenes.dataset import Capture, DataSet, Source
 from lfgraph.scenes.pairing import folded
-from lfgraph.scenes.scene import Part, Scene
+from lfgraph.scenes.scene import Scene
 
+#: They are asked in this order.
+FOLDER_LAYOUTS = (zarr_store, own_folder, parallel_folders, loose_files)
 DEEPEST = 12  # folders; it also ends a loop of links
 
 
@@ -128,24 +130,22 @@ def _listed(file: Place) -> list[str]:
 def _search(entries: list[Any], options: Options) -> DataSet:
     if not entries:
         raise InputError("no input was given.")
-    everything = Found()
-    for entry in entries:
-        if isinstance(entry, Scene):
-            everything.captures.append(_holding(entry))
+    search = Search(options, [_holding(entry) for entry in entries if isinstance(entry, Scene)])
     places = dict.fromkeys(Place.at(e).stat() for e in entries if not isinstance(e, Scene))
     for place in places:
-        before = len(everything.captures)
-        _walk(place, options, everything)
-        if len(everything.captures) == before:
-            raise InputError(f"{place}: no views, focal stack or picture was found there.")
+        before = len(search.captures)
+        _walk(place, search)
+        if len(search.captures) == before:
+            unread = f"; not read: {some(search.unused(), 3)}" if search.unused() else ""
+            raise InputError(f"{place}: no views, focal stack or picture was found there{unread}.")
     origin = {
         "inputs": [str(place) for place in places],
         "layout": options.layout,
         "grid": options.grid,
         "folders": {role: _settled(path) for role, path in options.folders.items()},
     }
-    originals = _without_our_copies(everything.captures)
-    return DataSet(_with_unique_names(originals), everything.unused, origin)
+    captures = _with_unique_names(_without_our_copies(search.captures))
+    return DataSet(with_conventions(captures), search.unused(), origin)
 
 
 def _without_our_copies(captures: list[Capture]) -> list[Capture]:
@@ -153,7 +153,7 @@ def _without_our_copies(captures: list[Capture]) -> list[Capture]:
     folders = {found.folder for found in captures if found.layout != zarr_store.LAYOUT}
 
     def is_copy(found: Capture) -> bool:
-        record = next(found.sources()).parent / f"records/{found.name}.json"
+        record = found.places()[0].parent / f"records/{found.name}.json"
         return record.exists() and json.loads(record.read()).get("folder") in folders
 
     return [
@@ -171,31 +171,28 @@ def _settled(path: PathLike) -> str:
 def _holding(scene: Scene) -> Capture:
     if not scene.name or scene.name.startswith(".") or {"/", "\\"} & set(scene.name):
         raise InputError(f"{scene.name!r} cannot name a scene, since it cannot name a file.")
-    return Capture(scene.name, scene.layout, (partial(_given, scene, list(scene.files)),), "")
+    return Capture(scene.name, scene.layout, (Source(None, scene.files, lambda: scene),), "")
 
 
-def _given(part: Part, files: list[Place]) -> Part:
-    return part
-
-
-def _walk(place: Place, options: Options, everything: Found, depth: int = 0) -> None:
-    if not place.is_folder:
-        everything.captures.append(single_file.scene_of(place, options))
-        return
+def _walk(place: Place, search: Search, depth: int = 0) -> None:
+    below: list[Place] = []
     try:
-        folder = Folder(place)
-        found = next(found for find in FOLDER_LAYOUTS if (found := find(folder, options)))
+        if not place.is_folder:
+            single_file.add(place, search)
+        elif place.suffix == ".zarr":
+            zarr_store.add(place, search)
+        else:
+            answers = (layout.find(search.folder(place), search) for layout in FOLDER_LAYOUTS)
+            below = next(answer for answer in answers if answer is not None)
     except (InputError, OSError) as error:
         if depth == 0:
             raise
-        found = Found([capture(place.name, "unreadable", place.parent, refusal(str(error)))])
-    everything.captures += found.captures
-    everything.unused += found.unused
-    for below in found.descend:
+        search.add(place.name, "unreadable", place.parent, refusal(str(error), place))
+    for folder in below:
         if depth < DEEPEST:
-            _walk(below, options, everything, depth + 1)
+            _walk(folder, search, depth + 1)
         else:
-            everything.unused.append(f"{below}/ lies over {DEEPEST} folders deep")
+            search.reasons[folder] = f"lies over {DEEPEST} folders deep"
 
 
 def _with_unique_names(captures: list[Capture]) -> list[Capture]:
@@ -218,6 +215,6 @@ def _with_unique_names(captures: list[Capture]) -> list[Capture]:
                 f"{found.folder or 'the input'}: two scenes are named {name}; if one is a mask "
                 f"or depth, name it {name}_mask or {name}_depth, or move it to GT/ or depth/."
             )
-            found = replace(found, readers=(refusal(message),))
+            found = replace(found, sources=(refusal(message, *found.places()),))
         unique[folded(name)] = found
     return list(unique.values())

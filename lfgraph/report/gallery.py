@@ -13,8 +13,8 @@ from lfgraph.errors import InputError
 from lfgraph.evaluate.masks import Mask, mask_frames
 from lfgraph.files.place import Place
 from lfgraph.image.scaling import binary_mask, eight_bit, norm, resize
+from lfgraph.image.view_order import central
 from lfgraph.io.maps import map_frames
-from lfgraph.nodes.view_geometry import central
 from lfgraph.report.panels import panels
 from lfgraph.results.run import Run
 from lfgraph.scenes.frames import Frames

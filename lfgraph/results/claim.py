@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from lfgraph.errors import InputError, RunStopped, some
 from lfgraph.files.own_files import checksum
 from lfgraph.files.place import Place
-from lfgraph.io.capture import PRODUCTS
+from lfgraph.io.listing import MORE_PRODUCTS, PRODUCTS, products_in
 from lfgraph.results.folder import RunFolder, encoded, read_json
 from lfgraph.scenes.dataset import DataSet
 
@@ -35,8 +35,7 @@ class Claim(NamedTuple):
 
 def check_reads(out: Place, entries: Iterable[str], reads: Iterable[Place]) -> None:
     """Refuse to write where the run reads."""
-    earlier = PRODUCTS if (out / SETUPS).exists() else ()
-    written = {(out / entry).real for entry in (*entries, *earlier)}
+    written = {(out / entry).real for entry in (*entries, *products_in(out))}
     folders: dict[Place, str] = {}
     for read in reads:
         if read.parent not in folders:  # resolving every file would cost more than listing it
@@ -73,12 +72,15 @@ def claim(
     own = checksum(json.dumps(setup, sort_keys=True).encode())
     made = Claim(own, checksum(f"{own}{code}".encode()), checksum(inputs))
     file = place / f"{SETUPS}/{own}.json"
-    for name in () if (place / SETUPS).children() else ("records", "run.json", *entries):
-        if not name.endswith(".zarr") and (place / name).files_below():
+    new = {"records", "run.json", *entries} - products_in(place)
+    for name in sorted(name for name in new if not name.endswith(".zarr")):
+        if (place / name).files_below():
             raise InputError(f"{place} holds {name} of something else; choose another --out.")
 
     _check_others(folder, made, setup, scenes, force)
     file.write(encoded({**setup, "edition": made.edition}))
+    for name in (name for name in new - {*PRODUCTS} if not name.endswith(".zarr")):
+        (place / MORE_PRODUCTS / name).write(b"")
     if others := [other for other in (place / SETUPS).children() if other != file]:
         (place / INPUTS).remove()  # the scenes of another setup are no part of this run
         for other in others:

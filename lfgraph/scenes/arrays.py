@@ -11,9 +11,12 @@ from numpy.typing import ArrayLike
 from lfgraph.errors import InputError
 from lfgraph.keys.digests import digest
 from lfgraph.scenes import limits
+from lfgraph.scenes.channels import with_channels
 from lfgraph.scenes.frames import Frames
-from lfgraph.scenes.roles import DIMS, ROLES, SERIES, with_channels
+from lfgraph.scenes.roles import DIMS, ROLES, SERIES
 from lfgraph.scenes.scene import Part, Scene
+
+BATCH_BYTES = 32 * 2**20
 
 
 def scene_from_arrays(
@@ -66,7 +69,7 @@ def scene_from_arrays(
         if np.shape(left) != np.shape(right):
             raise InputError(f"{name}: sizes differ; {np.shape(left)} and {np.shape(right)}.")
         views = np.stack([left, right])[None]
-    given = zip(ROLES, (views, focal_stack, all_focus, depth, mask), strict=True)
+    given = zip(ROLES, (views, focal_stack, all_focus, depth, mask), strict=False)
     parts = [
         part
         for role, array in given
@@ -149,23 +152,39 @@ def _part(what: str, role: str, array: Any, present: Any, fingerprint: str | Non
         array = array.copy()
         fingerprint = digest(array, cells)
     dtype = np.dtype(np.uint8) if array.dtype == bool else array.dtype
-    frames = Frames(
-        partial(_read, what, role, array, cells, dtype),
-        range(len(cells)),
-        (frame[0], frame[1], ROLES[role].channels),
-        dtype,
-        # Nothing short of reading a lazy array would tell whether it has changed.
-        f"{fingerprint or uuid.uuid4().hex}:{role}",
-    )
+    # Nothing short of reading a lazy array would tell whether it has changed.
+    fingerprint = fingerprint or uuid.uuid4().hex
+    # In other arrays, a fourth channel may as well be a weight or depth.
+    has_alpha = dtype == np.uint8 and frame[2:] == (4,) and not leading
+    frames = {
+        own: Frames(
+            partial(_read, what, own, array, cells, dtype, has_alpha),
+            range(len(cells)),
+            (frame[0], frame[1], ROLES[own].channels),
+            dtype,
+            f"{fingerprint}:{own}",
+        )
+        for own in (role, *["alpha"] * (has_alpha and role == "all_focus"))
+    }
     grid = np.subtract(cells, np.min(cells, axis=0)).tolist() if role == "views" else ()
-    return Part({role: frames}, tuple(map(tuple, grid)))
+    return Part(frames, tuple(map(tuple, grid)))
 
 
 def _read(
-    what: str, role: str, array: Any, cells: Any, dtype: np.dtype, indices: Sequence[int]
+    what: str,
+    role: str,
+    array: Any,
+    cells: Any,
+    dtype: np.dtype,
+    has_alpha: bool,
+    indices: Sequence[int],
 ) -> Iterator[np.ndarray]:
-    for index in indices:
-        frame = array[cells[index]]
-        if hasattr(frame, "compute"):  # we may be inside a task already
-            frame = frame.compute(scheduler="synchronous")
-        yield with_channels(np.asarray(frame, dtype), role, what)
+    """A lazy array's frames go in batches, since one chunk may hold many of them."""
+    count = max(1, BATCH_BYTES * len(cells) // array.nbytes)
+    for start in range(0, len(indices), count):
+        batch = [array[cells[index]] for index in indices[start : start + count]]
+        if hasattr(array, "compute"):
+            import dask
+
+            batch = dask.compute(*batch, scheduler="synchronous")  # we may be inside a task already
+        yield from (with_channels(np.asarray(f, dtype), role, what, has_alpha) for f in batch)

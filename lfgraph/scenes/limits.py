@@ -10,7 +10,7 @@ MAX_BYTES = 16 * 2**30
 MAX_NAME_BYTES = 250  # file systems allow 255, and a record adds ".json"
 
 
-def check_picture(what: str, height: int, width: int) -> None:
+def check_picture(what: object, height: int, width: int) -> None:
     if min(height, width) < MIN_SIDE:
         raise InputError(f"{what}: {width}x{height} px is under the limit of {MIN_SIDE} px a side.")
     if height * width > MAX_PIXELS:
@@ -20,8 +20,8 @@ def check_picture(what: str, height: int, width: int) -> None:
 
 
 def check_grid(what: str, rows: int, columns: int) -> None:
-    if max(rows, columns) > MAX_GRID_SIDE:
-        limit = f"{MAX_GRID_SIDE}x{MAX_GRID_SIDE}"
+    if rows * columns > MAX_GRID_SIDE**2:
+        limit = f"{MAX_GRID_SIDE}x{MAX_GRID_SIDE}, or {MAX_GRID_SIDE**2} in all"
         raise InputError(f"{what}: {rows}x{columns} views are over the limit of {limit}.")
 
 

@@ -1,13 +1,35 @@
-"""Which names belong together, up to the ways in which people spell them."""
+"""What a name says of a role, and which names belong together."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache, partial
+from typing import NamedTuple, TypeVar
 
 T = TypeVar("T")
-_ROLE_SUFFIX = re.compile(r"(?<=.)[_ -](depth|mask|gt|rgb|color|ori|sal|left|right)$")
+
+#: Where a name has the words of several, the first counts. "aside" is no role, and is never read.
+ROLE_WORDS = {
+    "aside": "contour contours edge edges disp disparity",
+    "depth": "depth depths depthmap depthmaps",
+    "mask": "gt gts mask masks groundtruth",
+    "right": "right",
+    "left": "left",
+    "focal_stack": "focal focals focalstack focusstack mat",
+    "views": "views multiview array",
+    "picture": "rgb image images img imgs color colour allfocus allinfocus",
+}
+_ROLE_OF = {word: role for role, words in ROLE_WORDS.items() for word in words.split()}
+_FILLERS = {"map", "maps", "ori", "sal"}
+_WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
+
+
+class Name(NamedTuple):
+    """`rest` is what is left without the words of roles; a partner has the same."""
+
+    role: str | None
+    rest: tuple[str, ...]
 
 
 def folded(name: str) -> str:
@@ -15,27 +37,53 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+@lru_cache(maxsize=4096)
+def parsed(name: str) -> Name:
+    """`DUTS-TE-Mask` is a mask of ("duts", "te"), and `depth000012` the depth of ("12",)."""
+    words = [word.casefold() for word in _WORD.findall(unicodedata.normalize("NFC", name))]
+    roles, rest = set(), []
+    while words:  # a role's word may be written as two or three, as in `all_in_focus`
+        count = next((n for n in (3, 2, 1) if "".join(words[:n]) in _ROLE_OF), 0)
+        if count:
+            roles.add(_ROLE_OF["".join(words[:count])])
+        elif words[0] not in _FILLERS:
+            rest.append(words[0].lstrip("0") or "0" if words[0].isdigit() else words[0])
+        del words[: count or 1]
+    return Name(next((role for role in ROLE_WORDS if role in roles), None), tuple(rest))
+
+
 def pair_up(names: Iterable[str], partners: Mapping[str, T]) -> dict[str, T]:
     """Give each name its partner: of the same name, else the only one that is nearly so.
 
-    Nearly means up to zero padding and an ending such as `_depth`.
+    Nearly means up to case, zero padding, the words of roles, and words such as `_sal_fuse`
+    that all on one side have and none on the other.
     """
     names = list(names)
     paired = {name: partners[name] for name in names if name in partners}
-    taken = set(paired)
-    for key in (folded, _loosely):
-        seeking, offered = defaultdict(list), defaultdict(list)
-        for name in names:
-            if name not in paired:
-                seeking[key(name)].append(name)
-        for name in partners.keys() - taken:
-            offered[key(name)].append(name)
+    left = [name for name in names if name not in paired], partners.keys() - paired.keys()
+
+    def match(key: Callable[[str], object]) -> None:
+        seeking: dict[object, list[str]] = defaultdict(list)
+        offered: dict[object, list[str]] = defaultdict(list)
+        for side, found in zip(left, (seeking, offered), strict=True):
+            for name in side:
+                found[key(name)].append(name)
         for common in seeking.keys() & offered.keys():
             if len(seeking[common]) == len(offered[common]) == 1:
                 paired[seeking[common][0]] = partners[offered[common][0]]
-                taken.add(offered[common][0])
+                left[1].remove(offered[common][0])
+        left[0][:] = [name for name in left[0] if name not in paired]
+
+    for key in (folded, lambda name: parsed(name).rest):
+        if all(left):
+            match(key)
+    for side in (1, 0) if not paired else ():
+        if all(left):
+            shared = set.intersection(*({*parsed(name).rest} for name in left[side]))
+            shared -= {word for name in left[1 - side] for word in parsed(name).rest}
+            match(partial(_without, shared))
     return paired
 
 
-def _loosely(name: str) -> str:
-    return re.sub(r"(?<!\d)0+(?=\d)", "", _ROLE_SUFFIX.sub("", folded(name)))
+def _without(words: set[str], name: str) -> object:
+    return tuple(word for word in parsed(name).rest if word.isdigit() or word not in words) or name

@@ -2,12 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from lfgraph.errors import InputError
-
 DIMS = ("s", "t", "focus", "y", "x", "channel")
-GREY_TOLERANCE = 0.04  # of the brightest value: what JPEG adds to a grey picture's channels
 
 
 class Role(NamedTuple):
@@ -29,6 +24,7 @@ ROLES = {
     "all_focus": Role((), 3),
     "depth": Role((), 1),
     "mask": Role((), 1),
+    "alpha": Role((), 1),  # of the all-in-focus picture
 }
 SERIES = tuple(name for name, role in ROLES.items() if role.axes)
 PICTURES = tuple(name for name, role in ROLES.items() if role.channels == 3)
@@ -37,19 +33,3 @@ PICTURES = tuple(name for name, role in ROLES.items() if role.channels == 3)
 def channels_of(role: str) -> int:
     """A saliency map, which is no part of a scene, has one channel too."""
     return ROLES[role].channels if role in ROLES else 1
-
-
-def with_channels(frame: np.ndarray, role: str, origin: object) -> np.ndarray:
-    """A frame as (y, x, channel), without any alpha or weight channel."""
-    frame = np.atleast_3d(frame)
-    frame = frame[..., :3] if frame.shape[2] >= 3 else frame[..., :1]
-    if channels_of(role) == 3:
-        return frame if frame.shape[2] == 3 else np.repeat(frame, 3, axis=2)
-    if frame.shape[2] == 1:
-        return frame
-    brightest = frame.max(axis=2, keepdims=True)
-    if role != "mask":
-        spread = np.mean(brightest - frame.min(axis=2, keepdims=True))
-        if spread > GREY_TOLERANCE * brightest.max():
-            raise InputError(f"{origin}: the {role} is in colour; export its values as grey.")
-    return brightest

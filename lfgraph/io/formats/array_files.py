@@ -33,11 +33,17 @@ def variables(file: Place) -> list[Variable]:
         if _is_old_matlab(file, stream):
             from scipy.io import whosmat
 
-            return [
-                Variable(name, shape, np.dtype(_MATLAB_TYPES[kind]))
-                for name, shape, kind in whosmat(stream)
-                if kind in _MATLAB_TYPES
+            listed = whosmat(stream)
+            plain = [
+                Variable(n, s, np.dtype(_MATLAB_TYPES[k]))
+                for n, s, k in listed
+                if k in _MATLAB_TYPES
             ]
+            # The header of a struct says nothing of its fields.
+            fields = (
+                item for n, _, k in listed if k == "struct" for item in _fields(stream, n).items()
+            )
+            return plain + [Variable(name, a.shape, _native(a.dtype)) for name, a in fields]
         import h5py
 
         found = []
@@ -67,15 +73,30 @@ def opened(file: Place, variable: Variable) -> Iterator[Callable[[tuple[slice, .
         elif file.suffix == ".npy":
             yield np.load(stream).__getitem__
         elif _is_old_matlab(file, stream):
-            from scipy.io import loadmat
-
-            yield loadmat(stream, variable_names=[variable.name])[variable.name].__getitem__
+            yield _fields(stream, variable.name.partition("/")[0])[variable.name].__getitem__
         else:
             import h5py
 
             with h5py.File(stream, "r") as root:
                 data = root[variable.name]
                 yield (lambda box: data[box[::-1]].T) if variable.is_reversed else data.__getitem__
+
+
+def _fields(stream: Any, name: str) -> dict[str, np.ndarray]:
+    """The numeric arrays in one variable of an old MATLAB file, by paths such as "LF/LF"."""
+    from scipy.io import loadmat
+
+    stream.seek(0)
+    waiting, found = [(name, loadmat(stream, variable_names=[name])[name])], {}
+    while waiting:
+        path, value = waiting.pop(0)
+        if not isinstance(value, np.ndarray):
+            continue
+        if value.dtype.names and value.size == 1:
+            waiting += [(f"{path}/{key}", value[key].item()) for key in value.dtype.names]
+        elif value.dtype.kind in "buif":
+            found[path] = value
+    return found
 
 
 def _is_old_matlab(file: Place, stream: Any) -> bool:

@@ -3,118 +3,139 @@
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import Place
-from lfgraph.io.array_files import Variable, opened, variables
-from lfgraph.io.names import role_of
+from lfgraph.io.formats.array_files import Variable, opened, variables
+from lfgraph.io.layouts.frame_files import series_in
+from lfgraph.io.listing import Options
 from lfgraph.io.pictures import decoding
 from lfgraph.scenes import limits
+from lfgraph.scenes.channels import with_channels
 from lfgraph.scenes.frames import Frames
-from lfgraph.scenes.roles import channels_of, with_channels
+from lfgraph.scenes.pairing import parsed
+from lfgraph.scenes.roles import ROLES, SERIES, channels_of
 from lfgraph.scenes.scene import Part, merged
 
 # Axes: s and t are the grid, f the focus, c the channel, and k the channels of all slices in a row.
 _READINGS = {
     2: ["yx"],
     3: ["yxc", "yxk"],
-    4: ["fyxc", "yxcf", "fcyx", "styx"],
-    5: ["styxc", "stcyx", "yxcst"],
+    4: ["fyxc", "yxcf", "fcyx", "styx", "yxst"],
+    5: ["styxc", "stcyx", "yxcst", "yxstc", "cstyx", "cxyts"],  # the last is MATLAB's, reversed
     6: ["stfyxc"],
 }
 
 
-def read(file: Place, role: str | None = None, grid: tuple[int, int] | None = None) -> Part:
+def read(file: Place, role: str | None, options: Options) -> Part:
     """One array, in the role given or that its shape implies, or several named by role."""
-    with decoding(file):
-        found = [v for v in variables(file) if sum(n >= limits.MIN_SIDE for n in v.shape) >= 2]
-    roles = {variable: _named_role(variable.name) for variable in found}
+    found = _arrays_in(file)
+    roles = {variable: named_role(variable.name) for variable in found}
     if role is not None and role in roles.values():
         found = [variable for variable in found if roles[variable] == role]
     elif len(found) > 1 and any(roles.values()):
         found = [variable for variable in found if roles[variable]]
-    if not found:
-        raise InputError(f"{file}: it holds no array of at least {limits.MIN_SIDE} px a side.")
-    parts = [_part(file, v, role or (roles[v] if found[1:] else None), grid) for v in found]
+    parts = [_part(file, v, role or (roles[v] if found[1:] else None), options) for v in found]
     if len(merged(parts).frames) < len(found):
         raise InputError(
             f"{file}: it holds several arrays ({some(v.name for v in found)}); "
             "name them LF, focal_stack, all_focus, depth or mask."
         )
-    return merged(parts)
+    others = some(variable.name for variable in roles if variable not in found)
+    return merged([*parts, Part({}, notes=(f"not used in {file.name}: {others}",) * bool(others))])
 
 
-def _named_role(name: str) -> str | None:
+def frames_in(file: Place) -> Frames:
+    """All the frames of a file's first array, as pictures."""
+    return _frames(file, _arrays_in(file)[0], "all_focus")[0]
+
+
+def named_role(name: str) -> str | None:
     name = name.rpartition("/")[2]
-    role = "views" if name.lower() in ("lf", "light_field") else role_of(name)[1]
-    return "all_focus" if role == "picture" else role
+    role = "views" if name.lower() in ("lf", "light_field") else parsed(name).role
+    return "all_focus" if role == "picture" else role if role in ROLES else None
+
+
+def _arrays_in(file: Place) -> list[Variable]:
+    with decoding(file):
+        found = [v for v in variables(file) if sum(n >= limits.MIN_SIDE for n in v.shape) >= 2]
+    if not found:
+        raise InputError(f"{file}: it holds no array of at least {limits.MIN_SIDE} px a side.")
+    return found
 
 
 def _axes(file: Place, shape: tuple[int, ...], role: str | None) -> str:
-    """The first reading in which the picture is large enough, and has 1, 3 or 4 channels."""
+    """The first reading with 1, 3 or 4 channels, of those that give the largest picture."""
     candidates = _READINGS.get(len(shape), [])
     if len(shape) == 3 and (shape[2] >= shape[0]):
-        candidates = ["cyx"] * (role not in ("views", "focal_stack")) + ["fyx"]
+        candidates = ["cyx"] * (role not in SERIES) + ["fyx"]
     elif len(shape) == 3 and shape[2] % 3:
         candidates = ["yxc", "yxf"]
     elif len(shape) == 4 and (role == "views" or shape[0] == shape[1]):
         candidates = ["styx", *candidates]
+    areas = {}
     for axes in candidates:
         sizes = dict(zip(axes, shape, strict=True))
-        fits = min(sizes["y"], sizes["x"]) >= limits.MIN_SIDE and sizes.get("c", 1) in (1, 3, 4)
-        if fits and (len(axes) < 6 or 1 in (sizes["f"], sizes["s"] * sizes["t"])):
-            return axes
-    raise InputError(
-        f"{file}: an array of shape {shape} is not views (s, t, y, x, channel), "
-        "a stack (focus, y, x, channel) or a picture."
-    )
+        if min(sizes["y"], sizes["x"]) >= limits.MIN_SIDE and sizes.get("c", 1) in (1, 3, 4):
+            areas[axes] = sizes["y"] * sizes["x"]
+    if not areas or (len(shape) == 6 and 1 not in (shape[2], shape[0] * shape[1])):
+        raise InputError(
+            f"{file}: an array of shape {shape} is not views (s, t, y, x, channel), "
+            "a stack (focus, y, x, channel) or a picture."
+        )
+    return max(areas, key=areas.__getitem__)
 
 
-def _part(file: Place, variable: Variable, role: str | None, grid: tuple[int, int] | None) -> Part:
+def _frames(
+    file: Place, variable: Variable, role: str | None
+) -> tuple[Frames, dict[str, int], str]:
+    """The frames row by row, the lengths of the axes along which they lie, and all the axes."""
     axes = _axes(file, variable.shape, role)
     sizes = dict(zip(axes, variable.shape, strict=True))
-    lengths = {a: sizes[a] // (3 if a == "k" else 1) for a in axes if a in "stfk"}
-    count, own = math.prod(lengths.values()), (lengths.get("s", 1), lengths.get("t", 1))
-    if own == (1, 1) and grid and role in (None, "views") and math.prod(grid) == count:
-        own = grid  # the views lie in one row of frames
-    if count > 1 or role == "views":
-        shaped = "views" if own != (1, 1) else "focal_stack"
-        if role not in (None, shaped) or (grid not in (None, own) and role in (None, "views")):
-            raise InputError(
-                f"{file}: an array of shape {variable.shape} does not fit the {role or 'grid'}; "
-                "views along one axis need their own --grid ROWSxCOLUMNS."
-            )
-        role = shaped
-    role = role or "all_focus"
-    limits.check_grid(str(file), *own)
-    limits.check_slices(str(file), count if role == "focal_stack" else 1)
-    limits.check_picture(str(file), sizes["y"], sizes["x"])
+    lengths = {a: sizes[a] // (3 if a == "k" else 1) for a in "stfk" if a in axes}
+    limits.check_picture(file, sizes["y"], sizes["x"])
     limits.check_bytes(str(file), math.prod(variable.shape) * variable.dtype.itemsize)
-
     frames = Frames(
-        _Reader(file, variable, axes, lengths, role),
-        range(count),
-        (sizes["y"], sizes["x"], channels_of(role)),
+        _Reader(file, variable, axes, lengths, role or "all_focus"),
+        range(math.prod(lengths.values())),
+        (sizes["y"], sizes["x"], channels_of(role or "all_focus")),
         variable.dtype,
-        f"{file.fingerprint}:{variable.name}",
+        f"{file.fingerprint}:{variable.name}:{axes}",
     )
-    notes = [f"{variable.name} of shape {variable.shape} is read as the {role}"]
-    if role == "focal_stack" and file.suffix == ".mat":
+    return frames, lengths, axes
+
+
+def _part(file: Place, variable: Variable, role: str | None, options: Options) -> Part:
+    frames, lengths, axes = _frames(file, variable, role)
+    grid, count = (lengths.get("s", 1), lengths.get("t", 1)), len(frames)
+    note = f"{variable.name} of shape {variable.shape} is read as ({', '.join(axes)})"
+    is_one_row = count > 1 and grid == (1, 1)
+    if is_one_row and role != "views" and not options.grid and file.suffix == ".mat":
+        limits.check_slices(str(file), count)
         frames = _without_padding(frames)
-        notes += [f"{count - len(frames)} black or repeated slices are dropped"] * (
+        note += f"; {count - len(frames)} black or repeated slices are dropped" * (
             count > len(frames)
         )
-        role = role if len(frames) > 1 else "all_focus"
-    cells = np.ndindex(own) if role == "views" else ()
-    return Part({role: frames}, tuple((s, t) for s, t in cells), notes=tuple(notes))
+    if is_one_row and len(frames) > 1 and role in (None, *SERIES):
+        layout = "stack" if role == "focal_stack" or "k" in axes else role
+        part = series_in(file, frames, Options(layout, options.grid))
+    elif grid != (1, 1) and role in (None, "views") and options.grid in (None, grid):
+        part = Part({"views": frames}, tuple((s, t) for s, t in np.ndindex(grid)))
+    elif len(frames) == 1 and role != "views":
+        part = Part({"all_focus" if role in (None, "focal_stack") else role: frames})
+    else:
+        raise InputError(
+            f"{file}: an array of shape {variable.shape} does not fit the {role or 'grid'}."
+        )
+    return replace(part, notes=(*[note] * (count > 1), *part.notes))
 
 
 def _without_padding(stack: Frames) -> Frames:
-    """Benchmarks pad stacks to one length. This is the one place where opening reads pixels."""
+    """Benchmarks pad stacks to one length."""
     first_with: dict[bytes, int] = {}
     for index, frame in enumerate(stack):
         if frame.any():

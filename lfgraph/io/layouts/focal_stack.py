@@ -1,18 +1,20 @@
-"""Focal slices in numbered files, or as the pages of one TIFF or GIF."""
+"""Focal slices in numbered files."""
 
 from collections.abc import Sequence
 from itertools import pairwise
 
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import Place
+from lfgraph.io import resemblance
+from lfgraph.io.layouts.frame_files import CHOICES
 from lfgraph.io.names import numbers
-from lfgraph.io.pictures import Page, pages_of, picture_frames
+from lfgraph.io.pictures import Page, picture_frames
 from lfgraph.scenes import limits
 from lfgraph.scenes.pairing import folded
 from lfgraph.scenes.scene import Part
 
 
-def read(files: Sequence[Place]) -> Part:
+def read(files: Sequence[Place], is_said: bool) -> Part:
     where = f"{files[0].parent}/"
     limits.check_slices(where, len(files))
     stems = [folded(file.stem) for file in files]
@@ -27,14 +29,10 @@ def read(files: Sequence[Place]) -> Part:
     warnings = (
         (f"the slices skip number {some(gaps)}",) if gaps and steps.count(1) > len(gaps) else ()
     )
-    return Part(
-        {"focal_stack": picture_frames(pages, "focal_stack")}, notes=notes, warnings=warnings
-    )
-
-
-def read_pages(file: Place) -> Part:
-    """A stack if the file has several pages, and otherwise a picture."""
-    pages = pages_of(file)
-    limits.check_slices(str(file), len(pages))
-    role = "focal_stack" if len(pages) > 1 else "all_focus"
-    return Part({role: picture_frames(pages, role)})
+    frames = picture_frames(pages, "focal_stack")
+    if not (is_said or resemblance.stands_still(frames)):
+        raise InputError(
+            f"{where}: these pictures move or show different scenes, as no focal stack does; "
+            f"{CHOICES}."
+        )
+    return Part({"focal_stack": frames}, notes=notes, warnings=warnings)

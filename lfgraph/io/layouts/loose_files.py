@@ -1,82 +1,115 @@
 """A folder with no telling structure: one series, or a scene in each file. It always answers."""
 
-import re
-from functools import partial
+from collections import defaultdict
 
 from lfgraph.files.place import Place
-from lfgraph.io.capture import Folder, Found, Options, capture
 from lfgraph.io.layouts import series, single_file, stereo
-from lfgraph.io.names import PICTURES, role_of
+from lfgraph.io.listing import Folder, Search, source
+from lfgraph.io.names import HEIF, PICTURES
 from lfgraph.io.pictures import pages_of
-from lfgraph.scenes.pairing import folded, pair_up
+from lfgraph.scenes.dataset import Source
+from lfgraph.scenes.pairing import folded, pair_up, parsed
 from lfgraph.scenes.roles import SERIES
 
+COMPANIONS = ("depth", "mask", "aside")
+RICHER = {".mpo", *HEIF}  # cameras write a plain JPEG beside these
 
-def find(folder: Folder, options: Options) -> Found:
-    place, files = folder.place, folder.files
-    found = Found(descend=folder.folders)
+
+def find(folder: Folder, search: Search) -> list[Place]:
+    place = folder.place
+    files, companions = _split(folder.files, search)
     pairs = stereo.pairs(files)
-    for name, pair in pairs.items():
-        within = place if name else place.parent
-        reader = partial(stereo.read, *pair)
-        found.captures.append(capture(name or place.name, "stereo pair", within, reader))
-    paired = {file for pair in pairs.values() for file in pair}
+    paired = {file for _, *pair in pairs for file in pair}
     files = [file for file in files if file not in paired]
+    is_one_pair = any(not name for name, *_ in pairs)
+    answer = None if is_one_pair else _series_in(place, files, search)
+    scenes = series.by_scene(answer[1], answer[0]) if answer else {}
+    singles = [] if answer or is_one_pair else _without_copies(files, search)
 
-    if "" in pairs:
-        found.unused += map(str, files)
-    elif answer := _series_in(place, files, options):
-        role, members = answer
-        scenes = series.by_scene(members, role)
-        for name, own in scenes.items():
-            is_named = len(scenes) > 1 or (name and role_of(place.name)[1] == role)
-            name, within = (name, place) if is_named else (place.name, place.parent)
-            layout = "view grid" if role == "views" else "focal stack"
-            found.captures.append(capture(name, layout, within, series.reader(own, role, options)))
-        found.unused += map(str, sorted(set(files) - set(members), key=str))
-    else:
-        _add_each(found, files, options)
-    return found
+    names = [*(name for name, *_ in pairs), *scenes, *(file.stem for file in singles)]
+    partners = {role: pair_up(names, own) for role, own in companions.items() if role != "aside"}
+
+    def more(name: str) -> list[Source]:
+        own = ((role, found[name]) for role, found in partners.items() if name in found)
+        return [single_file.in_role(file, role, search.options) for role, file in own]
+
+    for name, *pair in pairs:
+        within = place if name else place.parent
+        search.add(
+            name or place.name,
+            "stereo pair",
+            within,
+            source("views", stereo.read, pair),
+            *more(name),
+        )
+    for name, own in scenes.items():
+        assert answer
+        role, is_said = answer[0], parsed(place.name).role == answer[0]
+        layout = "view grid" if role == "views" else "focal stack"
+        sources = [series.source_of(own, role, search.options, answer[2]), *more(name)]
+        is_named = len(scenes) > 1 or (name and is_said)
+        search.add(
+            name if is_named else place.name, layout, place if is_named else place.parent, *sources
+        )
+    for file in singles:
+        single_file.add(file, search, *more(file.stem))
+    return folder.folders
+
+
+def _split(files: list[Place], search: Search) -> tuple[list[Place], dict[str, dict[str, Place]]]:
+    """`a_depth.png` and `mask_a.png` belong to `a.png`.
+
+    A role's word in one photograph's name, as in `carnival_mask_3.jpg`, may be chance. It counts
+    where it is the last word, or where some file with that word has a partner.
+    """
+    by_role: dict[str | None, dict[str, Place]] = defaultdict(dict)
+    for file in files:
+        by_role[parsed(file.stem).role][file.stem] = file
+    companions = {role: by_role.pop(role) for role in COMPANIONS if role in by_role}
+    others = {parsed(stem).rest for own in by_role.values() for stem in own}
+    for role, own in companions.items():
+        if others and not others & {parsed(stem).rest for stem in own}:
+            companions[role] = {
+                k: f for k, f in own.items() if _ends_in_role(k) or f.suffix == ".pfm"
+            }
+    taken = {file for own in companions.values() for file in own.values()}
+    search.reasons |= {
+        f: "has no picture" for r, own in companions.items() for f in own.values() if r != "aside"
+    }
+    return [file for file in files if file not in taken], companions
+
+
+def _ends_in_role(stem: str) -> bool:
+    return parsed(stem.replace("-", "_").replace(".", "_").rpartition("_")[2]) in [
+        (r, ()) for r in COMPANIONS
+    ]
+
+
+def _without_copies(files: list[Place], search: Search) -> list[Place]:
+    richer = {folded(file.stem): file for file in files if file.suffix in RICHER}
+    copies = {f for f in files if f.suffix in (".jpg", ".jpeg") and folded(f.stem) in richer}
+    search.reasons |= {file: f"is a copy of {richer[folded(file.stem)].name}" for file in copies}
+    return [file for file in files if file not in copies]
 
 
 def _series_in(
-    place: Place, files: list[Place], options: Options
-) -> tuple[str, list[Place]] | None:
-    if options.layout and not options.series_role:
+    place: Place, files: list[Place], search: Search
+) -> tuple[str, list[Place], bool] | None:
+    """The role of a series, its files, and whether that role is beyond doubt."""
+    if search.options.layout and not search.options.series_role:
         return None
-    above = role_of(place.parent.name)[1]
-    role = options.series_role or role_of(place.name)[1] or (above if above in SERIES else None)
-    pictures = [file for file in files if file.suffix in PICTURES]
-    members = [file for file in pictures if "__refocus_" in folded(file.stem)]
-    if members:
-        return "focal_stack", members
-    members = series.longest(files)
+    pictures = [file for file in files if file.suffix in PICTURES - HEIF or search.options.layout]
+    if members := [file for file in pictures if "__refocus_" in folded(file.stem)]:
+        return "focal_stack", members, True
+    names = [parsed(folder.name) for folder in (place, place.parent)]
+    said = [
+        role for role, rest in names if role in SERIES and set(rest) <= {"train", "test", "val"}
+    ]
+    role = search.options.series_role or next(iter(said), None)
+    members = series.longest(pictures)
     if 2 * len(members) <= len(pictures):
         members = pictures if role else []
-    if len(members) < 2 or role not in (None, *SERIES) or pages_of(members[0])[1:]:
+    if len(members) < 2 or pages_of(members[0])[1:]:
         return None
-    role = role or series.role_of_series(members)
-    return (role, members) if role else None
-
-
-def _add_each(found: Found, files: list[Place], options: Options) -> None:
-    """`a_depth.png` and `a_mask.png` belong to `a.png` or `a_rgb.png`."""
-    companions: dict[str, dict[str, Place]] = {"depth": {}, "mask": {}}
-    scenes = []
-    for file in files:
-        role = role_of(re.split("[_ -]", file.stem)[-1])[1]
-        if role in companions:
-            companions[role][file.stem] = file
-        else:
-            scenes.append(file)
-    paired = {role: pair_up((f.stem for f in scenes), own) for role, own in companions.items()}
-    for file in scenes:
-        more = (
-            single_file.in_role(partners[file.stem], role, options)
-            for role, partners in paired.items()
-            if file.stem in partners
-        )
-        found.captures.append(single_file.scene_of(file, options, *more))
-    for role, own in companions.items():
-        taken = set(paired[role].values())
-        found.unused += [f"{file} has no picture" for file in own.values() if file not in taken]
+    found = role or series.role_of(members, search)
+    return (found, members, bool(role)) if found else None

@@ -1,71 +1,143 @@
 """A data set as one folder for each role, whose entries pair up by stem."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from contextlib import suppress
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
-from lfgraph.io.capture import Folder, Found, Options, capture, refusal
+from lfgraph.io import resemblance
 from lfgraph.io.layouts import series, single_file, stereo
-from lfgraph.io.names import PICTURES, role_of
-from lfgraph.io.pictures import pages_of
-from lfgraph.scenes.pairing import pair_up
+from lfgraph.io.listing import MOSAICS, Folder, Options, Search, refusal, source
+from lfgraph.io.names import PICTURES
+from lfgraph.io.pictures import Page, pages_of, picture_frames
+from lfgraph.scenes.dataset import Source
+from lfgraph.scenes.pairing import Name, pair_up, parsed
 from lfgraph.scenes.roles import SERIES
-from lfgraph.scenes.scene import Part
 
 LEADING = ("picture", "left", "focal_stack", "views")  # the first that is there names the scenes
+SPLITS = {"train", "test", "val"}
+_CAMERA = re.compile(r"(?i)(?:image|img|im|cam|camera|view)[_ -]?\d+")
 Entries = dict[str, list[Place]]  # by stem: one file, one folder, or the files of a series
 
 
-def find(folder: Folder, options: Options) -> Found | None:
-    sets = _sets(folder, options)
+def find(folder: Folder, search: Search) -> list[Place] | None:
+    sets = _sets(folder, search)
     if not sets:
         return None
-    found = Found()
     for split, roles in sets.items():
-        _add_set(found, folder.place / split if len(sets) > 1 else folder.place, roles, options)
+        _add_set(search, folder.place / split if len(sets) > 1 else folder.place, roles)
     used = {place for roles in sets.values() for place in roles.values()}
-    found.unused += [f"{place}/" for place in folder.folders if place not in used]
-    found.unused += [] if folder.place in used else map(str, folder.files)
-    return found
+    search.reasons |= {place: "" for place in folder.folders if place not in used}
+    return []
 
 
-def _sets(folder: Folder, options: Options) -> dict[str, dict[str, Place]]:
-    """The folder of each role, for each of `train_`, `test_` and no prefix."""
+def _sets(folder: Folder, search: Search) -> dict[str, dict[str, Place]]:
+    """The folder of each role, for each set that their names tell apart, such as `train_`."""
     chosen = {}
-    for role, path in options.folders.items():
+    for role, path in search.options.folders.items():
         inside = folder.place / str(path)
         if (place := inside if inside.exists() else Place.at(path)).exists():
             chosen[role] = place.stat()
-    splits: dict[str, dict[str, Place]] = defaultdict(dict)
-    for place in folder.folders:
-        split, named = role_of(place.name)
-        if named and named not in chosen and place not in chosen.values():
-            if twin := splits[split].get(named):
+    names = {place: parsed(place.name) for place in folder.folders if place not in chosen.values()}
+    named: dict[str, dict[Place, tuple[str, ...]]] = defaultdict(dict)
+    for place, (said, rest) in (names | _cameras(folder, search)).items():
+        if said and said != "aside" and said not in chosen:
+            named[said][place] = rest
+    if chosen and folder.files and not {*named, *chosen} & {*LEADING}:
+        chosen["picture"] = folder.place
+    leader = next((role for role in LEADING if role in named or role in chosen), None)
+    if leader is None or len({*named, *chosen}) < 2 - bool(chosen):
+        return {}
+
+    rests = list(dict.fromkeys(map(_without_numbers, named.get(leader, {}).values())))
+    # Beside `images`, a folder such as `images_small` is no set of its own.
+    shared = {
+        _without_numbers(rest) for role in named if role != leader for rest in named[role].values()
+    }
+    rests = [rest for rest in rests if rest in shared or {*rest} & SPLITS] or sorted(
+        rests, key=len
+    )[:1]
+    sets = {}
+    for rest in rests or [()]:
+        options = {role: _candidates(own, rest, rests) for role, own in named.items()}
+        roles = {role: places[0] for role, places in options.items() if places} | chosen
+        is_plain = chosen or all(
+            {*_without_numbers(named[r][p])} <= SPLITS for r, p in roles.items()
+        )
+        if not (len(roles) > 1 or chosen) or not (
+            is_plain or _have_partners(roles, leader, search)
+        ):
+            continue
+        for role, (first, *others) in (
+            (role, places) for role, places in options.items() if places
+        ):
+            if others:
                 raise InputError(
-                    f"{folder.place}/: {twin.name}/ and {place.name}/ could both hold the {named}; "
-                    f"choose with --folder {named}=PATH."
+                    f"{folder.place}/: {first.name}/ and {others[0].name}/ could both hold the "
+                    f"{role}; choose with --folder {role}=PATH."
                 )
-            splits[split][named] = place
-    common = splits.pop("", {}) | chosen
-    if chosen and folder.files and not common.keys() & LEADING:
-        common["picture"] = folder.place
-    sets = {split: common | roles for split, roles in splits.items()} or {"": common}
-    sets = {k: v for k, v in sets.items() if v.keys() & LEADING and (len(v) > 1 or chosen)}
-    for role in options.folders.keys() - chosen.keys() if sets else ():
-        raise InputError(f"--folder {role}: {options.folders[role]} is not in {folder.place}/.")
+        sets["_".join(rest)] = roles
+    for role in search.options.folders.keys() - chosen.keys() if sets else ():
+        raise InputError(
+            f"--folder {role}: {search.options.folders[role]} is not in {folder.place}/."
+        )
     return sets
 
 
-def _add_set(found: Found, within: Place, roles: dict[str, Place], options: Options) -> None:
-    folders = {role: Folder(place) for role, place in roles.items()}
+def _without_numbers(rest: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(word for word in rest if not word.isdigit())
+
+
+def _candidates(
+    own: dict[Place, tuple[str, ...]], rest: tuple[str, ...], rests: list[tuple[str, ...]]
+) -> list[Place]:
+    """A role's folders that are named for this set; or else those that are named for no other."""
+    words = {place: _without_numbers(name) for place, name in own.items()}
+    free = [p for p, w in words.items() if not w or (w not in rests and not {*w} & SPLITS)]
+    return [p for p, w in words.items() if w == rest] or [p for p in free if not words[p]] or free
+
+
+def _have_partners(roles: dict[str, Place], leader: str, search: Search) -> bool:
+    """A role's word in a longer name may be chance, as in the scene folder `carnival_mask`."""
+    entries = {role: _entries(search.folder(place), role) for role, place in roles.items()}
+    scenes = list(entries[leader]) or [p.name for p in search.folder(roles[leader]).folders]
+    others = (
+        entries[r] or {p.name: [p] for p in search.folder(roles[r]).folders}
+        for r in roles
+        if r != leader
+    )
+    return any(pair_up(scenes, own) for own in others)
+
+
+def _cameras(folder: Folder, search: Search) -> dict[Place, Name]:
+    """Folders such as `image_2` and `image_3` are two eyes, if their first files show one scene.
+
+    Of four, as in KITTI, the last two are in colour.
+    """
+    cameras = [place for place in folder.folders if _CAMERA.fullmatch(place.name)]
+    if len(cameras) not in (2, 4) or {"left", "right"} & search.options.folders.keys():
+        return {}
+    left, right = (
+        {f.stem: f for f in search.folder(p).files if f.suffix in PICTURES} for p in cameras[-2:]
+    )
+    with suppress(InputError):
+        for name, partner in list(pair_up(left, right).items())[:1]:
+            pair = picture_frames([Page(left[name]), Page(partner)], "views")
+            if resemblance.are_related(*resemblance.greys(pair, (0, 1))):
+                roles = [None] * (len(cameras) - 2) + ["left", "right"]
+                return {place: Name(role, ()) for place, role in zip(cameras, roles, strict=True)}
+    return {}
+
+
+def _add_set(search: Search, within: Place, roles: dict[str, Place]) -> None:
+    folders = {role: search.folder(place) for role, place in roles.items()}
     leader = next(role for role in LEADING if role in roles)
-    if leader == "picture" and not folders[leader].files:  # images/train/, depth/train/, ...
+    if leader in ("picture", "left") and not folders[leader].files:  # images/train/, depth/train/
         for below in folders[leader].folders:
-            inner = {role: place / below.name for role, place in roles.items()}
-            _add_set(found, within / below.name, inner, options)
+            _add_set(
+                search, within / below.name, {k: place / below.name for k, place in roles.items()}
+            )
         return
 
     entries = {role: _entries(folder, role) for role, folder in folders.items()}
@@ -73,17 +145,13 @@ def _add_set(found: Found, within: Place, roles: dict[str, Place], options: Opti
     partners = {role: pair_up(scenes, entries[role]) for role in entries}
     for name in scenes:
         parts = {role: partners[role][name] for role in entries if name in partners[role]}
-        readers = [_reader(role, parts, options) for role in parts if role != "right"]
+        sources = [_source(role, parts, search.options) for role in parts if role != "right"]
         lacking = [f"it has no partner in {roles[role]}/" for role in roles if role not in parts]
-        scene = capture(name or within.name, "parallel folders", within, *readers)
-        found.captures.append(replace(scene, warnings=tuple(lacking)))
+        search.add(name or within.name, "parallel folders", within, *sources, warnings=lacking)
     for role, by_stem in entries.items():
         taken = {places[0] for places in partners[role].values()}
-        found.unused += [
-            f"{places[0]} has no partner in {roles[leader].name}/"
-            for places in by_stem.values()
-            if places[0] not in taken
-        ]
+        lost = (place for places in by_stem.values() if places[0] not in taken for place in places)
+        search.reasons |= dict.fromkeys(lost, f"has no partner in {roles[leader].name}/")
 
 
 def _entries(folder: Folder, role: str) -> Entries:
@@ -102,16 +170,18 @@ def _entries(folder: Folder, role: str) -> Entries:
     return dict(entries)
 
 
-def _reader(role: str, parts: Entries, options: Options) -> Callable[[], Part]:
+def _source(role: str, parts: Entries, options: Options) -> Source:
     first, *others = parts[role]
     if others and (role not in SERIES or first.stem == others[0].stem):
-        return refusal(f"{first} and {others[0].name} have one stem; keep one of them.")
+        return refusal(
+            f"{first} and {others[0].name} have one stem; keep one of them.", *parts[role]
+        )
     if first.is_folder:
-        return partial(series.read_folder, first, role, options)
+        return source(role, series.read_folder, first, role, options)
     if others:
-        return series.reader(parts[role], role, options)
+        return series.source_of(parts[role], role, options)
     if role == ("left" if "left" in parts else "picture") and "right" in parts:
-        return partial(stereo.read, first, parts["right"][0])
-    is_mosaic = options.layout in ("tiles", "macropixels") and "views" not in parts
+        return source("views", stereo.read, [first, parts["right"][0]])
+    is_mosaic = options.layout in MOSAICS and "views" not in parts
     role = "picture" if role == "left" else "views" if role == "picture" and is_mosaic else role
     return single_file.in_role(first, role, options, parts.get("picture", [None])[0])

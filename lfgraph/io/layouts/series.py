@@ -1,22 +1,27 @@
-"""Numbered pictures: views, slices, or separate scenes?"""
+"""Numbered pictures: views, slices, or separate scenes? Their names propose, and pixels confirm."""
 
+import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import Place
-from lfgraph.io.capture import Folder, Options
+from lfgraph.io import resemblance
 from lfgraph.io.layouts import focal_stack, single_file, view_grid
-from lfgraph.io.names import PICTURES, template
-from lfgraph.io.resemblance import blur_ratio, show_one_scene
-from lfgraph.scenes.pairing import folded
+from lfgraph.io.layouts.frame_files import CHOICES
+from lfgraph.io.listing import Folder, Options, Search, source
+from lfgraph.io.names import PICTURES, numbers, template
+from lfgraph.io.pictures import Page, picture_frames
+from lfgraph.scenes.dataset import Source
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.pairing import folded, parsed
 from lfgraph.scenes.scene import Part
 
 LONGEST_STACK = 24  # of those that their names do not announce
-LEAST_BLUR_RATIO = 1.5  # views differ less, from resampling alone
+MOST_LOOKS = 6  # after so many series of one form have agreed, the others follow them unseen
+ALIKE = "alike"
 _SCENE_OF = {
     "focal_stack": re.compile(r"(.*?)[_ -]+(?:[a-z]+[_ -]*)?\d+(?:\.\d+)?", re.IGNORECASE),
     "views": re.compile(r"(.+?)[_ -]+\d+[_ -]\d+"),
@@ -24,6 +29,7 @@ _SCENE_OF = {
 _HINTS = {
     "focal_stack": re.compile(r"(?<!all)(?<!all[_ -])(focus|focal)|slice"),
     "views": re.compile(r"input_cam|(?<![a-z])(view|sai)(?![a-z])"),
+    "clip": re.compile(r"frame"),
 }
 
 
@@ -36,33 +42,87 @@ def longest(files: Sequence[Place]) -> list[Place]:
     return max(groups.values(), key=len, default=[])
 
 
-def role_of_series(files: Sequence[Place]) -> str | None:
-    """Decide by the names, and where they do not tell, by a look at two neighbours."""
-    if cells := view_grid.two_indices(files):
-        rows, columns = ({cell[axis] for cell in cells} for axis in (0, 1))
-        if len(rows) == len(columns) > 2:
-            return "views"
-        # An oblong grid may as well be scenes by slices, or scenes by takes.
-        at = dict(zip(cells, files, strict=True))
-        row, column = sorted(cells)[len(cells) // 2]
-        beside = [file for cell, file in at.items() if cell[1] == column and cell[0] != row]
-        if beside and show_one_scene(at[row, column], beside[len(beside) // 2]):
-            return "views"
-    for role, hint in _HINTS.items():
-        if hint.search(folded(files[0].stem)):
-            return role
-    middle, scenes = (len(files) - 1) // 2, list(by_scene(files, "focal_stack").values())
-    if scenes[1:] and show_one_scene(*files[:2]):
-        return "focal_stack"
-    if not show_one_scene(files[middle], files[middle + 1]):
+def role_of(files: Sequence[Place], search: Search) -> str | None:
+    """ "views", "focal_stack", or None for separate pictures."""
+    if search.options.layout or search.options.grid:
+        return search.options.series_role or (None if search.options.layout else "views")
+    stem, cells = folded(files[0].stem), view_grid.two_indices(files)
+    hint = next((role for role, words in _HINTS.items() if words.search(stem)), None)
+    is_long = len(files) > LONGEST_STACK
+    form = (
+        hint,
+        len(numbers(stem)),
+        bool(cells),
+        is_long,
+        math.isqrt(len(files)) ** 2 == len(files) and is_long,
+    )
+    earlier = search.verdicts[form]
+    if len(earlier) < MOST_LOOKS or len({*earlier}) > 1:
+        try:
+            earlier.append(_look(files, hint, cells))
+        except InputError:  # a damaged file fails its own scene later
+            return "views" if cells else hint if hint != "clip" else None
+    if earlier[-1] != ALIKE:
+        return earlier[-1]
+    if hint == "clip" or parsed(files[0].parent.name).role == "picture":
         return None
-    if view_grid.is_middle_row(files) or len(files) > LONGEST_STACK:
-        return "views"
-    if blur_ratio(files[0], files[-1]) > LEAST_BLUR_RATIO:
-        return "focal_stack"
     raise InputError(
-        f"{files[0].parent}/: these pictures are alike, but their focus does not change; say what "
-        "they are with --layout views, --layout stack or --layout pictures."
+        f"{files[0].parent}/: these pictures are alike, but neither change their focus nor move as "
+        f"a grid of views does; {CHOICES}."
+    )
+
+
+def _look(
+    files: Sequence[Place], hint: str | None, cells: list[tuple[int, int]] | None
+) -> str | None:
+    if cells and hint != "focal_stack":
+        # Along one index alone, they may as well be scenes by slices, or scenes by takes.
+        at, (row, column) = dict(zip(cells, files, strict=True)), sorted(cells)[len(cells) // 2]
+        lines = ([f for c, f in at.items() if c[axis] == (row, column)[axis]] for axis in (0, 1))
+        if all(_show_one_scene(line) for line in lines if len(line) > 1):
+            return "views"
+    first = max(list(by_scene(files, "focal_stack").values())[:3], key=len)
+    if len(first) < 2 or not _show_one_scene(first):
+        return None
+    frames = _sampled(first)
+    if hint == "views" or (len(first) == len(files) and view_grid.is_middle_row(files)):
+        return "views"
+    if hint == "focal_stack":
+        return hint
+    is_short = len(first) <= LONGEST_STACK
+    if not is_short and len(first) == len(files) and view_grid.moves_as_a_square(files):
+        return "views"
+    if resemblance.stands_still(frames) and resemblance.changes_focus(frames):
+        return "focal_stack"
+    is_alike = resemblance.mostly(
+        [resemblance.are_aligned(*pair) for pair in resemblance.neighbors(frames)]
+    )
+    return ALIKE if is_alike and len(first) == len(files) else None
+
+
+def _sampled(files: Sequence[Place]) -> Frames:
+    """The series as frames, of which only those that are looked at are ever opened."""
+    like = picture_frames([Page(files[0])], "views")
+    return replace(
+        like,
+        reader=lambda indices: picture_frames([Page(files[i]) for i in indices], "views"),  # type: ignore[arg-type,return-value]
+        indices=range(len(files)),
+    )
+
+
+def _show_one_scene(files: Sequence[Place]) -> bool:
+    starts = sorted({(len(files) - 1) * quarter // 4 for quarter in (1, 2, 3)})
+    pairs = (
+        [picture_frames([Page(file)], "views") for file in files[at : at + 2]] for at in starts
+    )
+    return resemblance.mostly(
+        [
+            one.shape == other.shape
+            and resemblance.are_related(
+                *resemblance.greys(one, [0]), *resemblance.greys(other, [0])
+            )
+            for one, other in pairs
+        ]
     )
 
 
@@ -85,23 +145,24 @@ def by_scene(files: Sequence[Place], role: str) -> dict[str, list[Place]]:
     return dict(groups)
 
 
-def reader(files: Sequence[Place], role: str, options: Options) -> Callable[[], Part]:
+def source_of(files: Sequence[Place], role: str, options: Options, is_said: bool = True) -> Source:
+    """Unless its folder's name or the user has said so, a stack is confirmed when it is opened."""
     if len(files) == 1:
         return single_file.in_role(files[0], role, options)
     if role == "views":
-        return partial(view_grid.read, files, options)
-    return partial(focal_stack.read, files)
+        return source(role, view_grid.read, files, options)
+    return source(role, focal_stack.read, files, is_said or bool(options.layout))
 
 
 def read_folder(place: Place, role: str, options: Options) -> Part:
     """A folder that is known to hold one scene's views or slices. It is listed only now."""
-    files = Folder(place).files
-    if not files:
+    folder = Folder(place)
+    if not folder.files:
         raise InputError(f"{place}/: it holds no {role.replace('_', ' ')}.")
-    chosen = longest(files)
-    if 2 * len(chosen) <= len(files):  # no series stands out: the names are words
-        chosen = files
-    part = reader(chosen, role, options)()
-    if others := [file.name for file in files if file not in chosen]:
+    chosen = longest(folder.files)
+    if 2 * len(chosen) <= len(folder.files):  # no series stands out: the names are words
+        chosen = folder.files
+    part = source_of(chosen, role, options).read()
+    if others := [entry.name for entry in folder.children if entry not in {*chosen}]:
         return replace(part, notes=(*part.notes, f"not used in {place.name}/: {some(others)}"))
     return part

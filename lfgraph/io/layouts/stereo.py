@@ -9,30 +9,47 @@ from lfgraph.files.place import Place
 from lfgraph.io.layouts import mosaic
 from lfgraph.io.names import PICTURES
 from lfgraph.io.pictures import Page, pages_of, picture_frames
-from lfgraph.scenes.pairing import folded
+from lfgraph.scenes.pairing import Name, folded, parsed
 from lfgraph.scenes.scene import Part
 
 GRID = ((0, 0), (0, 1))
-_EYE = re.compile(r"(?:(.*?)[_ -]+)?(?:(left|l|im0)|right|r|im1)", re.IGNORECASE)
+# These say too little to count anywhere in a name, and count only where the other eye is there.
+_SHORT_EYE = re.compile(r"(?i)(?:^|(?<=[\d_ .-]))(?:(l|im0)|r|im1)$|^(?:(l)|r)(?=[\d_ .-])")
 
 
-def pairs(files: Sequence[Place]) -> dict[str, tuple[Place, Place]]:
-    """Left and right files by the rest of their name. A lone `_left` is a plain picture."""
-    if any(folded(file.stem) == "im2" for file in files):  # im0 and im1 begin a series
-        return {}
-    eyes = [
-        (m, file) for file in files if file.suffix in PICTURES if (m := _EYE.fullmatch(file.stem))
-    ]
-    rights = {folded(match[1] or ""): file for match, file in eyes if not match[2]}
-    return {
-        match[1] or "": (file, rights[folded(match[1] or "")])
-        for match, file in eyes
-        if match[2] and folded(match[1] or "") in rights
-    }
+def pairs(files: Sequence[Place]) -> list[tuple[str, Place, Place]]:
+    """Each pair's name, and its left and right file. A lone `_left` is a plain picture."""
+    is_series = any(folded(file.stem) == "im2" for file in files)  # im0 and im1 only begin it
+    eyes = {}
+    for file in (file for file in files if file.suffix in PICTURES):
+        name = parsed(file.stem)
+        if (
+            name.role in (None, "picture")
+            and not is_series
+            and (short := _SHORT_EYE.search(file.stem))
+        ):
+            name = Name(
+                "left" if any(short.groups()) else "right",
+                parsed(_SHORT_EYE.sub("", file.stem)).rest,
+            )
+        eyes[name] = file
+    both = (
+        (file, eyes.get(Name("right", rest)))
+        for (role, rest), file in eyes.items()
+        if role == "left"
+    )
+    return [(_common_name(left.stem), left, right) for left, right in both if right]
 
 
-def read(left: Place, right: Place) -> Part:
-    return Part({"views": picture_frames([Page(left), Page(right)], "views")}, GRID)
+def _common_name(left: str) -> str:
+    bare = (
+        re.sub(r"(?i)[_ .-]*left", "", left) if "left" in left.lower() else _SHORT_EYE.sub("", left)
+    )
+    return bare.strip("_ .-") if parsed(bare).rest else ""
+
+
+def read(files: Sequence[Place]) -> Part:
+    return Part({"views": picture_frames([Page(file) for file in files], "views")}, GRID)
 
 
 def read_mpo(file: Place) -> Part:

@@ -8,7 +8,8 @@ import numpy as np
 
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import Place
-from lfgraph.io.capture import Options
+from lfgraph.io import resemblance
+from lfgraph.io.listing import Options
 from lfgraph.io.names import numbers
 from lfgraph.io.pictures import Page, picture_frames
 from lfgraph.scenes import limits
@@ -27,6 +28,19 @@ def read(files: Sequence[Place], options: Options) -> Part:
     grid = _normalized(where, cells)
     order = sorted(range(len(files)), key=grid.__getitem__)
     frames = picture_frames([Page(files[index]) for index in order], "views")
+    side = math.isqrt(len(files))
+    is_by_count = how != "two indices" and not options.grid and max(grid) == (side - 1, side - 1)
+    if (
+        is_by_count
+        and side**2 == len(files)
+        and resemblance.parallax_fits(frames, sorted(grid)) is False
+    ):
+        raise InputError(
+            f"{where}: the parallax of these {len(files)} views does not fit a {side}x{side} "
+            "grid, so "
+            "the set is incomplete, or not in rows; add the missing views, "
+            "or give --grid ROWSxCOLUMNS."
+        )
     return Part({"views": frames}, tuple(sorted(grid)), notes=(f"views are named with {how}",))
 
 
@@ -45,6 +59,14 @@ def two_indices(files: Sequence[Place]) -> list[Cell] | None:
         if fill > best and distinct > 0.9 * len(files):
             best, cells = fill, pairs
     return cells
+
+
+def moves_as_a_square(files: Sequence[Place]) -> bool:
+    side = math.isqrt(len(files))
+    if side**2 != len(files) or side > limits.MAX_GRID_SIDE:
+        return False
+    frames = picture_frames([Page(file) for file in files], "views")
+    return bool(resemblance.parallax_fits(frames, [divmod(n, side) for n in range(len(files))]))
 
 
 def is_middle_row(files: Sequence[Place]) -> bool:

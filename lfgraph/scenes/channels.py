@@ -1,0 +1,61 @@
+"""A frame's channels in each role: pictures have three, and depth maps and masks one."""
+
+import numpy as np
+
+from lfgraph.errors import InputError
+from lfgraph.scenes.roles import channels_of
+
+GREY_TOLERANCE = 0.04  # of the brightest value: what JPEG adds to a grey picture's channels
+COLOR_STEP = 0.15  # of the brightest value: colours of a mask that differ by less are one
+VOID = (224, 224, 192)  # PASCAL VOC's colour for pixels that have no label
+
+
+def with_channels(
+    frame: np.ndarray, role: str, origin: object, has_alpha: bool = False
+) -> np.ndarray:
+    """A frame as (y, x, channel). A second or fourth channel is alpha or a weight."""
+    frame = np.atleast_3d(frame)
+    colors, alpha = frame[..., : 3 if frame.shape[2] > 2 else 1], None
+    if has_alpha and frame.shape[2] in (2, 4) and frame[..., -1].min() < frame[..., -1].max():
+        alpha = frame[..., -1:]
+    if role == "alpha" and has_alpha:
+        return np.ones_like(colors[..., :1]) if alpha is None else alpha
+    if channels_of(role) == 3:
+        if alpha is not None:  # what was erased must neither count nor come back
+            share = alpha / np.float32(alpha.max())
+            colors = (colors * share + (1 - share) * colors[alpha[..., 0] > 0].mean(axis=0)).astype(
+                frame.dtype
+            )
+        return colors if colors.shape[2] == 3 else np.repeat(colors, 3, axis=2)
+    if alpha is not None and role == "depth":
+        colors = colors * (alpha > 0)
+    elif alpha is not None:
+        return (
+            np.minimum(colors.max(axis=2, keepdims=True), alpha)
+            if _is_drawn(colors, alpha)
+            else alpha
+        )
+    if colors.shape[2] == 1:
+        return colors
+    brightest = colors.max(axis=2, keepdims=True)
+    tint = np.nan_to_num(brightest - colors.min(axis=2, keepdims=True))
+    if role == "mask" and np.mean(tint > 2 * COLOR_STEP * brightest.max()) > 1e-4:
+        return _labelled(colors)[..., None] * brightest.max()
+    if role != "mask" and tint.mean() > GREY_TOLERANCE * np.nanmax(brightest):
+        raise InputError(f"{origin}: the {role} is in colour; export its values as grey.")
+    return brightest
+
+
+def _is_drawn(colors: np.ndarray, alpha: np.ndarray) -> bool:
+    """Whether what is opaque is a mask in black and white, so that alpha is only a margin."""
+    opaque = colors[alpha[..., 0] == alpha.max()]
+    black, white = (np.mean(np.all(opaque == end, axis=1)) for end in (0, alpha.max()))
+    return bool(min(black, white) > 0.002 and black + white > 0.95)
+
+
+def _labelled(colors: np.ndarray) -> np.ndarray:
+    """Objects in colour lie on black, or else on the colour of the picture's border."""
+    values, step = colors.astype(np.float32), COLOR_STEP * float(colors.max())
+    border = np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
+    ground = 0 if np.mean(border.max(axis=1) < step) > 0.05 else np.median(border, axis=0)
+    return (np.abs(values - ground).max(axis=2) > step) & np.any(colors != VOID, axis=2)
