@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Literal
 
-import cv2
 import numpy as np
 
 from lfgraph.core.node import node
@@ -77,8 +76,9 @@ def viewing_flow(
 
 
 def _mean_magnitude(flows: Iterable[Array], baselines: Array) -> Array:
+    # Not `cv2.magnitude`, whose last bit depends on where in memory its arrays lie.
     total = sum(
-        cv2.magnitude(*cv2.split(flow)) * np.float32(1 / baseline)
+        np.sqrt(flow[..., 0] ** 2 + flow[..., 1] ** 2) * np.float32(1 / baseline)
         for flow, baseline in zip(flows, baselines, strict=True)
     )
     return np.asarray(total) / len(baselines)
