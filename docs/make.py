@@ -23,11 +23,11 @@ which you may leave out.
 """
 TOPICS = {
     "Scenes": "open_scene scene_from_arrays demo_scene save_scene refocus Scene",
-    "Graphs": "Graph graphs.CueGraph node wire note Node regrid",
+    "Graphs": "Graph graphs.CueGraph node wire note Node regrid Cache",
     "Built-in graphs": " ".join(f"graphs.{n}" for n in lfgraph.graphs.__all__ if n.islower()),
     "Data sets": "open_dataset run_dataset ingest open_run DataSet Cluster RunSummary Run",
-    "Scores and pictures": "score_maps summarize majority_vote show write_report",
-    "Experiments": "tune ablate train Tuning Ablation",
+    "Scores and pictures": "score_maps score summarize majority_vote show write_report",
+    "Experiments": "tune ablate train torch_dataset Tuning Ablation TorchDataset",
     "Errors": "LfgraphError InputError GraphError RunStopped",
 }
 NODES = """# Node reference

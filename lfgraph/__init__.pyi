@@ -1,6 +1,7 @@
 from . import graphs as graphs
 from . import nodes as nodes
 from ._version import __version__ as __version__
+from .core.cache import Cache as Cache
 from .core.graph import Graph as Graph
 from .core.labelled.grids import regrid as regrid
 from .core.node import Node as Node
@@ -15,6 +16,7 @@ from .errors import LfgraphError as LfgraphError
 from .errors import RunStopped as RunStopped
 from .evaluate.annotations import majority_vote as majority_vote
 from .evaluate.compare import score_maps as score_maps
+from .evaluate.lazy_scores import score as score
 from .evaluate.summary import summarize as summarize
 from .experiments.ablation import Ablation as Ablation
 from .experiments.ablation import ablate as ablate
@@ -26,6 +28,8 @@ from .io.search import open_scene as open_scene
 from .io.store import save_scene as save_scene
 from .jobs.ingest import ingest as ingest
 from .jobs.maps import run_dataset as run_dataset
+from .jobs.torch_data import TorchDataset as TorchDataset
+from .jobs.torch_data import torch_dataset as torch_dataset
 from .light_fields.refocusing import refocus as refocus
 from .light_fields.rendering import demo_scene as demo_scene
 from .report.page import write_report as write_report

@@ -13,6 +13,7 @@ import pytest  # noqa: E402
 from scenes import write_rgbd_set  # noqa: E402
 
 import lfgraph  # noqa: E402
+from lfgraph.core.steps import Call  # noqa: E402
 from lfgraph.light_fields.rendering import render  # noqa: E402
 
 hypothesis.settings.register_profile(
@@ -89,3 +90,16 @@ def server(tmp_path):
 @pytest.fixture
 def rgbd(tmp_path):
     return write_rgbd_set(tmp_path / "set", 4)
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """The nodes that run in this process."""
+    names, original = [], Call.__call__
+
+    def counted(self, *values):
+        names.append(self.name)
+        return original(self, *values)
+
+    monkeypatch.setattr(Call, "__call__", counted)
+    return names

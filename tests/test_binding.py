@@ -1,25 +1,11 @@
 import dask
 import numpy as np
-import pytest
 import zarr
 from dask.callbacks import Callback
 from scenes import compute, disc
 
 import lfgraph
-from lfgraph.core.steps import Call
 from lfgraph.graphs import multicue, zhang2017
-
-
-@pytest.fixture
-def calls(monkeypatch):
-    names, original = [], Call.__call__
-
-    def counted(self, *values):
-        names.append(self.name)
-        return original(self, *values)
-
-    monkeypatch.setattr(Call, "__call__", counted)
-    return names
 
 
 def test_binding_a_stored_scene_reads_no_pixels_and_runs_no_node(
@@ -38,7 +24,7 @@ def test_binding_a_stored_scene_reads_no_pixels_and_runs_no_node(
     repr(result), repr(scene.light_field)
     assert all(dask.is_dask_collection(array) for array in result.data_vars.values())
     assert not calls
-    assert read and not [key for key in read if "/c/" in key]
+    assert not [key for key in read if "/c/" in key]
 
     result["all_focus"].compute()
     assert calls and [key for key in read if "/c/" in key]  # the spies do see

@@ -23,14 +23,14 @@ PUBLIC = {
 }
 METHODS = {
     f"{owner.__name__}.{name}": function
-    for owner in (lfgraph.Graph, lfgraph.graphs.CueGraph)
+    for owner in (lfgraph.Graph, lfgraph.graphs.CueGraph, lfgraph.Run)
     for name, function in vars(owner).items()
     if "Returns\n" in (function.__doc__ or "") and inspect.isfunction(function)
 }
 FUNCTIONS = {k: v for k, v in (PUBLIC | METHODS).items() if inspect.isfunction(v)}
 NODES = [node for nodes in MAKE["nodes_by_module"]().values() for node in nodes]
 EXAMPLES = PUBLIC | METHODS | {"lfgraph": lfgraph, "epipolar_images": epipolar_images}
-NEED_TORCH = {"train", "detect", "torch_dataset"}
+NEED_TORCH = {"train", "detect", "torch_dataset", "TorchDataset"}
 
 
 @pytest.mark.parametrize("function", [*FUNCTIONS.values(), *NODES], ids=lambda f: f.__name__)

@@ -7,6 +7,7 @@ from scenes import compute, disc
 import lfgraph
 from lfgraph import Graph, GraphError, node, wire
 from lfgraph.core.plan import Plan
+from lfgraph.core.steps import needed
 from lfgraph.graphs import multicue, scene_graph
 from lfgraph.nodes.regions import grid_regions, region_means
 from lfgraph.recipes.recipe import GRAPHS
@@ -88,7 +89,7 @@ def test_a_pin_of_the_wrong_size_is_refused_when_binding(scene):
 def test_a_pin_cuts_off_what_came_before(scene):
     depth = np.random.default_rng(0).random((64, 80), np.float32)
     plan = Plan(multicue().pin("depth", depth).compile(), scene)
-    assert len(plan.steps_for(["depth"])) == 1
+    assert len(needed(plan.steps, [plan.key("depth")])) == 1
     assert np.array_equal(plan.compute("depth")[0], depth)
 
 

@@ -30,7 +30,7 @@ def test_maps_and_the_summary(run, rgbd, out):
     assert summary["graph"]["nodes"]["regions"][0]["parameters"]["region_size"] == 400
     whole, bare = summary["scenes"]["s0"], summary["scenes"]["s1"]
     assert (whole["status"], whole["cues"], bare["cues"]) == ("done", ["color", "depth"], ["color"])
-    assert whole["seconds"] > 0 and "near is taken to be bright" in whole["notes"][0]
+    assert whole["seconds"] > 0 and "near is bright" in whole["notes"][0]
     assert "no partner" in bare["warnings"][0]
 
 

@@ -8,10 +8,11 @@ from typer import Argument, Option
 import lfgraph
 from lfgraph.cli import options
 from lfgraph.cli.app import SOME_FAILED, command, say, stop
-from lfgraph.cli.options import Force, Out, Published, Seed, Size
+from lfgraph.cli.options import Device, Force, Out, Published, Seed, Size
 from lfgraph.errors import LfgraphError, some
 
 if TYPE_CHECKING:
+    from lfgraph.core.cache import Cache
     from lfgraph.engine.cluster import Cluster
     from lfgraph.recipes.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
@@ -28,6 +29,7 @@ STUDY: dict[str, Any] = {
     "scenes": options.data_set,
     "recipe": options.graph_recipe,
     "cluster": options.cluster_options,
+    "cache": options.cache_options,
 }
 MOST_UNMATCHED = 20
 
@@ -70,6 +72,7 @@ def tune(
     scenes: "DataSet",
     recipe: "Recipe",
     cluster: "Cluster",
+    cache: "Cache | None",
     out: Out,
     trials: Trials = 100,
     seed: Seed = 0,
@@ -90,6 +93,7 @@ def tune(
         size=size,
         force=force,
         cluster=cluster,
+        cache=cache,
     )
     print(result, "wrote " + ", ".join(result.files), sep="\n")
     _name_failures(result.failed)
@@ -100,6 +104,7 @@ def ablate(
     scenes: "DataSet",
     recipe: "Recipe",
     cluster: "Cluster",
+    cache: "Cache | None",
     out: Out,
     study: Annotated[
         list[str] | None,
@@ -130,7 +135,14 @@ def ablate(
     }
     search: dict[str, Any] = {"trials": trials, "seed": seed, "size": size, "force": force}
     result = lfgraph.ablate(
-        recipe, scenes, out, studies=study or None, variants=variants, **search, cluster=cluster
+        recipe,
+        scenes,
+        out,
+        studies=study or None,
+        variants=variants,
+        **search,
+        cluster=cluster,
+        cache=cache,
     )
     print(result)
     _name_failures(result.failed)
@@ -187,6 +199,7 @@ def train(
     cache: Annotated[
         str | None, Option(metavar="DIR", help="For features. [default: ~/.cache/lfgraph/features]")
     ] = None,
+    device: Device = None,
     force: Annotated[bool, Option("--force", help="Replace a head that `train` wrote.")] = False,
 ) -> None:
     """Train or fine-tune the semantic graph's head on scenes with masks."""
@@ -200,6 +213,7 @@ def train(
         seed=seed,
         backbone=backbone,
         cache=cache,
+        device=device or "auto",
         force=force,
     )
     for name, value in result["validation"].items():

@@ -8,10 +8,11 @@ from typer import Argument, Option
 
 import lfgraph
 from lfgraph.cli.app import command
-from lfgraph.cli.options import Out, Size, data_set, graph_recipe, settings_of
+from lfgraph.cli.options import Out, Size, cache_options, data_set, graph_recipe, settings_of
 from lfgraph.errors import InputError, some
 
 if TYPE_CHECKING:
+    from lfgraph.core.cache import Cache
     from lfgraph.recipes.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
@@ -33,10 +34,11 @@ def demo(
     print("wrote", " and ".join(files))
 
 
-@command("show", scenes=data_set, recipe=graph_recipe)
+@command("show", scenes=data_set, recipe=graph_recipe, cache=cache_options)
 def show(
     scenes: "DataSet",
     recipe: "Recipe",
+    cache: "Cache | None",
     out: Annotated[
         str | None, Option(metavar="FILE|DIR", help="[default: <scene>-stages.png]")
     ] = None,
@@ -52,7 +54,7 @@ def show(
     logger = logging.getLogger("lfgraph")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
-    result = lfgraph.show(scenes.captures[0].open(), recipe, out, size=size)
+    result = lfgraph.show(scenes.captures[0].open(), recipe, out, size=size, cache=cache)
     print("wrote", result.attrs["sheet"])
 
 

@@ -11,6 +11,7 @@ import lfgraph
 from lfgraph.errors import LfgraphError
 
 if TYPE_CHECKING:
+    from lfgraph.core.cache import Cache
     from lfgraph.engine.cluster import Cluster
     from lfgraph.recipes.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
@@ -19,6 +20,10 @@ Out = Annotated[str, Option(metavar="DIR", help="The output folder, or a URL.")]
 Size = Annotated[int, Option(metavar="PX", min=16, help="The long side of the working size.")]
 Force = Annotated[bool, Option("--force", help="Recompute everything, and replace other results.")]
 Seed = Annotated[int, Option(min=0, help="Seeds every random choice.")]
+Device = Annotated[
+    str | None,
+    Option(metavar="cpu|cuda|cuda:N|mps", help="For the network. [default: a GPU if any]"),
+]
 Published = Annotated[
     Literal["lfsd", "hfut"] | None, Option(help="Show Zhang's published figures beside yours.")
 ]
@@ -101,11 +106,21 @@ def graph_recipe(
     fusion: Annotated[
         str | None, Option(metavar="sacs|FILE", help="Fuse by SACS, or by an SVM from `tune`.")
     ] = None,
+    device: Device = None,
 ) -> "Recipe":
     from lfgraph.recipes.recipe import Recipe, read_settings
 
     chosen = (read_settings(params) if params else {}) | settings_of(settings)
-    return Recipe(graph, chosen, color_model, fusion, params)
+    return Recipe(graph, chosen, color_model, fusion, params, device)
+
+
+def cache_options(
+    cache: Annotated[
+        str | None, Option(metavar="DIR", help="Keep every node's output here, and use it again.")
+    ] = None,
+    cache_size: Annotated[float, Option(metavar="GIB", help="The most that the cache holds.")] = 10,
+) -> "Cache | None":
+    return lfgraph.Cache(cache, int(cache_size * 2**30)) if cache else None
 
 
 def cluster_options(

@@ -7,10 +7,19 @@ from typer import Option
 
 import lfgraph
 from lfgraph.cli.app import SOME_FAILED, UNUSABLE, command, say
-from lfgraph.cli.options import Force, Out, Size, cluster_options, data_set, graph_recipe
+from lfgraph.cli.options import (
+    Force,
+    Out,
+    Size,
+    cache_options,
+    cluster_options,
+    data_set,
+    graph_recipe,
+)
 from lfgraph.errors import some
 
 if TYPE_CHECKING:
+    from lfgraph.core.cache import Cache
     from lfgraph.engine.cluster import Cluster
     from lfgraph.engine.runner import RunSummary
     from lfgraph.recipes.recipe import Recipe
@@ -53,11 +62,12 @@ def ingest(scenes: "DataSet", cluster: "Cluster", out: Out, force: Force = False
     _finish(lfgraph.ingest(scenes, out, force=force, cluster=cluster))
 
 
-@command("run", scenes=data_set, recipe=graph_recipe, cluster=cluster_options)
+@command("run", scenes=data_set, recipe=graph_recipe, cluster=cluster_options, cache=cache_options)
 def run(
     scenes: "DataSet",
     recipe: "Recipe",
     cluster: "Cluster",
+    cache: "Cache | None",
     out: Out,
     size: Size = 400,
     keep: Annotated[
@@ -74,7 +84,15 @@ def run(
     )
     _finish(
         lfgraph.run_dataset(
-            recipe, scenes, out, size=size, keep=keep, write=write, force=force, cluster=cluster
+            recipe,
+            scenes,
+            out,
+            size=size,
+            keep=keep,
+            write=write,
+            cache=cache,
+            force=force,
+            cluster=cluster,
         )
     )
 

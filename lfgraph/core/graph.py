@@ -10,13 +10,16 @@ import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lfgraph.core.cache import CacheLike, as_cache
 from lfgraph.core.node import Node, NodeLike, wire
 from lfgraph.core.pins import fixed
 from lfgraph.core.plan import Plan
 from lfgraph.core.program import Program, ragged_dims
+from lfgraph.core.sweeps import Programs, Sweep
 from lfgraph.errors import GraphError, unknown
 from lfgraph.keys.digests import CodeDigest
 from lfgraph.scenes.arrays import as_scene
+from lfgraph.scenes.dataset import DataSet
 from lfgraph.scenes.scene import SOURCES, WORKING_SIZE, Scene
 
 if TYPE_CHECKING:
@@ -48,12 +51,13 @@ class Graph:
 
     nodes: Mapping[str, tuple[Node, ...]]
     groups: Mapping[str, Mapping[str, str]]
+    sweeps: Mapping[str, Sweep]
     digraph: nx.DiGraph
 
     def __init__(
         self, *nodes: Choices, groups: Mapping[str, Mapping[str, str]] | None = None
     ) -> None:
-        self.nodes = {}
+        self.nodes, self.sweeps = {}, {}
         self._build(_added({}, nodes), groups or {})
 
     def add(self, *nodes: Choices) -> Self:
@@ -177,7 +181,12 @@ class Graph:
                 choice.with_parameter(key, value) if key in choice.parameters else choice
                 for choice in choices
             )
-        return self._edited({**self.nodes, name: choices})
+        edited = copy.copy(self)  # the wiring is the same
+        edited.nodes = {**self.nodes, name: choices}
+        edited.sweeps = {
+            k: s for k, s in self.sweeps.items() if s.node != name or s.parameter not in parameters
+        }
+        return edited
 
     def pin(self, name: str, array: ArrayLike) -> Self:
         """Fix an output to an array, so that nothing before it runs.
@@ -204,22 +213,80 @@ class Graph:
         old = self.nodes[name][0]
         return self.replace(name, fixed(name, array, old.dims, old.dtype, ragged_dims(self.nodes)))
 
-    def bind(self, scene: "Scene | xr.DataArray", *, size: int = WORKING_SIZE) -> "xr.Dataset":
-        """Give every output that a scene allows, as a lazy Dataset. Nothing is read or run.
+    def sweep(self, name: str, /, **parameters: Iterable[object]) -> Self:
+        """Try several values of a node's parameters, for `bind`.
+
+        Each parameter adds a dim to the outputs that follow the node. Everything before the node is
+        computed once. Sweeps combine with each other, and with the `scene` dim of a data set.
 
         Parameters
         ----------
-        scene : Scene or DataArray
+        name : str
+            The node's output.
+        **parameters : list
+            The values of each. The dim has the parameter's name; if that is taken, it is
+            `<node>_<parameter>`.
+
+        Returns
+        -------
+        Graph
+
+        Examples
+        --------
+        >>> swept = lfgraph.graphs.multicue().sweep("regions", region_size=[20, 40, 60])
+        >>> result = swept.bind(lfgraph.demo_scene(side=64, grid=3))
+        >>> result["saliency"].dims, result["depth"].dims
+        (('region_size', 'input_y', 'input_x'), ('y', 'x'))
+        """
+        graph = copy.copy(self)
+        for parameter, given in parameters.items():
+            if (
+                isinstance(given, str)
+                or not isinstance(given, Iterable)
+                or not (values := list(given))
+            ):
+                raise GraphError(
+                    f"sweep takes a list of values for {name}.{parameter}, not {given!r}."
+                )
+            for value in values:
+                graph = graph.set(name, **{parameter: value})
+            dims = {dim for node, *_ in self.nodes.values() for dim in node.dims}
+            is_taken = parameter in {*self.nodes, *graph.sweeps, *dims, "scene", "set", "threshold"}
+            dim = f"{name}_{parameter}" if is_taken else parameter
+            graph.sweeps = {**graph.sweeps, dim: Sweep(name, parameter, values)}
+        return graph
+
+    def bind(
+        self,
+        scene: "Scene | DataSet | xr.DataArray",
+        *,
+        size: int = WORKING_SIZE,
+        shape: tuple[int, int] | None = None,
+        cache: CacheLike = None,
+    ) -> "xr.Dataset":
+        """Give every output for a scene or a data set, as a lazy Dataset. No node runs yet.
+
+        Parameters
+        ----------
+        scene : Scene, DataSet or DataArray
+            A data set adds the dim `scene`, with each scene's sub-folder in the coordinate `set`,
+            and its masks in the variable `truth`. Selecting a scene runs that scene only.
         size : int
             The working size: the long side is scaled down to this many pixels.
+        shape : (int, int), optional
+            Resample everything picture-shaped to this height and width, on the dims (y, x).
+            Without it, scenes that are smaller than the largest are padded with NaN.
+        cache : Cache, path or True, optional
+            Keep every output, in a folder or in memory, for later calls and edited graphs.
 
         Returns
         -------
         Dataset
             Most outputs have the working size, on (y, x). The map has the input's, on
             (input_y, input_x); `regrid` puts them on one grid. A value for each region is painted
-            onto the pixels, and a matrix over regions is padded with NaN. The attributes `derived`
-            and `absent` say how outputs were made, and why others are missing.
+            onto the pixels, and a matrix over regions is padded with NaN. So is an output that only
+            some scenes have. For one scene, the attributes `derived` and `absent` say how outputs
+            were made, and why others are missing.
 
         Examples
         --------
@@ -227,11 +294,23 @@ class Graph:
         >>> result["contrast"].sel(cue="depth").compute().shape
         (64, 64)
         """
+        from lfgraph.core.labelled.data_set import lazy_data_set
         from lfgraph.core.labelled.one_scene import lazy_dataset
 
-        return lazy_dataset(Plan(self.compile(), as_scene(scene), size))
+        programs, kept = self.programs(size), as_cache(cache)
+        for program in programs.programs.values() if kept else ():
+            program.prepare_for_cache()
+        if isinstance(scene, DataSet):
+            return lazy_data_set(programs, scene, shape, kept)
+        return lazy_dataset(programs, as_scene(scene), shape, kept)
 
-    def compute(self, scene: "Scene | xr.DataArray", *names: str, size: int = WORKING_SIZE) -> Any:
+    def compute(
+        self,
+        scene: "Scene | xr.DataArray",
+        *names: str,
+        size: int = WORKING_SIZE,
+        cache: CacheLike = None,
+    ) -> Any:
         """Compute outputs in this thread, as the plain arrays that nodes receive.
 
         Parameters
@@ -241,6 +320,8 @@ class Graph:
             The outputs; by default, "saliency".
         size : int
             The working size, in pixels.
+        cache : Cache, path or True, optional
+            Keep every output, in a folder or in memory, for later calls and edited graphs.
 
         Returns
         -------
@@ -253,12 +334,30 @@ class Graph:
         >>> fusion[regions].shape
         (64, 64)
         """
-        values = Plan(self.compile(), as_scene(scene), size).compute(*names or ["saliency"])
+        program, kept = self.compile(), as_cache(cache)
+        if kept:
+            program.prepare_for_cache()
+        values = Plan(program, as_scene(scene), size).compute(*names or ["saliency"], cache=kept)
         return tuple(values) if len(values) > 1 else values[0]
 
     def compile(self, compiled: dict[Node, Node] | None = None) -> Program:
         """The graph as its code is now. Graphs that share `compiled` digest each node once."""
+        if self.sweeps:
+            raise GraphError("a swept graph gives several maps; use bind(), or set one value.")
         return Program.of(self.nodes, self.groups, {} if compiled is None else compiled)
+
+    def programs(self, size: int) -> Programs:
+        """The graph compiled for each combination of its swept values."""
+        graphs: dict[tuple[int, ...], Graph] = {(): self}
+        for sweep in self.sweeps.values():
+            graphs = {
+                (*at, index): graph.set(sweep.node, **{sweep.parameter: value})
+                for at, graph in graphs.items()
+                for index, value in enumerate(sweep.values)
+            }
+        compiled: dict[Node, Node] = {}
+        programs = {at: graph.compile(compiled) for at, graph in graphs.items()}
+        return Programs(programs, self.sweeps, size)
 
     def require(self, names: Iterable[str]) -> None:
         """Raise unless each name is an output."""

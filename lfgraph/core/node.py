@@ -55,6 +55,8 @@ class Node:
     over: tuple[Literal["frames", "pairs"], str] | None = None
     by_hand: frozenset[str] = frozenset()  # the inputs that `wire` was given
     coords: Mapping[str, str] = field(default_factory=dict)
+    resources: Mapping[str, float] = field(default_factory=dict)
+    most_workers: Callable[..., int] | None = None
 
     def __repr__(self) -> str:
         inputs = ", ".join({**self.inputs, **self.gather}.values())
@@ -86,6 +88,8 @@ def node(
     over: tuple[Literal["frames", "pairs"], str] | None = None,
     gather: Mapping[str, str] | None = None,
     files: Mapping[str, Callable[..., Any]] | None = None,
+    resources: Mapping[str, float] | None = None,
+    most_workers: Callable[..., int] | None = None,
 ) -> Callable[[Function], Function]:
     """Declare a function as a node: one step of a graph, from arrays to an array.
 
@@ -127,6 +131,12 @@ def node(
     files : dict, optional
         For an argument, a function of the scene and of its own keyword-only parameters. It returns
         a handle whose `fingerprint` changes with the scene's file, or None if there is no file.
+    resources : dict, optional
+        The Dask resources that it needs, such as {"GPU": 1}. It then runs only on workers that
+        were started with them.
+    most_workers : function, optional
+        Of the machine's memory in bytes, and of any parameters. It gives the most workers that a
+        local cluster may start for this node.
 
     Returns
     -------
@@ -186,6 +196,8 @@ def node(
             optional=frozenset(p.name for p in inputs if p.default is None),
             expected_dims=expected,
             coords=coords or {},
+            resources=resources or {},
+            most_workers=most_workers,
             gather=gather or {},
             files=files or {},
             sizes=sizes or {},
@@ -234,7 +246,7 @@ def wire(step: NodeLike, name: str | None = None, /, **settings: object) -> Node
         The new name of its output.
     **settings
         For a positional argument, the name of the output that is to feed it. For a keyword-only
-        argument, its value.
+        argument, its value. `resources` sets the Dask resources that it needs.
 
     Returns
     -------
@@ -259,6 +271,8 @@ def wire(step: NodeLike, name: str | None = None, /, **settings: object) -> Node
             wired = replace(
                 wired, inputs={**wired.inputs, key: str(value)}, by_hand=wired.by_hand | {key}
             )
+        elif key == "resources" and key not in wired.parameters:
+            wired = replace(wired, resources=cast(Any, value))
         else:
             wired = wired.with_parameter(key, value)
     return replace(wired, name=name) if name and name != wired.name else wired

@@ -1,15 +1,16 @@
 """Binding a graph to a scene: which nodes apply, their shapes, and their steps."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
 
+from lfgraph.core.cache import Cache
+from lfgraph.core.logged import outcomes, plain
 from lfgraph.core.node import Node
 from lfgraph.core.program import Program
-from lfgraph.core.steps import Call, Sizes, Step, average_chunks, execute, join_chunks, needed
+from lfgraph.core.steps import Call, Sizes, Step, average_chunks, execute, join_chunks
 from lfgraph.errors import GraphError, InputError, unknown
 from lfgraph.keys.digests import digest
 from lfgraph.scenes.scene import SOURCES, WORKING_SIZE, Scene
@@ -30,6 +31,8 @@ class Plan:
         self.steps: dict[str, Step] = {}
         self.members: dict[str, list[str]] = {}
         self.absent: dict[str, set[str]] = {}  # output -> sources, any of which would help
+        self._slots: dict[str, dict[tuple[str, str | None], str]] = {}
+        self._output_sizes: dict[str, Sizes] = {}
         self._known: dict[Any, Any] = {}  # files found and keys made, for `with_program`
         self._sources = scene.sources(size)
         self.sizes = scene.sizes(size)
@@ -44,24 +47,39 @@ class Plan:
         """Whether the scene allows an output."""
         if name not in self.program.nodes:
             return name in self._sources
-        if name not in self.keys and name not in self.absent:
+        if name not in self.nodes and name not in self.absent:
             lacking: set[str] = set()
             for choice in self.program.nodes[name]:
                 if not (lacks := self._lacks(choice)):
-                    self._add(choice)
+                    self._resolve(choice)
                     break
                 lacking |= lacks
             else:
                 self.absent[name] = lacking
-        return name in self.keys
+        return name in self.nodes
 
     def key(self, name: str) -> str:
-        """The key of an output that is required."""
+        """The key of an output that is required. Its steps are made only now."""
         if name not in self.program.nodes:
             raise GraphError(unknown("node", name, self.program.nodes))
         if not self.has(name):
             raise InputError(f"{self.scene.name}: {name} {self.why_absent(name)}.")
+        if name not in self.keys:
+            slots = {slot: self.key(earlier) for slot, earlier in self._slots[name].items()}
+            identity = (self.nodes[name], tuple(slots.items()), self._output_sizes[name])
+            if identity not in self._known:
+                self._known[identity] = self._compile(self.nodes[name], slots, identity[2])
+            self.keys[name] = self._known[identity]
         return self.keys[name]
+
+    def ancestors(self, name: str) -> set[str]:
+        """An output, and all that lead to it on this scene."""
+        found, waiting = set(), [name]
+        while waiting:
+            if (name := waiting.pop()) not in found:
+                found.add(name)
+                waiting += self._slots[name].values()
+        return found
 
     def why_absent(self, name: str) -> str:
         lacking = sorted({source.removeprefix("input_") for source in self.absent[name]} - {"grid"})
@@ -71,12 +89,12 @@ class Plan:
         """For each resolved output that can be made in several ways, the way that was taken."""
         return {k: node.label for k, node in self.nodes.items() if len(self.program.nodes[k]) > 1}
 
-    def steps_for(self, names: Iterable[str]) -> dict[str, Step]:
-        return needed(self.steps, [self.key(name) for name in names])
-
-    def compute(self, *names: str) -> list[Any]:
+    def compute(self, *names: str, cache: Cache | None = None) -> list[Any]:
         """Run in this thread, without Dask."""
-        return execute(self.steps, [self.key(name) for name in names], {})
+        keys = [self.key(name) for name in names]
+        if cache is None:
+            return execute(self.steps, keys, {})
+        return [plain(outcome) for outcome in outcomes(self.steps, keys, cache)]
 
     def _lacks(self, node: Node) -> set[str]:
         required = [v for k, v in node.inputs.items() if k not in node.optional]
@@ -97,34 +115,27 @@ class Plan:
                 return {s for name in members.values() for s in self.absent[name]} or {group}
         return set()
 
-    def _add(self, node: Node) -> None:
-        wired = {k: name for k, name in node.inputs.items() if self.has(name)}
+    def _resolve(self, node: Node) -> None:
         slots: dict[tuple[str, str | None], str] = {
-            (argument, None): self.keys[name]
-            for argument, name in wired.items()
-            if name not in SOURCES
+            (argument, None): name
+            for argument, name in node.inputs.items()
+            if name not in SOURCES and self.has(name)
         }
         for argument, group in node.gather.items():
-            members = self.program.groups[group]
-            slots |= {(argument, m): self.keys[members[m]] for m in self.members[group]}
-        sizes = self._sizes(node)
-        identity = (node, tuple(slots.items()), sizes)
-        if identity not in self._known:
-            constants = {k: self._sources[name] for k, name in wired.items() if name in SOURCES}
-            self._known[identity] = self._compile(node, constants, slots, sizes)
-        self.nodes[node.name], self.keys[node.name] = node, self._known[identity]
+            slots |= {(argument, m): self.program.groups[group][m] for m in self.members[group]}
+        self._slots[node.name], self._output_sizes[node.name] = slots, self._sizes(node)
+        self.nodes[node.name] = node
 
-    def _compile(
-        self, node: Node, constants: dict[str, Any], slots: dict[Any, str], sizes: Sizes
-    ) -> str:
+    def _compile(self, node: Node, slots: dict[Any, str], sizes: Sizes) -> str:
         """Add a node's steps, and give the key of the last."""
+        constants = {k: self._sources[v] for k, v in node.inputs.items() if v in self._sources}
         constants |= {argument: self._known[node, argument] for argument in node.files}
         marks = {k: getattr(value, "fingerprint", value) for k, value in constants.items()}
         shape = repr((self.program.environment, slots, sizes, node.dtype, node.over))
         code: Any = [node.function, *node.files.values()]  # a scene's own file is among the marks
         token = digest(code[0].digest, [find.without_files for find in code[1:]], marks, shape)
         call = Call(node.name, node.function, constants, tuple(slots), sizes, node.dtype, {})
-        step = Step(f"{node.name}-{token}", call, tuple(slots.values()))
+        step = Step(f"{node.name}-{token}", call, tuple(slots.values()), is_kept=True)
         self.steps |= {part.key: part for part in self._split(node, step, call)}
         return step.key
 
@@ -180,9 +191,9 @@ class Plan:
                 },
                 sizes=tuple((d, stop - start if d == dim else n) for d, n in call.sizes),
             )
-            parts.append(Step(f"{step.key}-{start}", part, step.inputs))
+            parts.append(replace(step, key=f"{node.name}-{digest(step.key, start)}", function=part))
         if dim in node.dims:
             combine = partial(join_chunks, node.dims.index(dim))
         else:
             combine = partial(average_chunks, tuple(stop - start for start, stop in chunks))
-        return [*parts, Step(step.key, combine, tuple(part.key for part in parts))]
+        return [*parts, Step(step.key, combine, tuple(part.key for part in parts), is_kept=True)]

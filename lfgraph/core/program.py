@@ -1,12 +1,14 @@
 """A compiled graph: its code digested, its parameters bound, and all of it able to travel."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 from lfgraph.core.node import Node
+from lfgraph.core.notes import note
 from lfgraph.errors import GraphError
 from lfgraph.keys.digests import digest
 from lfgraph.keys.portable import Portable
@@ -34,6 +36,24 @@ class Program:
     @cached_property
     def ragged(self) -> dict[str, str]:
         return ragged_dims(self.nodes)
+
+    @cached_property
+    def resources(self) -> dict[str, Mapping[str, float]]:
+        """The Dask resources of each output that asks for any."""
+        return {
+            n.name: n.resources for choices in self.nodes.values() for n in choices if n.resources
+        }
+
+    @property
+    def all_resources(self) -> dict[str, float]:
+        """What a task needs that runs a whole scene."""
+        asked = sorted(item for own in self.resources.values() for item in own.items())
+        return dict(asked)  # the greatest amount of each comes last
+
+    def most_workers(self, memory: int) -> int:
+        """How many the nodes allow on this machine, which has `memory` bytes."""
+        limits = (n.most_workers for choices in self.nodes.values() for n in choices)
+        return min((limit(memory) for limit in limits if limit), default=sys.maxsize)
 
     @property
     def functions(self) -> Iterator[Portable]:
@@ -63,6 +83,12 @@ class Program:
         )
         return list(dict.fromkeys(lines))
 
+    def prepare_for_cache(self) -> None:
+        for function in self.functions:
+            function.freeze()
+        for doubt in self.doubts:
+            note(doubt, warning=True)
+
 
 def ragged_dims(nodes: Nodes) -> dict[str, str]:
     """The dims whose length is known only once the graph runs, and the labels that number them.
@@ -88,7 +114,14 @@ def _compiled(node: Node) -> Node:
         sizes = Portable(partial(_sizes, sizes, asked, node.parameters_of(sizes)), node.name)
     # A folder that is searched for a scene's file may be that of a run.
     files = {argument: bound(find, "maps") for argument, find in node.files.items()}
-    return replace(node, function=bound(node.function), parameters={}, sizes=sizes, files=files)
+    return replace(
+        node,
+        function=bound(node.function),
+        parameters={},
+        sizes=sizes,
+        files=files,
+        most_workers=node.most_workers and bound(node.most_workers),
+    )
 
 
 def _sizes(

@@ -20,6 +20,7 @@ class Step:
     key: str
     function: Callable[..., Any]
     inputs: tuple[str, ...] = ()
+    is_kept: bool = False  # it is a node's, and so may go in a cache
 
 
 def name_of(key: str) -> str:

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
-from lfgraph.core.steps import Step, execute, name_of, needed
+from lfgraph.core.cache import Cache
+from lfgraph.core.logged import Log, LoggedStep, Outcome, joined_log, lines_of, logged
+from lfgraph.core.steps import Step, execute, name_of
 from lfgraph.engine.job import Delivery, Job
-from lfgraph.engine.timed_steps import Failure, Outcome, TimedStep, failure_of
+from lfgraph.engine.timed_steps import Failure, TimedStep, failure_of
 from lfgraph.errors import RunStopped
 from lfgraph.results.claim import Claim
 from lfgraph.results.folder import Record, RunFolder
@@ -44,6 +46,7 @@ class Attempts:
     run: str
     force: bool
     timeout: float
+    cache: Cache | None
     announce: Callable[[str], Any] | None = None
 
     def __call__(self, capture: Capture) -> Verdict:
@@ -84,7 +87,7 @@ class Attempts:
         return Verdict(scene, "failed", failure.cause, failure.error)
 
     def _timed(self, key: str, function: Callable[..., Any]) -> TimedStep:
-        return TimedStep(key, function, self.timeout, self.announce)
+        return TimedStep(key, LoggedStep(key, function), self.timeout, self.announce)
 
     def _plan(self, capture: Capture) -> Verdict | DueSteps:
         old = self.folder.record(capture.name)
@@ -126,16 +129,15 @@ class Attempts:
             return Verdict(capture.name, "computed" if is_own else "skipped")
 
         steps = [
-            replace(s, function=self._timed(s.key, s.function))
-            for s in needed(work.steps, due).values()
+            replace(step, function=TimedStep(step.key, step.function, self.timeout, self.announce))
+            for step in logged(work.steps, due, self.cache).values()
         ]
         # It goes with every task of a scene that is spread out, so it leaves the job behind.
         finish = partial(replace(self, job=None)._finish, record, main)  # type: ignore[arg-type]
         return DueSteps([*steps, Step("write-scene", finish, tuple(due))])
 
     def _finish(self, record: Record, main: Mapping[str, str], *made: Outcome) -> Verdict:
-        log = {key: entry for outcome in made for key, entry in outcome.log.items()}
-        record = _with_log(record, log) | {"run": self.run}
+        record = _with_log(record, joined_log(made)) | {"run": self.run}
         written = self._timed("writing", partial(self._deliver, record))(*made)
         if written.failure:
             return self.fail(record["scene"], written.failure, main)
@@ -148,17 +150,16 @@ class Attempts:
         self.folder.deliver(record | values, files)
 
 
-def _with_log(record: Record, log: Mapping[str, Any]) -> Record:
+def _with_log(record: Record, log: Log) -> Record:
+    """A node that came from the cache has no time."""
     seconds: dict[str, float] = {}
-    lines = {False: list(record["notes"]), True: list(record["warnings"])}
-    for key, (spent, notes) in log.items():
-        seconds[name_of(key)] = round(seconds.get(name_of(key), 0) + spent, 4)
-        for message, is_warning in notes:
-            lines[is_warning].append(f"{name_of(key)}: {message}")
+    for key, (spent, _) in log.items():
+        if spent is not None:
+            seconds[name_of(key)] = round(seconds.get(name_of(key), 0) + spent, 4)
     return {
         **record,
         "seconds": round(sum(seconds.values()), 3),
         "node_seconds": seconds,
-        "notes": list(dict.fromkeys(lines[False])),
-        "warnings": list(dict.fromkeys(lines[True])),
+        "notes": list(dict.fromkeys([*record["notes"], *lines_of(log, warnings=False)])),
+        "warnings": list(dict.fromkeys([*record["warnings"], *lines_of(log, warnings=True)])),
     }

@@ -3,12 +3,13 @@
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lfgraph.core.program import Program
 from lfgraph.errors import LfgraphError
 from lfgraph.files.place import PathLike
 
@@ -80,7 +81,9 @@ class Cluster:
             raise LfgraphError("a shard I/N needs I from 0 to N - 1, or from 1 to N.")
 
     @contextmanager
-    def connect(self, scenes: int, say: Callable[[str], None]) -> Iterator[Any]:
+    def connect(
+        self, scenes: int, say: Callable[[str], None], programs: Sequence[Program] = ()
+    ) -> Iterator[Any]:
         """A Client, which is closed afterwards unless it is the user's."""
         with ExitStack() as stack:
             client = self.client
@@ -89,7 +92,7 @@ class Cluster:
                 if self.scheduler or self.scheduler_file:
                     client = self._existing()
                 else:
-                    client = _client(stack.enter_context(self._local(scenes)))
+                    client = _client(stack.enter_context(self._local(scenes, programs)))
                 stack.callback(_close, client)
             with suppress(KeyError):  # a scheduler need not serve one
                 say(f"dashboard: {client.dashboard_link}")
@@ -113,13 +116,15 @@ class Cluster:
             ) from error
 
     @contextmanager
-    def _local(self, scenes: int) -> Iterator[Any]:
+    def _local(self, scenes: int, programs: Sequence[Program]) -> Iterator[Any]:
         import dask
         from dask.system import CPU_COUNT
         from distributed import LocalCluster
         from distributed.system import MEMORY_LIMIT
 
         workers = self.workers or max(1, min(CPU_COUNT, MEMORY_LIMIT // WORKER_MEMORY, scenes))
+        if not self.workers and workers > 1:
+            workers = min([workers, *(program.most_workers(MEMORY_LIMIT) for program in programs)])
         settings = {
             "distributed.nanny.pre-spawn-environ": _WORKER_ENVIRONMENT,
             "distributed.scheduler.allowed-failures": 0,  # the runner finds who is to blame
@@ -138,6 +143,7 @@ class Cluster:
                 n_workers=workers,
                 threads_per_worker=max(1, min(4, CPU_COUNT // workers)) if scenes == 1 else 1,
                 memory_limit=MEMORY_LIMIT // workers,
+                resources=resources_of(programs),
                 host="127.0.0.1",
                 dashboard_address="127.0.0.1:0",
                 silence_logs=logging.CRITICAL,
@@ -146,6 +152,10 @@ class Cluster:
                 yield cluster
             finally:
                 _close(cluster)
+
+
+def resources_of(programs: Sequence[Program]) -> dict[str, float]:
+    return dict(sorted(item for program in programs for item in program.all_resources.items()))
 
 
 def chosen_cluster(cluster: Cluster | None, *values: Any) -> Cluster:

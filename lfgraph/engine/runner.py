@@ -11,8 +11,9 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from lfgraph.core.cache import CacheLike, as_cache
 from lfgraph.engine.attempt import Attempts, Verdict
-from lfgraph.engine.cluster import Cluster
+from lfgraph.engine.cluster import Cluster, resources_of
 from lfgraph.engine.job import Job
 from lfgraph.engine.timed_steps import failure_of
 from lfgraph.errors import GraphError, LfgraphError, RunStopped, some
@@ -67,6 +68,7 @@ def run_job(
     *,
     force: bool = False,
     progress: bool = True,
+    cache: CacheLike = None,
     about: Mapping[str, Any] | None = None,
     reads: Iterable[Place] = (),
     results: Iterable[str] = (),
@@ -94,7 +96,9 @@ def run_job(
     ):
         code = digest([program.digest for program in job.programs], job.details)
         made = claim(folder, job.setup, code, scenes, entries, force)
-        attempts = Attempts(job, folder, made, uuid.uuid4().hex, force, cluster.timeout)
+        attempts = Attempts(
+            job, folder, made, uuid.uuid4().hex, force, cluster.timeout, as_cache(cache)
+        )
 
         def summarize() -> dict[str, str]:
             checked = {*summary.computed, *summary.skipped}
@@ -152,8 +156,12 @@ def _verdicts(
     from lfgraph.engine.workers import Workers
 
     summarize()  # in case this run is killed
-    with cluster.connect(len(due), bar.say) as client:
-        window = Window(Workers(client, bar.say), attempts, packed(attempts))
+    with cluster.connect(len(due), bar.say, attempts.job.programs) as client:
+        window = Window(
+            Workers(client, bar.say, resources_of(attempts.job.programs)),
+            attempts,
+            packed(attempts),
+        )
         bar.restart_clock()
         try:
             yield from window.through(due)

@@ -1,4 +1,4 @@
-"""Steps that are timed and watched, and whose faults are values.
+"""Steps that have a time limit, and whose faults are values.
 
 A failure travels along the scene's steps to the last one, so the cluster never sees an
 exception, and one scene cannot disturb another.
@@ -9,15 +9,14 @@ import errno
 import multiprocessing
 import sys
 import threading
-import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from lfgraph.core.notes import collect_notes
+from lfgraph.core.logged import Outcome
 from lfgraph.core.steps import name_of
 from lfgraph.errors import InputError, LfgraphError, without_secrets
 
@@ -32,18 +31,12 @@ class Failure(NamedTuple):
     traceback: str = ""
 
 
-class Outcome(NamedTuple):
-    """A step's value, with the seconds and the notes of every step that led to it."""
-
-    value: Any
-    log: Mapping[str, tuple[float, list[tuple[str, bool]]]]
-    failure: Failure | None = None
-
-
 def failure_of(error: BaseException, where: str) -> Failure:
     cause, message = "node", f"{where}: {type(error).__name__}: {' '.join(str(error).split())}"
     if isinstance(error, OSError) and error.errno in _NO_ROOM:
         cause, message = "disk", f"{where}: {error.strerror}"
+    elif type(error).__name__ == "OutOfMemoryError":  # torch's and CuPy's, which say far more
+        cause, message = "memory", f"{where}: the GPU is out of memory; use fewer workers."
     elif isinstance(error, InputError):
         cause, message = "input", str(error)
     elif isinstance(error, LfgraphError):
@@ -57,35 +50,29 @@ class TimedStep:
     """Runs a step in a thread of its own, so that the worker is free again if it hangs."""
 
     key: str
-    function: Callable[..., Any]
+    function: Callable[..., Outcome]
     timeout: float
     announce: Callable[[str], Any] | None = None
 
     def __call__(self, *earlier: Outcome) -> Outcome:
-        log = {key: entry for outcome in earlier for key, entry in outcome.log.items()}
         for outcome in earlier:
             if outcome.failure:
-                return Outcome(None, log, outcome.failure)
+                return Outcome(None, {}, outcome.failure)
         if self.announce:
             self.announce(name_of(self.key))
         result: Future[Outcome] = Future()
-        values = [outcome.value for outcome in earlier]
-        thread = threading.Thread(target=self._run, args=(result, values), daemon=True)
+        thread = threading.Thread(target=self._run, args=(result, earlier), daemon=True)
         thread.start()
         try:
-            outcome = result.result(self.timeout)
+            return result.result(self.timeout)
         except TimeoutError:
-            return Outcome(None, log, self._abandon(thread))
-        return outcome._replace(log={**log, **outcome.log})
+            return Outcome(None, {}, self._abandon(thread))
 
-    def _run(self, result: "Future[Outcome]", values: list[Any]) -> None:
-        value, failure, start = None, None, time.perf_counter()
-        with collect_notes() as notes:
-            try:
-                value = self.function(*values)
-            except BaseException as error:  # a node that calls sys.exit() fails like any other
-                failure = failure_of(error, name_of(self.key))
-        result.set_result(Outcome(value, {self.key: (time.perf_counter() - start, notes)}, failure))
+    def _run(self, result: "Future[Outcome]", earlier: tuple[Outcome, ...]) -> None:
+        try:
+            result.set_result(self.function(*earlier))
+        except BaseException as error:  # a node that calls sys.exit() fails like any other
+            result.set_result(Outcome(None, {}, failure_of(error, name_of(self.key))))
 
     def _abandon(self, thread: threading.Thread) -> Failure:
         frame = sys._current_frames().get(thread.ident or 0)

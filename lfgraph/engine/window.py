@@ -95,7 +95,10 @@ class Window:
         mark, client = uuid.uuid4().hex, self._workers.client
         self._submitted += 1
         self._workers.check_scheduler()
-        options = {"pure": False, "priority": -self._submitted}  # earlier scenes go first
+        options: dict[str, Any] = {
+            "pure": False,
+            "priority": -self._submitted,
+        }  # earlier scenes go first
         if submission.is_spread and not submission.deaths:
             planned = self._attempts.plan(submission.captures[0])
             if not isinstance(planned, DueSteps):
@@ -108,12 +111,15 @@ class Window:
                     map(futures.get, step.inputs),
                 )
                 call = cloudpickle.dumps(step.function)
-                futures[step.key] = client.submit(_run_step, call, *inputs, key=key, **options)
+                own = (p.resources.get(key[0]) for p in self._attempts.job.programs)
+                asked = {"resources": next(filter(None, own), None), **options}
+                futures[step.key] = client.submit(_run_step, call, *inputs, key=key, **asked)
             submission.future = futures[planned.steps[-1].key]
         else:
-            own = cloudpickle.dumps(submission.captures)
-            submission.size = len(own) + len(self._shared)
-            arguments = (self._shared, own, submission.deaths > 0)
+            scenes = cloudpickle.dumps(submission.captures)
+            submission.size = len(scenes) + len(self._shared)
+            arguments = (self._shared, scenes, submission.deaths > 0)
+            options["resources"] = self._workers.resources or None
             submission.future = client.submit(
                 _run_scenes, *arguments, key=("scenes", mark), **options
             )

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
 from functools import partial
 from typing import Any
@@ -31,10 +31,12 @@ class _Preparation(WorkerPlugin):
 
 
 class Workers:
-    """`threads` counts those that take work. `paused` lists the workers that take none."""
+    """Of those with the resources: `threads` counts what takes work, and `paused` what does not."""
 
-    def __init__(self, client: Any, say: Callable[[str], None]) -> None:
-        self.client, self._say = client, say
+    def __init__(
+        self, client: Any, say: Callable[[str], None], resources: Mapping[str, float]
+    ) -> None:
+        self.client, self._say, self.resources = client, say, resources
         self.threads = 0
         self.paused: list[str] = []
         self._polled, self._said = -float("inf"), ""
@@ -47,7 +49,11 @@ class Workers:
         if time.monotonic() - self._polled < POLL_SECONDS + POLL_SECONDS_A_WORKER * count:
             return False
         identity = self.ask(partial(self.client.sync, self.client.scheduler.identity, n_workers=-1))
-        workers = identity["workers"]
+        workers = {
+            address: worker
+            for address, worker in identity["workers"].items()
+            if all(worker["resources"].get(k, 0) >= n for k, n in self.resources.items())
+        }
         self.paused = [address for address, w in workers.items() if w["status"] == "paused"]
         self.threads = sum(w["nthreads"] for w in workers.values() if w["status"] == "running")
         self._polled, trouble = time.monotonic(), ""
@@ -57,8 +63,10 @@ class Workers:
                 "move to the others, or fail after --timeout if there are none"
             )
         elif not workers:
+            kind = f" with the resources {dict(self.resources)}" * bool(self.resources)
             trouble = (
-                "the cluster has no workers; waiting for some (Ctrl-C stops, and loses nothing)"
+                f"the cluster has no workers{kind}; waiting for some (Ctrl-C stops, "
+                "and loses nothing)"
             )
         if trouble and trouble != self._said:
             self._say(trouble)

@@ -15,6 +15,7 @@ from lfgraph.io.maps import maps_in
 from lfgraph.results.run import Run, run_behind
 from lfgraph.results.status import UNFINISHED
 from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.pairing import shortest_endings
 
 LEAST_OVERLAP = 0.95  # of two copies of one mask, which may differ in size and format
 
@@ -48,13 +49,11 @@ def methods_of(maps: Methods) -> dict[str, Method]:
             name: m if isinstance(m, Method) else _method(Place.at(m).stat())
             for name, m in maps.items()
         }
-    found = list(dict.fromkeys(Place.at(path).stat() for path in as_list(maps)))
-    paths = [str(place).removesuffix("/maps").split("/") for place in found]
-    methods = {}
-    for place, path in zip(found, paths, strict=True):
-        unique = (n for n in range(1, len(path)) if [p[-n:] for p in paths].count(path[-n:]) == 1)
-        methods["/".join(path[-next(unique, len(path)) :])] = _method(place)
-    return methods
+    found = {
+        str(place).removesuffix("/maps"): place
+        for place in (Place.at(p).stat() for p in as_list(maps))
+    }
+    return {name: _method(found[path]) for path, name in shortest_endings(found).items()}
 
 
 def _method(place: Place) -> Method:

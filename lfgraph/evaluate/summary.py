@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from lfgraph.errors import InputError
 from lfgraph.evaluate.scores import f_measure
 
 STANDARD = "s_measure mae weighted_f adaptive_f mean_f max_f adaptive_e mean_e max_e".split()
@@ -21,7 +22,7 @@ def summarize(scores: xr.Dataset, *, resamples: int = 1000, seed: int = 0) -> xr
     Parameters
     ----------
     scores : Dataset (method, scene[, threshold])
-        As `score_maps` gives it.
+        As `score_maps` or `score` gives it. The dim of a sweep may stand for `method`.
     resamples : int
         How often the scenes are drawn again. Every method sees the same draws.
     seed : int
@@ -41,6 +42,14 @@ def summarize(scores: xr.Dataset, *, resamples: int = 1000, seed: int = 0) -> xr
     >>> lfgraph.summarize(lfgraph.score_maps("out"))["f"].shape
     (1, 6)
     """
+    if len(others := {*scores.dims} - {"scene", "threshold"}) > 1:
+        raise InputError(f"summarize takes one dim beside `scene`, not {sorted(map(str, others))}.")
+    scores = (
+        scores.rename(dict.fromkeys(others - {"method"}, "method"))
+        if others
+        else scores.expand_dims(method=[""])
+    )
+    scores = scores.transpose("method", "scene", ...).compute().dropna("scene", subset=["mae"])
     count = scores.sizes["scene"]
     draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
     weights = np.vstack([np.ones(count), draws]) / count

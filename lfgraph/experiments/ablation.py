@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from lfgraph.core.cache import CacheLike
 from lfgraph.core.graph import Graph
 from lfgraph.engine.cluster import Cluster, chosen_cluster
 from lfgraph.engine.runner import caller_restored, run_job
 from lfgraph.errors import GraphError, unknown
 from lfgraph.evaluate.tables import as_csv, as_text
-from lfgraph.experiments.fitting import Fitter, before_fusion, draw_weights
+from lfgraph.experiments.fitting import Fitter, cache_before_fusion, draw_weights
 from lfgraph.experiments.fusion_study import (
     SHOWN,
     SceneScores,
@@ -68,6 +69,7 @@ def ablate(
     trials: int = 100,
     seed: int = 0,
     size: int = WORKING_SIZE,
+    cache: CacheLike = None,
     force: bool = False,
     progress: bool = True,
     cluster: Cluster | None = None,
@@ -99,6 +101,8 @@ def ablate(
         It seeds the draws and the splits.
     size : int
         The working size: the long side is scaled down to this many pixels.
+    cache : Cache, path or True, optional
+        Keep every node's output, so that after an edit only what follows it runs again.
     force : bool
         Compute everything again, and replace the results of other settings.
     progress : bool
@@ -133,8 +137,8 @@ def ablate(
     if len(everything) == 1 and "fusion" not in chosen:
         raise GraphError("no study applies to this graph; name variants of your own.")
     drawn = draw_weights(graph, trials, seed) if "fusion" in chosen else None
-    store = before_fusion(graph) if "fusion" in chosen else ()
-    if store:
+    if "fusion" in chosen:
+        cache = cache or cache_before_fusion(graph, Place.at(out))
         everything["sacs"] = Variant(graph.replace("fusion", sacs))
         everything["equal-weights"] = equally(graph)
 
@@ -145,11 +149,19 @@ def ablate(
     )
     setup = {"job": "ablate", "size": size, "graph": graph.describe()}
     job, reads = (
-        Study.of(setup, graph, size, everything, drawn, store),
+        Study.of(setup, graph, size, everything, drawn, drawn is not None),
         recipe.files if recipe else [],
     )
     summary = run_job(
-        job, scenes, folder, where, force=force, progress=progress, reads=reads, results=[TABLE]
+        job,
+        scenes,
+        folder,
+        where,
+        cache=cache,
+        force=force,
+        progress=progress,
+        reads=reads,
+        results=[TABLE],
     )
     records, failed = finished_records(folder, summary, scenes), summary.failed
     scores = variant_scores(folder, records)
@@ -162,7 +174,9 @@ def ablate(
     ]
     if drawn is not None:
         fitter = Fitter(graph, folder, records, drawn, seed)
-        fitted, more = second_pass(fitter, _fitted(fitter), scenes, size, where, force, progress)
+        fitted, more = second_pass(
+            fitter, _fitted(fitter), scenes, size, where, cache, force, progress
+        )
         rows += _fusion_rows(fitter, scores | fitted)
         failed |= more
 
@@ -185,7 +199,7 @@ def _chosen(graph: Graph, studies: Iterable[str] | None, is_built_in: bool) -> l
 
 def _fitted(fitter: Fitter) -> dict[str, Graph]:
     def searched(scenes: list[str]) -> Graph:
-        return fitter.resumed.set("weights", **fitter.weights(fitter.best(scenes)))
+        return fitter.graph.set("weights", **fitter.weights(fitter.best(scenes)))
 
     graphs = {"rs-all": searched(list(fitter.records))}
     for index, (validation, _) in enumerate(fitter.splits, 1):

@@ -1,22 +1,22 @@
-"""Choosing weights and fitting SVMs from a finished study, and scoring them without its flows."""
+"""Choosing weights and fitting SVMs from a finished study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import networkx as nx
 import numpy as np
 
+from lfgraph.core.cache import Cache
 from lfgraph.core.graph import Graph
-from lfgraph.core.node import node, wire
+from lfgraph.core.node import wire
 from lfgraph.errors import GraphError, InputError
 from lfgraph.evaluate.scores import f_measure
 from lfgraph.experiments.study import read_arrays
 from lfgraph.files.place import Place
 from lfgraph.nodes.learned_fusion import Svm, svm_features, svm_fusion
-from lfgraph.results.folder import Record, RunFolder
-from lfgraph.scenes.scene import Scene
+from lfgraph.results.folder import Record
 
 VALIDATION_SHARE = 0.4
 REPEATS = 3
@@ -38,17 +38,18 @@ def draw_weights(graph: Graph, trials: int, seed: int) -> np.ndarray:
     return np.vstack([ones, np.random.default_rng(seed).dirichlet(ones, trials)])
 
 
-def before_fusion(graph: Graph) -> list[str]:
-    """The outputs from which fusion, by any method, and all after it can be computed."""
+def cache_before_fusion(graph: Graph, folder: Place) -> Cache:
+    """A cache of the outputs from which fusion, by any method, and all after it can be computed."""
     after = {"weights", "fusion"} | nx.descendants(graph.digraph, "weights")
     after |= nx.descendants(graph.digraph, "fusion")
     read = {name for later in after for name in graph.digraph.predecessors(later)}
-    return sorted(name for name in {*read, "contrast", "regions"} - after if name in graph)
+    only = frozenset({*read, "contrast", "regions"} - after)
+    return Cache((folder / "cache").path if folder.is_local else None, only=only)
 
 
 @dataclass(frozen=True)
 class Fitter:
-    """The results of a study that ran `trials` and stored the outputs `before_fusion`."""
+    """The results of a study that ran `trials` and, for an SVM, stored each region's contrasts."""
 
     graph: Graph
     folder: Place
@@ -97,48 +98,12 @@ class Fitter:
         features, salient = [], []
         for name in scenes:
             arrays = read_arrays(self.folder, name)
-            contrast = dict(zip(self.records[name]["cues"], arrays["output contrast"], strict=True))
+            contrast = dict(zip(self.records[name]["cues"], arrays["contrast"], strict=True))
             features.append(svm_features(contrast, self.cues))
             salient.append(arrays["salient"])
         return Svm.fit(
             kernel, self.cues, np.concatenate(features), np.concatenate(salient), self.seed
         )
 
-    @cached_property
-    def resumed(self) -> Graph:
-        """The graph, reading what comes before fusion from the study's files."""
-        graph = self.graph
-        for name in before_fusion(graph):
-            old, reader = graph.nodes[name][0], wire(_stored, folder=str(self.folder), output=name)
-            sizes = partial(_stored_sizes, str(self.folder), old.dims)
-            graph = graph.replace(
-                name, replace(reader, dims=old.dims, dtype=old.dtype, sizes=sizes)
-            )
-        return graph
-
     def with_svm(self, model: Svm) -> Graph:
-        return self.resumed.replace("fusion", wire(svm_fusion, model=model))
-
-
-class _Stored(NamedTuple):
-    folder: Place
-    scene: str
-    fingerprint: str
-
-
-def _find(scene: Scene, *, folder: str, output: str) -> _Stored | None:
-    record = RunFolder(Place.at(folder)).record(scene.name)
-    if output not in record.get("stored", ()):
-        return None
-    return _Stored(Place.at(folder), scene.name, record["keys"]["study"])
-
-
-def _stored_sizes(folder: str, dims: tuple[str, ...], scene: Scene) -> dict[str, int]:
-    sizes = RunFolder(Place.at(folder)).record(scene.name)["sizes"]
-    return {dim: sizes[dim] for dim in dims if dim in sizes}
-
-
-@node(files={"stored": _find})
-def _stored(stored: _Stored, *, output: str) -> Any:
-    """An output that an earlier pass stored."""
-    return read_arrays(stored.folder, stored.scene)[f"output {output}"]
+        return self.graph.replace("fusion", wire(svm_fusion, model=model))

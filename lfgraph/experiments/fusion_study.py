@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lfgraph.core.cache import CacheLike
 from lfgraph.core.graph import Graph
 from lfgraph.engine.cluster import Cluster
 from lfgraph.engine.runner import run_job
@@ -52,13 +53,14 @@ def second_pass(
     scenes: DataSet,
     size: int,
     cluster: Cluster,
+    cache: CacheLike,
     force: bool,
     progress: bool,
 ) -> tuple[SceneScores, dict[str, str]]:
-    """Score graphs made from `fitter.resumed`, and give the scenes that failed too."""
+    """Score graphs with other fusions, and give the scenes that failed too."""
     scenes, folder = scenes.select(fitter.records), fitter.folder / "fitted"
     variants = {name: Variant(graph) for name, graph in graphs.items()}
-    job = Study.of({"job": "fitted fusion"}, fitter.resumed, size, variants)
+    job = Study.of({"job": "fitted fusion"}, fitter.graph, size, variants)
     where = replace(cluster, shard=(0, 1))
-    summary = run_job(job, scenes, folder, where, force=force, progress=progress)
+    summary = run_job(job, scenes, folder, where, cache=cache, force=force, progress=progress)
     return variant_scores(folder, finished_records(folder, summary, scenes)), summary.failed

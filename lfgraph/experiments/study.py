@@ -1,7 +1,7 @@
 """A job that scores many versions of a graph on each scene, and computes what they share once."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -43,7 +43,7 @@ class Study:
     """For each scene it writes `maps/<variant>/<scene>.png` and `arrays/<scene>.npz`.
 
     The arrays hold each variant's scores; the scores of `graph` under its own weights and then
-    under each row of `trials`; and the outputs named in `store`, with each region's truth.
+    under each row of `trials`; and for an SVM, each region's contrasts and truth.
     """
 
     setup: Mapping[str, Any]
@@ -51,7 +51,7 @@ class Study:
     size: int
     variants: Mapping[str, tuple[Program, frozenset[str]]]
     trials: np.ndarray | None
-    store: Sequence[str]
+    for_svm: bool
     scoring: str  # the digest of the code that scores
 
     @classmethod
@@ -62,12 +62,12 @@ class Study:
         size: int,
         variants: Mapping[str, Variant],
         trials: np.ndarray | None = None,
-        store: Sequence[str] = (),
+        for_svm: bool = False,
     ) -> "Study":
         compiled: dict[Node, Node] = {}
         programs = {name: (v.graph.compile(compiled), v.needs) for name, v in variants.items()}
         return cls(
-            setup, graph.compile(compiled), size, programs, trials, store, module_digest(__name__)
+            setup, graph.compile(compiled), size, programs, trials, for_svm, module_digest(__name__)
         )
 
     @property
@@ -76,10 +76,10 @@ class Study:
 
     @property
     def details(self) -> Any:
-        return list(self.variants), self.trials, self.store, self.scoring
+        return list(self.variants), self.trials, self.for_svm, self.scoring
 
     def entries(self, scenes: Iterable[str]) -> list[str]:
-        return ["maps", "arrays", "fitted"]
+        return ["maps", "arrays", "fitted", "cache"]
 
     def work(self, scene: Scene, record: Mapping[str, Any]) -> Work:
         if "mask" not in scene:
@@ -97,7 +97,7 @@ class Study:
             own = plan.with_program(program)
             if own.has("saliency") and (not needs or needs & set(cues)):
                 outputs[name] = own.key("saliency")
-        stored = {name: plan.key(name) for name in self.store if plan.has(name)}
+        stored = [plan.key(name) for name in ("contrast", "regions") if self.for_svm]
         steps |= plan.steps
 
         trials = self._trial_tasks(plan, steps, cues, mask.key)
@@ -107,10 +107,10 @@ class Study:
             for k, v in outputs.items()
         }
         steps |= {task.key: task for task in (*tasks.values(), *trials)}
-        inputs = (mask.key, *(t.key for t in (*tasks.values(), *trials)), *stored.values())
-        finish = partial(_finish, scene.name, list(tasks), len(trials), list(stored))
+        inputs = (mask.key, *(t.key for t in (*tasks.values(), *trials)), *stored)
+        finish = partial(_finish, scene.name, list(tasks), len(trials))
         key = f"write-{digest(inputs, list(tasks), self.scoring)}"
-        about = {"cues": cues, "variants": list(tasks), "stored": list(stored), "sizes": plan.sizes}
+        about = {"cues": cues, "variants": list(tasks)}
         return Work(steps | {key: Step(key, finish, inputs)}, {"study": key}, about)
 
     def _trial_tasks(
@@ -154,7 +154,7 @@ def _try_weights(
 
 
 def _finish(
-    scene: str, variants: list[str], batches: int, stored: list[str], mask: np.ndarray, *values: Any
+    scene: str, variants: list[str], batches: int, mask: np.ndarray, *values: Any
 ) -> Delivery:
     remaining = iter(values)
     products: dict[str, bytes] = {}
@@ -164,11 +164,9 @@ def _finish(
         arrays[f"scores {variant}"] = np.array(tuple(scores.values()), _fields(scores))
     if batches:
         arrays["trials"] = np.concatenate([next(remaining) for _ in range(batches)])
-    arrays |= {f"output {name}": value for name, value in zip(stored, remaining, strict=True)}
-    if (regions := arrays.get("output regions")) is not None:
-        arrays["salient"] = (
-            region_means(resize(mask.astype(np.float32), regions.shape), regions) > 0.5
-        )
+    for contrast, regions in zip(remaining, remaining, strict=True):
+        share = region_means(resize(mask.astype(np.float32), regions.shape), regions)
+        arrays |= {"contrast": contrast, "salient": share > 0.5}
     data = io.BytesIO()
     np.savez_compressed(data, **arrays)
     return Delivery({**products, f"arrays/{scene}.npz": data.getvalue()})

@@ -38,6 +38,7 @@ def train(
     seed: int = 0,
     backbone: str = DEFAULT_BACKBONE,
     cache: PathLike | None = None,
+    device: str = "auto",
     force: bool = False,
     progress: bool = True,
 ) -> dict[str, Any]:
@@ -63,6 +64,8 @@ def train(
     cache : path, optional
         A folder for the backbone's features, which take 2.4 MB a scene. By default,
         ~/.cache/lfgraph/features.
+    device : str
+        "cpu", "cuda", "cuda:N" or "mps". "auto" is a GPU where torch finds one.
     force : bool
         Replace a head that `train` wrote.
     progress : bool
@@ -80,8 +83,8 @@ def train(
     1
     """
     require_extra()
+    from lfgraph.network.devices import device_of
     from lfgraph.network.fitting import fit, serialized
-    from lfgraph.network.inference import device_of
     from lfgraph.network.samples import cached_takes
 
     target = Place.at(out)
@@ -99,14 +102,14 @@ def train(
     order = np.random.default_rng(seed).permutation(len(scenes)).tolist()
     held = min(round(validation * len(scenes)) or int(validation > 0), len(scenes) - 1)
     folder = Path(cache or Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "lfgraph/features"))
-    program, device, takes = scene_graph().compile(), device_of("auto"), []
+    program, chosen, takes = scene_graph().compile(), device_of(device), []
     with progress_bar("features", len(scenes), show=progress) as bar:
         for scene in scenes.values():
             (picture,), mask = (
                 Plan(program, scene).compute("picture"),
                 binary_mask(*scene.frames["mask"]),
             )
-            takes.append(cached_takes(picture, mask, model, folder.expanduser(), seed, device))
+            takes.append(cached_takes(picture, mask, model, folder.expanduser(), seed, chosen))
             bar.advance()
 
     def validate(predict: Any) -> dict[str, float]:
@@ -116,7 +119,7 @@ def train(
 
     training = [takes[index] for index in order[held:]]
     head, scores = fit(
-        training, validate, initial or None, epochs, learning_rate, seed, device, progress
+        training, validate, initial or None, epochs, learning_rate, seed, chosen, progress
     )
     provenance = {
         "lfgraph": __version__,

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
+from lfgraph.core.cache import CacheLike
 from lfgraph.core.graph import Graph
 from lfgraph.engine.cluster import Cluster, chosen_cluster
 from lfgraph.engine.runner import caller_restored, run_job
 from lfgraph.errors import InputError, unknown
 from lfgraph.evaluate.tables import as_text
-from lfgraph.experiments.fitting import EQUAL, GIVEN, Fitter, before_fusion, draw_weights
+from lfgraph.experiments.fitting import EQUAL, GIVEN, Fitter, cache_before_fusion, draw_weights
 from lfgraph.experiments.fusion_study import averaged, overall, second_pass
 from lfgraph.experiments.labelled import labelled
 from lfgraph.experiments.study import Study, finished_records
@@ -65,6 +66,7 @@ def tune(
     seed: int = 0,
     svm: Literal["linear", "rbf"] | None = None,
     size: int = WORKING_SIZE,
+    cache: CacheLike = None,
     force: bool = False,
     progress: bool = True,
     cluster: Cluster | None = None,
@@ -94,6 +96,8 @@ def tune(
         Also fit an SVM with this kernel, and write `svm-<kernel>.json`.
     size : int
         The working size: the long side is scaled down to this many pixels.
+    cache : Cache, path or True, optional
+        Keep every node's output, so that after an edit only what follows it runs again.
     force : bool
         Compute everything again, and replace the results of other settings.
     progress : bool
@@ -124,11 +128,20 @@ def tune(
     )
     scenes, folder = labelled(inputs), Place.at(out)
     setup = {"job": "tune", "size": size, "trials": trials, "seed": seed, "graph": graph.describe()}
-    job = Study.of(setup, graph, size, {}, drawn, before_fusion(graph) if svm else ())
+    job = Study.of(setup, graph, size, {}, drawn, for_svm=bool(svm))
+    cache = cache or (svm and cache_before_fusion(graph, folder))
     reads = recipe.files if recipe else []
     written = [name for name in FILES if not name.startswith("svm") or name == f"svm-{svm}.json"]
     summary = run_job(
-        job, scenes, folder, where, force=force, progress=progress, reads=reads, results=written
+        job,
+        scenes,
+        folder,
+        where,
+        cache=cache,
+        force=force,
+        progress=progress,
+        reads=reads,
+        results=written,
     )
     fitter, failed = (
         Fitter(graph, folder, finished_records(folder, summary, scenes), drawn, seed),
@@ -167,7 +180,7 @@ def tune(
             f"svm-{svm}-{index + 1}": fitter.with_svm(fitter.svm(svm, split.validation))
             for index, split in enumerate(splits)
         }
-        scores, more = second_pass(fitter, graphs, scenes, size, where, force, progress)
+        scores, more = second_pass(fitter, graphs, scenes, size, where, cache, force, progress)
         failed |= more
         for part, name in enumerate(("validation", "held-out")):
             results = [overall(scores[k], s[part]) for k, s in zip(graphs, splits, strict=True)]

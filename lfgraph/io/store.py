@@ -4,12 +4,13 @@ A killed write would read back as black. So a store is written beside its target
 moved, with the root `zarr.json` last, and nothing is trusted without that file.
 """
 
+import json
 import math
 import re
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any
 
 import numpy as np
@@ -94,28 +95,39 @@ def is_scene_store(place: Place) -> bool:
 
 
 def read_store(place: Place, files: list[Place]) -> Part:
-    """`files` are all those below it."""
-    import zarr
-
-    if place / ROOT not in files:
+    """`files` are all those below it. Its JSON is read directly, in a tenth of Zarr's time."""
+    stamps = {file.path.removeprefix(f"{place.path}/"): file for file in files}
+    if ROOT not in stamps:
         raise InputError(f"{place}: the store is incomplete (no {ROOT}); ingest the scene again.")
     with decoding(place):
-        root = zarr.open_group(**zarr_location(place), mode="r", zarr_format=3)
-        attrs: Any = dict(root.attrs)
+        root = json.loads((place / ROOT).read())
+        attrs, nodes = (
+            root["attributes"],
+            (root.get("consolidated_metadata") or {}).get("metadata", {}),
+        )
         if attrs["lfgraph_format"] > FORMAT:
             raise InputError(f"{place}: format {attrs['lfgraph_format']} needs a newer lfgraph.")
         frames, grid = {}, ()
         for role in ROLES:
-            if role in root:
-                group: Any = root[role]
-                array = group[role]
-                cells = _cells(role, array, group["present"][:] if "present" in group else None)
-                stored = [f for f in files if f.path.startswith(f"{place.path}/{role}/{role}/")]
+            if (path := f"{role}/{role}") in nodes or f"{path}/{ROOT}" in stamps:
+                array = nodes.get(path) or json.loads((place / path / ROOT).read())
+                stored = [file for name, file in stamps.items() if name.startswith(f"{path}/")]
                 _check_whole(place, role, array, len(stored), attrs.get("written", {}))
-                shape = (*_picture_shape(role, array), channels_of(role))
-                mark = digest([file.fingerprint for file in stored], cells)
-                reader = partial(_read, place, role, cells)
-                frames[role] = Frames(reader, range(len(cells)), shape, array.dtype, mark)
+                present = (
+                    _array(place, f"{role}/present")[:]
+                    if f"{role}/present/{ROOT}" in stamps
+                    else None
+                )
+                leading = array["shape"][:3] if role in SERIES else ()
+                cells: Any = tuple(
+                    c for c in product(*map(range, leading)) if present is None or present[c[:2]]
+                )
+                height, width = array["shape"][len(leading) :][:2]
+                mark = digest(repr(([file.fingerprint for file in stored], leading, present)))
+                reader, dtype = partial(_read, place, role, cells), np.dtype(array["data_type"])
+                frames[role] = Frames(
+                    reader, range(len(cells)), (height, width, channels_of(role)), dtype, mark
+                )
                 grid = tuple(cell[:2] for cell in cells) if role == "views" else grid
     notes, warned = (tuple(attrs.get(key, ())) for key in ("notes", "warnings"))
     return Part(
@@ -177,28 +189,22 @@ def _write_role(root: Any, scene: Scene, role: str) -> dict[str, Any]:
 def _check_whole(place: Place, role: str, array: Any, files: int, written: Any) -> None:
     """A store that another tool cropped or rechunked is laid out anew, and is taken as it is."""
     expected = written.get(role, {})
-    layout = [list(array.shape), list(array.shards or ())]
+    is_sharded = array["codecs"][0]["name"] == "sharding_indexed"
+    layout = [array["shape"], array["chunk_grid"]["configuration"]["chunk_shape"] * is_sharded]
     if [expected.get("shape"), expected.get("shards")] == layout and files < expected["files"]:
         raise InputError(f"{place}: files of its {role} are missing; copy or ingest it again.")
 
 
-def _cells(role: str, array: Any, present: Any) -> Any:
-    leading = array.shape[:3] if role in SERIES else ()
-    return tuple(cell for cell in np.ndindex(leading) if present is None or present[cell[:2]])
+def _array(place: Place, path: str) -> Any:
+    import zarr
 
-
-def _picture_shape(role: str, array: Any) -> tuple[int, int]:
-    return array.shape[3:5] if role in SERIES else array.shape[:2]
+    return zarr.open_array(**zarr_location(place), path=path, mode="r", zarr_format=3)
 
 
 def _read(place: Place, role: str, cells: Any, indices: Sequence[int]) -> Iterator[np.ndarray]:
     """Each request costs Zarr a millisecond or two, so neighbouring frames go in one."""
-    import zarr
-
     with decoding(place):
-        array: Any = zarr.open_array(
-            **zarr_location(place), path=f"{role}/{role}", mode="r", zarr_format=3
-        )
+        array = _array(place, f"{role}/{role}")
         room = max(1, BLOCK_BYTES * len(cells) // array.nbytes)
         for batch in _batches([cells[index] for index in indices], room):
             first, last = np.min(batch, axis=0), np.max(batch, axis=0)

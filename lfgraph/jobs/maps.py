@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lfgraph.core.cache import CacheLike
 from lfgraph.core.graph import Graph
-from lfgraph.core.labelled.display import assembled, layout
+from lfgraph.core.labelled.display import Layout, assembled, layout, shown_step
 from lfgraph.core.plan import Plan
 from lfgraph.core.program import Program
 from lfgraph.core.steps import Step
@@ -38,6 +39,7 @@ def run_dataset(
     size: int = WORKING_SIZE,
     keep: Iterable[str] = (),
     write: Iterable[str] = (),
+    cache: CacheLike = None,
     force: bool = False,
     progress: bool = True,
     cluster: Cluster | None = None,
@@ -64,6 +66,8 @@ def run_dataset(
         Outputs to store in `out/arrays`, for `open_run`.
     write : list of str
         Further pictures to write: "mask", "cutout" or "overlay".
+    cache : Cache, path or True, optional
+        Keep every node's output, so that after an edit only what follows it runs again.
     force : bool
         Compute everything again, and replace the results of other settings.
     progress : bool
@@ -95,6 +99,7 @@ def run_dataset(
         chosen_cluster(cluster, workers, scheduler, scheduler_file, client, shard, timeout),
         force=force,
         progress=progress,
+        cache=cache,
         reads=recipe.files if recipe else (),
         about={"recipe": recipe and recipe.describe()},
     )
@@ -161,13 +166,14 @@ class MapJob:
 
         wanted = sorted({*self.keep, *record.get("kept", ())} & self.program.nodes.keys())
         kept = [name for name in wanted if plan.has(name)]
-        variables, labels, coords = layout(plan, kept)
+        within = layout(plan, kept)
+        shown = [shown_step(plan, name, within) for name in within.forms]
         if kept:
-            inputs = tuple(shown.step.key for shown in variables.values())
-            dims = {name: tuple(shown.sizes) for name, shown in variables.items()}
-            store = partial(_keep, scene.name, dims, labels, coords)
-            made["arrays"] = Step(f"write_arrays-{digest(inputs, dims)}", store, inputs)
-        more = (*(shown.step for shown in variables.values()), *made.values())
+            inputs = tuple(step.key for step in shown)
+            made["arrays"] = Step(
+                f"write_arrays-{digest(inputs)}", partial(_keep, scene.name, within), inputs
+            )
+        more = (*shown, *made.values())
         steps = plan.steps | {step.key: step for step in more}
         about |= {"written": kinds, "kept": kept}
         return Work(steps, {name: step.key for name, step in made.items()}, about)
@@ -180,9 +186,12 @@ def _draw(
     return Delivery({path: products.render(kind, saliency, shape, *picture)})
 
 
-def _keep(name: str, dims: dict[str, Any], labels: Any, coords: Any, *values: Any) -> Delivery:
+def _keep(name: str, within: Layout, *values: np.ndarray) -> Delivery:
     def store(place: Place) -> None:
-        variables = dict(zip(dims, zip(dims.values(), values, strict=True), strict=True))
-        assembled(variables, labels, coords).to_zarr(**zarr_location(place), zarr_format=3)
+        import xarray as xr
+
+        arrays = zip(within.forms.items(), values, strict=True)
+        variables = {output: xr.Variable(form.dims, array) for (output, form), array in arrays}
+        assembled(variables, within).to_zarr(**zarr_location(place), zarr_format=3)
 
     return Delivery({f"arrays/{name}.zarr": store})

@@ -82,6 +82,11 @@ class CodeDigest:
             self._give_up(str(error))
         self.of_values = self._hash.hexdigest()[:32]
 
+    @property
+    def is_users(self) -> bool:
+        """Whether it holds any of the user's code."""
+        return bool(self._texts or self.user_modules)
+
     @cached_property
     def files(self) -> list[Place]:
         """The files that the value or its code names."""

@@ -33,14 +33,25 @@ class Portable:
         self.digest = code.with_surroundings(self.files) if self.files else self.without_files
         self._function: Callable[..., Any] | None = function
         self._modules = (code.user_modules, code.late_imports)
-        self._payload = b""
+        self._values, self._is_users = code.of_values, code.is_users
+        self._payload, self._is_frozen = b"", False
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        return (self._function or _load(self._payload))(*arguments, **keywords)
+        has_changed = self._is_frozen and CodeDigest((self._function, ())).of_values != self._values
+        function = _load(self._payload) if self._function is None or has_changed else self._function
+        return function(*arguments, **keywords)
+
+    def freeze(self) -> None:
+        """Keep a copy, to be called if the user's code changes before a lazy result is computed.
+
+        Otherwise the new code's result would enter a cache under the old code's key.
+        """
+        if self._is_users and not (self.doubt or self._is_frozen):
+            self._payload, self._is_frozen = self._dump(), True
 
     def __getstate__(self) -> dict[str, Any]:
         self._payload = self._payload or self._dump()
-        return {**vars(self), "files": [], "_function": None}
+        return {**vars(self), "files": [], "_function": None, "_is_frozen": False}
 
     def _dump(self) -> bytes:
         user_modules, late_imports = self._modules

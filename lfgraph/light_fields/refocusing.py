@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lfgraph.core.plan import Plan
-from lfgraph.core.steps import Step, dask_tasks
+from lfgraph.core.steps import Step, dask_tasks, needed
 from lfgraph.graphs.scene import scene_graph
 from lfgraph.keys.digests import digest
 from lfgraph.nodes.dims import Array
@@ -52,15 +52,14 @@ def refocus(
     import dask.array as da
     import xarray as xr
 
-    from lfgraph.core.labelled.one_scene import lazy_dataset
-
     graph = scene_graph().set("view_indices", span=span).set("focal_planes", slices=slices)
     scene = as_scene(scene)
     if "views" in scene:
         scene = replace(scene, frames={k: f for k, f in scene.frames.items() if k != "focal_stack"})
     plan = Plan(graph.compile(), scene, size)
     names = ("views", "view_positions", "view_walk", "focal_planes")
-    steps, inputs = list(plan.steps_for(names).values()), tuple(map(plan.key, names))
+    inputs = tuple(map(plan.key, names))
+    steps = list(needed(plan.steps, inputs).values())
     grid = np.array(scene.grid)
     grid = grid[view_indices(grid, span=span)]
     first = grid.min(axis=0)
@@ -75,7 +74,7 @@ def refocus(
     chunks = [(1,) * rows, (1,) * columns, *((plan.sizes[dim],) for dim in DIMS[2:])]
     array = da.Array(dask_tasks(steps), name, tuple(chunks), np.float32)
     own = {"s": first[0] + np.arange(rows), "t": first[1] + np.arange(columns)}
-    planes = xr.Coordinates({"focus": lazy_dataset(plan)["focal_planes"].variable}, {})
+    planes = xr.Coordinates({"focus": graph.bind(scene, size=size)["focal_planes"].variable}, {})
     return xr.DataArray(array, own, DIMS, "light_field").assign_coords(planes)
 
 

@@ -11,9 +11,10 @@ import safetensors.torch
 import torch
 from torch.nn import functional
 
+from lfgraph.network.devices import has_bfloat16, memory_watched
 from lfgraph.network.files import HeadFile
 from lfgraph.network.head import GRID, Head
-from lfgraph.network.inference import check_fit, has_bfloat16, load_head
+from lfgraph.network.inference import check_fit, load_head
 from lfgraph.network.samples import batch_of
 from lfgraph.progress import progress_bar
 
@@ -23,6 +24,7 @@ FEATURE_DROPOUT = 0.15
 WARM_UP = 0.05  # of all steps
 
 
+@memory_watched()
 @torch.random.fork_rng()  # the caller's random numbers go on as they would have
 def fit(
     training: Sequence[Sequence[Path]],

@@ -10,30 +10,13 @@ import torch
 
 from lfgraph.errors import GraphError
 from lfgraph.image.scaling import resize
+from lfgraph.network.devices import has_bfloat16, memory_watched
 from lfgraph.network.files import Backbone, HeadFile
 from lfgraph.network.head import DETAIL, GRID, Head
 
 SIDE = 14 * GRID
 MEAN, SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _loading = threading.Lock()
-
-
-def device_of(name: str) -> Any:
-    """The device that a name gives; "auto" is a GPU where torch finds one."""
-    if name == "auto":
-        name = (
-            "cuda"
-            if torch.cuda.is_available()
-            else "mps"
-            if torch.backends.mps.is_available()
-            else "cpu"
-        )
-    return torch.device(name)
-
-
-def has_bfloat16(device: Any) -> bool:
-    """Whether a CPU has instructions for it. They more than halve the backbone's time."""
-    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
 def square(picture: np.ndarray) -> np.ndarray:
@@ -46,6 +29,7 @@ def standardized(pictures: np.ndarray, device: Any) -> Any:
     return ((values - values.new_tensor(MEAN)) / values.new_tensor(SPREAD)).permute(0, 3, 1, 2)
 
 
+@memory_watched()
 @torch.inference_mode()
 def tokens_of(picture: np.ndarray, backbone: Backbone, device: Any) -> Any:
     """The tokens of a `square` picture: halfway, three quarters of the way, and at the end."""
@@ -57,6 +41,7 @@ def tokens_of(picture: np.ndarray, backbone: Backbone, device: Any) -> Any:
     return torch.cat([model.layernorm(layers[depth * n // 4][0]) for n in (2, 3, 4)], -1).float()
 
 
+@memory_watched()
 @torch.inference_mode()
 def logits_of(picture: np.ndarray, backbone: Backbone, head: HeadFile, device: Any) -> np.ndarray:
     picture = square(picture)

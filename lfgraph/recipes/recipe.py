@@ -35,6 +35,7 @@ class Recipe:
     color_model: str | None = None
     fusion: str | None = None
     params: str | None = None  # the file that some of the settings came from
+    device: str | None = None  # for every node that takes one
 
     @property
     def files(self) -> list[Place]:
@@ -54,6 +55,9 @@ class Recipe:
                     f"{self.fusion} was fitted with the cue {cue}, which this graph lacks."
                 )
             graph = graph.replace("fusion", wire(svm_fusion, model=model))
+        for name, choices in graph.nodes.items() if self.device else ():
+            if any("device" in choice.parameters for choice in choices):
+                graph = graph.set(name, device=self.device)
         return with_settings(graph, self.settings)
 
     def describe(self) -> dict[str, Any]:

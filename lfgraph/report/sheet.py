@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
+from lfgraph.core.cache import CacheLike
 from lfgraph.core.graph import Graph
 from lfgraph.core.plan import Plan
-from lfgraph.core.steps import name_of
 from lfgraph.engine.runner import caller_restored
 from lfgraph.files.own_files import check_writable
 from lfgraph.files.place import PathLike, Place
@@ -32,6 +32,7 @@ def show(
     out: PathLike | Place | None = None,
     *,
     size: int = WORKING_SIZE,
+    cache: CacheLike = None,
 ) -> xr.Dataset:
     """Compute the stages that lead to a scene's map, and draw them on one sheet.
 
@@ -44,6 +45,8 @@ def show(
         A .png, .pdf or .svg file, or a folder for `<scene>-stages.png`.
     size : int
         The working size: the long side is scaled down to this many pixels.
+    cache : Cache, path or True, optional
+        Keep every node's output, so that after an edit only what follows it runs again.
 
     Returns
     -------
@@ -65,9 +68,10 @@ def show(
     check_writable(
         place, [*scene.files, *(file for f in plan.program.functions for file in f.files)]
     )
-    used = {name_of(key) for key in plan.steps_for(["saliency"])} | {"all_focus"}
+    plan.key("saliency")
+    used = plan.ancestors("saliency") | {"all_focus"}
     order = nx.lexicographical_topological_sort(graph.digraph, key=[*graph.digraph].index)
-    lazy = graph.bind(scene, size=size)
+    lazy = graph.bind(scene, size=size, cache=cache)
     names = [n for n in order if n in used - HIDDEN and any(True for _ in panels(n, lazy[n]))]
     result = lazy[names].compute()
 

@@ -4,13 +4,18 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import xarray as xr
 from natsort import natsorted
 
 from lfgraph.core.graph import Graph
+from lfgraph.core.labelled.data_set import TRUTH, truth_of, with_truth
+from lfgraph.core.labelled.display import Form, Layout, united
+from lfgraph.core.labelled.many_scenes import stacked
 from lfgraph.errors import GraphError, InputError, unknown
 from lfgraph.files.place import PathLike, Place
 from lfgraph.io.maps import map_frames
@@ -21,6 +26,7 @@ from lfgraph.results.folder import Record, RunFolder, encoded
 from lfgraph.results.status import StatusReader
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.labelled import frames_array
+from lfgraph.scenes.pairing import shortest_endings
 from lfgraph.scenes.scene import Scene
 
 
@@ -119,16 +125,48 @@ class Run(Mapping[str, xr.Dataset]):
 
     def stored(self, name: str) -> xr.Dataset:
         """A scene's results as they lie in the folder, whether or not they are current."""
-        result = xr.Dataset()
-        if self.records[name].get("kept"):
-            result = xr.open_zarr(
-                **zarr_location(self.place / f"arrays/{name}.zarr"), zarr_format=3
-            )
-        if "saliency" not in result:
-            frames = map_frames((self.place / f"maps/{name}.png").stat(), "map")
-            levels = frames_array(frames, [(0, 0, 0)]).squeeze(drop=True)
-            result["saliency"] = levels.rename(y="input_y", x="input_x").astype("float32") / 255
-        return result.assign_attrs(scene=name)
+        return _stored(self.place, name, bool(self.records[name].get("kept")))
+
+    def to_dataset(self, *, shape: tuple[int, int] | None = None) -> xr.Dataset:
+        """Give all current scenes as one lazy Dataset, as `Graph.bind` does for a data set.
+
+        Parameters
+        ----------
+        shape : (int, int), optional
+            Resample everything picture-shaped to this height and width, on the dims (y, x).
+            Without it, scenes that are smaller than the largest are padded with NaN.
+
+        Returns
+        -------
+        Dataset (scene, ...)
+            `saliency`, the kept outputs, and the masks as `truth` if the inputs can be reached.
+
+        Examples
+        --------
+        >>> scenes = [lfgraph.demo_scene(side=side, grid=3, seed=side) for side in (32, 48)]
+        >>> _ = lfgraph.run_dataset("ft", scenes, "out", client=client)
+        >>> lfgraph.open_run("out").to_dataset()["saliency"].shape
+        (2, 48, 48)
+        """
+        if not (names := list(self)):
+            raise InputError(f"{self.place} has no current scene.")
+        scenes = [
+            _StoredScene(self.place, k, bool(self.records[k].get("kept")), self.masks.get(k))
+            for k in names
+        ]
+        coords = {
+            "scene": np.array(names, object),
+            "set": ("scene", np.array([self.sets[k] for k in names], object)),
+        }
+        within = united([scene.layout() for scene in scenes], shape)
+        return stacked([partial(replace, scene) for scene in scenes], within, coords)
+
+    @cached_property
+    def sets(self) -> dict[str, str]:
+        """For each scene that has results, the name of the folder that its input lies in."""
+        folders = {name: r["folder"] for name, r in self.records.items() if "folder" in r}
+        endings = shortest_endings(set(folders.values()))
+        return {name: endings[folder] for name, folder in folders.items()}
 
     def __repr__(self) -> str:
         counts = Counter(record["status"] for record in self.records.values())
@@ -167,3 +205,47 @@ class Run(Mapping[str, xr.Dataset]):
         if json.loads(encoded(graph.describe())) != self.summary["graph"]:
             raise GraphError("the graph's wiring or parameters are not those of this run.")
         return graph.bind(self.scene(name), size=self.summary["size"])
+
+
+def _stored(place: Place, name: str, has_arrays: bool) -> xr.Dataset:
+    result = xr.Dataset()
+    if has_arrays:
+        result = xr.open_zarr(**zarr_location(place / f"arrays/{name}.zarr"), zarr_format=3)
+    if "saliency" not in result:
+        frames = map_frames((place / f"maps/{name}.png").stat(), "map")
+        levels = frames_array(frames, [(0, 0, 0)]).squeeze(drop=True)
+        result["saliency"] = levels.rename(y="input_y", x="input_x").astype("float32") / 255
+    return result.assign_attrs(scene=name)
+
+
+@dataclass(frozen=True)
+class _StoredScene:
+    place: Place
+    name: str
+    has_arrays: bool
+    mask: Frames | None
+
+    def layout(self) -> Layout:
+        stored = _stored(self.place, self.name, self.has_arrays)
+        forms = {
+            str(k): Form(tuple(map(str, a.dims)), a.dtype) for k, a in stored.data_vars.items()
+        }
+        sizes = {str(dim): length for dim, length in stored.sizes.items()}
+        return with_truth(Layout(forms, sizes, _labels(stored), {}), self.mask)
+
+    def read(self, name: str, swept: Mapping[str, int], within: Layout) -> np.ndarray | None:
+        if name == TRUTH:
+            return truth_of(self.mask, within)
+        if name not in (stored := _stored(self.place, self.name, self.has_arrays)):
+            return None
+        return within.slot(name, _labels(stored)).filled(
+            stored[name].compute(scheduler="synchronous").values
+        )
+
+
+def _labels(stored: xr.Dataset) -> dict[str, Any]:
+    return {
+        str(dim): stored[dim].values.tolist()
+        for dim in stored.dims
+        if stored[dim].dtype.kind in "OUT"
+    }

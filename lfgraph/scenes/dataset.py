@@ -9,7 +9,7 @@ from lfgraph.errors import InputError, some, unknown
 from lfgraph.files.place import Place
 from lfgraph.keys.digests import digest
 from lfgraph.scenes.frames import Frames
-from lfgraph.scenes.pairing import folded, pair_up
+from lfgraph.scenes.pairing import folded, pair_up, shortest_endings
 from lfgraph.scenes.scene import Part, Scene, merged
 
 
@@ -101,6 +101,12 @@ class DataSet(Mapping[str, Scene]):
     def sources(self) -> Iterator[Place]:
         """Every file and folder that a scene is read from."""
         return (place for capture in self.whole.captures for place in capture.places())
+
+    @property
+    def sets(self) -> dict[str, str]:
+        """For each scene, the name of the folder that it lies in."""
+        names = shortest_endings({capture.folder for capture in self.captures})
+        return {capture.name: names[capture.folder] for capture in self.captures}
 
     def capture(self, name: str) -> Capture:
         """A scene as its files, before it is opened."""

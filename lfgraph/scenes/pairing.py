@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
@@ -87,3 +87,14 @@ def pair_up(names: Iterable[str], partners: Mapping[str, T]) -> dict[str, T]:
 
 def _without(words: set[str], name: str) -> object:
     return tuple(word for word in parsed(name).rest if word.isdigit() or word not in words) or name
+
+
+def shortest_endings(paths: Iterable[str]) -> dict[str, str]:
+    """For each path, its shortest ending that tells it from the others."""
+    parts = {path: tuple(path.partition("::")[0].split("/")) for path in paths}
+    counts = Counter(own[-n:] for own in parts.values() for n in range(1, len(own)))
+    endings = {
+        path: next((own[-n:] for n in range(1, len(own)) if counts[own[-n:]] == 1), (path,))
+        for path, own in parts.items()
+    }
+    return {path: "/".join(ending) for path, ending in endings.items()}

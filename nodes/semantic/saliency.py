@@ -9,8 +9,16 @@ from lfgraph.network.files import Backbone, HeadFile, find_backbone, find_head
 from lfgraph.nodes.dims import Array, InputRgb, Shape
 
 
-@node(files={"model": find_backbone, "trained": find_head})
-def semantic_map(picture: InputRgb, shape: Shape, model: Backbone, trained: HeadFile) -> Array:
+def _most_workers(memory: int, *, device: str = "auto") -> int:
+    from lfgraph.network.devices import workers_that_fit
+
+    return workers_that_fit(device, memory)
+
+
+@node(files={"model": find_backbone, "trained": find_head}, most_workers=_most_workers)
+def semantic_map(
+    picture: InputRgb, shape: Shape, model: Backbone, trained: HeadFile, *, device: str = "auto"
+) -> Array:
     """The probability that a pixel belongs to a salient object, from colour alone.
 
     `backbone` is a model on the Hugging Face hub or a folder; `head` is a file that
@@ -26,6 +34,9 @@ def semantic_map(picture: InputRgb, shape: Shape, model: Backbone, trained: Head
         The model that `backbone` names.
     trained : HeadFile
         The file that `head` names.
+    device : str
+        "cpu", "cuda", "cuda:N" or "mps". "auto" is a GPU where torch finds one. Without a number,
+        the workers of a machine take its GPUs in turn.
     backbone : str
         A DINOv2 model on the Hugging Face hub, or a folder.
     head : str, optional
@@ -36,8 +47,9 @@ def semantic_map(picture: InputRgb, shape: Shape, model: Backbone, trained: Head
     semantic_map : ndarray (y, x), float32
         The network's probability, in [0, 1].
     """
-    from lfgraph.network.inference import device_of, logits_of
+    from lfgraph.network.devices import device_of
+    from lfgraph.network.inference import logits_of
 
     if (picture == picture[0, 0]).all():  # the network would answer with its prior
         return np.zeros(shape)
-    return expit(resize(logits_of(picture, model, trained, device_of("auto")), shape))
+    return expit(resize(logits_of(picture, model, trained, device_of(device)), shape))

@@ -1,0 +1,166 @@
+"""One cache of nodes' outputs, by the keys of their steps, in memory or in a folder."""
+
+import json
+import os
+import re
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lfgraph.errors import InputError
+from lfgraph.files.place import PathLike, Place
+
+MEMORY_LIMIT, FOLDER_LIMIT = 2**30, 10 * 2**30
+ABANDONED_SECONDS = 3600
+_TAG = b"Signature: 8a477f597d28d172789f06886806bc55\n"  # backup tools know this file
+_ENTRY = re.compile(r"\w+-[0-9a-f]{32}\.npz")
+#: The (message, is_warning) pairs of each step that led to a value.
+Notes = Mapping[str, list[tuple[str, bool]]]
+
+
+class Memory:
+    """The entries that were used last, up to some bytes."""
+
+    def __init__(self) -> None:
+        self._entries: OrderedDict[str, tuple[np.ndarray, Notes]] = OrderedDict()
+        self._lock, self._bytes = threading.Lock(), 0
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._entries
+
+    def get(self, key: str) -> tuple[np.ndarray, Notes] | None:
+        with self._lock:
+            if key in self._entries:
+                self._entries.move_to_end(key)
+            return self._entries.get(key)
+
+    def put(self, key: str, value: np.ndarray, notes: Notes, limit: int) -> None:
+        with self._lock:
+            if key not in self._entries and value.nbytes <= limit:
+                self._entries[key] = (value, notes)
+                self._bytes += value.nbytes
+            while self._bytes > limit:
+                self._bytes -= self._entries.popitem(last=False)[1][0].nbytes
+
+    def __reduce__(self) -> Any:
+        return "PROCESS_MEMORY" if self is PROCESS_MEMORY else (Memory, ())
+
+
+PROCESS_MEMORY = Memory()
+_unchecked_bytes: dict[str, int] = {}  # that this process has written to a folder since it trimmed
+
+
+@dataclass(frozen=True)
+class Cache:
+    """A cache of every node's output, so that after an edit only what follows it runs.
+
+    Wherever a function takes `cache`, True is short for `Cache()` and a path for `Cache(path)`.
+    An entry is found only for the same code, parameters, libraries and input files.
+
+    Parameters
+    ----------
+    folder : path, optional
+        Any number of processes may share it. Without one, each process keeps its own in memory.
+    limit : int, optional
+        In bytes. By default, 10 GiB in a folder and 1 GiB in memory. Beyond it, entries that are
+        large and have not been used for long are dropped.
+    only : frozenset of str, optional
+        The outputs to keep; by default, all.
+
+    Examples
+    --------
+    >>> graph, scene = lfgraph.graphs.multicue(), lfgraph.demo_scene(side=64, grid=3)
+    >>> cache = lfgraph.Cache("cache", limit=2**30)
+    >>> first = graph.compute(scene, cache=cache)
+    >>> quick = graph.set("weights", color=0.1).compute(scene, cache=cache)  # it runs no flow
+    """
+
+    folder: PathLike | None = None
+    limit: int | None = None
+    only: frozenset[str] | None = None
+    memory: Memory = PROCESS_MEMORY
+
+    def __post_init__(self) -> None:
+        if self.limit is not None and self.limit <= 0:
+            raise InputError("a cache's limit must be above 0.")
+        if self.folder is not None:
+            if not (place := Place.at(self.folder)).is_local or os.path.isfile(place.path):
+                raise InputError(f"{place}: a cache needs a folder on a local or shared disk.")
+            object.__setattr__(self, "folder", place.path)  # workers have another working folder
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.memory if self.folder is None else os.path.exists(self._path(key))
+
+    def get(self, key: str) -> tuple[np.ndarray, Notes] | None:
+        """A damaged entry, which its zip's checksum gives away, counts as absent."""
+        if self.folder is None:
+            return self.memory.get(key)
+        try:
+            with open(self._path(key), "rb") as file, np.load(file) as entry:
+                value, (own_key, notes) = entry["value"], json.loads(entry["notes"].tobytes())
+        except Exception:  # NumPy and zipfile raise many kinds
+            return None
+        with suppress(OSError):
+            os.utime(self._path(key))
+        return (
+            (value, {k: [*map(tuple, own)] for k, own in notes.items()}) if own_key == key else None
+        )
+
+    def put(self, key: str, value: np.ndarray, notes: Notes) -> None:
+        if self.folder is None:
+            self.memory.put(key, value, notes, self.limit or MEMORY_LIMIT)
+            return
+        folder, limit = os.fspath(self.folder), self.limit or FOLDER_LIMIT
+        if value.nbytes > limit / 2:
+            return
+        # A full or read-only disk costs time, and no result.
+        with suppress(OSError), Place.at(self._path(key)).staging() as staged:
+            if not os.path.exists(folder):  # in a folder of the user's, it would hide their files
+                Place.at(f"{folder}/CACHEDIR.TAG").write(_TAG)
+            os.makedirs(staged.parent.path, exist_ok=True)
+            with open(staged.path, "wb") as file:
+                text = np.frombuffer(json.dumps([key, notes]).encode(), np.uint8)
+                np.savez(file, value=value, notes=text, allow_pickle=False)
+                _unchecked_bytes[folder] = _unchecked_bytes.get(folder, limit) + file.tell()
+            os.replace(staged.path, self._path(key))
+            if _unchecked_bytes[folder] > limit / 32:
+                _unchecked_bytes[folder] = 0
+                _trim(Path(folder, ".entries"), limit * 7 // 8)
+
+    def _path(self, key: str) -> str:
+        return f"{self.folder}/.entries/{key}.npz"
+
+
+CacheLike = Cache | PathLike | bool | None
+
+
+def as_cache(cache: CacheLike) -> Cache | None:
+    if isinstance(cache, bool):
+        return Cache() if cache else None
+    return cache if cache is None or isinstance(cache, Cache) else Cache(cache)
+
+
+def _trim(folder: Path, room: int) -> None:
+    """Size counts beside age, so that a pass over a large data set keeps its flows and maps."""
+    entries, now = [], time.time()
+    for entry in os.scandir(folder):
+        with suppress(FileNotFoundError):  # another process may be trimming too
+            size, age = entry.stat().st_size, now - entry.stat().st_mtime
+            if _ENTRY.fullmatch(entry.name):
+                entries.append((size * (max(age, 0) + 1), size, entry.path))
+            elif entry.name.endswith(".part") and age > ABANDONED_SECONDS:
+                os.remove(entry.path)
+    total = sum(size for _, size, _ in entries)
+    for _, size, path in sorted(entries, reverse=True):
+        if total <= room:
+            break
+        total -= size
+        with suppress(FileNotFoundError):
+            os.remove(path)

@@ -1,0 +1,50 @@
+"""A graph under every combination of some parameters' values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from lfgraph.core.plan import Plan
+from lfgraph.core.program import Program
+from lfgraph.scenes.scene import Scene
+
+Combination = tuple[int, ...]  # for each sweep, the index of its value
+
+
+class Sweep(NamedTuple):
+    node: str
+    parameter: str
+    values: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Programs:
+    """`sweeps` are by the names of their dims. A graph without any has one program, under ()."""
+
+    programs: Mapping[Combination, Program]
+    sweeps: Mapping[str, Sweep]
+    size: int
+
+    def plans(self, scene: Scene) -> "Plans":
+        return Plans(self, scene)
+
+
+class Plans(dict[Combination, Plan]):
+    """A scene's plans, made when they are asked for. They share every step that they can."""
+
+    def __init__(self, programs: Programs, scene: Scene) -> None:
+        self._programs, first = programs, next(iter(programs.programs))
+        self.first = self[first] = Plan(programs.programs[first], scene, programs.size)
+
+    def __missing__(self, combination: Combination) -> Plan:
+        self[combination] = self.first.with_program(self._programs.programs[combination])
+        return self[combination]
+
+    def swept_dims(self, name: str) -> tuple[str, ...]:
+        """The sweeps that an output of this scene comes after."""
+        sweeps = self._programs.sweeps
+        before = self.first.ancestors(name) if sweeps else ()
+        return tuple(dim for dim, sweep in sweeps.items() if sweep.node in before)
+
+    def at(self, indices: Mapping[str, int]) -> Plan:
+        return self[tuple(indices.get(dim, 0) for dim in self._programs.sweeps)]

@@ -1,0 +1,79 @@
+"""Scores of maps that are lazy arrays."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from lfgraph.core.labelled.data_set import TRUTH
+from lfgraph.core.labelled.display import PLANES
+from lfgraph.errors import InputError
+from lfgraph.evaluate import scores
+
+_EXAMPLE = scores.score(np.eye(2), np.eye(2, dtype=bool))
+
+
+def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) -> xr.Dataset:
+    """Score maps lazily, along whatever other dims they have, such as `scene` and those of sweeps.
+
+    Parameters
+    ----------
+    maps : Dataset or DataArray
+        What `Graph.bind` gives for a data set, or `Run.to_dataset`; or any maps in [0, 1].
+    truth : DataArray, optional
+        The masks, at any size. By default, the Dataset's variable `truth`.
+
+    Returns
+    -------
+    Dataset
+        The scores of `score_maps`, each in [0, 1]. They are NaN where a scene has no mask.
+
+    Examples
+    --------
+    >>> scenes = lfgraph.open_dataset([lfgraph.demo_scene(side=64, grid=3, seed=n) for n in (1, 2)])
+    >>> swept = lfgraph.graphs.multicue().sweep("regions", region_size=[20, 60]).bind(scenes)
+    >>> lfgraph.score(swept)["s_measure"].mean("scene").compute().dims
+    ('region_size',)
+    """
+    if truth is None:
+        if not isinstance(maps, xr.Dataset) or TRUTH not in maps:
+            raise InputError("there are no masks; give them as `truth`, such as scene['mask'].")
+        truth = maps[TRUTH]
+    maps = maps["saliency"] if isinstance(maps, xr.Dataset) else maps
+    truth = truth.rename(
+        {k: v for k, v in zip(_plane(truth), ("truth_y", "truth_x"), strict=True) if k != v}
+    )
+    found = xr.apply_ufunc(
+        _scores,
+        maps,
+        truth,
+        input_core_dims=[_plane(maps), _plane(truth)],
+        output_core_dims=[["threshold"] * np.ndim(value) for value in _EXAMPLE.values()],
+        vectorize=True,
+        dask="parallelized",
+        output_dtypes=[float] * len(_EXAMPLE),
+        keep_attrs=False,
+        dask_gufunc_kwargs={"output_sizes": {"threshold": scores.LEVELS}, "allow_rechunk": True},
+    )
+    return xr.Dataset(
+        dict(zip(_EXAMPLE, found, strict=True)), {"threshold": np.arange(scores.LEVELS)}
+    )
+
+
+def _plane(array: xr.DataArray) -> tuple[str, str]:
+    for plane in PLANES.items():
+        if {*plane} <= {*array.dims}:
+            return plane
+    raise InputError(f"an array with the dims {array.dims} is no map or mask.")
+
+
+def _scores(saliency: np.ndarray, mask: np.ndarray) -> tuple[Any, ...]:
+    saliency, mask = _unpadded(saliency), _unpadded(mask)
+    if not (saliency.size and mask.size):
+        return tuple(np.nan * value for value in _EXAMPLE.values())
+    return tuple(scores.score(saliency, mask).values())
+
+
+def _unpadded(plane: np.ndarray) -> np.ndarray:
+    is_there = ~np.isnan(plane)
+    return plane[: is_there.any(axis=1).sum(), : is_there.any(axis=0).sum()]

@@ -1,0 +1,106 @@
+"""A data set and a sweep are dims of one lazy Dataset."""
+
+import numpy as np
+import pytest
+import xarray as xr
+from scenes import disc, focal_slices, save, write_rgbd_set
+
+import lfgraph
+from lfgraph import GraphError, open_dataset
+from lfgraph.graphs import multicue
+
+
+@pytest.fixture
+def scenes(tmp_path):
+    """Two sets of different sizes; one scene lacks depth, and one has a stack."""
+    write_rgbd_set(tmp_path / "all/small", 2, ["a", "b"], (40, 50))
+    write_rgbd_set(tmp_path / "all/large", 2, ["c", "d"])
+    (tmp_path / "all/small/depth/b.png").unlink()
+    for index, frame in enumerate(focal_slices(disc(1)[0], 3)):
+        save(tmp_path / f"all/large/focal_stack/d/{index}.png", frame)
+    return open_dataset(tmp_path / "all")
+
+
+def test_selecting_a_scene_runs_that_scene_only_and_once(scenes, calls):
+    data = multicue().bind(scenes)
+    repr(data)
+    assert not calls and data["set"].sel(scene="a") == "small"
+    found = data[["depth", "saliency", "fusion"]].sel(scene="c").compute()
+    assert calls.count("regions") == calls.count("depth") == 1
+    assert np.array_equal(found["saliency"], multicue().compute(scenes["c"]))
+
+
+def test_what_is_smaller_or_absent_is_nan(scenes):
+    data = multicue().bind(scenes)[["all_focus", "depth", "contrast", "truth"]].compute()
+    assert np.array_equal(data["all_focus"].sel(scene="a")[:40, :50], disc(0, (40, 50))[0])
+    assert data["all_focus"].sel(scene="a")[40:].isnull().all()
+    assert (
+        data["depth"].sel(scene="b").isnull().all()
+        and data["truth"].sel(scene="c").sum() == disc(0)[2].sum()
+    )
+    has = data["contrast"].notnull().any(("y", "x")).to_pandas()
+    assert has.loc["b"].to_dict() == {"color": True, "depth": False, "focusing_flow": False}
+    assert has.loc["d"].all()
+
+
+def test_xarray_groups_reduces_and_writes_it(scenes, tmp_path, client):
+    data = multicue().bind(scenes, shape=(32, 32))[["saliency", "depth", "all_focus", "regions"]]
+    assert dict(data.sizes) == {"scene": 4, "y": 32, "x": 32, "channel": 3}
+    assert data["all_focus"].dtype == np.uint8
+    mean = data["saliency"].groupby("set").mean()
+    assert mean.chunks and np.allclose(
+        mean.sel(set="small").compute(scheduler=client),
+        data["saliency"].sel(scene=["a", "b"]).mean("scene"),
+    )
+    data.to_zarr(tmp_path / "all.zarr")
+    xr.testing.assert_equal(xr.open_zarr(tmp_path / "all.zarr").compute(), data.compute())
+
+
+def test_an_unreadable_scene_is_named_and_raises_alone(rgbd):
+    (rgbd / "RGB/s1.png").write_bytes(b"")
+    data = multicue().bind(open_dataset(rgbd))
+    assert "s1.png" in data.attrs["unreadable"] and data["saliency"].sel(scene="s0").max() == 1
+    with pytest.raises(lfgraph.InputError, match=r"s1\.png"):
+        data["saliency"].sel(scene="s1").compute()
+
+
+def test_a_run_offers_the_same_view_and_the_same_scores(run, scenes, out):
+    run(inputs=scenes, keep=["depth", "contrast"])
+    live, stored = multicue().bind(scenes).sortby("scene"), lfgraph.open_run(out).to_dataset()
+    for name in ("depth", "contrast", "truth"):
+        xr.testing.assert_equal(stored[name].compute(), live[name].compute())
+    expected = lfgraph.score_maps(out).isel(method=0)
+    for data in (live, stored):
+        scores = lfgraph.score(data)
+        assert scores["mae"].chunks and np.allclose(scores["s_measure"], expected["s_measure"])
+    assert np.allclose(lfgraph.summarize(scores)["f"], lfgraph.summarize(expected)["f"])
+
+
+def test_a_sweep_shares_all_before_its_node(small, calls):
+    scene = lfgraph.scene_from_arrays(views=small.views[:3, :3])
+    swept = multicue().sweep("regions", region_size=[60, 120]).sweep("weights", depth=[0, 0.3, 1])
+    result = swept.bind(scene)
+    assert result["saliency"].dims[:2] == ("region_size", "weights_depth")
+    assert result["contrast"].dims[0] == "region_size" and result["depth"].dims == ("y", "x")
+    result["saliency"].compute()
+    assert (calls.count("disparity"), calls.count("regions"), calls.count("fusion")) == (1, 2, 6)
+
+
+def test_a_sweep_may_change_a_length(small):
+    stacks = (
+        multicue().sweep("focal_planes", slices=[3, 5]).bind(small.views[:3, :3])["focal_stack"]
+    )
+    assert stacks.notnull().any(("y", "x", "channel")).sum("focus").values.tolist() == [3, 5]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda g: g.sweep("regions", region_size=100), "takes a list"),
+        (lambda g: g.sweep("regions", region_size=[100, "big"]), "takes int"),
+        (lambda g: g.sweep("regions", region_size=[100]).compute(disc(0)[0]), "use bind"),
+    ],
+)
+def test_a_wrong_sweep_is_named(call, message):
+    with pytest.raises(GraphError, match=message):
+        call(multicue())

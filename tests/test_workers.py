@@ -1,0 +1,122 @@
+"""Adaptive clusters, resources, GPUs, and the workers of a DataLoader."""
+
+import subprocess
+import sys
+import time
+
+import pytest
+from distributed import Client, LocalCluster
+from scenes import wait_until, write_rgbd_set
+from test_semantic import needs_torch
+
+import lfgraph
+from lfgraph.graphs import scene_graph, semantic
+
+IN_PROCESS = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "threads_per_worker": 1}
+IN_PROCESS |= {"dashboard_address": "127.0.0.1:0"}
+
+
+def test_an_adaptive_cluster_grows_and_shrinks_with_the_work(tmp_path, out):
+    def saliency(depth):
+        time.sleep(0.6)
+        return depth
+
+    scenes = write_rgbd_set(tmp_path / "set", 40, shape=(20, 20))
+    with (
+        LocalCluster(n_workers=0, **IN_PROCESS) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        adaptive = cluster.adapt(minimum=0, maximum=4, interval="100ms", wait_count=2)
+        done = lfgraph.run_dataset(scene_graph().add(saliency), scenes, out, client=client)
+        assert len(done.computed) == 40
+        assert max(entry.get("n", 0) for _, entry in adaptive.log) == 4
+        wait_until(lambda: not cluster.scheduler.workers, 30)
+
+
+@pytest.mark.parametrize("count", [1, 4])
+def test_a_node_runs_only_where_its_resources_are(tmp_path, out, count):
+    @lfgraph.node(resources={"GPU": 1})
+    def saliency(depth):
+        return depth
+
+    scenes, where = write_rgbd_set(tmp_path / "set", count), set()
+    with (
+        LocalCluster(n_workers=1, **IN_PROCESS) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        (plain,) = cluster.worker_spec.values()
+        cluster.worker_spec["gpu"] = {
+            **plain,
+            "options": plain["options"] | {"resources": {"GPU": 1}},
+        }
+        cluster.scale(2), client.wait_for_workers(2)
+        for name, worker in cluster.workers.items():
+            start = worker.stream_handlers["compute-task"]
+            worker.stream_handlers["compute-task"] = lambda name=name, start=start, **message: (
+                message["key"][0] in ("saliency", "scenes") and where.add(name),
+                start(**message),
+            )[1]
+        assert not lfgraph.run_dataset(
+            scene_graph().add(saliency), scenes, out, client=client
+        ).failed
+    assert where == {"gpu"}
+
+
+@pytest.fixture
+def two_gpus(monkeypatch):
+    import torch
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda gpu: ((4, 8)[gpu] * 2**30, 8 * 2**30))
+
+
+@needs_torch
+def test_workers_take_the_gpus_in_turn_and_no_more_start_than_fit(two_gpus, monkeypatch, tmp_path):
+    from lfgraph.network import devices
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    turns = [devices._turn.__wrapped__() for _ in range(3)]  # as three processes would
+    assert [number for number, _ in turns] == [0, 1, 2]
+    monkeypatch.setattr(devices, "_turn", lambda: turns[1])
+    assert (
+        str(devices.device_of("auto")) == "cuda:1" and str(devices.device_of("cuda:0")) == "cuda:0"
+    )
+    fitting = {
+        device: semantic().set("semantic_map", device=device).compile().most_workers(64 * 2**30)
+        for device in ("auto", "cuda:1", "cpu")
+    }
+    assert fitting == {"auto": 4, "cuda:1": 5, "cpu": 32}
+
+
+@needs_torch
+def test_running_out_of_gpu_memory_is_one_line(run, monkeypatch):
+    import torch
+
+    def full(*given):
+        raise torch.cuda.OutOfMemoryError("CUDA out of memory. Tried to allocate ...\n" * 9)
+
+    monkeypatch.setattr("lfgraph.network.inference._load_backbone", full)
+    assert set(run("semantic").failed.values()) == {
+        "semantic_map: the GPU is out of memory; use fewer --workers, or --device cpu."
+    }
+
+
+@needs_torch
+def test_a_data_loader_with_workers_after_a_look_in_the_parent(tmp_path):
+    script = """
+import lfgraph, torch
+for seed, slices in ((1, 3), (2, 5)):
+    scene = lfgraph.demo_scene(side=300 + 40 * seed, grid=5, seed=seed)
+    stack = scene.light_field.values[2, :slices, 0]
+    scene = lfgraph.scene_from_arrays(focal_stack=stack, mask=scene["mask"])
+    lfgraph.save_scene(scene, f"set/{seed}.zarr")
+names = ["all_focus", "depth", "focal_stack", "regions", "mask"]
+data = lfgraph.torch_dataset("set", names, shape=(32, 48))
+first = data[0]
+(batch,) = torch.utils.data.DataLoader(data, batch_size=2, num_workers=2, timeout=60)
+assert batch["focal_stack"].shape == (2, 5, 3, 32, 48) and not batch["focal_stack"][0, 3:].any()
+assert torch.equal(batch["depth"][0], first["depth"]) and batch["regions"].dtype == torch.int64
+assert batch["mask"].unique().tolist() == [0, 1] and 0.2 < batch["all_focus"].mean() < 0.8
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env={}, check=True, timeout=120)
