@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
-from workloads import hfut_parts, small_scenes, stores, unit
+from workloads import hfut_parts, peak_megabytes, small_scenes, stores, unit
 
 import lfgraph
 from lfgraph.engine.cluster import Cluster
@@ -35,11 +35,6 @@ def wall(job, scenes, out, client):
     result = job("multicue", scenes, out, client=client, force=True, progress=False)
     assert not result.failed, result.failed
     return time.perf_counter() - start
-
-
-def peak_megabytes(pid):
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
 
 
 def scene(scratch, count=12):
@@ -98,22 +93,20 @@ def growth(scratch):
     few, many = (
         _in_new_process(small_scenes(scratch / str(count), count), scratch) for count in (200, 2000)
     )
-    for name in few:
+    for name in (name for name in few if "CPU" not in name):
         change = f"{few[name]:.0f} to {many[name]:.0f}, {many[name] / few[name] - 1:+.0%}"
+        yield f"{name}, from 200 to 2,000 small scenes", change, "under +25%"
+    large = _in_new_process(stores(scratch / "large", 200), scratch)
+    one = 1000 * unit(*hfut_parts()["views"][3, 3:5])
+    for kind, found in (("a small scene", many), ("a light field", large)):
+        costs = [found[f"{part} CPU, ms a scene"] for part in ("scheduler", "client")]
         yield (
-            f"{name}, from 200 to 2,000 small scenes",
-            change,
-            None if "CPU" in name else "under +25%",
+            f"client and scheduler CPU for {kind}",
+            f"{sum(costs) / one:.4f} units",
+            "0.004 or less",
         )
-    large = _in_new_process(stores(scratch / "large", 12), scratch)
-    for part in ("scheduler", "client"):
-        cost = large[f"{part} CPU, ms a scene"]
-        fed = large["time, ms a scene"] / cost
-        yield (
-            f"{part} CPU for an HFUT-size scene",
-            f"{cost:.0f} ms, enough for {fed:.0f} workers",
-            None,
-        )
+        fed = found["time, ms a scene"] / sum(costs)
+        yield f"workers that one core feeds, each with {kind}", f"{fed:.0f}", None
 
 
 def _in_new_process(inputs, scratch):

@@ -1,6 +1,7 @@
 """Print the tables of docs/performance.md. Linux only; run it on an idle machine.
 
-python benchmarks/run.py [scene] [scaling] [graphs] [startup] [workers] [growth] [search]
+python benchmarks/run.py [scene] [scaling] [graphs] [startup] [binding] [cache] [workers]
+    [growth] [search]
 """
 
 import os
@@ -11,6 +12,7 @@ from pathlib import Path
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
     os.environ[name] = "1"
 
+import lazily  # noqa: E402
 import on_a_cluster  # noqa: E402
 import one_scene  # noqa: E402
 import pandas as pd  # noqa: E402
@@ -22,6 +24,8 @@ SECTIONS = {
     "scaling": one_scene.scaling,
     "graphs": one_scene.graphs,
     "startup": one_scene.startup,
+    "binding": lazily.binding,
+    "cache": lazily.cache,
     "workers": on_a_cluster.workers,
     "growth": on_a_cluster.growth,
     "search": on_a_cluster.search,

@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from statistics import median
 
 import cv2
@@ -39,6 +40,11 @@ def one_core():
     finally:
         for thread in map(int, os.listdir("/proc/self/task")):
             os.sched_setaffinity(thread, cores)
+
+
+def peak_megabytes(pid):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
 
 
 def unit(first, second):
