@@ -1,10 +1,13 @@
-"""A light field with known answers, rendered from the photographs that scikit-image ships."""
+"""Light fields with known answers."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, get_args
 
 import cv2
 import numpy as np
 
+from lfgraph.errors import InputError, unknown
+from lfgraph.light_fields.layers import NOMINAL_SIDE, Family, Layer, demo_layers, family_layers
 from lfgraph.scenes.arrays import scene_from_arrays
 from lfgraph.scenes.scene import Scene
 
@@ -17,40 +20,56 @@ class Rendering(NamedTuple):
     disparity: np.ndarray
 
 
-class _Layer(NamedTuple):
-    colors: np.ndarray
-    alpha: np.ndarray
-    disparity: float  # px a step, at 328 px
-    is_salient: bool = False
+def render(
+    *, side: int = 328, grid: int = 7, objects: int = 1, seed: int = 0, family: Family | None = None
+) -> Rendering:
+    """The demo's scene, or one of a family."""
+    return rendered(
+        family_layers(family, side, seed) if family else demo_layers(side, objects, seed), grid
+    )
 
 
-def render(*, side: int = 328, grid: int = 7, objects: int = 1, seed: int = 0) -> Rendering:
-    """Flat layers at different depths: a wall, a hedge, and one or two objects before them.
-
-    The layers move by their disparity from view to view, and hide those behind. A `seed`
-    other than 0 moves the objects about.
-    """
-    layers = _layers(side, objects, seed)
+def rendered(layers: Sequence[Layer], grid: int) -> Rendering:
+    """Each layer moves by its disparity from view to view, and hides the earlier ones."""
+    side = len(layers[0].alpha)
     views = np.empty((grid, grid, side, side, 3), np.uint8)
     for s, t in np.ndindex(grid, grid):
-        view = np.zeros((side, side, 3), np.float32)
-        for layer in layers:
-            step = -layer.disparity * side / 328
-            shift = np.array([[1, 0, step * (t - grid // 2)], [0, 1, step * (s - grid // 2)]])
-            colors, alpha = (
-                cv2.warpAffine(part, shift, (side, side), borderMode=cv2.BORDER_REFLECT)
-                for part in layer[:2]
-            )
-            view = cv2.blendLinear(colors, view, alpha, 1 - alpha)
-        views[s, t] = np.rint(view)
+        views[s, t] = np.rint(_seen(layers, s - grid // 2, t - grid // 2))
     mask, disparity = np.zeros((side, side), bool), np.zeros((side, side), np.float32)
     for layer in layers:
-        mask[layer.alpha > 0.5] = layer.is_salient
-        disparity[layer.alpha > 0.5] = layer.disparity * side / 328
+        y, x = np.nonzero(layer.alpha > 0.5)
+        mask[y, x], disparity[y, x] = layer.is_salient, _plane(layer) @ [x, y, np.ones_like(x)]
     return Rendering(views, mask, disparity)
 
 
-def demo_scene(*, side: int = 328, grid: int = 7, objects: int = 1, seed: int = 0) -> Scene:
+def mask_of_view(layers: Sequence[Layer], down: int, across: int) -> np.ndarray:
+    """The true mask of the view that lies some steps from the centre."""
+    marked = [one._replace(colors=np.full_like(one.colors, one.is_salient)) for one in layers]
+    return _seen(marked, down, across)[..., 0] > 0.5
+
+
+def _seen(layers: Sequence[Layer], down: int, across: int) -> np.ndarray:
+    view = np.zeros_like(layers[0].colors)
+    for layer in layers:
+        shift = np.eye(2, 3) - np.outer([across, down], _plane(layer))
+        colors, alpha = (
+            cv2.warpAffine(part, shift, view.shape[:2], borderMode=cv2.BORDER_REFLECT)
+            for part in layer[:2]
+        )
+        view = cv2.blendLinear(colors, view, alpha, 1 - alpha)
+    return view
+
+
+def _plane(layer: Layer) -> np.ndarray:
+    """(a, b, c) of the layer's disparity a*x + b*y + c."""
+    down, across = layer.slant
+    corner = (layer.disparity - (down + across) / 2) * len(layer.alpha)
+    return np.array([across, down, corner]) / NOMINAL_SIDE
+
+
+def demo_scene(
+    *, side: int = 328, grid: int = 7, objects: int = 1, seed: int = 0, family: Family | None = None
+) -> Scene:
     """Render a light field with a known mask: a wall, a hedge, and objects before them.
 
     Parameters
@@ -62,6 +81,10 @@ def demo_scene(*, side: int = 328, grid: int = 7, objects: int = 1, seed: int = 
     objects : {1, 2}
     seed : int
         Any but 0 moves the objects about, and becomes part of the scene's name.
+    family : {"plain", "camouflaged", "poster", "occluded"}, optional
+        In place of that scene, one object of a random shape before a wall. A camouflaged one has
+        the wall's texture. With a poster, a second object is only printed on the wall. An occluded
+        one is slanted, and stands behind a pole.
 
     Returns
     -------
@@ -72,8 +95,10 @@ def demo_scene(*, side: int = 328, grid: int = 7, objects: int = 1, seed: int = 
     >>> lfgraph.demo_scene(side=64, grid=5)
     <Scene 'demo': 5x5 views of 64x64 uint8, mask of 64x64 uint8>
     """
-    views, mask, _ = render(side=side, grid=grid, objects=objects, seed=seed)
-    return scene_from_arrays(views=views, mask=mask, name=f"demo{seed or ''}")
+    if family not in (None, *get_args(Family)):
+        raise InputError(unknown("family", str(family), get_args(Family)))
+    views, mask, _ = render(side=side, grid=grid, objects=objects, seed=seed, family=family)
+    return scene_from_arrays(views=views, mask=mask, name=f"{family or 'demo'}{seed or ''}")
 
 
 def stereo_demo_scene() -> tuple[Scene, np.ndarray]:
@@ -82,35 +107,3 @@ def stereo_demo_scene() -> tuple[Scene, np.ndarray]:
 
     left, right, disparity = stereo_motorcycle()
     return scene_from_arrays(left=left, right=right, name="motorcycle"), disparity
-
-
-def _layers(side: int, objects: int, seed: int) -> list[_Layer]:
-    from skimage import data
-
-    def fitted(picture: np.ndarray, size: tuple[int, int] = (side, side)) -> np.ndarray:
-        return cv2.resize(picture, size, interpolation=cv2.INTER_AREA).astype(np.float32)
-
-    def tinted(grey: np.ndarray, tint: tuple[float, ...]) -> np.ndarray:
-        return fitted(grey)[..., None] * np.array(tint, np.float32)
-
-    y, x = (np.indices((side, side), np.float32) + 0.5) / side
-    hedge = np.clip((y - 0.62 - 0.04 * np.sin(9 * x) - 0.012 * np.sin(41 * x)) * side, 0, 1)
-    layers = [
-        _Layer(tinted(data.brick(), (0.95, 1.0, 1.1)), np.ones_like(y), -0.8),
-        _Layer(tinted(data.grass(), (0.55, 0.85, 0.45)), hedge, -0.3),
-    ]
-    cat, cup = data.chelsea()[20:290, 100:400], data.coffee()[10:240, 165:420]
-    things = [(cat, (0.52, 0.47), 0.25, 1.0)]
-    if objects > 1:
-        things = [(cup, (0.36, 0.73), 0.15, 0.3), (cat, (0.6, 0.3), 0.18, 1.2)]
-    moves = np.random.default_rng(seed).uniform(-0.08, 0.08, (2, 2)) * bool(seed)
-    for (photo, centre, radius, disparity), move in zip(things, moves, strict=False):
-        row, column = np.add(centre, move).tolist()
-        width = max(2, round(2.2 * radius * side))
-        place = np.array([[1, 0, column * side - width / 2], [0, 1, row * side - width / 2]])
-        colors = cv2.warpAffine(
-            fitted(photo, (width, width)), place, (side, side), borderMode=cv2.BORDER_REFLECT
-        )
-        alpha = np.clip((radius - np.hypot(y - row, x - column)) * side + 0.5, 0, 1)
-        layers.append(_Layer(colors, alpha, disparity, is_salient=True))
-    return layers
