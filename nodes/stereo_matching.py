@@ -6,7 +6,8 @@ import numpy as np
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.image.depth_values import filled
-from lfgraph.image.scaling import eight_bit
+from lfgraph.image.flow import dis_flows
+from lfgraph.image.scaling import border_band, eight_bit
 from lfgraph.nodes._filters.smoothing import weighted_domain_transform
 from lfgraph.nodes.dims import GRID, Array, Shape
 from lfgraph.scenes.frames import Frames
@@ -90,17 +91,34 @@ def stereo_search(stereo_pair: Array) -> Array:
         disparities, disparities - gap
     )
     disparities = disparities[company >= min(4, company.max())]
-    across, down = (
-        np.ptp(np.quantile(values, [0.01, 0.99]))
-        for values in (disparities, (place @ plane - drop)[agree])
-    )
-    if across < max(LEAST_SPREAD, 1.5 * down):  # noise scatters matches both ways alike
-        note("the two pictures show no parallax; only colour is used", warning=True)
-        return np.array([np.median(disparities)] * 2 + [*plane])
+    if not _shows_parallax(disparities, (place @ plane - drop)[agree]):
+        # All corners may lie on a rough wall, and none on the smooth object before it.
+        disparities, drops = _dense_matches(stereo_pair, np.median(disparities), plane)
+        if not _shows_parallax(disparities, drops, 2):
+            note("the two pictures show no parallax; only colour is used", warning=True)
+            return np.array([np.median(disparities)] * 2 + [*plane])
     margin = 0.15 * np.ptp(disparities) + 2
-    low, high = disparities[0] - margin, disparities[-1] + margin
+    low, high = disparities.min() - margin, disparities.max() + margin
     note(f"disparity is searched from {low:.0f} to {high:.0f} px, {np.median(drop):.1f} px lower")
     return np.array([low, high, *plane])
+
+
+def _shows_parallax(disparities: Array, drops: Array, caution: float = 1) -> bool:
+    """Noise scatters matches both ways alike."""
+    across, down = (np.ptp(np.quantile(values, [0.01, 0.99])) for values in (disparities, drops))
+    return bool(across >= caution * max(LEAST_SPREAD, 1.5 * down))
+
+
+def _dense_matches(pair: Array, disparity: float, plane: Array) -> tuple[Array, Array]:
+    """Disparities and vertical errors by optical flow, where both pictures overlap."""
+    slope_x, slope_y, drop = plane
+    level = np.array([[1, 0, -disparity], [slope_x, 1 + slope_y, drop - slope_x * disparity]])
+    (flow,) = dis_flows([(pair[0], _resampled(pair[1], level, 1, 0))])
+    shape = flow.shape[:2]
+    flow = flow[~border_band(shape, 0.1) & _in_sight(np.full(shape, disparity))]
+    return (
+        (disparity - flow[:, 0], flow[:, 1]) if len(flow) else (np.array([disparity]), np.zeros(1))
+    )
 
 
 def _matched_points(pair: Array) -> tuple[Array, Array]:
