@@ -16,7 +16,14 @@ import lfgraph
 from lfgraph.engine.cluster import Cluster
 
 MOST_NODES = 8
-IDLE_SECONDS = 5  # what a process uses meanwhile is no cost of a scene
+IDLE_SECONDS = 10  # what a process uses meanwhile is no cost of a scene
+#: Dask watches itself many times a second. Beside one worker, that would hide what a scene costs.
+UNWATCHED = {
+    "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False",
+    "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "2s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "10s",
+    "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__GIL__ENABLED": "False",
+}
 
 
 @contextmanager
@@ -96,7 +103,7 @@ def growth(scratch):
     for name in (name for name in few if "CPU" not in name):
         change = f"{few[name]:.0f} to {many[name]:.0f}, {many[name] / few[name] - 1:+.0%}"
         yield f"{name}, from 200 to 2,000 small scenes", change, "under +25%"
-    large = _in_new_process(stores(scratch / "large", 200), scratch)
+    large = _in_new_process(stores(scratch / "large", 100), scratch)
     one = 1000 * unit(*hfut_parts()["views"][3, 3:5])
     for kind, found in (("a small scene", many), ("a light field", large)):
         costs = [found[f"{part} CPU, ms a scene"] for part in ("scheduler", "client")]
@@ -110,7 +117,8 @@ def growth(scratch):
 
 
 def _in_new_process(inputs, scratch):
-    return json.loads(subprocess.check_output([sys.executable, __file__, inputs, scratch]))
+    command = [sys.executable, __file__, inputs, scratch]
+    return json.loads(subprocess.check_output(command, env=os.environ | UNWATCHED))
 
 
 def _cpu_seconds(processes):
