@@ -22,6 +22,7 @@ examples are run as tests. They assume `import lfgraph`, `import numpy as np`, a
 which you may leave out.
 """
 TOPICS = {
+    "One capture": "detect",
     "Scenes": "open_scene scene_from_arrays demo_scene save_scene refocus Scene",
     "Graphs": "Graph graphs.CueGraph node wire note Node regrid Cache",
     "Built-in graphs": " ".join(f"graphs.{n}" for n in lfgraph.graphs.__all__ if n.islower()),
@@ -51,6 +52,7 @@ STAGES = {
     "Colour models": "color_models",
     "Seeds and the random walk": "object_location object_evidence random_walk",
     "The network": "semantic",
+    "What is made from a map": "products",
 }
 
 

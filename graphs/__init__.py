@@ -4,6 +4,7 @@ from lfgraph.graphs.color_models import color_model
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.graphs.dilf import dilf
 from lfgraph.graphs.multicue import multicue
+from lfgraph.graphs.products import with_products
 from lfgraph.graphs.scene import scene_graph
 from lfgraph.graphs.semantic import semantic
 from lfgraph.graphs.stereo import stereo
@@ -19,5 +20,6 @@ __all__ = [
     "semantic",
     "stereo",
     "tang2015",
+    "with_products",
     "zhang2017",
 ]

@@ -3,6 +3,7 @@
 from lfgraph.core.node import wire
 from lfgraph.errors import GraphError, unknown
 from lfgraph.graphs.cues import CueGraph
+from lfgraph.graphs.products import with_products
 from lfgraph.graphs.scene import scene_graph
 from lfgraph.nodes import segmentation
 from lfgraph.nodes.color_models import COLOR_MODELS
@@ -29,9 +30,10 @@ def color_model(name: str) -> CueGraph:
     """
     if name not in COLOR_MODELS:
         raise GraphError(unknown("colour model", name, COLOR_MODELS))
-    return scene_graph().add(
+    graph = scene_graph().add(
         segmentation.color_index,
         segmentation.graph_regions,
         COLOR_MODELS[name],
         wire(enlarged, values="color_saliency"),
     )
+    return with_products(graph)

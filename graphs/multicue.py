@@ -2,6 +2,7 @@
 
 from lfgraph.core.node import wire
 from lfgraph.graphs.cues import CueGraph
+from lfgraph.graphs.products import with_products
 from lfgraph.graphs.scene import scene_graph
 from lfgraph.nodes import flow_cues, fusion, location, refinement, regions
 from lfgraph.nodes.distances import pixel_distance, region_distance
@@ -33,7 +34,7 @@ def multicue() -> CueGraph:
         wire(pixel_distance, "focusing_flow_distance", feature="focusing_flow", evidence="defocus"),
         wire(pixel_distance, "viewing_flow_distance", feature="viewing_flow", evidence="parallax"),
     )
-    return graph.join("cue", **{cue: f"{cue}_distance" for cue in fusion.WITH_VIEWS}).add(
+    graph = graph.join("cue", **{cue: f"{cue}_distance" for cue in fusion.WITH_VIEWS}).add(
         location.proximity,
         location.background,
         location.standing,
@@ -50,3 +51,4 @@ def multicue() -> CueGraph:
         refinement.saturated_product,
         regions.painted,
     )
+    return with_products(graph)

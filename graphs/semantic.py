@@ -1,6 +1,7 @@
 """The learned graph."""
 
 from lfgraph.graphs.cues import CueGraph
+from lfgraph.graphs.products import with_products
 from lfgraph.graphs.scene import scene_graph
 from lfgraph.nodes.semantic import depth_refinement, outline, saliency
 
@@ -18,9 +19,10 @@ def semantic() -> CueGraph:
     >>> "semantic_map" in lfgraph.graphs.semantic()
     True
     """
-    return scene_graph().add(
+    graph = scene_graph().add(
         saliency.semantic_map,
         depth_refinement.depth_trust,
         depth_refinement.depth_refined,
         outline.crisp,
     )
+    return with_products(graph)

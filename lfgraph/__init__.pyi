@@ -26,6 +26,7 @@ from .experiments.tuning import tune as tune
 from .io.search import open_dataset as open_dataset
 from .io.search import open_scene as open_scene
 from .io.store import save_scene as save_scene
+from .jobs.detection import detect as detect
 from .jobs.ingest import ingest as ingest
 from .jobs.maps import run_dataset as run_dataset
 from .jobs.torch_data import TorchDataset as TorchDataset

@@ -73,7 +73,7 @@ def test_edits_leave_the_graph_as_it_was():
         (lambda g: g.add_cue(redness, -0.1), "weights.redness takes float of 0 or more"),
         (lambda g: g.set("regions", region_size=1200.5), "takes int"),
         (lambda g: g.remove("lab"), "unknown input 'lab'"),
-        (lambda g: g.add(wire(redness, lab="mask")), "unknown input 'mask'"),
+        (lambda g: g.add(wire(redness, lab="input_mask")), "unknown input 'input_mask'"),
     ],
 )
 def test_a_wrong_edit_is_named(edit, message):

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn, TypeVar
 
 import typer
 
@@ -13,6 +13,7 @@ from lfgraph._version import __version__
 from lfgraph.errors import LfgraphError, RunStopped, without_secrets
 
 SOME_FAILED, UNUSABLE = 1, 2
+Function = TypeVar("Function", bound=Callable[..., None])
 
 app = typer.Typer(
     help="Find the salient object in light fields, focal stacks, stereo pairs and RGB-D pictures.",
@@ -53,11 +54,11 @@ def stop(message: str, code: int) -> NoReturn:
     raise typer.Exit(code)
 
 
-def command(name: str, **groups: Callable[..., Any]) -> Callable[[Callable[..., None]], None]:
+def command(name: str, **groups: Callable[..., Any]) -> Callable[[Function], Function]:
     """Add a command. Each group is a function whose options the command takes as well; the
     argument of the group's name receives what that function returns."""
 
-    def add(function: Callable[..., None]) -> None:
+    def add(function: Function) -> Function:
         own = {k: p for k, p in inspect.signature(function).parameters.items() if k not in groups}
         taken = {key: inspect.signature(group).parameters for key, group in groups.items()}
 
@@ -80,5 +81,6 @@ def command(name: str, **groups: Callable[..., Any]) -> Callable[[Callable[..., 
         call.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
         call.__annotations__ = {p.name: p.annotation for p in keywords}
         app.command(name, help=inspect.getdoc(function))(call)
+        return function
 
     return add

@@ -8,7 +8,15 @@ from typer import Argument, Option
 
 import lfgraph
 from lfgraph.cli.app import command
-from lfgraph.cli.options import Out, Size, cache_options, data_set, graph_recipe, settings_of
+from lfgraph.cli.options import (
+    Out,
+    Settings,
+    Size,
+    cache_options,
+    data_set,
+    graph_recipe,
+    settings_of,
+)
 from lfgraph.errors import InputError, some
 
 if TYPE_CHECKING:
@@ -65,9 +73,7 @@ def graph(
         Argument(metavar="[NAME]", help="A graph, or file.py:function. None lists them."),
     ] = None,
     out: Annotated[str | None, Option(metavar="FILE.svg", help="Draw it here.")] = None,
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="NODE.PARAMETER=VALUE", help="Set a parameter.")
-    ] = None,
+    settings: Settings = None,
 ) -> None:
     """List a graph's nodes, wiring and parameters, and draw it."""
     from lfgraph.files.own_files import write_own

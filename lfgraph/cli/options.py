@@ -24,6 +24,9 @@ Device = Annotated[
     str | None,
     Option(metavar="cpu|cuda|cuda:N|mps", help="For the network. [default: a GPU if any]"),
 ]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="NODE.PARAMETER=VALUE", help="Set a parameter.")
+]
 Published = Annotated[
     Literal["lfsd", "hfut"] | None, Option(help="Show Zhang's published figures beside yours.")
 ]
@@ -94,9 +97,7 @@ def graph_recipe(
     graph: Annotated[
         str, Option(metavar="NAME", help="A name from `lfgraph graph`, or file.py:function.")
     ] = "multicue",
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="NODE.PARAMETER=VALUE", help="Set a parameter.")
-    ] = None,
+    settings: Settings = None,
     params: Annotated[
         str | None, Option(metavar="FILE", help="A file of settings, as `tune` writes.")
     ] = None,

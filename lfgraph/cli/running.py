@@ -8,8 +8,10 @@ from typer import Option
 import lfgraph
 from lfgraph.cli.app import SOME_FAILED, UNUSABLE, command, say
 from lfgraph.cli.options import (
+    Device,
     Force,
     Out,
+    Settings,
     Size,
     cache_options,
     cluster_options,
@@ -24,6 +26,15 @@ if TYPE_CHECKING:
     from lfgraph.engine.runner import RunSummary
     from lfgraph.recipes.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
+
+Keep = Annotated[list[str] | None, Option(metavar="NAME", help="Store this output in DIR/arrays.")]
+Write = Annotated[
+    list[str] | None,
+    Option(
+        metavar="KIND,...",
+        help="Also write any of mask, cutout, overlay, objects, views, refocused and depth.",
+    ),
+]
 
 
 @command("info", scenes=data_set)
@@ -70,12 +81,8 @@ def run(
     cache: "Cache | None",
     out: Out,
     size: Size = 400,
-    keep: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Store this output in DIR/arrays.")
-    ] = None,
-    write: Annotated[
-        list[str] | None, Option(metavar="mask|cutout|overlay", help="Also write this of each map.")
-    ] = None,
+    keep: Keep = None,
+    write: Write = None,
     force: Force = False,
 ) -> None:
     """Write each scene's map to DIR/maps. Run it again to go on where it stopped."""
@@ -95,6 +102,27 @@ def run(
             cluster=cluster,
         )
     )
+
+
+@command("detect", scenes=data_set, cluster=cluster_options, cache=cache_options)
+def detect(
+    scenes: "DataSet",
+    cluster: "Cluster",
+    cache: "Cache | None",
+    out: Out,
+    write: Write = None,
+    keep: Keep = None,
+    settings: Settings = None,
+    device: Device = None,
+    size: Size = 400,
+    force: Force = False,
+) -> None:
+    """Write each scene's map and cut-out, with the most accurate graph.
+
+    It is `run --graph semantic --write cutout`, and needs the extra `semantic`.
+    """
+    recipe = graph_recipe("semantic", settings, device=device)
+    run(scenes, recipe, cluster, cache, out, size, keep, ["cutout", *(write or ())], force)
 
 
 def _finish(summary: "RunSummary") -> None:

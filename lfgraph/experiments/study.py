@@ -19,7 +19,7 @@ from lfgraph.errors import InputError, RunStopped, some
 from lfgraph.evaluate.scores import score
 from lfgraph.files.place import Place
 from lfgraph.image.scaling import binary_mask, resize
-from lfgraph.jobs.products import render
+from lfgraph.jobs.products import map_file
 from lfgraph.keys.digests import digest
 from lfgraph.keys.sources import module_digest
 from lfgraph.nodes.regions import region_means
@@ -141,7 +141,7 @@ def _read_mask(frames: Any) -> np.ndarray:
 
 
 def _score_variant(shape: Any, mask: np.ndarray, saliency: np.ndarray) -> tuple[bytes, Any]:
-    return render("map", saliency, shape), score(resize(saliency, shape), mask)
+    return map_file(saliency, shape), score(resize(saliency, shape), mask)
 
 
 def _try_weights(

@@ -35,6 +35,12 @@ def resize(picture: Array, shape: tuple[int, ...]) -> Array:
     return cv2.resize(picture, (shape[1], shape[0]), interpolation=how)
 
 
+def stretching(old: tuple[int, ...], new: tuple[int, ...]) -> Array:
+    """The matrix that takes a pixel's (x, y, 1) along when its picture is resized."""
+    down, across = np.divide(new, old)
+    return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
+
+
 def resample(values: Array, shape: tuple[int, ...], axis: int = 0) -> Array:
     """Resize an array of any dims that has (y, x) at `axis`. Labels take the nearest pixel."""
     if values.shape[axis : axis + 2] == tuple(shape):

@@ -46,7 +46,9 @@ def map_frames(file: Place, role: str) -> Frames:
     return in_role(file, role, Options()).read().frames[role]
 
 
-def png(pixels: np.ndarray) -> bytes:
-    data = io.BytesIO()
-    Image.fromarray(pixels).save(data, "PNG", compress_level=3)
+def png(pixels: np.ndarray, palette: bytes | None = None) -> bytes:
+    data, picture = io.BytesIO(), Image.fromarray(pixels)
+    if palette:
+        picture.putpalette(palette)
+    picture.save(data, "PNG", compress_level=3)
     return data.getvalue()

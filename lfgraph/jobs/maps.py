@@ -10,17 +10,20 @@ import numpy as np
 from lfgraph.core.cache import CacheLike
 from lfgraph.core.graph import Graph
 from lfgraph.core.labelled.display import Layout, assembled, layout, shown_step
+from lfgraph.core.notes import note
 from lfgraph.core.plan import Plan
 from lfgraph.core.program import Program
 from lfgraph.core.steps import Step
 from lfgraph.engine.cluster import Cluster, chosen_cluster
 from lfgraph.engine.job import Delivery, Work
 from lfgraph.engine.runner import RunSummary, caller_restored, run_job
-from lfgraph.errors import GraphError, LfgraphError, unknown
+from lfgraph.errors import LfgraphError, unknown
 from lfgraph.files.place import PathLike, Place
+from lfgraph.graphs.products import with_products
 from lfgraph.io.search import Inputs, open_dataset
 from lfgraph.io.store import zarr_location
 from lfgraph.jobs import products
+from lfgraph.jobs.products import PRODUCTS, Sizes
 from lfgraph.keys.digests import digest
 from lfgraph.keys.sources import module_digest
 from lfgraph.recipes.recipe import Recipe, as_recipe
@@ -65,7 +68,8 @@ def run_dataset(
     keep : list of str
         Outputs to store in `out/arrays`, for `open_run`.
     write : list of str
-        Further pictures to write: "mask", "cutout" or "overlay".
+        Further pictures to write: "mask", "cutout", "overlay", "objects", "views", "refocused" or
+        "depth". A scene that lacks what one of them needs gets a warning.
     cache : Cache, path or True, optional
         Keep every node's output, so that after an edit only what follows it runs again.
     force : bool
@@ -132,11 +136,11 @@ class MapJob:
 
     @classmethod
     def of(cls, graph: Graph, size: int, keep: tuple[str, ...], write: tuple[str, ...]) -> "MapJob":
-        graph.require(["saliency", *keep])
-        if len(graph.nodes["saliency"][0].dims) != 2:
-            raise GraphError("saliency must have dims (input_y, input_x), or (y, x).")
-        for kind in set(write) - products.FOLDERS.keys():
-            raise LfgraphError(unknown("thing to write", kind, products.FOLDERS))
+        graph = with_products(graph)
+        graph.require(keep)
+        for kind in set(write) - PRODUCTS.keys():
+            raise LfgraphError(unknown("thing to write", kind, PRODUCTS))
+        graph.require(output for kind in write for output in PRODUCTS[kind].outputs)
         setup = {"job": "run", "size": size, "graph": graph.describe()}
         return cls(setup, graph.compile(), keep, write, module_digest(products.__name__))
 
@@ -147,22 +151,18 @@ class MapJob:
     def entries(self, scenes: Iterable[str]) -> list[str]:
         return [
             "maps",
-            *(products.FOLDERS[kind] for kind in self.write),
+            *(PRODUCTS[kind].folder for kind in self.write),
             *["arrays"] * bool(self.keep),
         ]
 
     def work(self, scene: Scene, record: Mapping[str, Any]) -> Work:
         """What an earlier run kept or wrote of this scene is kept and written again."""
         plan = Plan(self.program, scene, self.setup["size"])
-        saliency = plan.key("saliency")
-        about, made = about_plan(plan), {}
+        plan.key("saliency")
+        about = about_plan(plan)
         kinds = list(dict.fromkeys(["map", *sorted({*self.write, *record.get("written", ())})]))
-        for kind in kinds:
-            inputs = (saliency, *([plan.key("picture")] if kind in products.NEED_PICTURE else []))
-            draw = partial(_draw, kind, scene.name, scene.input_shape)
-            made[kind] = Step(
-                f"write_{kind}-{digest(inputs, scene.input_shape, self.details)}", draw, inputs
-            )
+        made = {kind: self._written(plan, kind) for kind in kinds}
+        made |= self._recorded(plan, kinds)
 
         wanted = sorted({*self.keep, *record.get("kept", ())} & self.program.nodes.keys())
         kept = [name for name in wanted if plan.has(name)]
@@ -178,12 +178,36 @@ class MapJob:
         about |= {"written": kinds, "kept": kept}
         return Work(steps, {name: step.key for name, step in made.items()}, about)
 
+    def _written(self, plan: Plan, kind: str) -> Step:
+        scene, product = plan.scene, PRODUCTS[kind]
+        for output in product.outputs:
+            if not plan.has(output):
+                why = plan.why_absent(output) if output in plan.absent else "is not in the graph"
+                return Step(f"write_{kind}-{digest(why)}", partial(_not_written, f"it {why}"))
+        views = scene.frames["views"].frame_shape[:2] if "views" in scene else scene.input_shape
+        sizes, inputs = Sizes(scene.input_shape, views), tuple(map(plan.key, product.outputs))
+        key = f"write_{kind}-{digest(inputs, tuple(sizes), self.details)}"
+        return Step(key, partial(product.deliver, scene.name, sizes), inputs)
 
-def _draw(
-    kind: str, name: str, shape: tuple[int, int], saliency: np.ndarray, *picture: np.ndarray
-) -> Delivery:
-    path = f"{products.FOLDERS[kind]}/{name}.png"
-    return Delivery({path: products.render(kind, saliency, shape, *picture)})
+    def _recorded(self, plan: Plan, kinds: list[str]) -> dict[str, Step]:
+        """Objects need depth, which is not derived for them unless they are asked for."""
+        calls: dict[str, Any] = {
+            "confidence": (partial(products.stated, "confidence"), ["confidence"])
+        }
+        if "objects" in kinds or "depth" in plan.ancestors("saliency") or not plan.has("depth"):
+            calls["object_list"] = (products.listed, ["objects", *["depth"] * plan.has("depth")])
+        if "refocused" in kinds and plan.has("focus_disparity"):
+            calls["focus"] = (partial(products.stated, "focus_disparity"), ["focus_disparity"])
+        steps = {}
+        for name, (function, outputs) in calls.items():
+            inputs = tuple(map(plan.key, outputs))
+            steps[name] = Step(f"write_{name}-{digest(inputs, self.details)}", function, inputs)
+        return steps
+
+
+def _not_written(why: str) -> Delivery:
+    note(f"nothing was written, since {why}", warning=True)
+    return Delivery()
 
 
 def _keep(name: str, within: Layout, *values: np.ndarray) -> Delivery:

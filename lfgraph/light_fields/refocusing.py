@@ -5,9 +5,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from lfgraph.core.node import NodeLike, node
 from lfgraph.core.plan import Plan
 from lfgraph.core.steps import Step, dask_tasks, needed
+from lfgraph.errors import InputError
 from lfgraph.graphs.scene import scene_graph
 from lfgraph.keys.digests import digest
 from lfgraph.nodes.dims import Array
@@ -22,7 +25,12 @@ if TYPE_CHECKING:
 
 
 def refocus(
-    scene: "Scene | xr.DataArray", *, slices: int = 12, span: int = 7, size: int = WORKING_SIZE
+    scene: "Scene | xr.DataArray",
+    *,
+    disparity: ArrayLike | None = None,
+    slices: int = 12,
+    span: int = 7,
+    size: int | None = None,
 ) -> "xr.DataArray":
     """Shift every view for every focal plane, lazily.
 
@@ -30,12 +38,15 @@ def refocus(
     ----------
     scene : Scene or DataArray
         It must have views. A focal stack of its own is not used.
+    disparity : float or list of float, optional
+        The planes to focus on, in pixels of the input a step, as `detect` gives `focus_disparity`.
     slices : int
-        The number of planes, from far to near over the scene's range of disparity.
+        Without `disparity`, the number of planes, from far to near over the scene's range of
+        disparity.
     span : int
         The central `span` x `span` views are used.
-    size : int
-        The working size, in pixels.
+    size : int, optional
+        The most pixels on the long side. By default 400, and with `disparity` the input's own.
 
     Returns
     -------
@@ -48,6 +59,9 @@ def refocus(
     >>> shifted = lfgraph.refocus(lfgraph.demo_scene(side=64, grid=3), slices=4)
     >>> shifted.mean(("s", "t")).shape
     (4, 64, 64, 3)
+    >>> chosen = lfgraph.refocus(lfgraph.demo_scene(side=64, grid=3), disparity=0.2)
+    >>> chosen.mean(("s", "t", "focus")).shape
+    (64, 64, 3)
     """
     import dask.array as da
     import xarray as xr
@@ -56,6 +70,13 @@ def refocus(
     scene = as_scene(scene)
     if "views" in scene:
         scene = replace(scene, frames={k: f for k, f in scene.frames.items() if k != "focal_stack"})
+    size = size or (WORKING_SIZE if disparity is None else max(scene.input_shape))
+    if disparity is not None:
+        chosen = np.asarray(disparity, float).ravel()
+        if not (chosen.size and np.isfinite(chosen).all()):
+            raise InputError(f"disparity must be one finite number or more, not {disparity}.")
+        scale = scene.working_shape(size)[1] / scene.input_shape[1]
+        graph = graph.replace("focal_planes", _fixed_planes(chosen * scale))
     plan = Plan(graph.compile(), scene, size)
     names = ("views", "view_positions", "view_walk", "focal_planes")
     inputs = tuple(map(plan.key, names))
@@ -74,8 +95,19 @@ def refocus(
     chunks = [(1,) * rows, (1,) * columns, *((plan.sizes[dim],) for dim in DIMS[2:])]
     array = da.Array(dask_tasks(steps), name, tuple(chunks), np.float32)
     own = {"s": first[0] + np.arange(rows), "t": first[1] + np.arange(columns)}
-    planes = xr.Coordinates({"focus": graph.bind(scene, size=size)["focal_planes"].variable}, {})
-    return xr.DataArray(array, own, DIMS, "light_field").assign_coords(planes)
+    shown = xr.DataArray(array, own, DIMS, "light_field")
+    if disparity is not None:
+        return shown.assign_coords(focus=chosen)
+    planes = graph.bind(scene, size=size)["focal_planes"].variable
+    return shown.assign_coords(xr.Coordinates({"focus": planes}, {}))
+
+
+def _fixed_planes(planes: Array) -> NodeLike:
+    @node(dims=("focus",), sizes={"focus": len(planes)})
+    def focal_planes() -> Array:
+        return planes
+
+    return focal_planes
 
 
 def _planes_of(

@@ -6,7 +6,7 @@ from lfgraph.evaluate.scores import f_measure, score
 from lfgraph.files.own_files import write_own
 from lfgraph.files.place import PathLike, Place
 from lfgraph.image.scaling import resize
-from lfgraph.jobs.products import render
+from lfgraph.jobs.products import map_file
 from lfgraph.light_fields.rendering import demo_scene, stereo_demo_scene
 from lfgraph.report.sheet import show
 
@@ -19,10 +19,10 @@ def run_demo(
     The stereo pair has no mask, so its disparity is scored.
     """
     scene, truth = stereo_demo_scene() if stereo else (demo_scene(), None)
-    sheet, map_file = (Place.at(out) / f"{scene.name}-{kind}.png" for kind in ("stages", "map"))
+    sheet, file = (Place.at(out) / f"{scene.name}-{kind}.png" for kind in ("stages", "map"))
     result = show(scene, graph or ("stereo" if stereo else "multicue"), sheet)
     saliency, scores = result["saliency"].values, {}
-    write_own(map_file, render("map", saliency, scene.input_shape))
+    write_own(file, map_file(saliency, scene.input_shape))
     if truth is None:
         found = score(saliency, *scene.frames["mask"])
         scores = {
@@ -34,4 +34,4 @@ def run_demo(
         scale = truth.shape[1] / result.sizes["x"]
         error = np.abs(resize(result["disparity"].values, truth.shape) * scale - truth)
         scores = {"share of disparities off by over 2 px": np.mean(error[np.isfinite(truth)] > 2)}
-    return scores, [str(sheet), str(map_file)]
+    return scores, [str(sheet), str(file)]

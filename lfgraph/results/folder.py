@@ -109,8 +109,8 @@ class RunFolder:
 
     def clear_abandoned(self) -> None:
         """Delete what killed writers left half done."""
-        for pattern in (".lfgraph-*.part", "*/.lfgraph-*.part") if self.place.is_local else ():
-            for path in Path(self.place.path).glob(pattern):
+        for within in ("", "*/", "views/*/") if self.place.is_local else ():
+            for path in Path(self.place.path).glob(f"{within}.lfgraph-*.part"):
                 with suppress(FileNotFoundError):
                     if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
                         Place.at(path).remove()

@@ -18,6 +18,7 @@ from lfgraph.core.labelled.display import Form, Layout, united
 from lfgraph.core.labelled.many_scenes import stacked
 from lfgraph.errors import GraphError, InputError, unknown
 from lfgraph.files.place import PathLike, Place
+from lfgraph.graphs.products import with_products
 from lfgraph.io.maps import map_frames
 from lfgraph.io.store import zarr_location
 from lfgraph.recipes.recipe import Recipe
@@ -202,6 +203,7 @@ class Run(Mapping[str, xr.Dataset]):
             if not self.summary.get("recipe"):
                 raise GraphError("this run's graph was built in Python; pass it as `graph`.")
             graph = Recipe(**self.summary["recipe"]).build()
+        graph = with_products(graph)
         if json.loads(encoded(graph.describe())) != self.summary["graph"]:
             raise GraphError("the graph's wiring or parameters are not those of this run.")
         return graph.bind(self.scene(name), size=self.summary["size"])

@@ -25,7 +25,19 @@ LIBRARIES = (
     "zarr",
     "pillow",
 )
-FIELDS = ("layout", "holds", "cues", "derived", "notes", "warnings", "seconds", "error")
+FIELDS = (
+    "layout",
+    "holds",
+    "cues",
+    "derived",
+    "confidence",
+    "objects",
+    "focus_disparity",
+    "notes",
+    "warnings",
+    "seconds",
+    "error",
+)
 
 
 def write_summary(

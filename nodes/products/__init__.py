@@ -1,0 +1,7 @@
+"""What every graph makes from its map, such as the mask, the cut-out and the objects."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__, ["confidence", "cutout", "full_depth", "objects", "refocused", "view_saliency"]
+)

@@ -1,0 +1,131 @@
+"""The separate objects of a mask, ranked."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from scipy import ndimage
+from scipy.sparse.csgraph import connected_components
+from skimage.segmentation import watershed
+
+from lfgraph.core.node import node
+from lfgraph.image.depth_values import filled
+from lfgraph.image.scaling import MOST_LABELS, resample, resize
+from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, Plane, Positive, Shape, Share
+
+EDGE_WIDTH = 0.02  # of the long side: a step in depth is complete within it
+WIDEST_OCCLUDER = 0.1  # of the long side
+SMALLEST_PART = 0.15  # of a piece, for a part of it to be an object of its own
+
+
+@node(dims=INPUT_PLANE, dtype=np.int32)
+def objects(
+    mask: InputPlane,
+    saliency: Array,
+    shape: Shape,
+    depth: Plane | None = None,
+    *,
+    step: Positive = 0.12,
+    smallest: Share = 0.03,
+) -> Array:
+    """Label the mask's objects: 1 is the most salient, and 0 the background.
+
+    Objects that touch are told apart by a step in depth along their whole boundary, and one that a
+    nearer thing cuts in two stays one. They rank by
+    their summed saliency, in which the nearest depth counts twice as much as the farthest. A speck
+    belongs to the nearest object.
+
+    Parameters
+    ----------
+    mask : ndarray (input_y, input_x), bool
+        Whether a pixel belongs to a salient object.
+    saliency : ndarray (input_y, input_x), float32
+        The map, in [0, 1].
+    shape : (int, int)
+        The working height and width, in pixels.
+    depth : ndarray (y, x), float32, optional
+        Nearness in [0, 1]; all 0 if it is flat.
+    step : float, above 0
+        The least step in depth that parts two objects.
+    smallest : float, in [0, 1]
+        The least weight of an object, against the first.
+
+    Returns
+    -------
+    objects : ndarray (input_y, input_x), int32
+        Each pixel's label.
+    """
+    if not mask.any():
+        return np.zeros(mask.shape, np.int32)
+    share = resize(mask.astype(np.float32), shape)
+    inside, weight = share >= share.max() / 2, resize(saliency.astype(np.float32), shape) + 1e-6
+    if depth is None:
+        labels, _ = ndimage.label(inside, np.ones((3, 3)))
+    else:
+        labels, weight = _parted(inside, depth, step), weight * (1 + depth)
+    mass = np.bincount(labels.ravel(), weight.ravel())[1:]
+    order = np.argsort(-mass, kind="stable")[
+        : min(MOST_LABELS, np.sum(mass >= smallest * mass.max()))
+    ]
+    rank = np.zeros(len(mass) + 1, np.int32)
+    rank[order + 1] = np.arange(1, len(order) + 1)
+    return resample(filled(rank[labels], rank[labels] > 0), mask.shape) * mask
+
+
+def _parted(inside: Array, depth: Array, step: float) -> Array:
+    depth = cv2.medianBlur(depth, 5)
+    slope = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, _window(EDGE_WIDTH, depth))
+    even, gap = inside & (slope <= step), _window(WIDEST_OCCLUDER, depth)
+    closed = cv2.morphologyEx(inside.view(np.uint8), cv2.MORPH_CLOSE, gap).view(bool)
+    hidden = closed & (depth > cv2.dilate(depth * even, gap) + step)
+    labels, count = ndimage.label(inside | hidden, np.ones((3, 3)))
+    for label, box in enumerate(ndimage.find_objects(labels), 1):
+        piece = labels[box] == label
+        cores, _ = ndimage.label(piece & even[box])
+        sizes = np.bincount(cores.ravel())
+        is_large = (sizes >= SMALLEST_PART * sizes[1:].sum()) & (np.arange(len(sizes)) > 0)
+        if is_large.sum() > 1:
+            parts = watershed(slope[box], cores * is_large[cores], 2, mask=piece)
+            own = (
+                filled(depth[box], cores == at) * (parts == at) for at in np.flatnonzero(is_large)
+            )
+            joined = _joined(parts, np.asarray(sum(own)), step)
+            labels[box][piece] = count + 1 + joined[parts[piece]]
+            count += len(joined)
+    return labels * inside
+
+
+def _joined(parts: Array, surface: Array, step: float) -> Array:
+    """A number for each part, which it shares with the neighbours whose surface it continues."""
+    count = parts.max() + 1
+    jumps, lengths = np.zeros((2, count**2))
+    for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+        meet = (parts[one] != parts[other]) & (parts[one] > 0) & (parts[other] > 0)
+        pairs = (
+            count * np.minimum(parts[one], parts[other]) + np.maximum(parts[one], parts[other])
+        )[meet]
+        jumps += np.bincount(pairs, np.abs(surface[one] - surface[other])[meet], count**2)
+        lengths += np.bincount(pairs, minlength=count**2)
+    return connected_components(np.reshape(jumps < step * lengths, (count, count)), False)[1]
+
+
+def _window(share: float, plane: Array) -> Array:
+    return np.ones((round(share * max(plane.shape)) // 2 * 2 + 1,) * 2, np.uint8)
+
+
+def described(objects: Array, depth: Array | None = None) -> list[dict[str, Any]]:
+    """Each object's label, box (left, top, right, bottom), area in pixels, and median depth."""
+    found = []
+    small = None if depth is None else resample(objects, depth.shape)
+    for label, box in enumerate(ndimage.find_objects(objects), 1):
+        if box:
+            own = () if depth is None else depth[small == label]
+            found.append(
+                {
+                    "label": label,
+                    "box": [box[1].start, box[0].start, box[1].stop, box[0].stop],
+                    "area": int(np.sum(objects[box] == label)),
+                    "depth": round(float(np.median(own)), 4) if len(own) else None,
+                }
+            )
+    return found

@@ -1,0 +1,111 @@
+"""The picture focused on the most salient object, at the input's size."""
+
+import cv2
+import numpy as np
+
+from lfgraph.core.node import node
+from lfgraph.image.scaling import eight_bit, resample, stretching
+from lfgraph.nodes.dims import INPUT_PICTURE, Array, InputPlane, Plane, Shape
+from lfgraph.scenes.frames import Frames
+
+
+def _first_object(objects: Array, shape: tuple[int, ...]) -> Array:
+    """Without its rim, where depth is least sure. With no object, it is the whole picture."""
+    first = resample(objects, shape) == 1
+    inner = cv2.erode(first.view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
+    return inner if inner.any() else first if first.any() else ~first
+
+
+@node(dims=())
+def focus_disparity(objects: InputPlane, disparity: Plane) -> float:
+    """The median disparity of the most salient object, in pixels of the input a step.
+
+    Parameters
+    ----------
+    objects : ndarray (input_y, input_x), int32
+        Each pixel's label.
+    disparity : ndarray (y, x), float32
+        Working-size pixels a step; near is positive.
+
+    Returns
+    -------
+    focus_disparity : ndarray (), float32
+        Pixels of the input a step; near is positive.
+    """
+    found = np.median(disparity[_first_object(objects, disparity.shape)])
+    return float(found * objects.shape[1] / disparity.shape[1])
+
+
+@node(dims=INPUT_PICTURE, dtype=np.uint8, name="refocused")
+def sharpest_slice(input_stack: Frames, sharpness: Array, objects: InputPlane) -> Array:
+    """The slice of the scene's own stack in which the most salient object is sharpest.
+
+    Parameters
+    ----------
+    input_stack : Frames (focus, y, x, channel)
+        The scene's slices, with the sizes and values of their files.
+    sharpness : ndarray (focus, y, x), float32
+        The energy of fine detail, in squared grey levels.
+    objects : ndarray (input_y, input_x), int32
+        Each pixel's label.
+
+    Returns
+    -------
+    refocused : ndarray (input_y, input_x, channel), uint8
+        RGB from 0 to 255.
+    """
+    energy = np.sqrt(sharpness[:, _first_object(objects, sharpness.shape[1:])]).mean(axis=1)
+    return eight_bit(input_stack[[int(energy.argmax())]], objects.shape)[0]
+
+
+@node(dims=INPUT_PICTURE, dtype=np.uint8, name="refocused")
+def focused_views(
+    input_views: Frames,
+    view_indices: Array,
+    view_walk: Array,
+    view_positions: Array,
+    registration: Array,
+    focus_disparity: Array,
+    shape: Shape,
+    input_shape: Shape,
+) -> Array:
+    """The mean of the central views, shifted so that the most salient object stands still.
+
+    Parameters
+    ----------
+    input_views : Frames (view, y, x, channel)
+        The scene's views, with the sizes and values of their files.
+    view_indices : ndarray (chosen_view), int32
+        Indices into the scene's views, in the order of their files.
+    view_walk : ndarray (view), int32
+        Indices into `view_indices`.
+    view_positions : ndarray (view, axis), float32
+        Each camera's (y, x), in baselines from the central view.
+    registration : ndarray (axis, affine), float32
+        An affine map in working-size pixels.
+    focus_disparity : ndarray (), float32
+        Pixels of the input a step; near is positive.
+    shape : (int, int)
+        The working height and width, in pixels.
+    input_shape : (int, int)
+        The input's height and width, in pixels.
+
+    Returns
+    -------
+    refocused : ndarray (input_y, input_x, channel), uint8
+        RGB from 0 to 255.
+    """
+    to_view = stretching(shape, input_views.shape[1:3]) @ np.vstack([registration, [0, 0, 1]])
+    to_view = to_view @ stretching(input_shape, shape)
+    how = {"flags": cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, "borderMode": cv2.BORDER_REPLICATE}
+    total = np.zeros((*input_shape, 3), np.float32)
+    for view, (y, x) in zip(
+        input_views[view_indices], view_positions[view_walk.argsort()], strict=True
+    ):
+        shift = np.array([[1, 0, -focus_disparity * x], [0, 1, -focus_disparity * y], [0, 0, 1]])
+        values = np.nan_to_num(view.astype(np.float32), copy=False, posinf=0, neginf=0)
+        total += cv2.warpAffine(values, (to_view @ shift)[:2], input_shape[::-1], **how)
+    total /= len(view_indices)
+    if (dtype := input_views.dtype).kind in "iu":
+        total = np.clip(np.rint(total), np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+    return eight_bit([total], input_shape)[0]

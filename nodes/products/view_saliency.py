@@ -1,0 +1,149 @@
+"""The map as each view of a light field, or the right eye of a pair, sees it."""
+
+import cv2
+import numpy as np
+
+from lfgraph.core.node import node
+from lfgraph.image.depth_values import filled
+from lfgraph.image.scaling import resize, stretching
+from lfgraph.image.view_order import central
+from lfgraph.nodes._kernels.reproject import reproject
+from lfgraph.nodes.dims import Array, InputPlane, Plane
+from lfgraph.nodes.registration import grid_sizes
+from lfgraph.scenes.scene import Scene
+
+CAMERAS = ("s", "t", "axis", "camera")
+RIM = 0.012  # of the long side: so near the outline, the measured disparity may be the other side's
+
+
+def _sizes(scene: Scene) -> dict[str, int]:
+    return {**grid_sizes(scene), "axis": 2, "camera": 4}
+
+
+@node(dims=CAMERAS, name="cameras", sizes=_sizes)
+def grid_cameras(
+    input_grid: Array, view_indices: Array, view_axes: Array, registration: Array
+) -> Array:
+    """For every view, the affine map from the picture's (x, y) to its own, and its position.
+
+    Parameters
+    ----------
+    input_grid : ndarray (view, 2), int
+        The (s, t) of each of the scene's views.
+    view_indices : ndarray (chosen_view), int32
+        Indices into the scene's views, in the order of their files.
+    view_axes : ndarray (index, axis), int8
+        The camera's step in (y, x) as each index grows: -1, 0 or 1.
+    registration : ndarray (axis, affine), float32
+        An affine map in working-size pixels.
+
+    Returns
+    -------
+    cameras : ndarray (s, t, axis, camera), float32
+        For x and for y: three numbers of the map, and the position in baselines.
+    """
+    centre = input_grid[view_indices[central(input_grid[view_indices])]]
+    cameras = np.full((*input_grid.max(axis=0) + 1, 2, 4), np.nan)
+    cameras[(*input_grid.T, slice(None), slice(3))] = registration
+    cameras[(*input_grid.T, slice(None), 3)] = ((input_grid - centre) @ view_axes)[:, ::-1]
+    return cameras
+
+
+@node(dims=CAMERAS, name="cameras", sizes=_sizes)
+def pair_cameras(stereo_search: Array) -> Array:
+    """The same for a stereo pair, whose right picture may lie higher or lower.
+
+    Parameters
+    ----------
+    stereo_search : ndarray (search), float32
+        The range of disparity and the plane of vertical offset, in pixels.
+
+    Returns
+    -------
+    cameras : ndarray (s, t, axis, camera), float32
+        For x and for y: three numbers of the map, and the position in baselines.
+    """
+    _, _, slope_x, slope_y, drop = stereo_search
+    return np.array([[np.eye(2, 4), [[1, 0, 0, 1], [slope_x, 1 + slope_y, drop, 0]]]])
+
+
+@node()
+def layered_disparity(disparity: Plane, mask: InputPlane) -> Array:
+    """Disparity that steps exactly on the mask's outline.
+
+    Each side's rim takes the disparity of its interior. Then the nearer side grows by a pixel, so
+    that the map's soft edge moves with it.
+
+    Parameters
+    ----------
+    disparity : ndarray (y, x), float32
+        Working-size pixels a step; near is positive.
+    mask : ndarray (input_y, input_x), bool
+        Whether a pixel belongs to a salient object.
+
+    Returns
+    -------
+    layered_disparity : ndarray (y, x), float32
+        Working-size pixels a step.
+    """
+    inside, result = resize(mask.astype(np.float32), disparity.shape) > 0.5, disparity.copy()
+    for side in (inside, ~inside):
+        if 0 < side.mean() < 1:
+            within = cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 3)
+            rim = RIM * max(side.shape)
+            # A part that is all rim is judged by its middle line.
+            reach = np.ones((2 * round(rim) + 1,) * 2, np.uint8)
+            sure = side & (within >= np.minimum(rim, cv2.dilate(within, reach)))
+            result[side] = filled(disparity, sure)[side]
+    return cv2.dilate(result, None)
+
+
+@node(dims=("s", "t", "y", "x"))
+def view_saliency(saliency: Array, layered_disparity: Plane, cameras: Array) -> Array:
+    """The map in every view, in the scene's own order and in each view's own frame.
+
+    What is nearer hides the object, and the object goes on behind it. Views that a cross lacks
+    are NaN.
+
+    Parameters
+    ----------
+    saliency : ndarray (input_y, input_x), float32
+        The map, in [0, 1].
+    layered_disparity : ndarray (y, x), float32
+        Working-size pixels a step.
+    cameras : ndarray (s, t, axis, camera), float32
+        For x and for y: three numbers of the map, and the position in baselines.
+
+    Returns
+    -------
+    view_saliency : ndarray (s, t, y, x), float32
+        In [0, 1], at the working size.
+    """
+    small = resize(saliency.astype(np.float32), layered_disparity.shape)
+    maps = np.empty((*cameras.shape[:2], *small.shape), np.float32)
+    for cell in np.ndindex(cameras.shape[:2]):
+        maps[cell] = seen_from(small, layered_disparity, cameras[cell], small.shape)
+    return maps
+
+
+def seen_from(
+    saliency: Array, layered_disparity: Array, camera: Array, shape: tuple[int, ...]
+) -> Array:
+    """One view's map in any shape, with all the detail that `saliency` has."""
+    if np.isnan(camera).any():
+        return np.full(shape, np.nan, np.float32)
+    working, (across, down) = layered_disparity.shape, camera[:, 3]
+    if across or down:
+        disparity = cv2.resize(
+            layered_disparity, saliency.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
+        )
+        scale_y, scale_x = np.divide(saliency.shape, working)
+        sources = reproject(disparity, down * scale_y, across * scale_x)
+        saliency = cv2.remap(
+            saliency, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        )
+    to_view = np.vstack([camera[:, :3], [0, 0, 1]])
+    to_view = stretching(working, shape) @ to_view @ stretching(shape, working)
+    return cv2.warpAffine(
+        resize(saliency, shape), to_view[:2], shape[::-1], borderMode=cv2.BORDER_REPLICATE
+    )
