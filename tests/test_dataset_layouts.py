@@ -2,6 +2,7 @@ import shutil
 
 import numpy as np
 import pytest
+from PIL import Image
 from scenes import disc, focal_slices, save, texture, write_rgbd_set, write_views
 from scipy.io import savemat
 
@@ -168,3 +169,11 @@ def test_a_mosaic_is_not_guessed_at_in_silence(tmp_path):
     save(tmp_path / "array/1.png", texture(0, (540, 810)))  # 9x9 tiles, a third of the picture each
     with pytest.raises(InputError, match="--grid"):
         open_scene(tmp_path)
+
+
+def test_a_stack_in_one_file_stays_one_beside_its_mask(tmp_path):
+    first, *others = map(Image.fromarray, focal_slices(texture(0)))
+    save(tmp_path / "masks/a.png", np.zeros((48, 64), np.uint8))
+    (tmp_path / "images").mkdir()
+    first.save(tmp_path / "images/a.tif", save_all=True, append_images=others)
+    assert list(open_dataset(tmp_path)["a"].frames) == ["focal_stack", "mask"]

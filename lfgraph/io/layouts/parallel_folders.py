@@ -184,4 +184,5 @@ def _source(role: str, parts: Entries, options: Options) -> Source:
         return source("views", stereo.read, [first, parts["right"][0]])
     is_mosaic = options.layout in MOSAICS and "views" not in parts
     role = "picture" if role == "left" else "views" if role == "picture" and is_mosaic else role
-    return single_file.in_role(first, role, options, parts.get("picture", [None])[0])
+    picture, is_alone = parts.get("picture", [None])[0], not parts.keys() & SERIES
+    return single_file.in_role(first, role, options, picture, is_alone)

@@ -1,5 +1,6 @@
 """One file: as a whole scene, or in one role of a scene."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from lfgraph.errors import InputError
@@ -26,8 +27,13 @@ def add(file: Place, search: Search, *more: Source) -> None:
         search.add(file.stem, layout, file.parent, whole, *more)
 
 
-def in_role(file: Place, role: str, options: Options, picture: Place | None = None) -> Source:
-    """`picture` is the scene's all-in-focus picture, whose size tells how many tiles there are."""
+def in_role(
+    file: Place, role: str, options: Options, picture: Place | None = None, is_alone: bool = False
+) -> Source:
+    """`picture` is the scene's all-in-focus picture, whose size tells how many tiles there are.
+
+    `is_alone` says that the scene has no views or stack in other files.
+    """
     role = "all_focus" if role == "picture" else role
     if file.suffix in ARRAYS:
         return source(role, arrays.read, file, role, options)
@@ -38,6 +44,8 @@ def in_role(file: Place, role: str, options: Options, picture: Place | None = No
     is_more = role == "all_focus" and (options.layout == "side-by-side" or file.suffix in HEIF)
     if role == "views" or file.suffix not in PICTURES or is_more:
         return _whole(file, options)[1]
+    if role == "all_focus" and is_alone:
+        return source(role, _lone_picture, file, options)
     return source(role, _picture, file, role)
 
 
@@ -62,6 +70,14 @@ def _whole(file: Place, options: Options) -> tuple[str, Source]:
     if file.suffix == ".exr":
         return "picture file", source(None, _rendered, file)
     return "picture file", source(None, frame_files.read_pages, file, options)
+
+
+def _lone_picture(file: Place, options: Options) -> Part:
+    """Beside its mask or its depth, a file of many frames is the stack that it is without them."""
+    with suppress(InputError):
+        if len(pages_of(file)) > 1:
+            return frame_files.read_pages(file, options)
+    return _picture(file, "all_focus")
 
 
 def _picture(file: Place, role: str) -> Part:
