@@ -214,10 +214,10 @@ def _read(place: Place, role: str, cells: Any, indices: Sequence[int]) -> Iterat
 
 
 def _batches(cells: list[Any], room: int) -> Iterator[list[Any]]:
-    """Consecutive cells, as many as keep their bounding box within `room` frames."""
+    """Consecutive cells, whose bounding box is within `room` frames, and not mostly unwanted."""
     batch: list[Any] = []
     for cell in cells:
-        if batch and np.prod(np.ptp([*batch, cell], axis=0) + 1) > room:
+        if batch and np.prod(np.ptp([*batch, cell], axis=0) + 1) > min(room, 2 * len(batch) + 4):
             yield batch
             batch = []
         batch.append(cell)
