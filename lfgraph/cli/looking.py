@@ -60,9 +60,12 @@ def show(
             f"there are {len(scenes)} scenes ({some(scenes)}); choose with --scene NAME."
         )
     logger = logging.getLogger("lfgraph")
-    logger.addHandler(logging.StreamHandler())
+    logger.addHandler(handler := logging.StreamHandler())
     logger.setLevel(logging.INFO)
-    result = lfgraph.show(scenes.captures[0].open(), recipe, out, size=size, cache=cache)
+    try:
+        result = lfgraph.show(scenes.captures[0].open(), recipe, out, size=size, cache=cache)
+    finally:
+        logger.removeHandler(handler)
     print("wrote", result.attrs["sheet"])
 
 
