@@ -63,8 +63,8 @@ def scene(scratch, count=12):
     for record in lfgraph.open_run(scratch / "out").records.values():
         nodes.update({name: seconds / count for name, seconds in record["node_seconds"].items()})
     yield "one unit", f"{one:.2f} s", None
-    yield "a scene", f"{spent / one:.2f} units", "2.5 or less, aiming for 1.5"
-    yield "a scene from views alone", f"{derived / one:.2f} units", "3.5 or less"
+    yield "a scene", f"{spent / one:.2f} units", "0.9 or less, aiming for 0.6"
+    yield "a scene from views alone", f"{derived / one:.2f} units", "1.2 or less"
     yield "Dask's overhead: time in no node", f"{1 - nodes.total() / spent:.1%}", "under 10%"
     yield "the worker's peak memory", f"{peak:.0f} MB", "under 600 MB"
     most = nodes.most_common(MOST_NODES)

@@ -1,8 +1,8 @@
 """DILF (Zhang et al. 2015), the strongest rival in Zhang et al. 2017."""
 
 from lfgraph.core.node import wire
+from lfgraph.graphs.contrast import contrast_graph
 from lfgraph.graphs.cues import CueGraph
-from lfgraph.graphs.multicue import multicue
 from lfgraph.nodes import fusion, location, refinement
 
 
@@ -20,12 +20,12 @@ def dilf() -> CueGraph:
     (64, 64)
     """
     return (
-        multicue()
+        contrast_graph()
         .add(location.background_probability)
         .replace("contrast", fusion.background_contrast)
         .replace("region_saliency", wire(refinement.stage, values="optimized"))
         .remove("focusing_flow_distance", "viewing_flow_distance", "focusing_flow", "viewing_flow")
-        .remove("location", "standing", "ranked")
+        .remove("location", "ranked")
         .set("regions", region_size=300)
         .set("weights", color=0.7, depth=0.3)
     )

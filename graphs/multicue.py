@@ -1,15 +1,14 @@
-"""The multi-cue method of Zhang et al. 2017."""
+"""The multi-cue method of Zhang et al. 2017, grown to whole objects."""
 
 from lfgraph.core.node import wire
+from lfgraph.graphs.contrast import contrast_graph
 from lfgraph.graphs.cues import CueGraph
-from lfgraph.graphs.products import with_products
-from lfgraph.graphs.scene import scene_graph
-from lfgraph.nodes import flow_cues, fusion, location, refinement, regions
-from lfgraph.nodes.distances import pixel_distance, region_distance
+from lfgraph.nodes import cells, flow_cues, fusion, growth, location, refinement, reliability
+from lfgraph.nodes.products.confidence import confidence
 
 
 def multicue() -> CueGraph:
-    """Colour, depth and two flows, fused by contrast and refined. It needs no training.
+    """Colour, depth and two flows, fused and grown to whole objects. It needs no network.
 
     Returns
     -------
@@ -21,34 +20,24 @@ def multicue() -> CueGraph:
     >>> lfgraph.graphs.multicue().compute(lfgraph.demo_scene(side=64, grid=3)).shape
     (64, 64)
     """
-    graph = scene_graph().add(
-        regions.slic_regions,
-        regions.region_color,
-        regions.centroids,
-        regions.hops,
-        regions.on_border,
-        flow_cues.focusing_flow,
-        flow_cues.viewing_flow,
-        wire(region_distance, "color_distance", feature="region_color", noise=4.0),
-        wire(pixel_distance, "depth_distance", feature="depth"),
-        wire(pixel_distance, "focusing_flow_distance", feature="focusing_flow", evidence="defocus"),
-        wire(pixel_distance, "viewing_flow_distance", feature="viewing_flow", evidence="parallax"),
-    )
-    graph = graph.join("cue", **{cue: f"{cue}_distance" for cue in fusion.WITH_VIEWS}).add(
-        location.proximity,
-        location.background,
+    graph = contrast_graph().add(
         location.standing,
-        location.location,
-        fusion.contrast,
-        fusion.weights,
-        fusion.fusion,
-        fusion.foreground,
-        refinement.dissimilarity,
-        refinement.scales,
-        refinement.boundary_connectivity,
-        refinement.optimized,
-        refinement.ranked,
-        refinement.saturated_product,
-        regions.painted,
+        reliability.reliability,
+        reliability.trusted_weights,
+        reliability.depth_influence,
+        reliability.structure,
+        cells.cells,
+        cells.cell_features,
+        cells.cell_contacts,
+        reliability.depth_clarity,
+        growth.cell_evidence,
+        growth.grown,
     )
-    return with_products(graph)
+    return (
+        graph.replace("viewing_flow", flow_cues.central_viewing_flow)
+        .replace("fusion", wire(fusion.fusion, weights="trusted_weights"))
+        .replace("dissimilarity", wire(refinement.dissimilarity, weights="trusted_weights"))
+        .replace("region_saliency", refinement.saturated_product)
+        .replace("saliency", growth.outlined)
+        .replace("confidence", wire(confidence, warn_below=0.5))
+    )

@@ -1,8 +1,8 @@
 """Zhang et al. 2017, as close to print as works."""
 
+from lfgraph.graphs.contrast import contrast_graph
 from lfgraph.graphs.cues import CueGraph
-from lfgraph.graphs.multicue import multicue
-from lfgraph.nodes import depth, focus, location, refinement
+from lfgraph.nodes import depth, focus, location
 
 
 def zhang2017() -> CueGraph:
@@ -19,12 +19,10 @@ def zhang2017() -> CueGraph:
     (64, 64)
     """
     return (
-        multicue()
+        contrast_graph()
         .replace("location", location.printed_location)
-        .replace("region_saliency", refinement.product)
-        .remove("standing")
         .replace("depth", depth.supplied_depth)
         .replace("focal_stack", focus.supplied_stack)
-        .set("focusing_flow", finest_level=0)
+        .set("focusing_flow", finest_level=0, warps=7)
         .set("viewing_flow", method="variational")
     )

@@ -8,13 +8,19 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.image.flow import dis_flows
-from lfgraph.nodes._filters.variational_flow import variational_flows
-from lfgraph.nodes.dims import Array, Positive, RgbStack, RgbViews
+from lfgraph.nodes._filters.variational_flow import RATIO, variational_flows
+from lfgraph.nodes.dims import Array, Count, Positive, RgbStack, RgbViews
+
+LEAST_SIDE = 180  # px; a smaller flow no longer agrees with Liu's
 
 
 @node(over=("pairs", "focus"))
 def focusing_flow(
-    focal_stack: RgbStack, *, smoothness: Positive = 0.012, finest_level: int = 1
+    focal_stack: RgbStack,
+    *,
+    smoothness: Positive = 0.012,
+    finest_level: int | None = None,
+    warps: Count = 5,
 ) -> Array:
     """The mean magnitude of the variational flow between consecutive slices.
 
@@ -27,15 +33,22 @@ def focusing_flow(
         The slices, in RGB from 0 to 255.
     smoothness : float, above 0
         The weight of the variational flow's smoothness term.
-    finest_level : int
-        The levels of the pyramid that are left out; 0 is full size.
+    finest_level : int, optional
+        The levels of the pyramid that are left out; 0 is full size. By default two, or fewer
+        where that would leave under 180 pixels on the long side.
+    warps : int, 1 or more
+        The rounds on each level. Liu's own schedule has 7.
 
     Returns
     -------
     focusing_flow : ndarray (y, x), float32
         Working-size pixels a slice; 0 or more.
     """
-    flows = variational_flows(focal_stack, smoothness=smoothness, finest_level=finest_level)
+    if finest_level is None:
+        finest_level = sum(max(focal_stack.shape[1:3]) * RATIO**n >= LEAST_SIDE for n in (1, 2))
+    flows = variational_flows(
+        focal_stack, smoothness=smoothness, finest_level=finest_level, warps=warps
+    )
     return _mean_magnitude(flows, np.ones(len(focal_stack) - 1))
 
 
@@ -73,6 +86,41 @@ def viewing_flow(
     if method == "dis":
         return _mean_magnitude(dis_flows(pairwise(views)), baselines)
     return _mean_magnitude(variational_flows(views, smoothness=smoothness), baselines)
+
+
+@node(name="viewing_flow")
+def central_viewing_flow(
+    views: RgbViews,
+    view_positions: Array,
+    *,
+    pairs: Count = 4,
+    method: Literal["dis", "variational"] = "dis",
+    smoothness: Positive = 0.012,
+) -> Array:
+    """`viewing_flow` over the few pairs beside the central view, since all pairs move alike.
+
+    Parameters
+    ----------
+    views : ndarray (view, y, x, channel), uint8
+        The central views, in RGB from 0 to 255.
+    view_positions : ndarray (view, axis), float32
+        Each camera's (y, x), in baselines from the central view.
+    pairs : int, 1 or more
+        The number of pairs.
+    method : {"dis", "variational"}
+        The kind of flow.
+    smoothness : float, above 0
+        The weight of the variational flow's smoothness term.
+
+    Returns
+    -------
+    viewing_flow : ndarray (y, x), float32
+        Working-size pixels a baseline; 0 or more.
+    """
+    centre = int(np.abs(view_positions).sum(axis=1).argmin())
+    start = max(0, min(centre - pairs // 2, len(views) - 1 - pairs))
+    near = slice(start, start + pairs + 1)
+    return viewing_flow(views[near], view_positions[near], method=method, smoothness=smoothness)
 
 
 def _mean_magnitude(flows: Iterable[Array], baselines: Array) -> Array:

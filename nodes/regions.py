@@ -39,12 +39,12 @@ def _grid_of(shape: tuple[int, ...], region_size: int) -> tuple[int, int]:
     return rows, columns
 
 
-def _most_regions(shape: Shape, *, region_size: int) -> dict[str, int]:
+def most_regions(shape: Shape, *, region_size: int) -> dict[str, int]:
     """SLIC keeps no piece under a quarter the size of a cell, apart from the first."""
     return {"region": 4 * math.prod(_grid_of(shape, region_size)) + 1}
 
 
-@node(dtype=np.int32, name="regions", sizes=_most_regions)
+@node(dtype=np.int32, name="regions", sizes=most_regions)
 def grid_regions(shape: Shape, *, region_size: int = 400) -> Array:
     """A regular grid of cells of about `region_size` pixels.
 
@@ -67,7 +67,7 @@ def grid_regions(shape: Shape, *, region_size: int = 400) -> Array:
     return row[:, None] * columns + column
 
 
-@node(dtype=np.int32, name="regions", sizes=_most_regions)
+@node(dtype=np.int32, name="regions", sizes=most_regions)
 def slic_regions(
     lab: Picture, *, region_size: int = 400, compactness: Positive = 20.0, iterations: Count = 10
 ) -> Array:
@@ -92,8 +92,16 @@ def slic_regions(
         Labels 0, 1, 2, and so on.
     """
     labels = grid_regions(lab.shape[:2], region_size=region_size).astype(np.int32)
-    cell = labels.size / (labels.max() + 1)
-    cluster(np.ascontiguousarray(np.moveaxis(lab, 2, 0)), labels, float(compactness), iterations)
+    return clustered(labels, lab, 0, compactness, iterations)
+
+
+def clustered(
+    labels: Array, lab: Array, depth: Array | float, compactness: float, iterations: int
+) -> Array:
+    """SLIC from a grid of labels, which it overwrites. `depth` is in Lab's units."""
+    cell, planes = labels.size / (labels.max() + 1), np.empty((4, *labels.shape), np.float32)
+    planes[:3], planes[3] = np.moveaxis(lab, 2, 0), depth
+    cluster(planes, labels, float(compactness), iterations)
     return connect(labels, math.ceil(cell / 4))
 
 

@@ -49,7 +49,7 @@ def test_graph_lists_and_draws(tmp_path):
     printed = cli(
         "graph", "multicue", "--set", "regions.region_size=90", "--out", tmp_path / "a.svg"
     ).stdout
-    assert "regions.region_size=90" in printed and "= fusion(contrast, weights)" in printed
+    assert "regions.region_size=90" in printed and "= fusion(contrast, trusted_weights)" in printed
     assert (tmp_path / "a.svg").read_text().startswith("<svg")
 
 

@@ -106,6 +106,8 @@ def test_a_parameter_changes_the_keys_of_only_what_follows(scene):
         "optimized",
         "ranked",
         "region_saliency",
+        "cell_evidence",
+        "grown",
         "saliency",
     }
     assert changed == {"proximity", *after}

@@ -35,7 +35,7 @@ def test_regions_are_connected_and_of_about_the_size_asked(stages):
 
 def test_fusion_is_equation_1(stages):
     places, total = stages["centroids"], 0
-    for cue, weight in (("color", 0.54), ("depth", 0.33)):
+    for cue, weight in zip(("color", "depth"), (0.54, 0.33) * stages["reliability"], strict=True):
         feature = stages["lab" if cue == "color" else "depth"]
         means = np.array(
             [np.atleast_1d(feature[stages["regions"] == i].mean(0)) for i in range(len(places))]

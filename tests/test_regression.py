@@ -18,7 +18,7 @@ from lfgraph.evaluate.compare import as_dataset
 from lfgraph.evaluate.scores import score
 from lfgraph.experiments.variants import ending_at
 from lfgraph.graphs import color_model, dilf, multicue, semantic, stereo, tang2015
-from lfgraph.nodes.flow_cues import focusing_flow, viewing_flow
+from lfgraph.nodes.flow_cues import central_viewing_flow, focusing_flow, viewing_flow
 from lfgraph.nodes.pictures import lab
 from lfgraph.nodes.regions import region_means, slic_regions
 
@@ -47,7 +47,7 @@ def illum(data):
 
 def test_multicue_on_rgbd_gains_from_depth_and_from_refinement(data):
     whole = scored(multicue(), data / "rgbd")
-    assert whole["s_measure"] >= 0.70 and whole["f"] >= 0.67 and whole["mae"] <= 0.14
+    assert whole["s_measure"] >= 0.82 and whole["f"] >= 0.78 and whole["mae"] <= 0.09
     for lesser in (
         multicue().remove("depth_distance", "standing"),
         ending_at(multicue(), "foreground"),
@@ -61,8 +61,8 @@ def test_multicue_on_rgbd_gains_from_depth_and_from_refinement(data):
 
 
 def test_multicue_on_focal_stacks(data):
-    assert scored(multicue(), illum(data))["s_measure"] >= 0.80
-    assert scored(multicue(), data / "stacks/lfsd")["max_f"] >= 0.80
+    assert scored(multicue(), illum(data))["s_measure"] >= 0.85
+    assert scored(multicue(), data / "stacks/lfsd")["s_measure"] >= 0.80
 
 
 @pytest.mark.parametrize(
@@ -72,8 +72,11 @@ def test_flows_agree_with_the_reference(data, name):
     reference = np.load(data / f"flow_reference/{name}.npz")
     frames = reference["frames"]
     regions = slic_regions(lab(frames[len(frames) // 2]))
-    flows = [(focusing_flow(frames), 0.95), (viewing_flow(frames, method="variational"), 0.99)]
-    for flow, least in flows + [(viewing_flow(frames), 0.85)] * name.startswith("views"):
+    flows = [(focusing_flow(frames), 0.9), (viewing_flow(frames, method="variational"), 0.99)]
+    row = np.array([(0, at - len(frames) // 2) for at in range(len(frames))])
+    for flow, least in flows + [(central_viewing_flow(frames, row), 0.85)] * name.startswith(
+        "views"
+    ):
         r = np.corrcoef([region_means(f, regions) for f in (flow, reference["mean_magnitude"])])[
             0, 1
         ]

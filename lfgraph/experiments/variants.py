@@ -8,7 +8,7 @@ from lfgraph.experiments.study import Variant
 from lfgraph.nodes.color_models import COLOR_MODELS
 from lfgraph.nodes.object_location import enlarged
 from lfgraph.nodes.refinement import stage
-from lfgraph.nodes.regions import grid_regions
+from lfgraph.nodes.regions import grid_regions, painted
 
 Variants = Iterator[tuple[str, Variant]]
 FLOWS = {"focusing_flow", "viewing_flow"}
@@ -31,7 +31,9 @@ def _weighted(graph: Graph, weights: dict[str, float], left: frozenset[str]) -> 
 
 def ending_at(graph: Graph, output: str) -> Graph:
     if graph.nodes[output][0].dims == ("region",):
-        return graph.replace("region_saliency", wire(stage, values=output))
+        return graph.replace("region_saliency", wire(stage, values=output)).replace(
+            "saliency", painted
+        )
     return graph.replace("saliency", wire(enlarged, values=output))
 
 
@@ -60,6 +62,8 @@ def refinement(graph: Graph) -> Variants:
     yield "refinement-1", Variant(ending_at(graph, "optimized"))
     if "ranked" in graph:
         yield "refinement-2", Variant(ending_at(graph, "ranked"))
+    if "grown" in graph:
+        yield "without-growth", Variant(graph.replace("saliency", painted))
 
 
 def regions(graph: Graph) -> Variants:

@@ -12,7 +12,7 @@ from lfgraph.nodes._kernels.variational import PAD, refine
 
 RATIO = 0.75
 COARSEST_WIDTH = 20
-WARPS, SWEEPS = 7, 30
+SWEEPS = 30
 _SMOOTH = np.array([0.02, 0.11, 0.74, 0.11, 0.02], np.float32)
 _DERIVATIVE = np.array([[1, -8, 0, 8, -1]], np.float32) / 12
 _EDGE = {"borderType": cv2.BORDER_REPLICATE}
@@ -24,7 +24,11 @@ class _Level(NamedTuple):
 
 
 def variational_flows(
-    frames: Iterable[np.ndarray], *, smoothness: float = 0.012, finest_level: int = 0
+    frames: Iterable[np.ndarray],
+    *,
+    smoothness: float = 0.012,
+    finest_level: int = 0,
+    warps: int = 7,
 ) -> Iterator[np.ndarray]:
     """The flow (y, x, 2) from each 8-bit RGB frame to the next, as (dx, dy).
 
@@ -35,7 +39,7 @@ def variational_flows(
     for (shape, first), (_, second) in pairwise(pyramids):
         flow = np.zeros((*first[-1].shape, 2), np.float32)
         for one, other in zip(reversed(first), reversed(second), strict=True):
-            flow = _refined(one, other, _rescaled(flow, one.shape), smoothness)
+            flow = _refined(one, other, _rescaled(flow, one.shape), smoothness, warps)
         yield _rescaled(flow, shape)
 
 
@@ -70,11 +74,13 @@ def _flat(planes: Iterable[np.ndarray], border: int = cv2.BORDER_CONSTANT) -> np
     )
 
 
-def _refined(first: _Level, second: _Level, flow: np.ndarray, smoothness: float) -> np.ndarray:
+def _refined(
+    first: _Level, second: _Level, flow: np.ndarray, smoothness: float, warps: int
+) -> np.ndarray:
     height, width = first.shape
     flat, (inside,) = _flat(cv2.split(flow)), _flat([np.ones(first.shape, np.float32)])
     shape = (height, width, inside.size // (height + 2 * PAD))
-    refine(first.planes, second.planes, flat, inside, shape, float(smoothness), WARPS, SWEEPS)
+    refine(first.planes, second.planes, flat, inside, shape, float(smoothness), warps, SWEEPS)
     return cv2.merge([*flat.reshape(2, -1, shape[2])[:, PAD:-PAD, PAD : PAD + width]])
 
 

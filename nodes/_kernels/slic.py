@@ -9,7 +9,7 @@ F, U = np.float32, np.uint64
 
 @kernel
 def cluster(lab: np.ndarray, labels: np.ndarray, compactness: float, iterations: int) -> None:
-    """Improve `labels` in place. `lab` is (channel, y, x)."""
+    """Improve `labels` in place. `lab` is (channel, y, x), with depth as a fourth channel."""
     height, width = labels.shape
     count = labels.max() + 1
     step = np.sqrt(height * width / count)
@@ -19,7 +19,7 @@ def cluster(lab: np.ndarray, labels: np.ndarray, compactness: float, iterations:
         centres = _centres(lab, labels, count)
         nearest[:] = 1e30
         for k in range(count):
-            size, light, green_red, blue_yellow, cy, cx = centres[k]
+            size, light, green_red, blue_yellow, near, cy, cx = centres[k]
             if size == 0:
                 continue
             left, right = max(int(cx - step), 0), min(int(cx + step) + 1, width)
@@ -32,6 +32,7 @@ def cluster(lab: np.ndarray, labels: np.ndarray, compactness: float, iterations:
                     )
                     dy, dx = F(np.int32(y)) - cy, F(np.int32(x)) - cx
                     distance = dl * dl + da * da + db * db + spatial * (dy * dy + dx * dx)
+                    distance += (lab[3, y, x] - near) ** 2
                     closer = distance < nearest[y, x]
                     labels[y, x] = np.int32(k) if closer else labels[y, x]
                     nearest[y, x] = min(distance, nearest[y, x])
@@ -39,8 +40,8 @@ def cluster(lab: np.ndarray, labels: np.ndarray, compactness: float, iterations:
 
 @kernel
 def _centres(lab: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """Each cluster's size, and its mean L, a, b, y and x."""
-    sums = np.zeros((count, 6), F)
+    """Each cluster's size, and its mean L, a, b, depth, y and x."""
+    sums = np.zeros((count, 7), F)
     for y in range(labels.shape[0]):
         for x in range(labels.shape[1]):
             k = U(labels[y, x])
@@ -48,8 +49,9 @@ def _centres(lab: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
             sums[k, 1] += lab[0, y, x]
             sums[k, 2] += lab[1, y, x]
             sums[k, 3] += lab[2, y, x]
-            sums[k, 4] += F(y)
-            sums[k, 5] += F(x)
+            sums[k, 4] += lab[3, y, x]
+            sums[k, 5] += F(y)
+            sums[k, 6] += F(x)
     for row in sums:
         row[1:] /= max(row[0], F(1))
     return sums

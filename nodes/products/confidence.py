@@ -19,7 +19,7 @@ def confidence(
     saliency: Array,
     belief: Array | None = None,
     *,
-    even_at: Positive = 0.5,
+    even_at: Positive = 0.3,
     warn_below: Share = 0.0,
 ) -> float:
     """How decided the map is, in [0, 1]. It is 0, with a warning, if there is no object.
@@ -45,9 +45,10 @@ def confidence(
     if not np.ptp(saliency):
         note("no salient object was found, so the mask is empty", warning=True)
         return 0.0
-    plane = saliency if belief is None else belief
-    every = -(-max(plane.shape) // MOST_SAMPLES)
-    found = 1 / (1 + (softness(plane[::every, ::every]) / even_at) ** 2)
+    if belief is None:
+        every = -(-max(saliency.shape) // MOST_SAMPLES)
+        belief = saliency[::every, ::every]
+    found = 1 / (1 + (softness(belief) / even_at) ** 2)
     if found < warn_below:
         note(f"the map is doubtful ({found:.2f} of 1); look at it before you use it", warning=True)
     return found

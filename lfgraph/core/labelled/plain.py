@@ -53,6 +53,10 @@ def unpainted(axis: int, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.moveaxis(np.reshape(means, (*rows.shape[:-2], -1)), -1, axis).astype(values.dtype)
 
 
+def _are_labels(value: Any) -> bool:
+    return getattr(value, "ndim", 0) == 2 and value.dtype.kind in "iu"
+
+
 def call_labelled(
     function: Callable[..., Any],
     arguments: Mapping[str, Any],
@@ -66,9 +70,15 @@ def call_labelled(
 
     groups = [value.values() if type(value) is dict else [value] for value in arguments.values()]
     given = [array for group in groups for array in group if is_labelled(array)]
-    known = [array.encoding[LABELS] for array in given if LABELS in array.encoding]
-    labels = arguments.get("regions", next(iter(known), None))
-    labels = None if labels is None else np.asarray(labels)
+    # For a dim such as `region`, the plane that numbers it: an argument, or what one is painted on.
+    labels = {
+        dim: array.encoding[LABELS]
+        for array in given
+        if LABELS in array.encoding
+        for dim in array.encoding[DIMS]
+        if dim not in array.dims
+    }
+    labels |= {k[:-1]: v for k, v in arguments.items() if k[-1] == "s" and _are_labels(v)}
 
     def plain(name: str, value: Any) -> Any:
         if not is_labelled(value):
@@ -86,17 +96,22 @@ def call_labelled(
         )
         if len(found) <= len(own):
             return values
-        if labels is None:
+        if (dim := own[found.index("y")]) not in labels:
             raise GraphError(
                 f"{name} is painted on regions that are unknown here; use Graph.compute."
             )
-        return unpainted(found.index("y"), values, labels)
+        return unpainted(found.index("y"), values, np.asarray(labels[dim]))
 
     result = np.asarray(function(**{k: plain(k, v) for k, v in arguments.items()}), dtype)
     encoding: dict[str, Any] = {DIMS: dims}
-    if labels is not None and sum("region" in dim for dim in dims) == 1 and "y" not in dims:
-        axis, encoding[LABELS] = dims.index("region"), labels
-        result, dims = np.take(result, labels, axis), (*dims[:axis], *PLANE, *dims[axis + 1 :])
+    ragged = [dim for dim in dims if dim.removeprefix("other_") in labels]
+    if len(ragged) == 1 and "y" not in dims:
+        axis, encoding[LABELS] = (
+            dims.index(ragged[0]),
+            np.asarray(labels[ragged[0].removeprefix("other_")]),
+        )
+        result = np.take(result, encoding[LABELS], axis)
+        dims = (*dims[:axis], *PLANE, *dims[axis + 1 :])
     if all("y" not in array.dims for array in given) and any("input_y" in a.dims for a in given):
         dims = tuple(f"input_{dim}" if dim in PLANE else dim for dim in dims)
     sizes = dict(zip(dims, result.shape, strict=True))

@@ -1,0 +1,260 @@
+"""From the regions' saliency to whole objects, with their outline on edges of colour and depth."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from scipy import linalg
+from scipy.special import expit
+
+from lfgraph.core.node import node
+from lfgraph.image.scaling import high_end, norm, resize
+from lfgraph.nodes._kernels.soft_cells import paint
+from lfgraph.nodes.cells import BORDER, COLOR, DEPTH, PLACE, STANDING
+from lfgraph.nodes.dims import (
+    INPUT_PLANE,
+    Array,
+    Count,
+    NonNegative,
+    PerRegion,
+    Picture,
+    Plane,
+    Positive,
+    Shape,
+    Share,
+)
+from lfgraph.nodes.fusion import CUES
+
+LEAST_STRUCTURE = 1.3
+SAMPLES = 256  # cells that stand for all in the model of appearance
+LEAK = 1e-3  # the conductance of the strongest edge
+DEPTH_STEP = 0.04  # at which conductance falls to 1/e
+
+
+@node(dims=("cell",), gather=CUES)
+def cell_evidence(
+    distances: Mapping[str, Array],
+    region_saliency: PerRegion,
+    regions: Plane,
+    cells: Plane,
+    cell_features: Array,
+    depth_influence: Array,
+    structure: Array,
+    *,
+    depth_gain: Share = 0.8,
+    floor: NonNegative = 0.25,
+) -> Array:
+    """The regions' saliency, passing over to what stands out in depth as far as that is clear.
+
+    What stands out counts by `floor` plus its saliency, and less far from the centre. An even
+    texture in which no other cue has contrast gives no evidence.
+
+    Parameters
+    ----------
+    distances : dict of ndarray (region, other_region)
+        Each cue's distances, in [0, 1].
+    region_saliency : ndarray (region), float32
+        Each region's saliency, in [0, 1].
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
+    cells : ndarray (y, x), int32
+        Each pixel's cell.
+    cell_features : ndarray (cell, feature), float32
+        Lab, then values in [0, 1].
+    depth_influence : ndarray (), float32
+        In [0, 1].
+    structure : ndarray (), float32
+        A ratio of distances in Lab.
+    depth_gain : float, in [0, 1]
+        How far clear depth takes over.
+    floor : float, 0 or more
+        What is added to the regions' saliency.
+
+    Returns
+    -------
+    cell_evidence : ndarray (cell), float32
+        In [0, 1].
+    """
+    if structure < LEAST_STRUCTURE and not any(
+        d.any() for cue, d in distances.items() if cue != "color"
+    ):
+        return np.zeros(len(cell_features))
+    sample = np.s_[::2, ::2]
+    own, count = cells[sample].ravel(), len(cell_features)
+    salient = np.bincount(own, region_saliency[regions[sample]].ravel(), count) / np.maximum(
+        np.bincount(own, minlength=count), 1
+    )
+    standing = _to_one(cell_features[:, STANDING] * (floor + salient) * _central(cell_features, 3))
+    return _to_one(salient + depth_gain * depth_influence * (standing - salient))
+
+
+@node(dims=("cell",))
+def grown(
+    cell_evidence: Array,
+    cell_features: Array,
+    cell_contacts: Array,
+    depth_influence: Array,
+    *,
+    rounds: Count = 2,
+    likeness: Share = 0.8,
+    threshold: Share = 0.35,
+    tie: Positive = 90.0,
+    center_bias: NonNegative = 2.0,
+) -> Array:
+    """The whole object: evidence spreads to cells that look alike, and then evens out up to edges.
+
+    Each round fits a model of the object's look to the last result, and lets it count by
+    `likeness` as far as it explains that result. A random walk on the cells follows, in which
+    evidence above `threshold` warms a cell and evidence below it cools it, as in `tied_walk`.
+
+    Parameters
+    ----------
+    cell_evidence : ndarray (cell), float32
+        In [0, 1].
+    cell_features : ndarray (cell, feature), float32
+        Lab, then values in [0, 1].
+    cell_contacts : ndarray (cell, neighbor, contact), int32
+        A neighbour's number, and the length of the shared edge.
+    depth_influence : ndarray (), float32
+        In [0, 1].
+    rounds : int, 1 or more
+        The rounds of modelling and walking.
+    likeness : float, in [0, 1]
+        How far the model of the object's look takes over.
+    threshold : float, in [0, 1]
+        The evidence above which a pixel is warmed; strictly between 0 and 1.
+    tie : float, above 0
+        The conductance of a whole picture of evidence.
+    center_bias : float, 0 or more
+        How fast evidence falls with the squared distance from the centre.
+
+    Returns
+    -------
+    grown : ndarray (cell), float32
+        In [0, 1].
+    """
+    if not np.ptp(cell_evidence):
+        return np.zeros(len(cell_evidence))
+    alike, every = _likenesses(cell_features, depth_influence)
+    walk, result = _walk(cell_features, cell_contacts, depth_influence), cell_evidence
+    share = tie / len(result)
+    quiet_border = cell_features[:, BORDER] * (cell_evidence < 0.25)
+    for _ in range(rounds):
+        expected = np.clip(alike @ result[::every], 0, 1)
+        explained = max(0, 1 - np.var(result - expected) / np.var(result))
+        # A small object has few cells to speak for it, so the odds are partly evened.
+        odds = (result.mean() / (1 - result.mean())) ** 0.6
+        look = expected / (expected + odds * (1 - expected))
+        evidence = cell_evidence + likeness * min(1, 2 * explained) * (look - cell_evidence)
+        excess = _to_one(evidence * _central(cell_features, center_bias)) - threshold
+        warming = np.maximum(excess, 0) / (1 - threshold)
+        cooling = np.maximum(-excess, 0) / threshold / 2 + 0.4 * quiet_border
+        result = norm(expit(8 * (norm(walk(share * warming, share * cooling)) - 0.5))).astype(
+            np.float32
+        )
+        if not result.any():
+            return cell_evidence
+    return result
+
+
+@node(dims=INPUT_PLANE, name="saliency")
+def outlined(
+    grown: Array,
+    cells: Plane,
+    cell_features: Array,
+    cell_contacts: Array,
+    lab: Picture,
+    depth_influence: Array,
+    input_shape: Shape,
+    depth: Plane | None = None,
+) -> Array:
+    """The map at the input's size. Each pixel takes after the nearby cells that it is most like.
+
+    Parameters
+    ----------
+    grown : ndarray (cell), float32
+        In [0, 1].
+    cells : ndarray (y, x), int32
+        Each pixel's cell.
+    cell_features : ndarray (cell, feature), float32
+        Lab, then values in [0, 1].
+    cell_contacts : ndarray (cell, neighbor, contact), int32
+        A neighbour's number, and the length of the shared edge.
+    lab : ndarray (y, x, channel), float32
+        The picture in CIE Lab; L is in [0, 100].
+    depth_influence : ndarray (), float32
+        In [0, 1].
+    input_shape : (int, int)
+        The input's height and width, in pixels.
+    depth : ndarray (y, x), float32, optional
+        Nearness in [0, 1]; all 0 if it is flat.
+
+    Returns
+    -------
+    saliency : ndarray (input_y, input_x), float32
+        The map, in [0, 1].
+    """
+    means = np.column_stack([cell_features[:, :4], cell_features[:, PLACE] * cells.shape - 0.5])
+    across = np.sqrt(len(grown) / cells.size)  # one over a cell's width
+    scales = np.array(
+        [*_color_scales(cell_features), depth_influence / DEPTH_STEP / 4, 2 * across, 2 * across],
+        np.float32,
+    )
+    depth = np.zeros(cells.shape, np.float32) if depth is None else depth
+    neighbors = np.ascontiguousarray(cell_contacts[..., 0])
+    painted = paint(grown, cells, neighbors, means.astype(np.float32), lab, depth, scales)
+    gain = np.sqrt(input_shape[0] / len(cells))  # an enlarged outline stays about as sharp
+    return np.clip(0.5 + np.float32(max(gain, 1)) * (resize(painted, input_shape) - 0.5), 0, 1)
+
+
+def _to_one(values: Array) -> Array:
+    return np.minimum(values / (high_end(values) + 1e-6), 1)
+
+
+def _central(features: Array, strength: float) -> Array:
+    return np.exp(-strength * np.square(features[:, PLACE] - 0.5).sum(axis=1))
+
+
+def _color_scales(features: Array) -> Array:
+    """Colours count against the picture's own spread, which is small in a dark one."""
+    return np.array([0.6, 1, 1]) * 6 / (np.sqrt(features[:, COLOR].var(axis=0).sum()) + 2)
+
+
+def _likenesses(features: Array, depth_influence: Array) -> tuple[Array, int]:
+    """The weights of every nth cell in a mean over those that are like each cell; and that n."""
+    columns = (
+        features[:, COLOR] * _color_scales(features),
+        features[:, [DEPTH, STANDING]] * depth_influence,
+        features[:, PLACE] / 0.6,
+    )
+    points, every = np.hstack(columns, dtype=np.float32), max(1, len(features) // SAMPLES)
+    squares = np.square(points).sum(axis=1)
+    weights = points @ (-2 * points[::every].T)
+    weights += squares[::every]
+    weights += squares[:, None] + 1
+    np.reciprocal(weights * weights * weights, out=weights)
+    return np.divide(weights, weights.sum(axis=1, keepdims=True), out=weights), every
+
+
+def _walk(
+    features: Array, contacts: Array, depth_influence: Array
+) -> Callable[[Array, Array], Array]:
+    """The steady heat, as a function of the cells' ties to 1 and to 0.
+
+    Cells are numbered row by row, so the system is a narrow band.
+    """
+    own, place = np.nonzero(contacts[..., 0] > np.arange(len(contacts))[:, None])
+    other, length = contacts[own, place].T
+    steps = features[own, :4] - features[other, :4]
+    color = np.linalg.norm(steps[:, COLOR], axis=1)
+    edge = color / (color.mean() + 0.5) + depth_influence * np.abs(steps[:, DEPTH]) / DEPTH_STEP
+    conductance = length / length.mean() * (np.exp(-edge) + LEAK)
+    degree = sum(np.bincount(end, conductance, len(contacts)) for end in (own, other))
+
+    def heat(warming: Array, cooling: Array) -> Array:
+        band = np.zeros((np.max(other - own) + 1, len(contacts)), np.float32, order="F")
+        band[other - own, own], band[0] = -conductance, degree * (1 + 1e-5) + warming + cooling
+        return linalg.solveh_banded(
+            band, warming.astype(np.float32), True, lower=True, check_finite=False
+        )
+
+    return heat
