@@ -176,3 +176,37 @@ def test_where_objects_lie(tmp_path):
     assert centres.tolist() == [pytest.approx([0.25, 0.875], abs=0.01)] and share.max() == 0.5
     cli("locations", tmp_path / "GT", "--out", tmp_path / "where.png")
     assert Image.open(tmp_path / "where.png").size[0] > 300
+
+
+@pytest.fixture
+def benchmarks(tmp_path):
+    """Two data sets whose scenes share names, and a method that is right on each."""
+    for name in ("A&B", "C"):
+        write_rgbd_set(tmp_path / "data" / name, 2)
+        for seed in range(2):
+            for method in ("first", "second"):
+                shift = 9 * ((method == "first") != (name == "C"))
+                save(tmp_path / method / name / f"s{seed}.png", np.roll(disc(seed)[2], shift))
+    return tmp_path
+
+
+@pytest.mark.parametrize("masks", [["data"], ["data/A&B/GT", "data/C/GT"]])
+def test_a_table_across_data_sets(benchmarks, monkeypatch, masks):
+    monkeypatch.chdir(benchmarks)
+    arguments = ["eval", "first", "second", "--by-set", *(f"--masks={path}" for path in masks)]
+    _, _, groups, head, _, first, second, *_ = cli(*arguments, "--latex").stdout.splitlines()
+    assert r"\multicolumn{4}{c}{A\&B (2)} & \multicolumn{4}{c}{C (2)}" in groups
+    assert head.count(r"S $\uparrow$") == head.count(r"MAE $\downarrow$") == 2
+    assert ["textbf" in cell for cell in first.split(" & ")] == [False] * 5 + [True] * 4
+    assert ["textbf" in cell for cell in second.split(" & ")] == [False] + [True] * 4 + [False] * 4
+    sets = json.loads(cli(*arguments, "--json").stdout)["methods"]["first"]["sets"]
+    assert sets["C"]["mae"] == 0 < sets["A&B"]["mae"]
+    assert (
+        "| C (2) MAE " in cli(*arguments).stdout
+        and '"C (2)_mae"' in cli(*arguments, "--csv").stdout
+    )
+
+
+def test_a_precision_that_is_never_reached_is_not_a_score_of_zero(benchmarks):
+    printed = cli("eval", benchmarks / "first/A&B", "--masks", benchmarks / "data/A&B").stdout
+    assert "not reached" in printed

@@ -51,13 +51,18 @@ def evaluate(
     form: str,
     masks: Masks = None,
     per_scene: Annotated[bool, Option("--per-scene", help="A row for each scene.")] = False,
+    by_set: Annotated[
+        bool, Option("--by-set", help="A group of columns for each data set.")
+    ] = False,
     published: Published = None,
 ) -> None:
-    """Score maps by the papers' protocol and today's, on the scenes that all methods have."""
+    """Score maps by the standard scores and the papers', on the scenes that all methods have."""
     from lfgraph.evaluate import tables
 
+    if by_set and (per_scene or published):
+        raise LfgraphError("--by-set goes with neither --per-scene nor --published.")
     scores = lfgraph.score_maps(maps, masks or None)
-    print(tables.formatted(scores, form, per_scene=per_scene, published=published))
+    print(tables.formatted(scores, form, per_scene=per_scene, by_set=by_set, published=published))
     unmatched = scores.attrs["unmatched"] + scores.attrs["stretched"]
     for line in unmatched[:MOST_UNMATCHED]:
         say(line)

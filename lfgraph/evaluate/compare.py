@@ -10,7 +10,7 @@ import xarray as xr
 from natsort import natsorted
 
 from lfgraph.errors import InputError, RunStopped, some
-from lfgraph.evaluate.masks import Mask, find_masks, mask_frames
+from lfgraph.evaluate.masks import Mask, Masks, find_masks, mask_frames
 from lfgraph.evaluate.methods import Methods, check_same_scenes, methods_of, own_masks
 from lfgraph.evaluate.scores import score
 from lfgraph.files.place import PathLike, Place
@@ -39,6 +39,7 @@ def score_maps(
     -------
     Dataset (method, scene[, threshold])
         Scores in [0, 1], such as `s_measure`, `mae` and `max_f`, and curves over 256 thresholds.
+        The coordinate `set` names each scene's data set.
         The attribute `unmatched` has a line for everything that was not scored, and `unfinished`
         names the scenes of a run that are failed, pending or outdated.
 
@@ -92,7 +93,9 @@ def score_maps(
         "stretched": stretched,
         "unfinished": unfinished,
     }
-    return as_dataset(list(files), scored).assign_attrs(attrs)
+    sets = (masks if isinstance(masks, Masks) else Masks(masks)).sets
+    found_in = ("scene", [sets[name] for name in scored])
+    return as_dataset(list(files), scored).assign_coords(set=found_in).assign_attrs(attrs)
 
 
 def as_dataset(

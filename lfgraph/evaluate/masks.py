@@ -1,6 +1,6 @@
 """Finding the masks, under the names that the maps have."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from lfgraph.errors import InputError
@@ -9,25 +9,39 @@ from lfgraph.io.listing import Folder
 from lfgraph.io.maps import map_frames, maps_in
 from lfgraph.io.search import open_dataset
 from lfgraph.scenes.frames import Frames
-from lfgraph.scenes.pairing import parsed
+from lfgraph.scenes.pairing import parsed, shortest_endings
 
 #: A file, or a mask inside a scene.
 Mask = Place | Frames
+
+
+class Masks(dict[str, Mask]):
+    """Masks by their scenes' names. `folders` has the folder of each one's data set."""
+
+    def __init__(
+        self, masks: Mapping[str, Mask] | None = None, folders: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(masks or {})
+        self.folders = dict(folders or {})
+
+    @property
+    def sets(self) -> dict[str, str]:
+        """For each scene, the name of its data set."""
+        endings = shortest_endings({*self.folders.values()})
+        return {name: endings.get(self.folders.get(name, ""), "") for name in self}
 
 
 def as_list(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
     return [paths] if isinstance(paths, str) or not isinstance(paths, Iterable) else list(paths)
 
 
-def find_masks(
-    paths: PathLike | Iterable[PathLike], names: Collection[str] = ()
-) -> dict[str, Mask]:
+def find_masks(paths: PathLike | Iterable[PathLike], names: Collection[str] = ()) -> Masks:
     """Masks by name, from folders of masks or from data sets that have them.
 
     A run names colliding scenes after their sub-folders, so `Test/GT/1.png` is called `Test_1`
     if `names` has that, and otherwise `1`.
     """
-    masks: dict[str, Mask] = {}
+    masks = Masks()
     for place in dict.fromkeys(Place.at(path).stat() for path in as_list(paths)):
         found = _masks_at(place)
         if not found:
@@ -42,7 +56,7 @@ def find_masks(
             name = next((name for name in longer if name in names), stem)
             if name in masks:
                 raise InputError(f"{place}: an earlier folder of masks has {name} too.")
-            masks[name] = mask
+            masks[name], masks.folders[name] = mask, found.folders.get(stem, "/".join(folders))
     return masks
 
 
@@ -50,9 +64,9 @@ def mask_frames(mask: Mask) -> Frames:
     return mask if isinstance(mask, Frames) else map_frames(mask, "mask")
 
 
-def _masks_at(place: Place) -> dict[str, Mask]:
+def _masks_at(place: Place) -> Masks:
     if not place.is_folder:
-        return {place.stem: place}
+        return Masks({place.stem: place})
     folder = Folder(place)
     is_scene = any(parsed(file.stem) == ("mask", ()) for file in folder.files)
     roles = {parsed(file.stem).role == "mask" for file in folder.files}
@@ -63,13 +77,13 @@ def _masks_at(place: Place) -> dict[str, Mask]:
         and not has_pictures
         and not any(parsed(f.name).role for f in folder.folders)
     ):
-        return dict(maps_in(place))
-    masks: dict[str, Mask] = {}
+        return Masks(maps_in(place))
+    masks = Masks()
     for capture in open_dataset(str(place)).captures:
         try:
             frames = replace(capture, conventions=None).open().frames
         except InputError:  # its map, if it has one, is then named as having no mask
             continue
         if "mask" in frames:
-            masks[capture.name] = frames["mask"]
+            masks[capture.name], masks.folders[capture.name] = frames["mask"], capture.folder
     return masks

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from lfgraph.errors import InputError, some
-from lfgraph.evaluate.masks import as_list
+from lfgraph.evaluate.masks import Masks, as_list
 from lfgraph.files.place import PathLike, Place
 from lfgraph.image.scaling import binary_mask, resize
 from lfgraph.io.maps import maps_in
@@ -62,10 +62,14 @@ def _method(place: Place) -> Method:
     return Method(place, run_behind(place))
 
 
-def own_masks(methods: Mapping[str, Method]) -> dict[str, Frames]:
+def own_masks(methods: Mapping[str, Method]) -> Masks:
     """The masks of the first run that has any."""
-    masks = (method.run.masks for method in methods.values() if method.run is not None)
-    return next(filter(None, masks), {})
+    for run in (method.run for method in methods.values()):
+        if run is not None and run.masks:
+            return Masks(
+                run.masks, {name: run.records[name].get("folder", "") for name in run.masks}
+            )
+    return Masks()
 
 
 def check_same_scenes(methods: Mapping[str, Method], trusted: bool) -> None:

@@ -2,11 +2,14 @@
 
 import csv
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
+from natsort import natsorted
 
 from lfgraph.evaluate.summary import PAPERS, PUBLISHED, STANDARD, summarize
 
@@ -25,6 +28,9 @@ HEADINGS = {
     "recall_at_precision_90": "R at P 0.9",
     "precision_at_recall_90": "P at R 0.9",
 }
+LOWER_IS_BETTER = {"mae"}
+BY_SET = ("s_measure", "max_f", "max_e", "mae")
+FEWEST_SCENES = 6  # with fewer, even a win on every scene may be chance
 _LATEX = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -38,29 +44,76 @@ def shown(table: pd.DataFrame) -> pd.DataFrame:
     cells = table.astype(object).map(
         lambda cell: f"{cell:.3f}" if isinstance(cell, float) else str(cell)
     )
+    for key in {"recall_at_precision_90"} & {*table}:
+        cells.loc[table[key] == 0, key] = "not reached"
     return cells.mask(table.isna(), "").rename(columns=HEADINGS)
+
+
+def direction(column: Any) -> int:
+    """1 where more is better, -1 where less is, and 0 for what is no score."""
+    key = column[-1] if isinstance(column, tuple) else column
+    return -1 if key in LOWER_IS_BETTER else int(key in (*STANDARD, *PAPERS))
+
+
+def best(table: pd.DataFrame) -> np.ndarray:
+    """Which cells of a table of methods hold the best score, as it is printed.
+
+    Published figures come from other scenes, and do not compete.
+    """
+    marks = np.zeros(table.shape, bool)
+    rivals = table["scenes"].notna().to_numpy() if "scenes" in table else np.ones(len(table), bool)
+    for at, column in enumerate(table if rivals.sum() > 1 and "scene" not in table else ()):
+        if direction(column) and pd.api.types.is_float_dtype(table[column]):
+            merit = direction(column) * table[column].map("{:.3f}".format).astype(float).to_numpy()
+            marks[:, at] = rivals & (merit == merit[rivals].max())
+    return marks
 
 
 def as_text(table: pd.DataFrame) -> str:
     """Aligned, and valid Markdown."""
-    cells = shown(table).map(lambda cell: cell.replace("|", r"\|"))
+    cells = shown(_flat(table, " ", HEADINGS)).map(lambda cell: cell.replace("|", r"\|"))
+    cells = cells.rename(columns=lambda heading: heading.replace("|", r"\|"))
     return cells.to_markdown(index=False, disable_numparse=True, tablefmt="github")
 
 
 def as_csv(table: pd.DataFrame) -> str:
-    inert = table.round(6).astype(object).map(_inert)
+    inert = _flat(table, "_", {}).round(6).astype(object).map(_inert).rename(columns=_inert)
     return inert.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").rstrip("\n")
 
 
 def as_latex(table: pd.DataFrame) -> str:
-    cells = shown(table)
-    rows = (cells.columns, *cells.values)
-    head, *body = (" & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in rows)
+    """A `tabular` that needs no package, with the best scores in bold."""
+    cells = shown(table).map(lambda cell: cell.translate(_LATEX))
+    cells = cells.mask(best(table), cells.map(r"\textbf{{{}}}".format))
+    arrows = ("", r" $\uparrow$", r" $\downarrow$")
+    keys = table.columns.get_level_values(-1)
+    head = [[HEADINGS.get(key, key).translate(_LATEX) + arrows[direction(key)] for key in keys]]
+    if table.columns.nlevels > 1:
+        groups = groupby(table.columns.get_level_values(0))
+        head.insert(
+            0,
+            [
+                rf"\multicolumn{{{len([*own])}}}{{c}}{{{name.translate(_LATEX)}}}"
+                for name, own in groups
+            ],
+        )
     alignment = "".join("l" if isinstance(cell, str) else "r" for cell in table.iloc[0])
+    top, body = (
+        [" & ".join(row) + r" \\" for row in rows] for rows in (head, cells.values.tolist())
+    )
     rule = r"\hline"
     return "\n".join(
-        [rf"\begin{{tabular}}{{{alignment}}}", rule, head, rule, *body, rule, r"\end{tabular}"]
+        [rf"\begin{{tabular}}{{{alignment}}}", rule, *top, rule, *body, rule, r"\end{tabular}"]
     )
+
+
+def _flat(table: pd.DataFrame, joint: str, headings: Mapping[str, str]) -> pd.DataFrame:
+    if table.columns.nlevels == 1:
+        return table
+    names = [
+        joint.join(filter(None, (group, headings.get(key, key)))) for group, key in table.columns
+    ]
+    return table.set_axis(names, axis=1)
 
 
 def _inert(cell: Any) -> Any:
@@ -90,6 +143,29 @@ def method_table(
     return table.astype({"scenes": "Int64", **dict.fromkeys(scores, float)})
 
 
+def summaries_by_set(scores: xr.Dataset) -> dict[str, xr.Dataset]:
+    names = scores["set"].values
+    return {str(name): summarize(scores.isel(scene=names == name)) for name in natsorted({*names})}
+
+
+def set_table(scores: xr.Dataset) -> pd.DataFrame:
+    """A row for each method, and a group of columns for each data set."""
+    columns = {("", "method"): scores["method"].values}
+    for name, summary in summaries_by_set(scores).items():
+        group = f"{name} ({summary.attrs['scenes']})".lstrip()
+        columns |= {(group, key): summary[key].values[:, 0] for key in BY_SET}
+    return pd.DataFrame(columns)
+
+
+def verdict(key: str, low: float, high: float, scenes: int, one: str, other: str) -> str:
+    """In words, from the 95% interval of the first method's score minus the other's."""
+    if scenes < FEWEST_SCENES:
+        return "too few scenes to tell"
+    if low <= 0 <= high:
+        return "the difference may be chance"
+    return f"{one if low * direction(key) > 0 else other} is better, beyond chance"
+
+
 def interval_table(
     summary: xr.Dataset, scores: Sequence[str] = ("s_measure", "f", "mae")
 ) -> pd.DataFrame:
@@ -107,11 +183,16 @@ def interval_table(
 
 def scene_table(scores: xr.Dataset) -> pd.DataFrame:
     return (
-        scores[[*STANDARD, "precision", "recall"]].to_dataframe(["method", "scene"]).reset_index()
+        scores[[*STANDARD, "precision", "recall"]]
+        .reset_coords(drop=True)
+        .to_dataframe(["method", "scene"])
+        .reset_index()
     )
 
 
-def as_json(scores: xr.Dataset, summary: xr.Dataset, published: str | None = None) -> str:
+def as_json(
+    scores: xr.Dataset, summary: xr.Dataset, published: str | None = None, by_set: bool = False
+) -> str:
     methods: dict[str, Any] = {}
     for method, rows in scene_table(scores).groupby("method", sort=False):
         own = {k: v.values.tolist() for k, v in summary.sel({"method": method}).data_vars.items()}
@@ -120,6 +201,9 @@ def as_json(scores: xr.Dataset, summary: xr.Dataset, published: str | None = Non
             "difference_intervals": {name: values[4:] for name, values in own.items()},
             "scenes": rows.drop(columns="method").set_index("scene").to_dict("index"),
         }
+    for name, own_summary in summaries_by_set(scores).items() if by_set else ():
+        for row in method_table(own_summary).to_dict("records"):
+            methods[row.pop("method")].setdefault("sets", {})[name] = row
     result = {
         "scored": summary.attrs["scenes"],
         **{key: summary.attrs[key] for key in ("unmatched", "stretched")},
@@ -129,14 +213,21 @@ def as_json(scores: xr.Dataset, summary: xr.Dataset, published: str | None = Non
 
 
 def formatted(
-    scores: xr.Dataset, form: str, *, per_scene: bool = False, published: str | None = None
+    scores: xr.Dataset,
+    form: str,
+    *,
+    per_scene: bool = False,
+    by_set: bool = False,
+    published: str | None = None,
 ) -> str:
     """What `lfgraph eval` prints. `form` is "text", "json", "csv" or "latex"."""
     summary = summarize(scores)
     if form == "json":
-        return as_json(scores, summary, published)
+        return as_json(scores, summary, published, by_set)
     if per_scene:
         tables = [scene_table(scores)]
+    elif by_set:
+        tables = [set_table(scores)]
     elif form == "csv":
         tables = [method_table(summary, published=published, intervals=True)]
     else:

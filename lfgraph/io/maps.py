@@ -1,7 +1,7 @@
 """Folders of saliency maps or of masks, one file a scene."""
 
 import io
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 from PIL import Image
@@ -16,17 +16,28 @@ from lfgraph.scenes.pairing import pair_up
 
 
 def maps_in(folder: Place) -> dict[str, Place]:
-    """The files of a folder, or of a run's `maps`, by stem."""
+    """The files of a folder, or of a run's `maps`, by stem.
+
+    A folder may instead have one folder for each data set. As in a run, a stem that several of
+    them have gets the folder's name before it.
+    """
     if (folder / "maps").exists():
         folder = folder / "maps"
-    found = defaultdict(list)
-    for file in Folder(folder).files:
-        if file.suffix in PICTURES | ARRAYS:
-            found[file.stem].append(file)
+    found, listed = defaultdict(list), Folder(folder)
+    files = _maps_among(listed) or [
+        f for inner in listed.folders for f in _maps_among(Folder(inner))
+    ]
+    homes = Counter(stem for stem, _ in {(file.stem, file.parent.name) for file in files})
+    for file in files:
+        found[f"{file.parent.name}_" * (homes[file.stem] > 1) + file.stem].append(file)
     for first, *others in found.values():
         if others:
             raise InputError(f"{first} and {others[0].name} have one stem; keep one of them.")
     return {stem: files[0] for stem, files in found.items()}
+
+
+def _maps_among(folder: Folder) -> list[Place]:
+    return [file for file in folder.files if file.suffix in PICTURES | ARRAYS]
 
 
 def find_map(folder: Place, name: str) -> Place | None:
