@@ -33,6 +33,7 @@ from .jobs.torch_data import TorchDataset as TorchDataset
 from .jobs.torch_data import torch_dataset as torch_dataset
 from .light_fields.refocusing import refocus as refocus
 from .light_fields.rendering import demo_scene as demo_scene
+from .report.grid import write_figure as write_figure
 from .report.page import write_report as write_report
 from .report.sheet import show as show
 from .results.run import Run as Run

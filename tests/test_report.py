@@ -1,10 +1,13 @@
 """The report, in a real browser."""
 
+import base64
+import io
 import shutil
 
 import numpy as np
 import pytest
-from scenes import disc, save, write_rgbd_set
+from PIL import Image
+from scenes import cli, disc, load, save, write_rgbd_set
 
 import lfgraph
 
@@ -45,7 +48,7 @@ def test_a_run_with_masks(visit, client, tmp_path):
     page = visit(lfgraph.write_report({HOSTILE: tmp_path / "run"}, tmp_path / "report"))
 
     assert names(page)[:2] == ["broken", "worst"] and HOSTILE in names(page)
-    assert "truncated" in page.locator(".error").inner_text()
+    assert "truncated" in page.locator(".error").first.inner_text()
     captions = page.locator("article").last.locator("figcaption").all_inner_texts()
     assert [captions[0], captions[1], captions[3]] == ["picture", "mask", "depth"]
     assert page.locator("td").first.inner_text() == HOSTILE
@@ -61,7 +64,11 @@ def test_without_masks_warnings_come_first(visit, client, rgbd, tmp_path):
     save(rgbd / "depth/s2.png", np.zeros((64, 80), np.uint8))
     lfgraph.run_dataset("multicue", rgbd, tmp_path / "run", client=client)
     page = visit(lfgraph.write_report(tmp_path / "run", tmp_path / "page.html"))
-    assert names(page)[0] == "s2" and "flat" in page.locator(".warning").first.inner_text()
+    first = page.locator(".warning").first.inner_text()
+    assert names(page)[0] == "s2" and first.startswith("run: ") and "flat" in first
+    page.select_option("#key", "confidence")
+    records = lfgraph.open_run(tmp_path / "run").records
+    assert names(page) == sorted(records, key=lambda name: records[name]["confidence"])
 
 
 def test_a_thousand_scenes_are_paged_and_searched(visit, tmp_path):
@@ -75,5 +82,142 @@ def test_a_thousand_scenes_are_paged_and_searched(visit, tmp_path):
     assert len(names(page)) == 40 and names(page)[0] == "777"
     page.click("#next")
     assert page.inner_text("#position") == "41–80 of 1000"
-    page.fill("#filter", "998")
-    assert names(page) == ["998"]
+    page.reload()
+    assert page.inner_text("#position") == "41–80 of 1000"
+    page.focus("#previous")
+    page.keyboard.press("Enter")
+    assert page.evaluate("document.activeElement.id") == "previous" and names(page)[0] == "777"
+    for text in ("998", "998 ", "998.jpg", "RGB/998.PNG"):
+        page.fill("#filter", text)
+        assert names(page) == ["998"]
+
+
+@pytest.fixture(scope="module")
+def rivals(tmp_path_factory):
+    """Eight scenes. `good` is off by 8 px on s3, and `mask` by 6 px or more on all; it lacks s7."""
+    root = tmp_path_factory.mktemp("rivals")
+    write_rgbd_set(root / "toys", 8)
+    for seed in range(8):
+        truth = disc(seed)[2]
+        save(root / f"good/s{seed}.png", np.roll(truth, 8 * (seed == 3), axis=1))
+        save(root / f"twin/s{seed}.png", np.roll(truth, 8 * (seed == 4), axis=1))
+        if seed < 7:
+            save(root / f"mask/s{seed}.png", np.roll(truth, 6 + seed, axis=1))
+    methods = [root / name for name in ("good", "mask", "twin")]
+    lfgraph.write_report(methods, root / "report", masks=root / "toys", pictures=root / "toys")
+    return root
+
+
+def canvas(page):
+    page.wait_for_selector("#canvas[aria-busy=false]")
+    url = page.evaluate("document.getElementById('canvas').toDataURL()")
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))))[..., :3]
+
+
+def test_tables_say_what_is_best_and_what_is_chance(visit, rivals):
+    page = visit(rivals / "report/report.html")
+    assert "toys" in page.title() and page.locator("th").all_inner_texts()[2:4] == ["S ↑", "MAE ↓"]
+    rows = page.locator("table").first.locator("tr")
+    assert rows.nth(1).locator("strong").count() + rows.nth(3).locator("strong").count() >= 9
+    assert not rows.nth(2).locator("strong").count()
+    for one, other, verdict in (("mask", "twin", "twin is better"), ("good", "twin", "be chance")):
+        page.select_option("#one", label=one)
+        page.select_option("#other", label=other)
+        assert all(verdict in page.locator("#pair tr").nth(row).inner_text() for row in (1, 2))
+
+
+def test_orders_by_score_and_by_gap_survive_back_and_reload(visit, rivals):
+    page = visit(rivals / "report/report.html")
+    assert names(page)[0] == "s3"  # and not s7, which only another method lacks
+    captions = page.locator("article").first.locator("figcaption").all_inner_texts()
+    assert captions[1] == "mask" and captions[3].startswith("mask: S 0.")
+    page.select_option("#method", label="mask")
+    assert names(page)[:2] == ["s7", "s6"]
+    page.select_option("#method", label="good")
+    page.select_option("#key", "mae")
+    page.select_option("#versus", label="twin")
+    page.click("#order")
+    for step in (page.reload, page.go_back):
+        assert (names(page)[0], names(page)[-1], page.inner_text("#order")) == (
+            "s4",
+            "s3",
+            "Gains first",
+        )
+        step()
+    assert (names(page)[0], page.inner_text("#order")) == ("s3", "Losses first")
+    page.go_back()
+    assert page.input_value("#versus") == "" and page.input_value("#key") == "mae"
+
+
+def test_the_viewer_shows_false_and_missed_pixels_by_keyboard(visit, rivals):
+    page = visit(rivals / "report/report.html")
+    page.locator("article button").nth(2).focus()
+    page.keyboard.press("Enter")
+    shown, truth = canvas(page), disc(3)[2]
+    assert shown.shape[1] >= 900 and (shown == (255, 230, 0)).all(axis=2).any()
+    red, _, blue = np.moveaxis(np.array(Image.fromarray(shown).resize((80, 64)), int), 2, 0)
+    found = np.roll(truth, 8, axis=1)
+    assert np.median((red - blue)[found & ~truth]) > 100 < np.median((blue - red)[truth & ~found])
+    assert f"missed: {100 * np.mean(truth & ~found):.1f}%" in page.inner_text("#legend")
+    page.keyboard.press("Escape")
+    page.wait_for_function("() => !location.hash.includes('scene')")
+    assert page.evaluate("document.activeElement.firstChild.alt") == "Open good of s3"
+    page.keyboard.press("Enter")
+    page.keyboard.press("ArrowRight")
+    page.reload()
+    assert page.inner_text("#title") == names(page)[1]
+
+
+def test_views_and_intermediates_and_a_page_that_was_moved_alone(visit, run, out, small, tmp_path):
+    lfgraph.save_scene(lfgraph.scene_from_arrays(views=small.views), tmp_path / "lf/a.zarr")
+    run("multicue", tmp_path / "lf", keep=["contrast", "view_saliency"])
+    page = visit(lfgraph.write_report(out, tmp_path / "report"))
+    page.click("article button")
+    canvas(page)
+    choices = page.locator("#show option").all_inner_texts()
+    assert {"contrast: depth", "view_saliency: last", "views"} <= {*choices}
+    page.select_option("#show", "views")
+    first = canvas(page)
+    page.focus("#frame")
+    page.keyboard.press("ArrowRight")
+    assert page.inner_text("#frame-name") == "view s=2, t=1" and (canvas(page) != first).any()
+
+    page = visit(shutil.copy(tmp_path / "report/report.html", tmp_path))
+    page.click("article button")
+    assert canvas(page).std() > 10 and "thumbnails" in page.inner_text("#details")
+
+
+def test_a_narrow_window(visit, rivals):
+    page = visit(rivals / "report/report.html")
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page.evaluate("document.querySelector('.wide').scrollLeft = 500")
+    assert page.locator("td").first.bounding_box()["x"] >= 0
+
+
+def test_wrong_pictures_are_refused_and_only_our_stale_files_go(rivals, tmp_path):
+    write_rgbd_set(tmp_path / "other", 2, ["cat", "dog"])
+    with pytest.raises(lfgraph.InputError, match="--pictures has cat"):
+        lfgraph.write_report(rivals / "good", tmp_path, pictures=tmp_path / "other")
+    lfgraph.write_report(rivals / "good", tmp_path)
+    (tmp_path / "report_files/mine.js").write_text("mine")
+    lfgraph.write_report(rivals / "mask", tmp_path)
+    assert len(list((tmp_path / "report_files").glob("*.js"))) == 7 + 1
+
+
+def test_the_figure(rivals, tmp_path):
+    arguments = ["figure", rivals / "good", rivals / "twin", "--masks", rivals / "toys"]
+    arguments += ["--pictures", rivals / "toys", "--out"]
+    assert (
+        "with s1, s4, s3"
+        in cli(*arguments, tmp_path / "a.png", "--scenes=s1.png", "--gains=1", "--losses=1").stdout
+    )
+    last = load(tmp_path / "a.png")[-336:, :, 0]
+    truth, cells = disc(3)[2], [last[:, 429 * column :][:, :420] for column in range(5)]
+    for cell, expected in zip(
+        cells[1:], (truth, truth, np.roll(truth, 8, axis=1), truth), strict=True
+    ):
+        assert np.mean((np.array(Image.fromarray(cell).resize((80, 64))) > 127) == expected) > 0.98
+    assert not cli(*arguments, tmp_path / "a.pdf").exit_code
+    assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
+    assert "unknown scene 's9'" in cli(*arguments, tmp_path / "b.pdf", "--scenes=s9").stderr

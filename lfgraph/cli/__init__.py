@@ -5,9 +5,8 @@ import sys
 from lfgraph.cli import experiments, looking, running  # noqa: F401  (they add their commands)
 from lfgraph.cli.app import app
 
-ORDER = (
-    "demo detect info ingest run show graph eval tune ablate report train vote locations".split()
-)
+ORDER = """demo detect info ingest run show graph eval tune ablate report figure train vote
+    locations""".split()
 
 
 def main() -> None:

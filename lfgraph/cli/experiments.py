@@ -24,6 +24,9 @@ Masks = Annotated[
     list[str] | None,
     Option(metavar="DIR", help="Masks, or their data set; may repeat. [default: a run's own]"),
 ]
+Pictures = Annotated[
+    list[str] | None, Option(metavar="INPUT", help="The scenes, for maps that are not a run's.")
+]
 Trials = Annotated[int, Option(min=1, help="Random draws of the weights.")]
 STUDY: dict[str, Any] = {
     "scenes": options.data_set,
@@ -165,12 +168,10 @@ def report(
         str, Option(metavar="DIR|FILE.html", help="Where the page and its plots go.")
     ] = "report",
     masks: Masks = None,
-    pictures: Annotated[
-        list[str] | None, Option(metavar="INPUT", help="The scenes, for maps that are not a run's.")
-    ] = None,
+    pictures: Pictures = None,
     published: Published = None,
 ) -> None:
-    """Write one HTML page with scores, curves and a gallery of the scenes, worst first."""
+    """Write a page with scores, curves and a gallery of the scenes, worst first."""
     from lfgraph.evaluate.methods import methods_of
 
     methods = methods_of(maps)
@@ -183,6 +184,35 @@ def report(
             lines = (f"{scene} ({why})" for scene, why in method.not_current.items())
             say(f"{name}: not scored: {some(lines, MOST_UNMATCHED)}")
     raise typer.Exit(SOME_FAILED * any(method.unfinished for method in methods.values()))
+
+
+@command("figure")
+def figure(
+    maps: Maps,
+    out: Annotated[str, Option(metavar="FILE", help="A .pdf, .png or .svg.")] = "figure.pdf",
+    scenes: Annotated[
+        list[str] | None, Option(metavar="A,B,...", help="Draw these. [default: the first five]")
+    ] = None,
+    gains: Annotated[
+        int, Option(min=0, metavar="N", help="Draw the N on which the first method gains most.")
+    ] = 0,
+    losses: Annotated[
+        int, Option(min=0, metavar="N", help="Draw the N on which it loses most.")
+    ] = 0,
+    masks: Masks = None,
+    pictures: Pictures = None,
+) -> None:
+    """Draw a paper's grid: each scene's picture, depth and mask, and then each method's map."""
+    drawn = lfgraph.write_figure(
+        maps,
+        out,
+        scenes=options.words(scenes),
+        gains=gains,
+        losses=losses,
+        masks=masks,
+        pictures=pictures,
+    )
+    print(f"wrote {out}, with {', '.join(drawn)}")
 
 
 @command("train", scenes=options.data_set)

@@ -32,6 +32,11 @@ Published = Annotated[
 ]
 
 
+def words(items: Iterable[str] | None) -> list[str]:
+    """Of an option that may repeat, and may list several with commas."""
+    return [word.strip() for item in items or () for word in item.split(",") if word.strip()]
+
+
 def pairs(option: str, form: str, items: Iterable[str] | None) -> dict[str, str]:
     found = {}
     for item in items or ():

@@ -17,6 +17,7 @@ from lfgraph.cli.options import (
     cluster_options,
     data_set,
     graph_recipe,
+    words,
 )
 from lfgraph.errors import some
 
@@ -86,17 +87,14 @@ def run(
     force: Force = False,
 ) -> None:
     """Write each scene's map to DIR/maps. Run it again to go on where it stopped."""
-    keep, write = (
-        [name for item in given or () for name in item.split(",")] for given in (keep, write)
-    )
     _finish(
         lfgraph.run_dataset(
             recipe,
             scenes,
             out,
             size=size,
-            keep=keep,
-            write=write,
+            keep=words(keep),
+            write=words(write),
             cache=cache,
             force=force,
             cluster=cluster,

@@ -88,14 +88,9 @@ def as_latex(table: pd.DataFrame) -> str:
     arrows = ("", r" $\uparrow$", r" $\downarrow$")
     keys = table.columns.get_level_values(-1)
     head = [[HEADINGS.get(key, key).translate(_LATEX) + arrows[direction(key)] for key in keys]]
-    if table.columns.nlevels > 1:
-        groups = groupby(table.columns.get_level_values(0))
+    if groups := groups_of(table):
         head.insert(
-            0,
-            [
-                rf"\multicolumn{{{len([*own])}}}{{c}}{{{name.translate(_LATEX)}}}"
-                for name, own in groups
-            ],
+            0, [rf"\multicolumn{{{n}}}{{c}}{{{name.translate(_LATEX)}}}" for name, n in groups]
         )
     alignment = "".join("l" if isinstance(cell, str) else "r" for cell in table.iloc[0])
     top, body = (
@@ -105,6 +100,12 @@ def as_latex(table: pd.DataFrame) -> str:
     return "\n".join(
         [rf"\begin{{tabular}}{{{alignment}}}", rule, *top, rule, *body, rule, r"\end{tabular}"]
     )
+
+
+def groups_of(table: pd.DataFrame) -> list[tuple[str, int]]:
+    """The name and the width of each group of columns, if there are any."""
+    names = table.columns.get_level_values(0) if table.columns.nlevels > 1 else ()
+    return [(name, len([*own])) for name, own in groupby(names)]
 
 
 def _flat(table: pd.DataFrame, joint: str, headings: Mapping[str, str]) -> pd.DataFrame:

@@ -46,5 +46,12 @@ def write_own(file: Place, data: bytes, reads: Iterable[Place] = ()) -> None:
     file.write(data)
 
 
+def remove_own(file: Place) -> None:
+    """Delete a file if it is still as we wrote it."""
+    if is_own(file):
+        file.remove()
+        _entry(file).remove()
+
+
 def _entry(file: Place) -> Place:
     return file.parent / LEDGER / file.name

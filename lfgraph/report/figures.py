@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from itertools import cycle
 
 import numpy as np
 import xarray as xr
@@ -12,11 +13,12 @@ from lfgraph.files.own_files import write_own
 from lfgraph.files.place import Place
 
 FORMATS = ("png", "pdf", "svg")
+TITLES = {"pr_curve": "Precision against recall", "f_curve": "F-measure at each threshold"}
 
 
-def encoded(figure: Figure, kind: str) -> bytes:
+def encoded(figure: Figure, kind: str, dpi: int = 130) -> bytes:
     data = io.BytesIO()
-    figure.savefig(data, format=kind, dpi=130)
+    figure.savefig(data, format=kind, dpi=dpi)
     return data.getvalue()
 
 
@@ -47,11 +49,12 @@ def curves(scores: xr.Dataset) -> dict[str, Figure]:
     for name, (across, xs, up, ys) in plots.items():
         figures[name] = Figure((4.8, 4), layout="constrained")
         axes = figures[name].add_subplot(
-            xlabel=across, ylabel=up, xlim=(0, max(1, xs.max())), ylim=(0, 1)
+            title=TITLES[name], xlabel=across, ylabel=up, xlim=(0, max(1, xs.max())), ylim=(0, 1)
         )
+        # Dashes and markers tell the methods apart in grey too.
         lines = [
-            axes.plot(x, y, linestyle=("-", "--", ":")[index // 10 % 3])[0]
-            for index, (x, y) in enumerate(zip(xs, ys, strict=True))
+            axes.plot(x, y, linestyle=dash, marker=marker, markevery=0.15, markersize=4)[0]
+            for x, y, dash, marker in zip(xs, ys, cycle(("-", "--", "-.", ":")), cycle("os^DvP*"))
         ]
         for text in axes.legend(
             lines, scores["method"].values.tolist(), fontsize="small"

@@ -1,86 +1,122 @@
-"""The report's gallery: small pictures of every scene, as data for the page."""
+"""The pictures of one scene in a report, small for the gallery and large for the viewer."""
 
 import base64
 import io
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from lfgraph.errors import InputError
-from lfgraph.evaluate.masks import Mask, mask_frames
-from lfgraph.files.place import Place
+from lfgraph.evaluate.masks import mask_frames
 from lfgraph.image.scaling import binary_mask, eight_bit, norm, resize
 from lfgraph.image.view_order import central
-from lfgraph.io.maps import map_frames
+from lfgraph.io.maps import map_frames, png
+from lfgraph.report.comparison import Comparison
 from lfgraph.report.panels import panels
-from lfgraph.results.run import Run
-from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
 
-SIDE = 176
-QUALITY = 70
+SMALL, MEDIUM, LARGE = 208, 512, 1280  # the long sides of a thumbnail, a view and a picture
+MOST_SLICES = 24
 
 
-def thumbnails(
-    name: str,
-    scene: Callable[[str], Scene] | None,
-    mask: Mask | None,
-    maps: Mapping[str, Place],
-    runs: Mapping[str, Run],
-) -> list[tuple[str, str]]:
-    """Captions with data URLs. What cannot be read is left out; the scene's notes say why."""
-    found = []
-    sources: list[Iterator[tuple[str, np.ndarray]]] = [
-        _picture(name, scene),
-        (("mask", binary_mask(*mask_frames(one))) for one in [mask] if one is not None),
-        *(_map(method, file) for method, file in maps.items()),
-        *(_kept(name, run, f"{method}: " * (len(maps) > 1)) for method, run in runs.items()),
+class Panel(NamedTuple):
+    """`kind` is "picture", "mask", "map" or "kept". A map has its method's name as its title."""
+
+    kind: str
+    title: str
+    pixels: np.ndarray
+
+
+def pictures_of(name: str, compared: Comparison) -> tuple[list[Any], dict[str, Any], list[str]]:
+    """The thumbnails, what the viewer loads, and a line for each thing that cannot be read."""
+    found: list[Panel] = []
+    series: dict[str, Any] = {}
+    errors = []
+    sources = [
+        _picture(name, compared, series),
+        _mask(name, compared),
+        *(_map(name, compared, method) for method in compared.methods),
+        *(_kept(name, compared, method) for method in compared.runs),
     ]
     for source in sources:
-        with suppress(InputError):
-            found += [(caption, _data_url(pixels)) for caption, pixels in source]
-    return found
+        try:
+            found += source
+        except InputError as error:
+            errors.append(str(error))
+    small = [{"kind": p.kind, "title": p.title, "src": _jpeg(p.pixels, SMALL, 70)} for p in found]
+    large = [
+        _lossless(p.pixels) if p.kind in ("mask", "map") else _jpeg(p.pixels, LARGE, 85)
+        for p in found
+    ]
+    return small, {"panels": large, "series": series}, errors
 
 
-def _picture(name: str, open_scene: Callable[[str], Scene] | None) -> Iterator[tuple[str, Any]]:
-    """One frame as it is stored, which costs no computing."""
-    if open_scene:
-        scene = open_scene(name)
-        frames: Frames = next(
-            scene.frames[r] for r in ("all_focus", "views", "focal_stack") if r in scene
-        )
-        index = (
-            central(np.array(scene.grid))
-            if frames is scene.frames.get("views")
-            else len(frames) // 2
-        )
-        yield "picture", eight_bit(frames[[index]], scene.working_shape(SIDE))[0]
+def _picture(name: str, compared: Comparison, series: dict[str, Any]) -> Iterator[Panel]:
+    """Frames as they are stored, which costs no computing."""
+    if (scene := compared.scene(name)) is None:
+        return
+    role = next(role for role in ("all_focus", "views", "focal_stack") if role in scene)
+    frames = scene.frames[role]
+    index = central(np.array(scene.grid)) if role == "views" else len(frames) // 2
+    yield Panel("picture", "picture", eight_bit(frames[[index]], scene.working_shape(LARGE))[0])
+    for title, role, chosen in _series(scene):
+        pixels = eight_bit(scene.frames[role][list(chosen)], scene.working_shape(MEDIUM))
+        series[title] = [
+            [label, _jpeg(one, MEDIUM, 75)]
+            for label, one in zip(chosen.values(), pixels, strict=True)
+        ]
 
 
-def _map(method: str, file: Place) -> Iterator[tuple[str, Any]]:
-    (frame,) = map_frames(file, "map")
-    yield method, frame[..., 0]
+def _series(scene: Scene) -> Iterator[tuple[str, str, dict[int, str]]]:
+    """The central row and column of views show all of the parallax, at a fraction of the size."""
+    if "views" in scene:
+        centre = scene.grid[central(np.array(scene.grid))]
+        cells = sorted((cell, at) for at, cell in enumerate(scene.grid))
+        cross = [(cell, at) for axis in (0, 1) for cell, at in cells if cell[axis] == centre[axis]]
+        yield "views", "views", {at: "view s={}, t={}".format(*cell) for cell, at in cross}
+    if count := len(scene.frames.get("focal_stack", ())):
+        chosen = np.linspace(0, count - 1, min(count, MOST_SLICES)).round().astype(int).tolist()
+        yield "slices", "focal_stack", {at: f"slice {at + 1} of {count}" for at in chosen}
 
 
-def _kept(name: str, run: Run, prefix: str) -> Iterator[tuple[str, Any]]:
+def _mask(name: str, compared: Comparison) -> Iterator[Panel]:
+    if name in compared.truth:
+        mask = binary_mask(*mask_frames(compared.truth[name]))
+        yield Panel("mask", "mask", mask * np.uint8(255))
+
+
+def _map(name: str, compared: Comparison, method: str) -> Iterator[Panel]:
+    if name in compared.maps[method]:
+        (frame,) = map_frames(compared.maps[method][name], "map")
+        yield Panel("map", method, frame[..., 0])
+
+
+def _kept(name: str, compared: Comparison, method: str) -> Iterator[Panel]:
+    run, prefix = compared.runs[method], f"{method}: " * (len(compared.methods) > 1)
     if name in run and (kept := run.records[name].get("kept")):
         result = run[name]
         for output in kept:
             for title, array in panels(output, result[output]):
-                yield prefix + title, array.compute(scheduler="synchronous").values
+                yield Panel("kept", prefix + title, array.compute(scheduler="synchronous").values)
 
 
-def _data_url(pixels: np.ndarray) -> str:
+def _fitted(pixels: np.ndarray, side: int) -> np.ndarray:
     if pixels.dtype != np.uint8:
         pixels = (255 * norm(np.nan_to_num(pixels.astype(np.float32)))).astype(np.uint8)
-    scale = min(1, SIDE / max(pixels.shape[:2]))
-    small = resize(pixels, tuple(max(1, round(side * scale)) for side in pixels.shape[:2]))
+    scale = min(1, side / max(pixels.shape[:2]))
+    return resize(pixels, tuple(max(1, round(length * scale)) for length in pixels.shape[:2]))
+
+
+def _jpeg(pixels: np.ndarray, side: int, quality: int) -> str:
     data = io.BytesIO()
-    Image.fromarray(small).save(data, "JPEG", quality=QUALITY, optimize=True)
+    Image.fromarray(_fitted(pixels, side)).save(data, "JPEG", quality=quality, optimize=True)
     return as_data_url(data.getvalue(), "image/jpeg")
+
+
+def _lossless(pixels: np.ndarray) -> str:
+    return as_data_url(png(_fitted(pixels, LARGE)), "image/png")
 
 
 def as_data_url(data: bytes, kind: str) -> str:

@@ -1,31 +1,29 @@
-"""The report: one HTML file that needs no network."""
+"""The report: a page that needs no network, and a folder of its large pictures."""
 
-from collections.abc import Callable, Iterable, Mapping
+import json
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from importlib.resources import files
 from typing import Any
+from urllib.parse import quote
 
 import jinja2
+import numpy as np
+import pandas as pd
 import xarray as xr
 from dask.system import CPU_COUNT
-from natsort import natsorted
 
-from lfgraph.errors import InputError
 from lfgraph.evaluate import tables
-from lfgraph.evaluate.compare import score_maps
-from lfgraph.evaluate.masks import Mask, find_masks
-from lfgraph.evaluate.methods import Methods, check_same_scenes, methods_of, own_masks
+from lfgraph.evaluate.methods import Methods
 from lfgraph.evaluate.summary import PAPERS, STANDARD, summarize
-from lfgraph.files.own_files import check_writable, write_own
+from lfgraph.files.own_files import check_writable, checksum, remove_own, write_own
 from lfgraph.files.place import PathLike, Place
-from lfgraph.io.search import Inputs, open_dataset
+from lfgraph.io.search import Inputs
 from lfgraph.report import figures
-from lfgraph.report.gallery import as_data_url, thumbnails
-from lfgraph.results.run import Run
-from lfgraph.scenes.pairing import pair_up
-from lfgraph.scenes.scene import Scene
+from lfgraph.report.comparison import Comparison
+from lfgraph.report.gallery import as_data_url, pictures_of
 
-SORTED_BY = ("s_measure", "max_f", "weighted_f", "mae")
+OF_A_SCENE = (*STANDARD, "precision", "recall")
+ARROWS = ("", " ↑", " ↓")
 
 
 def write_report(
@@ -43,7 +41,8 @@ def write_report(
     maps : path, or a list or dict of paths
         A run or a folder of maps for each method. A dict names the methods.
     out : path
-        A folder for `report.html`, or a file that ends in .html. The curves are saved beside it.
+        A folder for `report.html`, or a file that ends in .html. Beside it go the curves, and a
+        folder of large pictures that the page opens on a click.
     masks : path or list of paths, optional
         Folders of masks, or data sets that have them. By default, the first run's own.
     pictures : path or DataSet, optional
@@ -65,71 +64,93 @@ def write_report(
     True
     """
     page = Place.at(out) if str(out).lower().endswith(".html") else Place.at(out) / "report.html"
-    methods = methods_of(maps)
+    compared, folder = Comparison(maps, masks, pictures), page.parent / f"{page.stem}_files"
     check_writable(page)
-    runs = {name: method.run for name, method in methods.items() if method.run is not None}
-    found = {name: method.maps for name, method in methods.items()}
-    stems = [*(k for run in runs.values() for k in run.records), *next(iter(found.values()))]
-    if not stems:
-        raise InputError(f"{next(iter(methods.values())).place}: no maps were found there.")
-    open_scene = _opener(pictures, runs)
-    truth: Mapping[str, Mask] = find_masks(masks, set(stems)) if masks else own_masks(methods)
-    check_same_scenes(methods, trusted=bool(masks))
-    scores = score_maps(methods, truth) if truth else None
-    names = natsorted({*truth, *(set(stems) - pair_up(stems, truth).keys())})
-    paired = {method: pair_up(names, own) for method, own in found.items()}
-    by_scene = _scores_by_scene(scores)
+    scores = compared.scores()
+    by_scene = _scores_by_scene(compared, scores)
+    # Each scene's large pictures are a script, since a page in a file may read nothing else.
+    files = {name: f"{checksum(name.encode(errors='replace'))}.js" for name in compared.names}
 
     def entry(name: str) -> dict[str, Any]:
-        own = {method: files[name] for method, files in paired.items() if name in files}
-        records = {m: run.records[name] for m, run in runs.items() if name in run.records}
-        return {
-            "name": name,
-            "pictures": thumbnails(name, open_scene, truth.get(name), own, runs),
-            "scores": by_scene.get(name),
-            "errors": [
-                f"{method}: {methods[method].not_current.get(name, 'no map')}"
-                for method in methods
-                if method not in own
-            ],
-            "warnings": list(
-                dict.fromkeys(w for r in records.values() for w in r.get("warnings", ()))
-            ),
+        small, large, errors = pictures_of(name, compared)
+        script = f"receive({json.dumps(files[name])}, {json.dumps(large)})"
+        write_own(folder / files[name], script.encode())
+        return _about(name, compared, errors) | {
+            "panels": small,
+            "file": files[name],
+            "scores": [by_scene.get((method, name)) for method in compared.methods],
         }
 
     with ThreadPoolExecutor(CPU_COUNT) as pool:
-        scenes = list(pool.map(entry, names))
-    source = files("lfgraph.report").joinpath("page.html").read_text("utf-8")
-    html = (
-        jinja2.Environment(autoescape=True)
-        .from_string(source)
-        .render(
-            data={"methods": list(methods), "scenes": scenes},
-            keys={key: tables.HEADINGS[key] for key in SORTED_BY} if scores else {},
-            **({} if scores is None else _scored_parts(scores, page, published)),
-        )
-    )
+        scenes = list(pool.map(entry, compared.names))
+    keys = OF_A_SCENE if scores else ()
+    data = {
+        "methods": list(compared.methods),
+        "scenes": scenes,
+        "folder": quote(folder.name),
+        "keys": [[key, tables.HEADINGS.get(key, key), tables.direction(key)] for key in keys],
+        "pairs": _pairs(scores) if scores else [],
+    }
+    pages = jinja2.Environment(loader=jinja2.PackageLoader("lfgraph.report", ""), autoescape=True)
+    parts = _scored_parts(scores, page, published) if scores else {}
+    html = pages.get_template("page.html").render(data=data, sets=compared.sets, **parts)
     write_own(page, html.encode("utf-8", "replace"))
+    for name in {file.name for file in folder.children()} - {*files.values()}:
+        remove_own(folder / name)
     return str(page)
 
 
-def _opener(pictures: Inputs | None, runs: Mapping[str, Run]) -> Callable[[str], Scene] | None:
-    if pictures:
-        scenes = open_dataset(pictures)
-        return lambda name: (
-            scenes[name] if name in scenes else scenes.select([name]).captures[0].open()
-        )
-    return next(iter(runs.values())).scene if runs else None
+def _about(name: str, compared: Comparison, errors: list[str]) -> dict[str, Any]:
+    records = {method: run.records.get(name, {}) for method, run in compared.runs.items()}
+    lacking = [
+        f"{method}: {compared.methods[method].not_current.get(name, 'no map')}"
+        for method, own in compared.maps.items()
+        if name not in own
+    ]
+    return {
+        "name": name,
+        "has": [name in own for own in compared.maps.values()],
+        "confidence": [records.get(method, {}).get("confidence") for method in compared.methods],
+        "errors": lacking
+        + [line for line in errors if not any(line in known for known in lacking)],
+        "warnings": [
+            f"{k}: {line}" for k, own in records.items() for line in own.get("warnings", ())
+        ],
+    }
 
 
-def _scores_by_scene(scores: xr.Dataset | None) -> dict[str, dict[str, list[float]]]:
+def _scores_by_scene(compared: Comparison, scores: xr.Dataset | None) -> Mapping[Any, list[float]]:
+    """By (method, scene), in the order of `OF_A_SCENE`."""
     if scores is None:
         return {}
-    columns = {key: scores[key].values.T.round(4).tolist() for key in SORTED_BY}
-    return {
-        str(name): {key: column[index] for key, column in columns.items()}
-        for index, name in enumerate(scores["scene"].values)
-    }
+    parts = (scores, *compared.other_scores(scores["scene"].values).values())
+    table = pd.concat(map(tables.scene_table, parts)).set_index(["method", "scene"])
+    return dict(zip(table.index, table[[*OF_A_SCENE]].round(4).values.tolist(), strict=True))
+
+
+def _pairs(scores: xr.Dataset) -> list[list[list[list[str]]]]:
+    """For each method and each other, the rows of the table that compares them."""
+    methods, count = scores["method"].values.tolist(), scores.sizes["scene"]
+    pairs: list[list[Any]] = [[[] for _ in methods] for _ in methods]
+    for other, name in enumerate(methods if len(methods) > 1 else ()):
+        summary = summarize(scores.roll(method=-other, roll_coords=True)).sel({"method": methods})
+        for key in (*STANDARD, "f", "ap"):
+            values = summary[key].values
+            for one, (value, _, _, difference, low, high) in enumerate(values):
+                cells = [f"{value:.3f}", f"{values[other, 0]:.3f}", f"{difference:+.3f}"]
+                pairs[one][other].append(
+                    [
+                        _heading(key),
+                        *cells,
+                        f"{low:+.3f} to {high:+.3f}",
+                        tables.verdict(key, low, high, count, methods[one], name),
+                    ]
+                )
+    return pairs
+
+
+def _heading(key: Any) -> str:
+    return tables.HEADINGS.get(key, key) + ARROWS[tables.direction(key)]
 
 
 def _scored_parts(scores: xr.Dataset, page: Place, published: str | None) -> dict[str, Any]:
@@ -137,18 +158,26 @@ def _scored_parts(scores: xr.Dataset, page: Place, published: str | None) -> dic
     for name, figure in figures.curves(scores).items():
         for kind in ("pdf", "png"):
             figures.save(figure, page.parent / f"{page.stem}_{name}.{kind}")
-        plots.append((name, as_data_url(figures.encoded(figure, "svg"), "image/svg+xml")))
+        url = as_data_url(figures.encoded(figure, "svg"), "image/svg+xml")
+        plots.append((figures.TITLES[name], url))
     shown = {
         "Standard scores": tables.method_table(summary, STANDARD),
         "The papers' protocol": tables.method_table(summary, PAPERS, published=published),
-        "Paired bootstrap": tables.interval_table(summary),
     }
+    if len({*scores["set"].values}) > 1:
+        shown["By data set, with the number of its scenes"] = tables.set_table(scores)
     return {
-        "tables": {
-            title: [[*cells], *cells.values.tolist()]
-            for title, cells in zip(shown, map(tables.shown, shown.values()), strict=True)
-        },
+        "tables": {title: _table(table) for title, table in shown.items()},
         "plots": plots,
         "scored": scores.sizes["scene"],
-        "unmatched": scores.attrs["unmatched"],
+        "unmatched": scores.attrs["unmatched"] + scores.attrs["stretched"],
+    }
+
+
+def _table(table: pd.DataFrame) -> dict[str, Any]:
+    cells = np.dstack([tables.shown(table).values, tables.best(table)])
+    return {
+        "groups": tables.groups_of(table),
+        "head": [*map(_heading, table.columns.get_level_values(-1))],
+        "rows": cells.tolist(),
     }

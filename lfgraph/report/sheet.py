@@ -22,7 +22,7 @@ from lfgraph.scenes.scene import WORKING_SIZE, Scene
 COLUMNS = 6
 #: Steps of bookkeeping, and copies of what is shown anyway.
 HIDDEN = {"working_views", "lab", "picture", "sharpness", "focusness", "color_index"}
-HIDDEN |= {"region_color", "on_border", "region_saliency", "conductance"}
+HIDDEN |= {"region_color", "on_border", "region_saliency", "conductance", "cell_features"}
 
 
 @caller_restored()

@@ -1,0 +1,71 @@
+"""Methods, masks and scenes, paired up by name: what a report and a figure both show."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+import xarray as xr
+from natsort import natsorted
+
+from lfgraph.errors import InputError, LfgraphError, some
+from lfgraph.evaluate.compare import score_maps
+from lfgraph.evaluate.masks import find_masks
+from lfgraph.evaluate.methods import Methods, check_same_scenes, methods_of, own_masks
+from lfgraph.files.place import PathLike
+from lfgraph.io.search import Inputs, open_dataset
+from lfgraph.scenes.pairing import pair_up
+from lfgraph.scenes.scene import Scene
+
+
+class Comparison:
+    """`names` has every scene with a mask, a map or a record; `maps` has each method's files."""
+
+    def __init__(
+        self, maps: Methods, masks: PathLike | Iterable[PathLike] | None, pictures: Inputs | None
+    ) -> None:
+        self.methods = methods_of(maps)
+        self.runs = {k: method.run for k, method in self.methods.items() if method.run is not None}
+        first = next(iter(self.methods.values()))
+        stems = [*(name for run in self.runs.values() for name in run.records), *first.maps]
+        if not stems:
+            raise InputError(f"{first.place}: no maps were found there.")
+        self.truth = find_masks(masks, set(stems)) if masks else own_masks(self.methods)
+        check_same_scenes(self.methods, trusted=bool(masks))
+        masked = {*pair_up(self.truth, {stem: stem for stem in stems}).values()}
+        self.names: list[str] = natsorted({*self.truth, *(set(stems) - masked)})
+        self.maps = {k: pair_up(self.names, method.maps) for k, method in self.methods.items()}
+        self._captures = None
+        if pictures:
+            scenes = open_dataset(pictures)
+            self._captures = pair_up(self.names, {one.name: one for one in scenes.captures})
+            if not self._captures:
+                raise InputError(
+                    f"--pictures has {some(scenes, 3)}, but the maps are of {some(self.names, 3)}."
+                )
+
+    @property
+    def sets(self) -> list[str]:
+        """The names of the data sets."""
+        known = [self.truth.sets, *(run.sets for run in self.runs.values())]
+        return natsorted({*next(filter(None, known), {}).values()} - {""})
+
+    def scene(self, name: str) -> Scene | None:
+        """None if nothing says where the pictures are."""
+        if self._captures is not None:
+            if name not in self._captures:
+                raise InputError(f"--pictures has no scene {name}.")
+            return self._captures[name].open()
+        run = next((run for run in self.runs.values() if name in run.records), None)
+        return None if run is None else run.scene(name)
+
+    def scores(self) -> xr.Dataset | None:
+        """On the scenes that every method has."""
+        return score_maps(self.methods, self.truth) if self.truth else None
+
+    def other_scores(self, scored: Iterable[str]) -> dict[str, xr.Dataset]:
+        """Each method's scores on the scenes that only some methods have."""
+        found, left = {}, self.truth.keys() - set(scored)
+        for name, method in self.methods.items():
+            if own := {k: self.truth[k] for k in left if k in self.maps[name]}:
+                with suppress(LfgraphError):  # none can be read, which each scene's card says
+                    found[name] = score_maps({name: method}, own)
+        return found

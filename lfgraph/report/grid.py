@@ -1,0 +1,137 @@
+"""The grid of pictures with which a paper compares methods."""
+
+from collections.abc import Iterable
+from itertools import product
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from lfgraph.core.plan import Plan
+from lfgraph.engine.runner import caller_restored
+from lfgraph.errors import InputError, unknown
+from lfgraph.evaluate.masks import mask_frames
+from lfgraph.evaluate.methods import Methods
+from lfgraph.files.own_files import check_writable, write_own
+from lfgraph.files.place import PathLike, Place
+from lfgraph.graphs.scene import scene_graph
+from lfgraph.image.scaling import binary_mask, eight_bit_map, resize
+from lfgraph.io.maps import map_frames
+from lfgraph.io.search import Inputs
+from lfgraph.report import figures
+from lfgraph.report.comparison import Comparison
+from lfgraph.scenes.pairing import pair_up
+
+ROWS, MOST_ROWS = 5, 40
+WIDTH, GAP, HEAD = 1.4, 0.03, 0.22  # inches, of a picture, between two, and of the titles
+DPI = 300
+
+
+@caller_restored()
+def write_figure(
+    maps: Methods,
+    out: PathLike,
+    *,
+    scenes: Iterable[str] | None = None,
+    gains: int = 0,
+    losses: int = 0,
+    masks: PathLike | Iterable[PathLike] | None = None,
+    pictures: Inputs | None = None,
+) -> list[str]:
+    """Draw a row for each scene: its picture, its depth, its mask, and then each method's map.
+
+    Parameters
+    ----------
+    maps : path, or a list or dict of paths
+        A run or a folder of maps for each method. A dict names the methods.
+    out : path
+        A .pdf, .png or .svg file.
+    scenes : list of str, optional
+        The scenes, by name. With no choice at all, the first five are drawn.
+    gains, losses : int
+        Add this many scenes on which the first method's S-measure is farthest above, or below,
+        that of the best other method. With one method, they are its best and its worst.
+    masks : path or list of paths, optional
+        Folders of masks, or data sets that have them. By default, the first run's own.
+    pictures : path or DataSet, optional
+        The scenes, for maps that are not a run's.
+
+    Returns
+    -------
+    list of str
+        The scenes, from the top.
+
+    Examples
+    --------
+    >>> lfgraph.save_scene(lfgraph.demo_scene(side=64, grid=3), "set/demo.zarr")
+    >>> _ = lfgraph.run_dataset("ft", "set", "out", client=client)
+    >>> lfgraph.write_figure("out", "grid.pdf", scenes=["demo"])
+    ['demo']
+    """
+    place = Place.at(out)
+    kind = figures.check_format(place)
+    check_writable(place)
+    compared = Comparison(maps, masks, pictures)
+    names = _named(compared, [scenes] if isinstance(scenes, str) else list(scenes or ()))
+    if gains or losses:
+        names = list(dict.fromkeys(names + _by_gap(compared, gains, losses)))
+    names = names or list(next(iter(compared.maps.values())))[:ROWS]
+    if not 0 < len(names) <= MOST_ROWS:
+        raise InputError(f"a figure holds from 1 to {MOST_ROWS} scenes, not {len(names)}.")
+    rows = [_row(name, compared) for name in names]
+    grid = _drawn(rows, ["picture", "depth", "mask", *compared.methods])
+    write_own(place, figures.encoded(grid, kind, DPI))
+    return names
+
+
+def _named(compared: Comparison, names: list[str]) -> list[str]:
+    found = pair_up(names, {name: name for name in compared.names})
+    for name in (name for name in names if name not in found):
+        if (stem := name.rpartition(".")[0]) not in compared.names:
+            raise InputError(unknown("scene", name, compared.names))
+        found[name] = stem
+    return [found[name] for name in names]
+
+
+def _by_gap(compared: Comparison, gains: int, losses: int) -> list[str]:
+    if (scores := compared.scores()) is None:
+        raise InputError("gains and losses need masks; name them with --masks DIR.")
+    first, *others = scores["s_measure"].values
+    order = np.argsort(first - np.max(others or [0 * first], axis=0), kind="stable")
+    return scores["scene"].values[[*order[::-1][:gains], *order[:losses]]].tolist()
+
+
+def _row(name: str, compared: Comparison) -> list[np.ndarray | None]:
+    row: list[np.ndarray | None] = [None] * 3
+    if scene := compared.scene(name):
+        plan = Plan(scene_graph().compile(), scene, round(WIDTH * DPI))
+        row[0], *depth = plan.compute("all_focus", *["depth"] * plan.has("depth"))
+        row[1] = eight_bit_map(*depth) if depth else None
+    if name in compared.truth:
+        row[2] = binary_mask(*mask_frames(compared.truth[name])) * np.uint8(255)
+    for method, own in compared.maps.items():
+        if name not in own:
+            why = compared.methods[method].not_current.get(name, "absent")
+            raise InputError(f"{method}: the map of {name} is {why}.")
+        row.append(eight_bit_map(*map_frames(own[name], "map")))
+    height, width = next(cell for cell in row if cell is not None).shape[:2]
+    shape = (max(1, round(WIDTH * DPI * height / width)), round(WIDTH * DPI))
+    return [None if cell is None else resize(cell, shape) for cell in row]
+
+
+def _drawn(rows: list[list[np.ndarray | None]], titles: list[str]) -> Figure:
+    """Each row keeps its scene's proportions. A column that no scene has is left out."""
+    columns = [at for at in range(len(titles)) if any(row[at] is not None for row in rows)]
+    heights = [len(row[-1]) / DPI for row in rows]  # type: ignore[arg-type]
+    bottoms = np.cumsum([HEAD + heights[0], *np.add(heights[1:], GAP)])
+    figure = Figure((len(columns) * (WIDTH + GAP) - GAP, bottoms[-1]))
+    across, down = figure.get_size_inches()
+    for (row, cells), (column, at) in product(enumerate(rows), enumerate(columns)):
+        left, bottom = column * (WIDTH + GAP) / across, 1 - bottoms[row] / down
+        axes = figure.add_axes((left, bottom, WIDTH / across, heights[row] / down))
+        axes.set_axis_off()
+        if (cell := cells[at]) is not None:
+            axes.imshow(cell, cmap="gray", vmin=0, vmax=255, aspect="auto", interpolation="none")
+        if not row:
+            size = min(9, 170 / max(len(titles[at]), 1))
+            axes.set_title(titles[at], fontsize=size, pad=4, parse_math=False)
+    return figure
