@@ -66,7 +66,9 @@ def evaluate(
         raise LfgraphError("--by-set goes with neither --per-scene nor --published.")
     scores = lfgraph.score_maps(maps, masks or None)
     print(tables.formatted(scores, form, per_scene=per_scene, by_set=by_set, published=published))
-    unmatched = scores.attrs["unmatched"] + scores.attrs["stretched"]
+    unmatched, stretched = scores.attrs["unmatched"], scores.attrs["stretched"]
+    if stretched:
+        say(some(stretched, 1))
     for line in unmatched[:MOST_UNMATCHED]:
         say(line)
     if len(unmatched) > MOST_UNMATCHED:

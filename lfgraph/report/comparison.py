@@ -45,7 +45,7 @@ class Comparison:
     @property
     def sets(self) -> list[str]:
         """The names of the data sets."""
-        known = [self.truth.sets, *(run.sets for run in self.runs.values())]
+        known = [*(run.sets for run in self.runs.values()), self.truth.sets]
         return natsorted({*next(filter(None, known), {}).values()} - {""})
 
     def scene(self, name: str) -> Scene | None:

@@ -131,6 +131,8 @@ def _drawn(rows: list[list[np.ndarray | None]], titles: list[str]) -> Figure:
         axes.set_axis_off()
         if (cell := cells[at]) is not None:
             axes.imshow(cell, cmap="gray", vmin=0, vmax=255, aspect="auto", interpolation="none")
+        else:
+            axes.text(0.5, 0.5, f"no {titles[at]}", ha="center", va="center", color="grey", size=8)
         if not row:
             size = min(9, 170 / max(len(titles[at]), 1))
             axes.set_title(titles[at], fontsize=size, pad=4, parse_math=False)
