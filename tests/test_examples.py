@@ -40,3 +40,5 @@ def test_the_notebook(tmp_path):
     kinds = {kind for output in outputs for kind in output.get("data", ())}
     assert {"image/svg+xml", "image/png"} <= kinds
     assert "tuned: warmth" in (tmp_path / "walk/report/report.html").read_text("utf-8")
+    ran = next(text for output in outputs if (text := output.get("text", "")).startswith("ran:"))
+    assert "fusion" in ran and "flow" not in ran
