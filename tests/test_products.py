@@ -5,6 +5,8 @@ import json
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 from scenes import disc, focal_slices, load, save, texture, write_views
 
@@ -176,3 +178,27 @@ def test_detect_prints_nothing_and_leaves_the_rest_lazy(small, calls, caplog):
     assert not {"refocused", "layered_disparity"} & {*before}
     assert found.compute(scheduler="synchronous")["refocused"].dims == ("y", "x", "channel")
     assert not {*calls[len(before) :]} & {"saliency", "objects", "working_views"}
+
+
+@given(
+    st.tuples(st.integers(16, 70), st.integers(16, 70)),
+    st.sampled_from(["views", "pair", "focal_stack", "depth"]),
+    st.integers(0, 99),
+)
+def test_the_products_agree_with_each_other(shape, kind, seed):
+    picture, depth, _ = disc(seed, shape)
+    parts = {
+        "views": {
+            "views": np.array([[np.roll(picture, (s, t), (0, 1)) for t in (0, 1)] for s in (0, 1)])
+        },
+        "pair": {"left": picture, "right": np.roll(picture, 2, axis=1)},
+        "focal_stack": {"focal_stack": focal_slices(picture, 2)},
+        "depth": {"all_focus": picture, "depth": depth},
+    }
+    found = lfgraph.detect(**parts[kind], graph="multicue").compute(scheduler="synchronous")
+    assert all(np.isfinite(array).all() for array in found.values())
+    assert (found.sizes["y"], found.sizes["x"]) == shape and 0 <= found["confidence"] <= 1
+    assert np.array_equal(found["objects"] > 0, found["mask"])
+    assert sum(one["area"] for one in found.attrs["objects"]) == found["mask"].sum()
+    if "view_saliency" in found:
+        assert np.allclose(found["view_saliency"][0, 0], found["saliency"])

@@ -1,6 +1,9 @@
 """What a release stored opens whole. released/make.py says how these files were made."""
 
+import json
 import shutil
+import zlib
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -51,3 +54,23 @@ def test_parameter_and_svm_files(stored):
     assert weights == pytest.approx(list(settings.values()))
     fused = Recipe(fusion=str(stored / "tuned/svm-linear.json")).build()
     assert np.ptp(compute(fused, scene, "fusion")) == 1
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="the extra `semantic` is not installed")
+def test_a_head(tmp_path):
+    """A head is too large to keep here. 0.1.0 wrote these tensors, and this provenance."""
+    from safetensors.torch import load, save
+
+    from lfgraph.network.files import find_head
+
+    tensors = load(find_head().read())
+    shapes = repr(sorted((name, tuple(tensor.shape)) for name, tensor in tensors.items()))
+    assert zlib.crc32(shapes.encode()) == 1595552413
+    provenance = {
+        "lfgraph": "0.1.0",
+        "backbone": "facebook/dinov2-small",
+        "backbone_revision": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    }
+    (tmp_path / "head").write_bytes(save(tensors, {"provenance": json.dumps(provenance)}))
+    graph = lfgraph.graphs.semantic().set("semantic_map", head=str(tmp_path / "head"))
+    assert graph.compute(lfgraph.demo_scene(side=64, grid=3), "mask").any()
