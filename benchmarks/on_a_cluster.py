@@ -73,16 +73,17 @@ def scene(scratch, count=12):
         yield f"time in {name}", f"{seconds / one:.3f} units", None
 
 
-def workers(scratch, count=40):
-    scenes, seconds = lfgraph.open_dataset(stores(scratch / "set", count)), []
-    for number in (1, 2):
-        with warm_cluster(number, scenes, scratch) as client:
-            seconds.append(wall(lfgraph.run_dataset, scenes, scratch / "out", client))
-    yield (
-        f"two workers against one, on {count} light fields",
-        f"{seconds[0] / seconds[1]:.2f}x",
-        "1.7x or more",
-    )
+def workers(scratch, each=20):
+    """1, 2, 4 and so on, up to a worker for each core. Every worker gets as many light fields."""
+    counts = [2**power for power in range(len(os.sched_getaffinity(0)).bit_length())]
+    scenes, rates = lfgraph.open_dataset(stores(scratch / "set", each * counts[-1])), {}
+    for count in counts:
+        some = scenes.select(list(scenes)[: each * count])
+        with warm_cluster(count, some, scratch) as client:
+            rates[count] = len(some) / wall(lfgraph.run_dataset, some, scratch / "out", client)
+    for count in counts[1:]:
+        target = "1.7x or more" if count == 2 else None
+        yield f"{count} workers against one", f"{rates[count] / rates[1]:.2f}x", target
 
 
 def search(scratch, count=20):
