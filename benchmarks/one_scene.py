@@ -12,7 +12,7 @@ import numpy as np
 from workloads import SIDE, hfut_parts, one_core, timed, unit
 
 import lfgraph
-from lfgraph.graphs import multicue, semantic, stereo, tang2015
+from lfgraph.graphs import multicue, stereo, tang2015, zhang2017
 from lfgraph.light_fields.rendering import render, stereo_demo_scene
 
 PEAK = """
@@ -81,16 +81,16 @@ def graphs(scratch):
                 f"{cost:.2f}",
                 "1 or less",
             )
+    parts = hfut_parts()
+    one, scene = unit(*parts["views"][3, 3:5]), stored(scratch, "paper", **parts)
+    with one_core():
+        cost = seconds(zhang2017(), scene, repeats=1) / one
+    yield "zhang2017, whose 59 flows would cost 59 units by TV-L1", f"{cost:.1f} units", None
     if find_spec("torch"):
-        parts = hfut_parts()
-        one = unit(*parts["views"][3, 3:5])
-        scene = lfgraph.scene_from_arrays(all_focus=parts["all_focus"], depth=parts["depth"])
+        picture, depth = (cv2.resize(parts[role], (640, 480)) for role in ("all_focus", "depth"))
         with one_core():
-            yield (
-                "semantic on a picture with depth",
-                f"{seconds(semantic(), scene) / one:.2f} units",
-                "1 or less",
-            )
+            cost = timed(lambda: lfgraph.detect(picture, depth=depth), 5) / one
+        yield "a warm detect on 640x480 with depth", f"{cost:.2f} units", "1 or less"
 
 
 def startup(scratch):
