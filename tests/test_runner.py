@@ -268,3 +268,25 @@ def test_a_fault_of_the_graph_is_raised_before_the_folder_is_touched(run, out):
     with pytest.raises(lfgraph.GraphError, match="region_size"):
         run(multicue().set("regions", region_size=1))
     assert not out.exists()
+
+
+def test_a_run_says_what_else_the_folder_holds_and_why_it_computes_again(
+    rgbd, out, tmp_path, client, capsys
+):
+    def edited(channel):
+        return multicue().add_cue(lfgraph.wire(lambda lab: lab[..., channel], "own"), 0.1)
+
+    lfgraph.run_dataset(edited(1), rgbd, out, client=client)
+    assert "has changed" not in (printed := capsys.readouterr().err) and "also" not in printed
+    other = write_rgbd_set(tmp_path / "other", 1, ["x"])
+    lfgraph.run_dataset(edited(2), other, out, client=client)
+    printed = capsys.readouterr().err
+    assert "code or a library has changed" in printed and "count too: s0, s1, s2, s3" in printed
+
+
+def test_a_cue_that_no_scene_can_use_is_named(rgbd, out, where, caplog):
+    def epipolar(view_grid):
+        return view_grid.std(axis=(0, 1, 4))
+
+    lfgraph.run_dataset(multicue().add_cue(epipolar, 0.5), rgbd, out, **where)
+    assert "cues need: epipolar, focusing_flow, viewing_flow" in caplog.text

@@ -95,7 +95,7 @@ def run_job(
         progress_bar("scenes", len(captures), show=progress) as bar,
     ):
         code = digest([program.digest for program in job.programs], job.details)
-        made = claim(folder, job.setup, code, scenes, entries, force)
+        made = claim(folder, job.setup, code, scenes, entries, force, bar.say)
         attempts = Attempts(
             job, folder, made, uuid.uuid4().hex, force, cluster.timeout, as_cache(cache)
         )
@@ -119,6 +119,10 @@ def run_job(
         summary.statuses = summarize()
         if removed := [name for name, status in summary.statuses.items() if status == "removed"]:
             bar.say(f"no longer part of this run, though their files are kept: {some(removed)}")
+        if others := sorted(summary.statuses.keys() - {*removed, *scenes.whole}):
+            bar.say(
+                f"the folder also holds scenes of other inputs, which count too: {some(others)}"
+            )
     return summary
 
 

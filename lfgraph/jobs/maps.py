@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from lfgraph.jobs.products import PRODUCTS, Sizes
 from lfgraph.keys.digests import digest
 from lfgraph.keys.sources import module_digest
 from lfgraph.recipes.recipe import Recipe, as_recipe
+from lfgraph.results.folder import RunFolder
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ def run_dataset(
     """
     graph, recipe = as_recipe(graph)
     job = MapJob.of(graph, size, _names(keep), _names(write))
-    return run_job(
+    summary = run_job(
         job,
         open_dataset(inputs),
         out,
@@ -107,6 +108,14 @@ def run_dataset(
         reads=recipe.files if recipe else (),
         about={"recipe": recipe and recipe.describe()},
     )
+    if summary.computed and (idle := _cues_of_no_scene(RunFolder(Place.at(out)))):
+        note(f"no scene has what these cues need: {', '.join(idle)}", warning=True)
+    return summary
+
+
+def _cues_of_no_scene(folder: RunFolder) -> list[str]:
+    absent = ({*record["absent_cues"]} for record in folder.records() if "absent_cues" in record)
+    return sorted(reduce(set.intersection, absent, next(absent, set())))
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Taking an output folder for a run, and stating what that run is to hold."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from lfgraph.errors import InputError, RunStopped, some
@@ -58,6 +58,7 @@ def claim(
     scenes: DataSet,
     entries: Collection[str],
     force: bool,
+    say: Callable[[str], None],
 ) -> Claim:
     """Take the folder. Nothing that an earlier run finished is removed.
 
@@ -78,6 +79,8 @@ def claim(
             raise InputError(f"{place} holds {name} of something else; choose another --out.")
 
     _check_others(folder, made, setup, scenes, force)
+    if read_json(file).get("edition", made.edition) != made.edition:
+        say("code or a library has changed since the last run; what it affects is computed again")
     file.write(encoded({**setup, "edition": made.edition}))
     for name in (name for name in new - {*PRODUCTS} if not name.endswith(".zarr")):
         (place / MORE_PRODUCTS / name).write(b"")
