@@ -212,6 +212,7 @@ def test_the_figure(rivals, tmp_path):
         "with s1, s4, s3"
         in cli(*arguments, tmp_path / "a.png", "--scenes=s1.png", "--gains=1", "--losses=1").stdout
     )
+    assert cli(*arguments, tmp_path / "c.png", "--losses=5").stdout.endswith("with s3\n")
     last = load(tmp_path / "a.png")[-336:, :, 0]
     truth, cells = disc(3)[2], [last[:, 429 * column :][:, :420] for column in range(5)]
     for cell, expected in zip(

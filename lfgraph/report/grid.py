@@ -48,10 +48,10 @@ def write_figure(
     scenes : list of str, optional
         The scenes, by name. With no choice at all, the first five are drawn.
     gains, losses : int
-        Add this many scenes on which the first method's S-measure is farthest above, or below,
-        that of the best other method. With one method, they are its best and its worst.
+        Add up to this many scenes on which the first method's S-measure is farthest above, or
+        below, that of the best other method. With one method, they are its best and its worst.
     masks : path or list of paths, optional
-        Folders of masks, or data sets that have them. By default, the first run's own.
+        Folders of masks, or data sets that have them. By default, the runs' own.
     pictures : path or DataSet, optional
         The scenes, for maps that are not a run's.
 
@@ -96,8 +96,12 @@ def _by_gap(compared: Comparison, gains: int, losses: int) -> list[str]:
     if (scores := compared.scores()) is None:
         raise InputError("gains and losses need masks; name them with --masks DIR.")
     first, *others = scores["s_measure"].values
-    order = np.argsort(first - np.max(others or [0 * first], axis=0), kind="stable")
-    return scores["scene"].values[[*order[::-1][:gains], *order[:losses]]].tolist()
+    gaps = first - (np.max(others, axis=0) if others else np.median(first))
+    order = np.argsort(gaps, kind="stable")
+    chosen = [*order[gaps[order] > 0][::-1][:gains], *order[gaps[order] < 0][:losses]]
+    if not chosen:
+        raise InputError(f"the first method {'gains' if gains else 'loses'} on no scene.")
+    return scores["scene"].values[chosen].tolist()
 
 
 def _row(name: str, compared: Comparison) -> list[np.ndarray | None]:
