@@ -176,3 +176,20 @@ def test_views_in_an_array_of_any_usual_order(views, tmp_path, name):
 def test_a_square_number_of_slices_is_still_a_stack(tmp_path):
     np.save(tmp_path / "a.npy", focal_slices(texture(0, (96, 128), 2), 9))
     assert open_scene(tmp_path / "a.npy").describe().startswith("9 slices")
+
+
+@pytest.mark.parametrize(
+    ("names", "scenes"),
+    [
+        ("a.png a_depth.png b.png", {"a": "all_focus depth", "b": "all_focus"}),
+        ("RGB/1.png depth/1.png GT/1.png", {"1": "all_focus depth mask"}),
+        ("cup_left.png cup_right.png", {"cup": "views"}),
+        ("carnival_mask.png b.png", {"carnival_mask": "all_focus", "b": "all_focus"}),
+        ("one/a.png two/a_depth.png", {"a": "all_focus", "a_depth": "all_focus"}),
+    ],
+)
+def test_files_that_are_named_one_by_one_pair_up(tmp_path, names, scenes):
+    picture, depth, _ = disc(0)
+    files = [save(tmp_path / n, depth if "depth" in n else picture) for n in names.split()]
+    found = {name: " ".join(sorted(scene.frames)) for name, scene in open_dataset(files).items()}
+    assert found == scenes

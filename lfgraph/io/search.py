@@ -10,7 +10,14 @@ from typing import Any
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import PathLike, Place
 from lfgraph.io.conventions import with_conventions
-from lfgraph.io.layouts import loose_files, own_folder, parallel_folders, single_file, zarr_store
+from lfgraph.io.layouts import (
+    given_files,
+    loose_files,
+    own_folder,
+    parallel_folders,
+    single_file,
+    zarr_store,
+)
 from lfgraph.io.listing import Options, Search, grid_of, refusal
 from lfgraph.scenes.dataset import Capture, DataSet, Source
 from lfgraph.scenes.pairing import folded
@@ -77,7 +84,7 @@ def open_dataset(
 
 
 def open_scene(
-    path: PathLike,
+    path: PathLike | Iterable[PathLike],
     *,
     name: str | None = None,
     layout: str | None = None,
@@ -88,8 +95,8 @@ def open_scene(
 
     Parameters
     ----------
-    path : path or URL
-        A file or folder in one of the layouts of docs/inputs.md.
+    path : path or URL, or a list of them
+        A file or folder in one of the layouts of docs/inputs.md, or the files of one scene.
     name : str, optional
         The scene to take, if `path` is a data set.
     layout : {"views", "stack", "pictures", "tiles", "macropixels", "side-by-side"}, optional
@@ -132,7 +139,8 @@ def _search(entries: list[Any], options: Options) -> DataSet:
         raise InputError("no input was given.")
     search = Search(options, [_holding(entry) for entry in entries if isinstance(entry, Scene)])
     places = dict.fromkeys(Place.at(e).stat() for e in entries if not isinstance(e, Scene))
-    for place in places:
+    taken = given_files.add_partners([place for place in places if not place.is_folder], search)
+    for place in (place for place in places if place not in taken):
         before = len(search.captures)
         _walk(place, search)
         if len(search.captures) == before:

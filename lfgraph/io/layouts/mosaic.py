@@ -52,7 +52,7 @@ def read_either(file: Place, grid: tuple[int, int] | None, picture: Place | None
         side = whole[0] // one[0]
         # Other ratios are more likely those of a picture that is not of a view's size.
         if side in range(5, 16, 2) and whole[:2] == (side * one[0], side * one[1]):
-            grid, how = (side, side), ", by the picture's size (--grid fixes it)"
+            grid, how = (side, side), ", by the picture's size (if not, give --grid)"
     if grid is None:
         raise InputError(
             f"{file}: say how it holds the views, with --layout tiles (or macropixels) --grid 9x9."

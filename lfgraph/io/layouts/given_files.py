@@ -1,0 +1,42 @@
+"""Files that were named one by one, as a shell's `*.png` names them."""
+
+from collections import defaultdict
+
+from lfgraph.files.place import Place
+from lfgraph.io.layouts import single_file, stereo
+from lfgraph.io.listing import Search, source
+from lfgraph.scenes.pairing import pair_up, parsed
+
+
+def add_partners(files: list[Place], search: Search) -> set[Place]:
+    """Add the scenes that consist of several of these files, and give the files that they took."""
+    roles = {file: parsed(file.stem).role or parsed(file.parent.name).role for file in files}
+    homes, taken = defaultdict(list), set[Place]()
+    for file in files:
+        homes[_home(file)].append(file)
+    for home, near in homes.items():
+        companions = {
+            role: {file.stem: file for file in near if roles[file] == role}
+            for role in ("depth", "mask")
+        }
+        rest = [file for file in near if roles[file] not in companions]
+        pairs = {name: pair for name, *pair in stereo.pairs(rest)}
+        paired = {file for pair in pairs.values() for file in pair}
+        singles = [file for file in rest if file not in paired]
+        names = [*pairs, *(file.stem for file in singles)]
+        partners = {role: pair_up(names, own) for role, own in companions.items()}
+        for name, (first, *right) in (*pairs.items(), *((f.stem, [f]) for f in singles)):
+            own = {role: found[name] for role, found in partners.items() if name in found}
+            more = [single_file.in_role(file, role, search.options) for role, file in own.items()]
+            if right:
+                eyes = source("views", stereo.read, [first, *right])
+                search.add(name or home.name, "stereo pair", home, eyes, *more)
+            elif more:
+                single_file.add(first, search, *more)
+            taken |= {first, *right, *own.values()} if right or more else set()
+    return taken
+
+
+def _home(file: Place) -> Place:
+    """`set/RGB/a.jpg` and `set/depth/a.png` are both at home in `set`."""
+    return file.parent.parent if parsed(file.parent.name).role else file.parent
