@@ -202,3 +202,24 @@ def test_the_products_agree_with_each_other(shape, kind, seed):
     assert sum(one["area"] for one in found.attrs["objects"]) == found["mask"].sum()
     if "view_saliency" in found:
         assert np.allclose(found["view_saliency"][0, 0], found["saliency"])
+
+
+def test_detect_takes_what_people_hand_it(tmp_path):
+    picture, depth, mask = disc(0)
+    files = [save(tmp_path / "a.png", picture), save(tmp_path / "a_depth.png", depth)]
+    for near, is_in_front in (("bright", True), ("dark", False)):
+        found = lfgraph.detect(files, graph="multicue", near=near)["depth"].values
+        assert (found[mask].mean() > found[~mask].mean()) == is_in_front
+    with pytest.raises(lfgraph.InputError, match="pair up by their names"):
+        lfgraph.detect(picture, depth=files[1], graph="ft")
+    for tensor in (picture.transpose(2, 0, 1), picture.transpose(2, 0, 1)[None]):
+        with pytest.raises(lfgraph.InputError, match="channels first"):
+            lfgraph.detect(tensor, graph="ft")
+    with pytest.raises(lfgraph.GraphError, match="scale it"):
+        multicue().pin("depth", np.uint8(depth))
+
+
+def test_detect_takes_a_tensor():
+    picture = disc(0)[0]
+    tensor = pytest.importorskip("torch").tensor(picture)
+    assert lfgraph.detect(tensor, graph="ft").equals(lfgraph.detect(picture, graph="ft"))

@@ -211,6 +211,9 @@ class Graph:
         """
         self.require([name])
         old = self.nodes[name][0]
+        is_picture = getattr(array, "dtype", None) in (np.uint8, np.uint16) and np.max(array) > 1
+        if is_picture and old.dtype.kind == "f":
+            raise GraphError(f"{name} holds floats, and the array a picture's levels; scale it.")
         return self.replace(name, fixed(name, array, old.dims, old.dtype, ragged_dims(self.nodes)))
 
     def sweep(self, name: str, /, **parameters: Iterable[object]) -> Self:

@@ -35,6 +35,7 @@ def detect(
     *,
     graph: Graph | str = "semantic",
     size: int = WORKING_SIZE,
+    near: str | None = None,
     device: str | None = None,
     cache: CacheLike = None,
     **arrays: Any,
@@ -46,13 +47,15 @@ def detect(
 
     Parameters
     ----------
-    source : path, Scene, array or PIL picture
+    source : path, list of paths, Scene, array or PIL picture
         Anything that `open_scene` takes or gives; or a picture (y, x, channel), a focal stack
         (focus, y, x, channel) or a light field (s, t, y, x, channel).
     graph : Graph or str
         A graph, the name of a built-in one, or "file.py:function".
     size : int
         The working size: the long side is scaled down to this many pixels.
+    near : {"bright", "dark", "distance"}, optional
+        Which end of a depth map is near. By default its file or folder says, or it is guessed.
     device : str, optional
         Where the network runs: "cpu", "cuda", "cuda:N" or "mps". By default, on a GPU if any.
     cache : Cache, path or True, optional
@@ -89,6 +92,7 @@ def detect(
     built = as_recipe(Recipe(graph, device=device) if isinstance(graph, str) else graph)[0]
     if device and not isinstance(graph, str):
         raise InputError("set the device on your graph: graph.set('semantic_map', device=...).")
+    built = built.set("depth", near=near) if near else built
     scene, program = _scene_of(source, arrays), with_products(built).compile()
     if kept := as_cache(cache):
         program.prepare_for_cache()
@@ -115,15 +119,25 @@ def detect(
 def _scene_of(source: Any, arrays: Mapping[str, Any]) -> Scene:
     if hasattr(source, "getbands"):  # a PIL picture
         source = np.asarray(source.convert("RGBA" if source.has_transparency_data else "RGB"))
+    if any(map(_is_files, arrays.values())) or (
+        arrays and (_is_files(source) or isinstance(source, Scene))
+    ):
+        raise InputError(
+            f"{', '.join(arrays)}= is for arrays, beside arrays. Files pair up by their names, "
+            'as in detect(["a.jpg", "a_depth.png"]) or detect(["left.png", "right.png"]).'
+        )
     if source is None:
         return scene_from_arrays(**arrays)
-    scene = open_scene(source) if isinstance(source, str | os.PathLike) else as_scene(source)
+    scene = open_scene(source) if _is_files(source) else as_scene(source)
     if not arrays:
         return scene
-    if isinstance(source, str | os.PathLike | Scene):
-        raise InputError(f"{', '.join(arrays)}= goes with arrays, and not with files or a Scene.")
     (role, *_) = scene.frames
     return scene_from_arrays(**{role: source}, **arrays)
+
+
+def _is_files(source: Any) -> bool:
+    each = source if isinstance(source, list | tuple) else [source]
+    return all(isinstance(one, str | os.PathLike) for one in each)
 
 
 def _dims(plan: Plan, output: str) -> list[str]:

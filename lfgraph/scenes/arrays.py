@@ -85,7 +85,17 @@ def as_scene(source: Any) -> Scene:
         return source
     if not hasattr(source, "shape"):
         raise InputError(
-            f"a scene is what open_scene gives, or an array; not {type(source).__name__}."
+            f"a scene is an array or what open_scene gives, not {type(source).__name__}; "
+            "open a path with open_scene, or with open_dataset if it holds many."
+        )
+    if (
+        not hasattr(source, "dims")
+        and source.ndim in (3, 4)
+        and source.shape[-3] == 3 < source.shape[-1] - 1
+    ):
+        raise InputError(
+            f"an array of {tuple(source.shape)} may have its channels first; move them to the end. "
+            "If it is grey, say what it is: scene_from_arrays(focal_stack=...) or (views=...)."
         )
     leading = source.ndim - 2 - (source.ndim > 2 and source.shape[-1] <= 4)
     role = (
@@ -98,7 +108,7 @@ def as_scene(source: Any) -> Scene:
 
 def parts_of(what: str, role: str, array: Any, fingerprint: str | None = None) -> list[Part]:
     """What an array holds. A light field may turn out to be a stack, a picture, or both."""
-    if not hasattr(array, "shape"):
+    if not isinstance(getattr(array, "dtype", None), np.dtype):  # a list, or a tensor of torch
         array = np.asarray(array)
     if not hasattr(array, "dims") and array.ndim != len(DIMS):
         return [_part(what, role, array, None, fingerprint)]
