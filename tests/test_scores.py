@@ -199,6 +199,9 @@ def test_a_table_across_data_sets(benchmarks, monkeypatch, masks):
     assert head.count(r"S $\uparrow$") == head.count(r"MAE $\downarrow$") == 2
     assert ["textbf" in cell for cell in first.split(" & ")] == [False] * 5 + [True] * 4
     assert ["textbf" in cell for cell in second.split(" & ")] == [False] + [True] * 4 + [False] * 4
+    narrow = cli(*arguments, "--latex", "--scores", "s_measure,mae").stdout
+    assert r"\multicolumn{2}{c}{C (2)}" in narrow and "max" not in narrow
+    assert "did you mean 's_measure'" in cli(*arguments, "--scores", "smeasure").stderr
     sets = json.loads(cli(*arguments, "--json").stdout)["methods"]["first"]["sets"]
     assert sets["C"]["mae"] == 0 < sets["A&B"]["mae"]
     assert (
@@ -210,3 +213,10 @@ def test_a_table_across_data_sets(benchmarks, monkeypatch, masks):
 def test_a_precision_that_is_never_reached_is_not_a_score_of_zero(benchmarks):
     printed = cli("eval", benchmarks / "first/A&B", "--masks", benchmarks / "data/A&B").stdout
     assert "not reached" in printed
+
+
+def test_a_run_on_fewer_scenes_is_the_one_that_is_named(rgbd, tmp_path, where):
+    lfgraph.run_dataset("ft", lfgraph.open_dataset(rgbd, scenes=["s0"]), tmp_path / "few", **where)
+    lfgraph.run_dataset("ft", rgbd, tmp_path / "all", **where)
+    unmatched = lfgraph.score_maps([tmp_path / "few", tmp_path / "all"]).attrs["unmatched"]
+    assert unmatched == [f"few: no map for s{index}" for index in (1, 2, 3)]

@@ -22,7 +22,7 @@ Maps = Annotated[
 ]
 Masks = Annotated[
     list[str] | None,
-    Option(metavar="DIR", help="Masks, or their data set; may repeat. [default: a run's own]"),
+    Option(metavar="DIR", help="Masks, or their data set; may repeat. [default: the runs' own]"),
 ]
 Pictures = Annotated[
     list[str] | None, Option(metavar="INPUT", help="The scenes, for maps that are not a run's.")
@@ -57,6 +57,10 @@ def evaluate(
     by_set: Annotated[
         bool, Option("--by-set", help="A group of columns for each data set.")
     ] = False,
+    scores: Annotated[
+        list[str] | None,
+        Option(metavar="A,B,...", help="Only these columns, such as s_measure,mae."),
+    ] = None,
     published: Published = None,
 ) -> None:
     """Score maps by the standard scores and the papers', on the scenes that all methods have."""
@@ -64,17 +68,24 @@ def evaluate(
 
     if by_set and (per_scene or published):
         raise LfgraphError("--by-set goes with neither --per-scene nor --published.")
-    scores = lfgraph.score_maps(maps, masks or None)
-    print(tables.formatted(scores, form, per_scene=per_scene, by_set=by_set, published=published))
-    unmatched, stretched = scores.attrs["unmatched"], scores.attrs["stretched"]
+    if scores and (per_scene or form == "json"):
+        raise LfgraphError("--scores goes with neither --per-scene nor --json.")
+    chosen = tables.known_scores(options.words(scores))
+    found = lfgraph.score_maps(maps, masks or None)
+    print(
+        tables.formatted(
+            found, form, chosen, per_scene=per_scene, by_set=by_set, published=published
+        )
+    )
+    unmatched, stretched = found.attrs["unmatched"], found.attrs["stretched"]
     if stretched:
-        say(some(stretched, 1))
+        say(stretched[0] + f"; so were {len(stretched) - 1} more maps" * (len(stretched) > 1))
     for line in unmatched[:MOST_UNMATCHED]:
         say(line)
     if len(unmatched) > MOST_UNMATCHED:
         say(f"and {len(unmatched) - MOST_UNMATCHED} more, which --json lists")
-    say(f"scenes scored: {scores.sizes['scene']}")
-    raise typer.Exit(SOME_FAILED * bool(scores.attrs["unreadable"] or scores.attrs["unfinished"]))
+    say(f"scenes scored: {found.sizes['scene']}")
+    raise typer.Exit(SOME_FAILED * bool(found.attrs["unreadable"] or found.attrs["unfinished"]))
 
 
 @command("tune", **STUDY)

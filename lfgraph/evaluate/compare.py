@@ -33,7 +33,7 @@ def score_maps(
     maps : path, or a list or dict of paths
         A run or a folder of maps for each method. A dict names the methods.
     masks : path or list of paths, optional
-        Folders of masks, or data sets that have them. By default, the first run's own.
+        Folders of masks, or data sets that have them. By default, the runs' own.
 
     Returns
     -------
@@ -86,7 +86,8 @@ def score_maps(
     if not scored:
         why = some(unreadable or unmatched, 3) or "the folders are empty"
         kind = RunStopped if unfinished else InputError
-        raise kind(f"no scene has a mask and a current map of every method ({why}).")
+        each = " Each folder counts as one method." * (len(methods) > 1)
+        raise kind(f"no scene has a mask and a current map of every method ({why}).{each}")
     attrs = {
         "unmatched": unreadable + unmatched,
         "unreadable": len(unreadable),

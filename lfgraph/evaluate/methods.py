@@ -63,13 +63,12 @@ def _method(place: Place) -> Method:
 
 
 def own_masks(methods: Mapping[str, Method]) -> Masks:
-    """The masks of the first run that has any."""
-    for run in (method.run for method in methods.values()):
-        if run is not None and run.masks:
-            return Masks(
-                run.masks, {name: run.records[name].get("folder", "") for name in run.masks}
-            )
-    return Masks()
+    """The masks of the runs' own scenes. Where several runs have a scene, the first counts."""
+    masks = Masks()
+    for run in (method.run for method in methods.values() if method.run is not None):
+        for name in (name for name in run.masks if name not in masks):
+            masks[name], masks.folders[name] = run.masks[name], run.records[name].get("folder", "")
+    return masks
 
 
 def check_same_scenes(methods: Mapping[str, Method], trusted: bool) -> None:

@@ -24,7 +24,7 @@ def summarize(scores: xr.Dataset, *, resamples: int = 1000, seed: int = 0) -> xr
     scores : Dataset (method, scene[, threshold])
         As `score_maps` or `score` gives it. The dim of a sweep may stand for `method`.
     resamples : int
-        How often the scenes are drawn again. Every method sees the same draws.
+        How often the scenes are resampled. Every method sees the same draws.
     seed : int
 
     Returns

@@ -11,6 +11,7 @@ import pandas as pd
 import xarray as xr
 from natsort import natsorted
 
+from lfgraph.errors import LfgraphError, unknown
 from lfgraph.evaluate.summary import PAPERS, PUBLISHED, STANDARD, summarize
 
 HEADINGS = {
@@ -149,12 +150,12 @@ def summaries_by_set(scores: xr.Dataset) -> dict[str, xr.Dataset]:
     return {str(name): summarize(scores.isel(scene=names == name)) for name in natsorted({*names})}
 
 
-def set_table(scores: xr.Dataset) -> pd.DataFrame:
+def set_table(scores: xr.Dataset, keys: Sequence[str] = BY_SET) -> pd.DataFrame:
     """A row for each method, and a group of columns for each data set."""
     columns = {("", "method"): scores["method"].values}
     for name, summary in summaries_by_set(scores).items():
         group = f"{name} ({summary.attrs['scenes']})".lstrip()
-        columns |= {(group, key): summary[key].values[:, 0] for key in BY_SET}
+        columns |= {(group, key): summary[key].values[:, 0] for key in keys}
     return pd.DataFrame(columns)
 
 
@@ -213,9 +214,16 @@ def as_json(
     return json.dumps(result | {"methods": methods}, indent=1)
 
 
+def known_scores(names: Sequence[str]) -> Sequence[str]:
+    for name in (name for name in names if name not in (*STANDARD, *PAPERS)):
+        raise LfgraphError(unknown("score", name, {*STANDARD, *PAPERS}))
+    return names
+
+
 def formatted(
     scores: xr.Dataset,
     form: str,
+    chosen: Sequence[str] = (),
     *,
     per_scene: bool = False,
     by_set: bool = False,
@@ -228,7 +236,9 @@ def formatted(
     if per_scene:
         tables = [scene_table(scores)]
     elif by_set:
-        tables = [set_table(scores)]
+        tables = [set_table(scores, chosen or BY_SET)]
+    elif chosen:
+        tables = [method_table(summary, chosen, published=published, intervals=form == "csv")]
     elif form == "csv":
         tables = [method_table(summary, published=published, intervals=True)]
     else:

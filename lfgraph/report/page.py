@@ -44,7 +44,7 @@ def write_report(
         A folder for `report.html`, or a file that ends in .html. Beside it go the curves, and a
         folder of large pictures that the page opens on a click.
     masks : path or list of paths, optional
-        Folders of masks, or data sets that have them. By default, the first run's own.
+        Folders of masks, or data sets that have them. By default, the runs' own.
     pictures : path or DataSet, optional
         The scenes, for maps that are not a run's.
     published : {"lfsd", "hfut"}, optional
