@@ -49,7 +49,7 @@ def supplied_depth(
     kind = input_near if near == "auto" else near
     if kind is None:
         kind = kind_of([look_at(values)])
-        note(f"{KINDS[kind]}, as guessed from this scene alone (--set depth.near fixes it)")
+        note(f"{KINDS[kind]}, as guessed from this scene alone (if not, set depth.near)")
     elif near == "dark" and look_at(values).belief:
         kind = "distance"
     depth, known = nearness(values, kind, shape)

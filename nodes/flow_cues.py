@@ -97,7 +97,7 @@ def central_viewing_flow(
     method: Literal["dis", "variational"] = "dis",
     smoothness: Positive = 0.012,
 ) -> Array:
-    """`viewing_flow` over the few pairs beside the central view, since all pairs move alike.
+    """The mean flow magnitude over the few pairs beside the central view, as all pairs move alike.
 
     Parameters
     ----------

@@ -151,8 +151,8 @@ def view_axes(
     ends = None if input_views is None else partial(_ends, *given)  # type: ignore[arg-type]
     axes = -axes if view_order.sign_evidence(axes, disparity, ends) < -1e-6 else axes
     note(
-        f"{view_order.order_of(axes)}, as guessed from this scene alone "
-        "(--set view_axes.order fixes it)"
+        f"the views run {view_order.order_of(axes)}, as guessed from this scene alone "
+        "(if not, set view_axes.order)"
     )
     return axes
 

@@ -63,7 +63,7 @@ class Plan:
         if name not in self.program.nodes:
             raise GraphError(unknown("node", name, self.program.nodes))
         if not self.has(name):
-            raise InputError(f"{self.scene.name}: {name} {self.why_absent(name)}.")
+            raise InputError(f"{self.scene.name}: the output `{name}` {self.why_absent(name)}.")
         if name not in self.keys:
             slots = {slot: self.key(earlier) for slot, earlier in self._slots[name].items()}
             identity = (self.nodes[name], tuple(slots.items()), self._output_sizes[name])

@@ -110,7 +110,10 @@ class Call:
             for (_, length), actual in zip(self.sizes, array.shape, strict=True)
         ):
             declared = ", ".join(f"{dim}: {length or 'any'}" for dim, length in self.sizes)
-            raise GraphError(f"{self.name} gave shape {array.shape}, but declares ({declared}).")
+            raise GraphError(
+                f"{self.name} gave shape {array.shape}, but its dims are ({declared}); "
+                "name others with @lfgraph.node(dims=...)."
+            )
         return array
 
 

@@ -77,7 +77,9 @@ def with_settings(graph: Graph, settings: Mapping[str, Any]) -> Graph:
     for key, value in settings.items():
         name, dot, parameter = key.partition(".")
         if not dot:
-            raise GraphError(f"a setting is node.parameter=value, not {key}.")
+            owners = [n for n, own in graph.nodes.items() if any(key in c.parameters for c in own)]
+            hint = f"; did you mean {owners[0]}.{key}?" if owners else "."
+            raise GraphError(f"a setting is node.parameter=value, not {key}{hint}")
         graph = graph.set(name, **{parameter: value})
     return graph
 
