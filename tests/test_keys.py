@@ -247,3 +247,29 @@ def test_awkward_code_travels_and_resumes(tmp_path, client, rgbd):
             f"{tmp_path}/graph.py:make", rgbd, tmp_path / "out", client=client
         )
         assert len(done.computed) == computed and not done.failed
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        'Path(__file__).parent.parent / "data" / "k.txt"',
+        'Path(__file__).parents[1] / "data" / f"{chr(107)}.txt"',
+        'Path.cwd().parent / "data/k.txt"',
+        'Path.home() / "project" / "data" / "k.txt"',
+        'os.path.join(os.environ["MY_DATA"], "k.txt")',
+    ],
+)
+def test_a_file_whose_path_is_built_from_pieces_counts(tmp_path, monkeypatch, path):
+    code, data = tmp_path / "project/code", tmp_path / "project/data"
+    code.mkdir(parents=True), data.mkdir()
+    (code / "mine.py").write_text(
+        "import os\nfrom pathlib import Path\ndef cue(depth): return depth * "
+        f"len(open({path}).read())"
+    )
+    monkeypatch.chdir(code)
+    monkeypatch.setenv("HOME", str(tmp_path)), monkeypatch.setenv("MY_DATA", str(data))
+    keys = []
+    for name, text in (("k.txt", "1"), ("notes.md", "1"), ("k.txt", "22")):
+        (data / name).write_text(text)
+        keys.append(key_of(load_from_file(f"{code}/mine.py:cue")))
+    assert keys[0] == keys[1] != keys[2]

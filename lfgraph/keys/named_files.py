@@ -4,12 +4,16 @@ import glob
 import os
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
 
 MOST_FILES = 100_000
+MOST_PIECES = 4
 _OUR_OUTPUTS = ("records/setup", "CACHEDIR.TAG")
+_NO_FILES = ("/dev/null", "/proc/", "/sys/")
 _BLANK = re.compile(r"\{.*?\}|%\d*[sd]")
 
 
@@ -42,10 +46,36 @@ def named_files(words: Collection[str], code_folders: Collection[str]) -> list[P
     if any(re.search(r"\.[a-z]\w{1,11}$", word) for word in words):  # the end of a file's name
         for place in busy:
             add(place.stat())
+        for root in _roots(words, busy):
+            found |= {file.url: file for file in _spelled_out(root, words)}
     for word in words:
         for place in _places(word):
             add(place)
     return [found[url] for url in sorted(found)]
+
+
+def _roots(words: Collection[str], busy: list[Place]) -> set[Path]:
+    """Where a path that is built from pieces may start."""
+    above = (folder for place in busy for folder in Path(place.real).parents)
+    named = (Path(value) for name, value in os.environ.items() if name in words)
+    return {*above, Path(os.path.expanduser("~")), *filter(os.path.isdir, named)}
+
+
+def _spelled_out(folder: Path, words: Collection[str], steps: int = 0) -> Iterator[Place]:
+    """The files whose way from the folder is all among the words: `ROOT / "data" / "k.txt"`."""
+    with suppress(OSError, InputError):  # what we may not list, the node may not either
+        if steps:
+            files = (child for child in Place.at(folder).children() if not child.is_folder)
+            yield from (file for file in files if file.suffix != ".py" and _is_named(file, words))
+    for word in words if steps < MOST_PIECES else ():
+        path = folder / word.strip("/")
+        if str(path).startswith(_NO_FILES):
+            continue
+        if word.strip("/. ") and os.path.isdir(path):
+            if not any(os.path.exists(path / mark) for mark in _OUR_OUTPUTS):
+                yield from _spelled_out(path, words, steps + 1)
+        elif os.path.isfile(path) and path.suffix != ".py":
+            yield Place.at(path).stat()
 
 
 def _is_named(place: Place, words: Collection[str]) -> bool:
@@ -68,7 +98,7 @@ def _places(word: str) -> Iterator[Place]:
         is_path = os.path.dirname(word).strip("/") != ""
         paths = glob.glob(f"{_BLANK.sub('*', paths[0])}*") if is_path else []
     for path in paths:
-        if not path.startswith(("/dev/null", "/proc/", "/sys/")):
+        if not path.startswith(_NO_FILES):
             try:
                 yield Place.at(path).stat()
             except (InputError, OSError):
