@@ -64,11 +64,14 @@ class CodeDigest:
         Why the digest will never repeat, if something could not be digested.
     user_modules, late_imports : set of str
         The user's own modules, which workers may lack, and those imported inside functions.
+    memoized : list
+        The functions in it that `functools` caches.
     """
 
     def __init__(self, value: Any) -> None:
         self.user_modules: set[str] = set()
         self.late_imports: set[str] = set()
+        self.memoized: list[Any] = []
         self.doubt: str | None = None
         self._hash = hashlib.sha256()
         self._seen: dict[int, tuple[int, Any]] = {}  # it keeps each object, and so its id, alive
@@ -155,6 +158,7 @@ class CodeDigest:
             self._note_module(value.__module__)
             self._visit((value.__qualname__, kind, value.__bases__, *_members(value)))
         elif kind is CACHED or (kind.__module__.startswith("numba") and hasattr(value, "py_func")):
+            self.memoized += [value] * (kind is CACHED)
             self._visit((kind, value.__wrapped__, getattr(value, "targetoptions", None)))
         elif kind.__module__.startswith("torch") and hasattr(value, "untyped_storage"):
             # A tensor's pickle holds its address in memory.

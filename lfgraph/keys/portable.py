@@ -5,18 +5,21 @@ import os
 import pickle
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from types import FunctionType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import cloudpickle
 
 from lfgraph.errors import GraphError
+from lfgraph.files.place import Place
 from lfgraph.keys.digests import CACHED, REDUCERS, CodeDigest
 from lfgraph.keys.sources import is_users
 
 _registry_lock = threading.Lock()
+_stamps_seen: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()
 
 
 class Portable:
@@ -35,10 +38,16 @@ class Portable:
         self._modules = (code.user_modules, code.late_imports)
         self._values, self._is_users = code.of_values, code.is_users
         self._payload, self._is_frozen = b"", False
+        for loader in code.memoized if self.files else ():
+            _forget_older_files(loader, self.files)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         has_changed = self._is_frozen and CodeDigest((self._function, ())).of_values != self._values
-        function = _load(self._payload) if self._function is None or has_changed else self._function
+        function = (
+            _load(self._payload, self.digest)
+            if self._function is None or has_changed
+            else self._function
+        )
         return function(*arguments, **keywords)
 
     def freeze(self) -> None:
@@ -75,6 +84,15 @@ class Portable:
             return payload.getvalue()
 
 
+def _forget_older_files(loader: Any, files: Iterable[Place]) -> None:
+    """What a cached function has read of an older file must not get the new file's key."""
+    known = _stamps_seen.setdefault(loader, {})
+    stamps = {file.url: file.fingerprint for file in files}
+    if is_users(loader.__module__) and not stamps.items() <= known.items():
+        loader.cache_clear()
+    known |= stamps
+
+
 class _Pickler(cloudpickle.Pickler):
     dispatch_table = REDUCERS
 
@@ -99,9 +117,9 @@ def _process() -> tuple[int, int]:
     return os.getpid(), id(_registry_lock)
 
 
-def _load(payload: bytes) -> Callable[..., Any]:
+def _load(payload: bytes, digest: str) -> Callable[..., Any]:
     """Give the user's code its modules, for imports inside a function and for process pools."""
-    function, late, sender, functions = _unpickled(payload)
+    function, late, sender, functions = _unpickled(payload, digest)
     if sender != _process():
         sys.modules.update(late)
         for named in functions:
@@ -111,6 +129,7 @@ def _load(payload: bytes) -> Callable[..., Any]:
 
 
 @lru_cache(maxsize=256)
-def _unpickled(payload: bytes) -> tuple[Any, ...]:
+def _unpickled(payload: bytes, digest: str) -> tuple[Any, ...]:
+    """The same code is loaded anew for other files, since it may remember what it has read."""
     unpickler = pickle.Unpickler(io.BytesIO(payload))
     return *unpickler.load(), *unpickler.load()
