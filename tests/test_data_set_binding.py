@@ -104,3 +104,28 @@ def test_a_sweep_may_change_a_length(small):
 def test_a_wrong_sweep_is_named(call, message):
     with pytest.raises(GraphError, match=message):
         call(multicue())
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [lambda a: a > 0.5, lambda a: a.fillna(0), lambda a: a.where(a > 0.1, 0), lambda a: a[::-2]],
+)
+def test_padding_is_never_scored(scenes, changed):
+    data = multicue().bind(scenes)[["saliency", "truth"]].compute()
+    found = lfgraph.score(changed(data["saliency"]), data["truth"])["s_measure"]
+    assert found.min() > 0.85 and found.sizes["scene"] >= 2
+
+
+def test_regrid_and_pin_keep_each_scene_in_its_own_frame(scenes):
+    data = multicue().bind(scenes, size=32)
+    together = lfgraph.regrid(data[["saliency", "depth", "regions", "truth"]])
+    assert together["truth"].dims == together["depth"].dims == ("scene", "y", "x")
+    alone = lfgraph.regrid(multicue().bind(scenes["a"], size=32))
+    for own in (together.sel(scene="a"), lfgraph.regrid(data.sel(scene="a"))):
+        for name in ("saliency", "depth", "regions"):
+            assert np.allclose(own[name][:40, :50], alone[name]) and own[name].count() == 40 * 50
+    assert lfgraph.score(together["saliency"] > 0.5, together["truth"])["s_measure"].min() > 0.8
+    assert lfgraph.regrid(data["saliency"], (20, 20)).notnull().all()
+
+    pinned = multicue().pin("depth", multicue().bind(scenes)["depth"].sel(scene="a"))
+    assert np.array_equal(pinned.compute(scenes["a"]), multicue().compute(scenes["a"]))

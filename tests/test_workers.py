@@ -111,12 +111,13 @@ for seed, slices in ((1, 3), (2, 5)):
     stack = scene.light_field.values[2, :slices, 0]
     scene = lfgraph.scene_from_arrays(focal_stack=stack, mask=scene["mask"])
     lfgraph.save_scene(scene, f"set/{seed}.zarr")
-names = ["all_focus", "depth", "focal_stack", "regions", "mask"]
+names = ["all_focus", "depth", "focal_stack", "regions", "mask", "cutout"]
 data = lfgraph.torch_dataset("set", names, shape=(32, 48))
 first = data[0]
 (batch,) = torch.utils.data.DataLoader(data, batch_size=2, num_workers=2, timeout=60)
 assert batch["focal_stack"].shape == (2, 5, 3, 32, 48) and not batch["focal_stack"][0, 3:].any()
 assert torch.equal(batch["depth"][0], first["depth"]) and batch["regions"].dtype == torch.int64
+assert batch["cutout"].shape == (2, 4, 32, 48)
 assert batch["mask"].unique().tolist() == [0, 1] and 0.2 < batch["all_focus"].mean() < 0.8
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env={}, check=True, timeout=120)

@@ -6,8 +6,8 @@ import numpy as np
 import xarray as xr
 
 from lfgraph.core.labelled.data_set import TRUTH
-from lfgraph.core.labelled.display import PLANES
-from lfgraph.errors import InputError
+from lfgraph.core.labelled.grids import lengths_of, plane_of
+from lfgraph.errors import InputError, some
 from lfgraph.evaluate import scores
 
 _EXAMPLE = scores.score(np.eye(2), np.eye(2, dtype=bool))
@@ -40,6 +40,11 @@ def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) ->
             raise InputError("there are no masks; give them as `truth`, such as scene['mask'].")
         truth = maps[TRUTH]
     maps = maps["saliency"] if isinstance(maps, xr.Dataset) else maps
+    if "scene" in maps.coords and "scene" in truth.dims:
+        if lacking := [k for k in maps["scene"].values.flat if k not in truth.indexes["scene"]]:
+            raise InputError(f"`truth` has no mask for {some(lacking)}.")
+        truth = truth.sel(scene=maps["scene"].values)
+    lengths = [length for array in (maps, truth) for length in lengths_of(array, _plane(array))]
     truth = truth.rename(
         {k: v for k, v in zip(_plane(truth), ("truth_y", "truth_x"), strict=True) if k != v}
     )
@@ -47,7 +52,8 @@ def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) ->
         _scores,
         maps,
         truth,
-        input_core_dims=[_plane(maps), _plane(truth)],
+        *lengths,
+        input_core_dims=[_plane(maps), _plane(truth), *[()] * 4],
         output_core_dims=[["threshold"] * np.ndim(value) for value in _EXAMPLE.values()],
         vectorize=True,
         dask="parallelized",
@@ -55,25 +61,24 @@ def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) ->
         keep_attrs=False,
         dask_gufunc_kwargs={"output_sizes": {"threshold": scores.LEVELS}, "allow_rechunk": True},
     )
-    return xr.Dataset(
-        dict(zip(_EXAMPLE, found, strict=True)), {"threshold": np.arange(scores.LEVELS)}
-    )
+    result = xr.Dataset(dict(zip(_EXAMPLE, found, strict=True)))
+    return result.assign_coords(threshold=np.arange(scores.LEVELS))
 
 
-def _plane(array: xr.DataArray) -> tuple[str, str]:
-    for plane in PLANES.items():
-        if {*plane} <= {*array.dims}:
-            return plane
+def _plane(array: xr.DataArray) -> tuple[str, ...]:
+    if plane := plane_of(array):
+        return plane
     raise InputError(f"an array with the dims {array.dims} is no map or mask.")
 
 
-def _scores(saliency: np.ndarray, mask: np.ndarray) -> tuple[Any, ...]:
-    saliency, mask = _unpadded(saliency), _unpadded(mask)
+def _scores(saliency: np.ndarray, mask: np.ndarray, *lengths: int) -> tuple[Any, ...]:
+    saliency, mask = _unpadded(saliency, *lengths[:2]), _unpadded(mask, *lengths[2:])
     if not (saliency.size and mask.size):
         return tuple(np.nan * value for value in _EXAMPLE.values())
     return tuple(scores.score(saliency, mask).values())
 
 
-def _unpadded(plane: np.ndarray) -> np.ndarray:
-    is_there = ~np.isnan(plane)
+def _unpadded(plane: np.ndarray, height: int, width: int) -> np.ndarray:
+    """A threshold loses the NaN of the padding, and a reduction may lose the lengths."""
+    is_there = ~np.isnan(plane[:height, :width])
     return plane[: is_there.any(axis=1).sum(), : is_there.any(axis=0).sum()]

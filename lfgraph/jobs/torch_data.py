@@ -65,7 +65,7 @@ def torch_dataset(
     names = [names] if isinstance(names, str) else list(names)
     built.require(name for name in names if name != "mask")
     programs = built.programs(size or max(WORKING_SIZE, *shape))
-    within, unreadable = survey(programs, found, shape)
+    within, _, unreadable = survey(programs, found, shape)
     if unreadable or programs.sweeps:
         raise InputError(some(unreadable, 3) or "a data set for PyTorch cannot be swept.")
     if absent := [name for name in names if _own_name(name) not in within.forms]:
@@ -118,11 +118,8 @@ class TorchDataset:
             item["present"][name] = values is not None
             values = np.zeros(self._within.shape(own)) if values is None else np.nan_to_num(values)
             if "y" in dims:
-                last = (
-                    np.moveaxis(values, dims.index("channel"), -1)
-                    if "channel" in dims
-                    else values[..., None]
-                )
+                colors = [at for at, dim in enumerate(dims) if dim in ("channel", "rgba")]
+                last = np.moveaxis(values, colors[0], -1) if colors else values[..., None]
                 values = np.moveaxis(last, -1, dims.index("y"))
             values = values / 255 if dtype == np.uint8 else values
             item[name] = torch.from_numpy(

@@ -159,8 +159,8 @@ class Run(Mapping[str, xr.Dataset]):
             "scene": np.array(names, object),
             "set": ("scene", np.array([self.sets[k] for k in names], object)),
         }
-        within = united([scene.layout() for scene in scenes], shape)
-        return stacked([partial(replace, scene) for scene in scenes], within, coords)
+        layouts, openers = [s.layout() for s in scenes], [partial(replace, s) for s in scenes]
+        return stacked(openers, layouts, united(layouts, shape), coords)
 
     @cached_property
     def sets(self) -> dict[str, str]:

@@ -26,39 +26,42 @@ SCENE_BYTES = 2**28  # of one scene's outputs, which its variables share
 def lazy_data_set(
     programs: Programs, scenes: DataSet, shape: tuple[int, int] | None, cache: Cache | None
 ) -> xr.Dataset:
-    within, unreadable = survey(programs, scenes, shape)
+    within, layouts, unreadable = survey(programs, scenes, shape)
     openers = [partial(BoundScene, programs, capture, cache) for capture in scenes.captures]
     coords = {"scene": np.array(list(scenes), object), **swept_values(programs)}
     coords["set"] = ("scene", np.array(list(scenes.sets.values()), object))
     resources = next(iter(programs.programs.values())).all_resources
-    dataset = stacked(openers, within, coords, resources)
+    dataset = stacked(openers, layouts, within, coords, resources)
     return dataset.assign_attrs(unreadable="; ".join(unreadable))
 
 
 def survey(
     programs: Programs, scenes: DataSet, shape: tuple[int, int] | None
-) -> tuple[Layout, list[str]]:
-    """The layout that holds every scene, from their headers; and the errors of those that fail."""
+) -> tuple[Layout, list[Layout | None], list[str]]:
+    """From the headers: the layout that holds every scene, each one's own, and any errors."""
     program = next(iter(programs.programs.values()))
     finders = [
         find for choices in program.nodes.values() for n in choices for find in n.files.values()
     ]
     layouts: dict[Any, list[Layout]] = {}
+    each: list[Layout | None] = []
     unreadable = []
     for capture in scenes.captures:
         try:
-            scene = capture.open()
+            scene = capture.renewed().open()
             # Like scenes have one layout, and planning each of thousands would take long.
             shapes = tuple((role, frames.shape) for role, frames in scene.frames.items())
             kind = (shapes, scene.grid, tuple(find(scene) is None for find in finders))
             if kind not in layouts:
                 own = layouts_of(programs, programs.plans(scene))
                 layouts[kind] = [with_truth(one, scene.frames.get("mask")) for one in own]
+            each.append(layouts[kind][0])
         except (InputError, OSError) as error:  # it raises again when it is computed
+            each.append(None)
             unreadable.append(str(error))
     if not layouts:
         raise InputError(f"no scene can be read: {some(unreadable, 2)}")
-    return united([one for own in layouts.values() for one in own], shape), unreadable
+    return united([one for own in layouts.values() for one in own], shape), each, unreadable
 
 
 def with_truth(own: Layout, mask: Frames | None) -> Layout:
@@ -77,7 +80,7 @@ class BoundScene:
     """One scene's outputs, computed in this thread when they are asked for."""
 
     def __init__(self, programs: Programs, capture: Capture, cache: Cache | None) -> None:
-        self._given, self._scene = (programs, capture, cache), capture.open()
+        self._given, self._scene = (programs, capture, cache), capture.renewed().open()
         self._plans, self._lock = programs.plans(self._scene), threading.Lock()
         self._cache = cache or Cache(limit=SCENE_BYTES, memory=Memory())
 

@@ -1,10 +1,14 @@
 """Putting arrays of different sizes on one grid of pixels."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
 import xarray as xr
 
-from lfgraph.core.labelled.plain import INPUT_PLANE, PLANE
+from lfgraph.core.labelled.display import PLANES
+from lfgraph.core.labelled.plain import INPUT_PLANE, PLANE, length_of
 from lfgraph.errors import InputError
 from lfgraph.image.scaling import resample
 
@@ -22,7 +26,7 @@ def regrid(data: Labelled, like: xr.DataArray | tuple[int, int] | None = None) -
     data : Dataset or DataArray
         What `Graph.bind` or `open_run` gives, or a part of it. It stays lazy.
     like : DataArray or (height, width), optional
-        The grid to use. By default it is the input's.
+        The grid to use. By default it is the input's, and in a data set each scene's own.
 
     Returns
     -------
@@ -38,35 +42,56 @@ def regrid(data: Labelled, like: xr.DataArray | tuple[int, int] | None = None) -
     Frozen({'y': 64, 'x': 64})
     """
     model = data if like is None else like
-    if not isinstance(model, tuple):
-        if not (plane := _plane(model)):
-            raise InputError("regrid needs dims (input_y, input_x) or (y, x), or a shape.")
-        model = tuple(model.sizes[dim] for dim in plane)  # type: ignore[assignment]
+    shape: tuple[int, ...]
+    lengths: Sequence[Any]
+    if isinstance(model, tuple):
+        shape = lengths = model
+    elif plane := plane_of(model):
+        shape, lengths = tuple(model.sizes[dim] for dim in plane), lengths_of(model, plane)
+    else:
+        raise InputError("regrid needs dims (input_y, input_x) or (y, x), or a shape.")
     if isinstance(data, xr.DataArray):
-        return _regridded(data, model)
-    return xr.Dataset(
-        {k: _regridded(a, model) for k, a in data.data_vars.items()}, attrs=data.attrs
-    )
+        return _regridded(data, shape, lengths)
+    arrays = {name: _regridded(array, shape, lengths) for name, array in data.data_vars.items()}
+    return xr.Dataset(arrays, attrs=data.attrs)
 
 
-def _plane(data: Any) -> tuple[str, ...]:
-    return next((plane for plane in (INPUT_PLANE, PLANE) if {*plane} <= {*data.dims}), ())
+def plane_of(data: Any) -> tuple[str, ...]:
+    """The dims of its pixels, if it has any; of several grids, the input's."""
+    return next((p for p in (INPUT_PLANE, *PLANES.items()) if {*p} <= {*data.dims}), ())
 
 
-def _regridded(array: xr.DataArray, shape: Any) -> xr.DataArray:
-    if not (plane := _plane(array)):
+def lengths_of(data: Any, plane: Sequence[str]) -> list[Any]:
+    """The height and the width without padding: two numbers, or two arrays along `scene`."""
+    own = (data.coords.get(length_of(dim)) for dim in plane)
+    return [
+        data.sizes[dim] if length is None else length.reset_coords(drop=True)
+        for dim, length in zip(plane, own, strict=True)
+    ]
+
+
+def _regridded(array: xr.DataArray, shape: Any, lengths: Sequence[Any]) -> xr.DataArray:
+    plane, own = plane_of(array), lengths_of(array, plane_of(array))
+    array = array.drop_vars(map(length_of, (*PLANES, *PLANES.values())), errors="ignore")
+    if not plane:
         return array
     array = array.rename({old: new for old, new in zip(plane, PLANE, strict=True) if old != new})
-    if (array.sizes["y"], array.sizes["x"]) == shape:
+    is_padded = not all(isinstance(length, int | np.integer) for length in (*own, *lengths))
+    if (array.sizes["y"], array.sizes["x"]) == shape and not is_padded:
         return array
+    if "scene" in array.coords:
+        lengths = [n.sel(scene=array["scene"].values) if np.ndim(n) else n for n in lengths]
+    dtype = np.result_type(array.dtype, np.float32) if is_padded else array.dtype
     variable = xr.apply_ufunc(
-        lambda values: resample(values, shape, values.ndim - 2),
+        partial(_repadded if is_padded else _resampled, shape, dtype),
         array.variable,
-        input_core_dims=[PLANE],
+        *(getattr(length, "variable", length) for length in (*own, *lengths)),
+        input_core_dims=[PLANE, *[()] * 4],
         output_core_dims=[PLANE],
         exclude_dims={*PLANE},
+        vectorize=is_padded,
         dask="parallelized",
-        output_dtypes=[array.dtype],
+        output_dtypes=[dtype],
         keep_attrs=True,
         dask_gufunc_kwargs={
             "output_sizes": dict(zip(PLANE, shape, strict=True)),
@@ -74,4 +99,19 @@ def _regridded(array: xr.DataArray, shape: Any) -> xr.DataArray:
         },
     )
     coords = array.drop_vars([k for k, c in array.coords.items() if {*PLANE} & {*c.dims}]).coords
-    return xr.DataArray(variable.transpose(*array.dims), coords, name=array.name)
+    result = xr.DataArray(variable.transpose(..., *array.dims), coords, name=array.name)
+    padded = ((dim, n) for dim, n in zip(PLANE, lengths, strict=True) if hasattr(n, "variable"))
+    return result.assign_coords({length_of(dim): length.variable for dim, length in padded})
+
+
+def _resampled(shape: Any, dtype: Any, values: np.ndarray, *lengths: int) -> np.ndarray:
+    return resample(values, shape, values.ndim - 2)
+
+
+def _repadded(shape: Any, dtype: Any, plane: np.ndarray, *lengths: int) -> np.ndarray:
+    """Padding has turned labels into floats, so they are known by being whole."""
+    result, plane = np.full(shape, np.nan, dtype), plane[: lengths[0], : lengths[1]]
+    if all(lengths):
+        plane = plane.astype(dtype if np.any(plane % 1) else np.int64)
+        result[: lengths[2], : lengths[3]] = resample(plane, lengths[2:])
+    return result

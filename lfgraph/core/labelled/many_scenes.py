@@ -11,7 +11,8 @@ import numpy as np
 import xarray as xr
 from dask.task_spec import Task
 
-from lfgraph.core.labelled.display import Layout, assembled
+from lfgraph.core.labelled.display import PLANES, Layout, assembled
+from lfgraph.core.labelled.plain import length_of
 
 
 class SceneReader(Protocol):
@@ -21,6 +22,7 @@ class SceneReader(Protocol):
 
 def stacked(
     openers: Sequence[Callable[[], SceneReader]],
+    layouts: Sequence[Layout | None],
     within: Layout,
     coords: Mapping[str, Any],
     resources: Mapping[str, float] | None = None,
@@ -28,6 +30,7 @@ def stacked(
     """`coords` has those of the scenes and of any sweeps. A chunk is one scene at one swept value.
 
     All of a scene's variables are read from one task's result, and so share their work.
+    Where their own `layouts` differ, coordinates such as `y_length` say where the padding begins.
     """
     token = uuid.uuid4().hex
     tasks = {
@@ -51,6 +54,13 @@ def stacked(
                 align_arrays=False,
             )
         variables[name] = xr.Variable(dims, array, {"description": form.description})
+    for plane in (plane for plane in PLANES.items() if plane[0] in within.sizes):
+        own = np.array([[one.sizes.get(dim, 0) if one else 0 for dim in plane] for one in layouts])
+        if not within.is_resampled and np.any(own[own.all(axis=1)] < own.max(axis=0)):
+            coords = {
+                **coords,
+                **{length_of(d): ("scene", own[:, at]) for at, d in enumerate(plane)},
+            }
     return assembled(variables, within, coords)
 
 

@@ -14,6 +14,11 @@ PLANE = ("y", "x")
 INPUT_PLANE = ("input_y", "input_x")
 
 
+def length_of(dim: str) -> str:
+    """The coordinate that holds each scene's own length along a padded dim of pixels."""
+    return f"{dim}_length"
+
+
 def is_labelled(value: Any) -> bool:
     """Whether a value is a DataArray, or a group of them. It does not import xarray."""
     return any(map(is_labelled, value.values())) if type(value) is dict else hasattr(value, "isel")
@@ -25,6 +30,8 @@ def arranged(array: Any, dims: Sequence[str]) -> tuple[np.ndarray, tuple[str, ..
     Either grid of pixels stands for the other. Where the node has a dim of regions and the array
     has pixels instead, they stay as (y, x) in its place. Padding is cut off.
     """
+    lengths = {dim: array.coords.get(length_of(dim)) for dim in array.dims}
+    array = array.isel({d: slice(n.max().item()) for d, n in lengths.items() if n is not None})
     own, wanted = (
         (INPUT_PLANE, PLANE) if "y" in dims or "input_y" not in dims else (PLANE, INPUT_PLANE)
     )
