@@ -1,12 +1,13 @@
 """With a cache, nothing is computed twice, and nothing is served stale."""
 
+import functools
 import subprocess
 import sys
 
 import networkx as nx
 import numpy as np
 import pytest
-from scenes import cli, contents, disc, maps_of
+from scenes import cli, contents, disc, maps_of, save
 
 import lfgraph
 from lfgraph import Cache, open_run
@@ -100,3 +101,32 @@ data["saliency"].compute()
     assert "regions" not in calls
     run(out=tmp_path / "plain")
     assert maps_of(out) == maps_of(tmp_path / "plain")
+
+
+def test_scenes_that_are_held_follow_their_files(rgbd, cache, tmp_path, where):
+    scenes, graph = lfgraph.open_dataset(rgbd, scenes=["s0"]), multicue()
+    scene = scenes["s0"]
+    for seed, shape in ((0, (64, 80)), (5, (64, 80)), (6, (48, 64))):
+        picture = disc(seed, shape)[0]
+        save(rgbd / "RGB/s0.png", picture)
+        assert np.array_equal(graph.compute(scene, "all_focus", cache=cache), picture)
+        assert np.array_equal(graph.bind(scenes, cache=cache)["all_focus"][0], picture)
+        for name, held in (("scene", scene), ("set", scenes)):
+            assert lfgraph.run_dataset("ft", held, tmp_path / f"of-{name}", **where).computed == [
+                "s0"
+            ]
+
+
+def test_a_loader_that_remembers_an_older_file(cache, tmp_path):
+    file = tmp_path / "gain.txt"
+
+    @functools.cache
+    def load():
+        return float(file.read_text())
+
+    def gain(lab):
+        return np.full(lab.shape[:2], load())
+
+    for value in (1, 2):
+        file.write_text(str(value))
+        assert scene_graph().add(gain).compute(disc(0)[0], "gain", cache=cache).mean() == value

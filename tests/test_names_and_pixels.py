@@ -193,3 +193,11 @@ def test_files_that_are_named_one_by_one_pair_up(tmp_path, names, scenes):
     files = [save(tmp_path / n, depth if "depth" in n else picture) for n in names.split()]
     found = {name: " ".join(sorted(scene.frames)) for name, scene in open_dataset(files).items()}
     assert found == scenes
+
+
+def test_the_folders_of_davis(tmp_path):
+    for seed in range(3):
+        picture, _, mask = disc(seed)
+        save(tmp_path / f"JPEGImages/{seed}.jpg", picture)
+        save(tmp_path / f"Annotations/{seed}.png", mask)
+    assert ["mask" in scene for scene in open_dataset(tmp_path).values()] == [True] * 3

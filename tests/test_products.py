@@ -223,3 +223,11 @@ def test_detect_takes_a_tensor():
     picture = disc(0)[0]
     tensor = pytest.importorskip("torch").tensor(picture)
     assert lfgraph.detect(tensor, graph="ft").equals(lfgraph.detect(picture, graph="ft"))
+
+
+def test_detect_names_what_it_does_not_use(tmp_path):
+    picture, depth, _ = disc(0)
+    save(tmp_path / "a.png", picture), save(tmp_path / "a_disparity.png", depth)
+    assert "a_disparity.png" in lfgraph.detect(tmp_path, graph="ft").attrs["warnings"][0]
+    found = lfgraph.detect(np.dstack([picture / 255, depth]), graph="ft")
+    assert "fourth channel is not used" in found.attrs["notes"][0]

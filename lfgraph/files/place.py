@@ -97,6 +97,13 @@ class Place:
         # A remote file's time has whole seconds at best, so without a checksum we take our own.
         return f"{self}@{self.stamp or self.stat().stamp or self.checksum()}"
 
+    def renewed(self) -> "Place":
+        """Itself, unless it is local and has changed since it was listed."""
+        with suppress(InputError):  # whoever reads it finds that it has gone
+            if self.is_local and (now := self.stat()).fingerprint != self.fingerprint:
+                return now
+        return self
+
     @property
     def real(self) -> str:
         """One name for all the ways to reach this place."""

@@ -68,7 +68,7 @@ def open_dataset(
     <DataSet of 1: a>
     """
     if isinstance(inputs, DataSet):
-        found = inputs
+        found = replace(inputs, captures=[capture.renewed() for capture in inputs.captures])
     else:
         entries: Any = (
             [inputs] if isinstance(inputs, str) or not isinstance(inputs, Iterable) else inputs
@@ -84,7 +84,7 @@ def open_dataset(
 
 
 def open_scene(
-    path: PathLike | Iterable[PathLike],
+    path: PathLike | Iterable[PathLike] | DataSet,
     *,
     name: str | None = None,
     layout: str | None = None,
@@ -121,7 +121,7 @@ def open_scene(
         path, scenes=None if name is None else [name], layout=layout, grid=grid, folders=folders
     )
     if len(found) > 1:
-        raise InputError(f"{path} holds {len(found)} scenes ({some(found)}); name one of them.")
+        raise InputError(f"the input holds {len(found)} scenes ({some(found)}); name one of them.")
     return found.captures[0].open()
 
 
@@ -179,7 +179,7 @@ def _settled(path: PathLike) -> str:
 def _holding(scene: Scene) -> Capture:
     if not scene.name or scene.name.startswith(".") or {"/", "\\"} & set(scene.name):
         raise InputError(f"{scene.name!r} cannot name a scene, since it cannot name a file.")
-    return Capture(scene.name, scene.layout, (Source(None, scene.files, lambda: scene),), "")
+    return Capture(scene.name, scene.layout, (Source(None, scene.files, scene.renewed),), "")
 
 
 def _walk(place: Place, search: Search, depth: int = 0) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,7 +19,7 @@ from lfgraph.core.plan import Plan
 from lfgraph.errors import InputError
 from lfgraph.graphs.products import with_products
 from lfgraph.image.scaling import resize
-from lfgraph.io.search import open_scene
+from lfgraph.io.search import open_dataset, open_scene
 from lfgraph.nodes.products.objects import described
 from lfgraph.nodes.products.view_saliency import seen_from
 from lfgraph.recipes.recipe import Recipe, as_recipe
@@ -128,7 +129,11 @@ def _scene_of(source: Any, arrays: Mapping[str, Any]) -> Scene:
         )
     if source is None:
         return scene_from_arrays(**arrays)
-    scene = open_scene(source) if _is_files(source) else as_scene(source)
+    if _is_files(source):
+        found = open_dataset(source)
+        scene, unused = open_scene(found), (f"not used: {line}" for line in found.unused)
+        return replace(scene, warnings=(*scene.warnings, *unused))
+    scene = as_scene(source)
     if not arrays:
         return scene
     (role, *_) = scene.frames

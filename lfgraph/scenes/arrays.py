@@ -82,7 +82,7 @@ def scene_from_arrays(
 def as_scene(source: Any) -> Scene:
     """A scene as it is; or a light field, stack or picture, told apart by its dims."""
     if isinstance(source, Scene):
-        return source
+        return source.renewed()
     if not hasattr(source, "shape"):
         raise InputError(
             f"a scene is an array or what open_scene gives, not {type(source).__name__}; "
@@ -177,7 +177,11 @@ def _part(what: str, role: str, array: Any, present: Any, fingerprint: str | Non
         for own in (role, *["alpha"] * (has_alpha and role == "all_focus"))
     }
     grid = np.subtract(cells, np.min(cells, axis=0)).tolist() if role == "views" else ()
-    return Part(frames, tuple(map(tuple, grid)))
+    fourth = "taken for opacity" if has_alpha else "not used"
+    notes = [f"the fourth channel is {fourth}; if it is depth, give it as an array of its own"]
+    return Part(
+        frames, tuple(map(tuple, grid)), notes=tuple(notes * (frame[2:] == (4,) and not leading))
+    )
 
 
 def _read(

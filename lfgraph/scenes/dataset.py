@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Protocol
 
 from lfgraph.errors import InputError, some, unknown
@@ -19,6 +19,18 @@ class Source(NamedTuple):
     role: str | None
     places: tuple[Place, ...]
     read: Callable[[], Part]
+
+    def renewed(self) -> "Source":
+        read = self.read
+        if isinstance(read, partial):
+            read = partial(read.func, *_renewed(read.args))
+        return Source(self.role, _renewed(self.places), read)
+
+
+def _renewed(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_renewed, value))
+    return value.renewed() if isinstance(value, Place) else value
 
 
 class Conventions(Protocol):
@@ -51,13 +63,20 @@ class Capture:
             repr((self.layout, stamps, self.conventions and self.conventions.fingerprint))
         )
 
+    def renewed(self) -> "Capture":
+        """With its files as they are now. A notebook may hold a data set for days."""
+        if all(place.renewed() is place for place in self.places()):
+            return self
+        return replace(self, sources=tuple(source.renewed() for source in self.sources))
+
     def open(self) -> Scene:
         part = merged([source.read() for source in self.sources])
         doubts = Part({}, warnings=(*self.warnings, *_doubts(part.frames)))
         scene = Scene.of(self.name, [doubts, part], layout=self.layout, files=tuple(self.places()))
-        if self.conventions is None:
-            return scene
-        return replace(scene, **vars(merged([scene, self.conventions(scene)])))
+        if self.conventions is not None:
+            scene = replace(scene, **vars(merged([scene, self.conventions(scene)])))
+        object.__setattr__(scene, "_capture", self)
+        return scene
 
 
 def _doubts(frames: Mapping[str, Frames]) -> Iterator[str]:
@@ -117,7 +136,7 @@ class DataSet(Mapping[str, Scene]):
         return {capture.name: capture for capture in self.captures}
 
     def __getitem__(self, name: str) -> Scene:
-        return self._by_name[name].open()
+        return self._by_name[name].renewed().open()
 
     def __contains__(self, name: object) -> bool:
         return name in self._by_name

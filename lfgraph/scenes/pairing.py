@@ -13,7 +13,7 @@ T = TypeVar("T")
 ROLE_WORDS = {
     "aside": "contour contours edge edges disp disparity",
     "depth": "depth depths depthmap depthmaps",
-    "mask": "gt gts mask masks groundtruth",
+    "mask": "gt gts mask masks groundtruth annotation annotations",
     "right": "right",
     "left": "left",
     "focal_stack": "focal focals focalstack focusstack mat",

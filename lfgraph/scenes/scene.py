@@ -97,6 +97,7 @@ class Scene(Part):
     name: str
     layout: str = "arrays"
     files: tuple[Place, ...] = ()  # that it is read from
+    _capture: Any = field(default=None, init=False, compare=False)  # `replace` drops it
 
     @classmethod
     def of(cls, name: str, parts: Sequence[Part], **about: Any) -> "Scene":
@@ -122,6 +123,15 @@ class Scene(Part):
         limits.check_grid(self.name, *self.grid_shape)
         limits.check_slices(self.name, len(self.frames.get("focal_stack", ())))
         limits.check_bytes(self.name, sum(frames.nbytes for frames in self.frames.values()))
+
+    def renewed(self) -> "Scene":
+        """The scene as its files are now: itself, unless one of them has changed."""
+        changed = [place for place in self.files if place.renewed() is not place]
+        if changed and self._capture is None:
+            raise InputError(
+                f"{changed[0]} has changed since {self.name} was opened; open it again."
+            )
+        return self._capture.renewed().open() if changed else self
 
     @property
     def grid_shape(self) -> tuple[int, int]:
