@@ -271,5 +271,5 @@ def test_a_file_whose_path_is_built_from_pieces_counts(tmp_path, monkeypatch, pa
     keys = []
     for name, text in (("k.txt", "1"), ("notes.md", "1"), ("k.txt", "22")):
         (data / name).write_text(text)
-        keys.append(key_of(load_from_file(f"{code}/mine.py:cue")))
+        keys.append(key_of(load_from_file(f"{code}/mine.py:make")))
     assert keys[0] == keys[1] != keys[2]
