@@ -262,10 +262,8 @@ def test_awkward_code_travels_and_resumes(tmp_path, client, rgbd):
 def test_a_file_whose_path_is_built_from_pieces_counts(tmp_path, monkeypatch, path):
     code, data = tmp_path / "project/code", tmp_path / "project/data"
     code.mkdir(parents=True), data.mkdir()
-    (code / "mine.py").write_text(
-        "import os\nfrom pathlib import Path\ndef cue(depth): return depth * "
-        f"len(open({path}).read())"
-    )
+    head = "import os\nfrom pathlib import Path\ndef make(): return cue\n"
+    (code / "mine.py").write_text(f"{head}def cue(depth): return depth * len(open({path}).read())")
     monkeypatch.chdir(code)
     monkeypatch.setenv("HOME", str(tmp_path)), monkeypatch.setenv("MY_DATA", str(data))
     keys = []
