@@ -15,6 +15,7 @@ from lfgraph.network.files import Backbone, HeadFile
 from lfgraph.network.head import DETAIL, GRID, Head
 
 SIDE = 14 * GRID
+SECOND_LOOK = 1 / 3  # its share of the log-odds
 MEAN, SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _loading = threading.Lock()
 
@@ -44,13 +45,23 @@ def tokens_of(picture: np.ndarray, backbone: Backbone, device: Any) -> Any:
 @memory_watched()
 @torch.inference_mode()
 def logits_of(picture: np.ndarray, backbone: Backbone, head: HeadFile, device: Any) -> np.ndarray:
+    """A second look, mirrored and at half the size, sees wholes where the first sees parts."""
     picture = square(picture)
     tokens = tokens_of(picture, backbone, device)
     with _loading:
         model = _load_head_once(head, device)
     check_fit(model, tokens.shape[-1])
-    logits, _ = model(tokens[None], standardized(resize(picture, (DETAIL, DETAIL))[None], device))
-    return np.asarray(logits[0, 0].cpu())
+    small = tokens_of(resize(picture[:, ::-1], (SIDE // 2, SIDE // 2)), backbone, device)
+    detail = standardized(resize(picture, (DETAIL, DETAIL))[None], device)
+    logits, _ = model(torch.stack([tokens, _enlarged(small)]), torch.cat([detail, detail.flip(-1)]))
+    return np.asarray(torch.lerp(logits[0, 0], logits[1, 0].flip(-1), SECOND_LOOK).cpu())
+
+
+def _enlarged(tokens: Any) -> Any:
+    """Those of a picture of half the size, on the head's grid. The class token stays first."""
+    grid = tokens[1:].T.unflatten(1, (GRID // 2, GRID // 2))
+    grid = torch.nn.functional.interpolate(grid[None], GRID, mode="bilinear")[0]
+    return torch.cat([tokens[:1], grid.flatten(1).T])
 
 
 def check_fit(head: Head, features: int) -> None:
