@@ -83,8 +83,7 @@ def cell_evidence(
     salient = np.bincount(own, region_saliency[regions[sample]].ravel(), count) / np.maximum(
         np.bincount(own, minlength=count), 1
     )
-    standing = _to_one(cell_features[:, STANDING] * (floor + salient) * _central(cell_features, 3))
-    return _to_one(salient + depth_gain * depth_influence * (standing - salient))
+    return with_depth(salient, cell_features, depth_gain * depth_influence, floor)
 
 
 @node(dims=("cell",))
@@ -145,7 +144,7 @@ def grown(
         odds = (result.mean() / (1 - result.mean())) ** 0.6
         look = expected / (expected + odds * (1 - expected))
         evidence = cell_evidence + likeness * min(1, 2 * explained) * (look - cell_evidence)
-        excess = _to_one(evidence * _central(cell_features, center_bias)) - threshold
+        excess = to_one(evidence * centrality(cell_features, center_bias)) - threshold
         warming = np.maximum(excess, 0) / (1 - threshold)
         cooling = np.maximum(-excess, 0) / threshold / 2 + 0.4 * quiet_border
         result = norm(expit(8 * (norm(walk(share * warming, share * cooling)) - 0.5))).astype(
@@ -206,11 +205,19 @@ def outlined(
     return np.clip(0.5 + np.float32(max(gain, 1)) * (resize(painted, input_shape) - 0.5), 0, 1)
 
 
-def _to_one(values: Array) -> Array:
+def with_depth(
+    evidence: Array, features: Array, share: Array | float, floor: float = 0.25
+) -> Array:
+    """Evidence for each cell, of which a share gives way to what stands out in depth."""
+    standing = to_one(features[:, STANDING] * (floor + evidence) * centrality(features, 3))
+    return to_one(evidence + share * (standing - evidence))
+
+
+def to_one(values: Array) -> Array:
     return np.minimum(values / (high_end(values) + 1e-6), 1)
 
 
-def _central(features: Array, strength: float) -> Array:
+def centrality(features: Array, strength: float) -> Array:
     return np.exp(-strength * np.square(features[:, PLACE] - 0.5).sum(axis=1))
 
 

@@ -194,9 +194,9 @@ def test_scores_match_pysodmetrics(data):
 
 @needs_torch
 def test_semantic(data):
-    assert scored(semantic(), illum(data))["s_measure"] >= 0.88
+    assert scored(semantic(), illum(data))["s_measure"] >= 0.86
     rgbd = scored(semantic(), data / "rgbd")
-    assert rgbd["s_measure"] >= 0.86 and rgbd["mae"] <= 0.055
+    assert rgbd["s_measure"] >= 0.905 and rgbd["mae"] <= 0.045
     assert scored(semantic(), data / "ecssd", every=10)["s_measure"] >= 0.92
 
 

@@ -9,12 +9,14 @@ from importlib.util import find_spec
 import cv2
 import numpy as np
 import pytest
-from scenes import COMMAND, cli, compute, disc, texture, write_rgbd_set
+from scenes import COMMAND, cli, compute, disc, texture, write_rgbd_set, write_views
+from skimage import data
 
 import lfgraph
 from lfgraph.evaluate.scores import score
 from lfgraph.graphs import multicue, semantic
 from lfgraph.light_fields.rendering import render
+from lfgraph.nodes.semantic.certainty import certainty
 from lfgraph.nodes.semantic.depth_refinement import depth_refined, depth_trust
 from lfgraph.nodes.semantic.outline import crisp
 from lfgraph.nodes.semantic.saliency import semantic_map
@@ -182,3 +184,58 @@ def test_a_head_runs_only_on_the_backbone_that_it_was_trained_on(tmp_path, monke
     monkeypatch.setattr(files, "_from_hub", lambda *key: (asked.append(key), folder)[1])
     files.find_backbone(head=head("b", backbone=files.DEFAULT_BACKBONE, backbone_revision="1" * 40))
     assert asked == [(files.DEFAULT_BACKBONE, "1" * 40)]
+
+
+@needs_torch
+@pytest.mark.parametrize(
+    ("family", "least"), [("plain", 0.97), ("camouflaged", 0.9), ("poster", 0.9)]
+)
+def test_parallax_adds_and_removes_objects(family, least):
+    scenes = [render(family=family, seed=seed, grid=5) for seed in (10, 11)]
+    found = [score(semantic().compute(views), mask)["s_measure"] for views, mask, _ in scenes]
+    assert np.mean(found) >= least
+
+
+@needs_torch
+def test_focus_finds_a_camouflaged_object():
+    views, mask, _ = render(family="camouflaged", seed=1)
+    stack = multicue().compute(views, "focal_stack")
+    assert score(semantic().compute(stack), mask)["s_measure"] > 0.8
+
+
+@needs_torch
+def test_a_poster_stays_on_a_bare_wall_and_with_the_depth_of_another_scene():
+    (((picture,),), mask, _), other = render(family="plain", grid=1), np.zeros((328, 328))
+    other[10:70, 10:70] = 1
+    for depth in (np.indices(mask.shape)[1] / 328, other):
+        found = lfgraph.detect(picture, depth=depth)
+        assert score(found["saliency"].values, mask)["s_measure"] > 0.95
+
+
+@needs_torch
+@pytest.mark.parametrize(
+    "picture", [data.brick(), texture(0, (200, 300), 0.3)], ids=["wall", "noise"]
+)
+def test_a_picture_without_an_object_says_so(picture):
+    found = lfgraph.detect(picture)
+    assert not found["cutout"].any() and found["confidence"] == 0 and not found.attrs["objects"]
+    assert "no salient object" in found.attrs["warnings"][0]
+
+
+@needs_torch
+def test_the_command_detect(tmp_path, two):
+    write_views(tmp_path / "two", two.views)
+    arguments = ["--out", tmp_path / "out", "--write", "objects,views,refocused,depth"]
+    assert not cli("detect", tmp_path / "two", *arguments, "--workers", 1).exit_code
+    written = {path.parent.name for path in (tmp_path / "out").glob("*/two*")}
+    assert written == {*"maps cutouts objects views refocused depth records".split()}
+    near, far = lfgraph.open_run(tmp_path / "out").records["two"]["objects"]
+    assert near["depth"] > far["depth"] and len(list((tmp_path / "out/views/two").iterdir())) == 9
+
+
+def test_certainty_falls_with_hesitation_and_with_a_ragged_outline(caplog):
+    mask = disc(0)[2].astype(np.float32)
+    striped = mask * (np.arange(mask.shape[1]) % 4 < 2)
+    assert certainty(0.999 * mask) > 0.8 and not caplog.text
+    assert certainty(0.999 * mask) > certainty(0.999 * striped) > certainty(0.8 * striped) > 0
+    assert certainty(0.8 * mask) < 0.5 and "doubtful" in caplog.text

@@ -15,23 +15,13 @@ def softness(probability: Array) -> float:
 
 
 @node(dims=())
-def confidence(
-    saliency: Array,
-    belief: Array | None = None,
-    *,
-    even_at: Positive = 0.3,
-    warn_below: Share = 0.0,
-) -> float:
+def confidence(saliency: Array, *, even_at: Positive = 0.3, warn_below: Share = 0.0) -> float:
     """How decided the map is, in [0, 1]. It is 0, with a warning, if there is no object.
-
-    Where a graph sharpens its map at the end, `belief` is the map from before that.
 
     Parameters
     ----------
     saliency : ndarray (input_y, input_x), float32
         The map, in [0, 1].
-    belief : ndarray (y, x), float32, optional
-        A probability for each pixel.
     even_at : float, above 0
         The softness at which the confidence is 0.5.
     warn_below : float, in [0, 1]
@@ -42,13 +32,14 @@ def confidence(
     confidence : ndarray (), float32
         In [0, 1]; under 0.5, the map is doubtful.
     """
-    if not np.ptp(saliency):
+    every = -(-max(saliency.shape) // MOST_SAMPLES)
+    found = 1 / (1 + (softness(saliency[::every, ::every]) / even_at) ** 2)
+    return announced(found if np.ptp(saliency) else 0.0, warn_below)
+
+
+def announced(confidence: float, warn_below: float) -> float:
+    if not confidence:
         note("no salient object was found, so the mask is empty", warning=True)
-        return 0.0
-    if belief is None:
-        every = -(-max(saliency.shape) // MOST_SAMPLES)
-        belief = saliency[::every, ::every]
-    found = 1 / (1 + (softness(belief) / even_at) ** 2)
-    if found < warn_below:
-        note(f"the map is doubtful ({found:.2f} of 1); look at it before you use it", warning=True)
-    return found
+    elif confidence < warn_below:
+        note(f"the map is doubtful ({confidence:.2f} of 1); look at it before use", warning=True)
+    return confidence

@@ -13,6 +13,7 @@ from lfgraph.image.depth_values import filled
 from lfgraph.image.scaling import MOST_LABELS, resample, resize
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, Plane, Positive, Shape, Share
 
+STEP = 0.12  # of the range of depth
 EDGE_WIDTH = 0.02  # of the long side: a step in depth is complete within it
 WIDEST_OCCLUDER = 0.1  # of the long side
 SMALLEST_PART = 0.15  # of a piece, for a part of it to be an object of its own
@@ -25,7 +26,7 @@ def objects(
     shape: Shape,
     depth: Plane | None = None,
     *,
-    step: Positive = 0.12,
+    step: Positive = STEP,
     smallest: Share = 0.03,
 ) -> Array:
     """Label the mask's objects: 1 is the most salient, and 0 the background.
@@ -62,7 +63,7 @@ def objects(
     if depth is None:
         labels, _ = ndimage.label(inside, np.ones((3, 3)))
     else:
-        labels, weight = _parted(inside, depth, step), weight * (1 + depth)
+        labels, weight = parted(inside, depth, step), weight * (1 + depth)
     mass = np.bincount(labels.ravel(), weight.ravel())[1:]
     order = np.argsort(-mass, kind="stable")[
         : min(MOST_LABELS, np.sum(mass >= smallest * mass.max()))
@@ -72,10 +73,11 @@ def objects(
     return resample(filled(rank[labels], rank[labels] > 0), mask.shape) * mask
 
 
-def _parted(inside: Array, depth: Array, step: float) -> Array:
+def parted(inside: Array, depth: Array, step: float = STEP) -> Array:
+    """Labels for the pieces of a mask, with some numbers left out."""
     depth = cv2.medianBlur(depth, 5)
-    slope = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, _window(EDGE_WIDTH, depth))
-    even, gap = inside & (slope <= step), _window(WIDEST_OCCLUDER, depth)
+    slope = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, window(EDGE_WIDTH, depth))
+    even, gap = inside & (slope <= step), window(WIDEST_OCCLUDER, depth)
     closed = cv2.morphologyEx(inside.view(np.uint8), cv2.MORPH_CLOSE, gap).view(bool)
     hidden = closed & (depth > cv2.dilate(depth * even, gap) + step)
     labels, count = ndimage.label(inside | hidden, np.ones((3, 3)))
@@ -109,7 +111,7 @@ def _joined(parts: Array, surface: Array, step: float) -> Array:
     return connected_components(np.reshape(jumps < step * lengths, (count, count)), False)[1]
 
 
-def _window(share: float, plane: Array) -> Array:
+def window(share: float, plane: Array) -> Array:
     return np.ones((round(share * max(plane.shape)) // 2 * 2 + 1,) * 2, np.uint8)
 
 

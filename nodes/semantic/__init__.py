@@ -3,5 +3,5 @@
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__, ["depth_refinement", "outline", "saliency"]
+    __name__, ["certainty", "depth_refinement", "joining", "outline", "saliency", "second_opinion"]
 )

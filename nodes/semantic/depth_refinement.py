@@ -8,6 +8,7 @@ from scipy.special import expit, logit
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.nodes.dims import Array, NonNegative, Plane
+from lfgraph.scenes.frames import Frames
 
 SURE = 1e-6  # probabilities nearer than this to 0 or 1 count alike
 THICKNESS = 0.3  # of the way to where the loss is full: an object's own depth costs nothing
@@ -15,11 +16,40 @@ OUTLINE = 0.012  # of the long side: how near the outline a step in depth must b
 CHANCE, PLAIN = 1.3, 2.5  # steps on the outline, against those around it
 
 
+@node(dims=(), dtype=bool)
+def is_focus_only(
+    input_stack: Frames,
+    input_depth: Frames | None = None,
+    input_views: Frames | None = None,
+    input_pair: Frames | None = None,
+) -> bool:
+    """Whether a focal stack is the scene's only source of depth.
+
+    Parameters
+    ----------
+    input_stack : Frames (focus, y, x, channel)
+        The scene's slices, with the sizes and values of their files.
+    input_depth : Frames (1, y, x, 1), optional
+        The scene's depth map, with the size and values of its file.
+    input_views : Frames (view, y, x, channel), optional
+        The scene's views, with the sizes and values of their files.
+    input_pair : Frames (2, y, x, channel), optional
+        The left and right pictures, with the sizes and values of their files.
+
+    Returns
+    -------
+    is_focus_only : ndarray (), bool
+        True or false.
+    """
+    return input_depth is None and input_views is None and input_pair is None
+
+
 @node(dims=())
-def depth_trust(semantic_map: Plane, depth: Plane) -> float:
+def depth_trust(semantic_map: Plane, depth: Plane, is_focus_only: Array | None = None) -> float:
     """How far depth can be believed, in [0, 1]: whether it steps where the network sees an outline.
 
-    Flat depth, noise and the depth of another scene have no such steps.
+    Flat depth, noise and the depth of another scene have no such steps. Depth from focus alone is
+    too coarse for an outline, and is never trusted with one.
 
     Parameters
     ----------
@@ -27,6 +57,8 @@ def depth_trust(semantic_map: Plane, depth: Plane) -> float:
         The network's probability, in [0, 1].
     depth : ndarray (y, x), float32
         Nearness in [0, 1]; all 0 if it is flat.
+    is_focus_only : ndarray (), bool, optional
+        Whether depth comes from a focal stack.
 
     Returns
     -------
@@ -34,7 +66,7 @@ def depth_trust(semantic_map: Plane, depth: Plane) -> float:
         In [0, 1], where 0 means that depth is ignored.
     """
     inside = (semantic_map > 0.5).astype(np.uint8)
-    if not (depth.any() and 0 < inside.mean() < 1):
+    if is_focus_only or not (depth.any() and 0 < inside.mean() < 1):
         return 0.0
     width = OUTLINE * max(depth.shape)
     distance = sum(cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (inside, 1 - inside))
@@ -42,7 +74,7 @@ def depth_trust(semantic_map: Plane, depth: Plane) -> float:
     on, around = distance <= width + 1, (distance > 2 * width) & (distance <= 8 * width)
     ratio = steps[on].mean() / (steps[around if around.any() else on].mean() + 1e-4)
     if ratio <= CHANCE:
-        note("depth does not follow the object's outline, and is not used", warning=True)
+        note("depth does not follow the object's outline, so it does not shape it")
     return float(np.clip((ratio - CHANCE) / (PLAIN - CHANCE), 0, 1))
 
 
