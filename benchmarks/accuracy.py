@@ -1,0 +1,113 @@
+"""Print the tables of docs/results.md that no command gives. It needs the extra `semantic`.
+
+python benchmarks/accuracy.py DATA [flows] [families] [views] [confidence] [bfloat16]
+"""
+
+import logging
+import sys
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+import lfgraph
+from lfgraph.evaluate.scores import score
+from lfgraph.evaluate.tables import as_text
+from lfgraph.graphs import multicue, semantic, stereo
+from lfgraph.light_fields.layers import family_layers
+from lfgraph.light_fields.rendering import mask_of_view, rendered
+
+SEEDS = range(8)
+FLOWS = ("focusing_flow_distance", "viewing_flow_distance")
+
+
+def s_of(graph, scene, mask=None, cache=True):
+    truth = next(iter(scene.frames["mask"])) if mask is None else mask
+    return score(graph.compute(scene, cache=cache), truth)["s_measure"]
+
+
+def family(name):
+    return [lfgraph.demo_scene(family=name, seed=seed) for seed in SEEDS]
+
+
+def flows(data):
+    """The view grids have no masks, so `semantic` labels them."""
+    both = {"with its flows": multicue(), "without": multicue().remove(*FLOWS)}
+    illum = lfgraph.open_scene(data / "stacks/illum", folders={"mask": data / "stacks/illum_masks"})
+    scenes = {"stacks/lfsd": lfgraph.open_scene(data / "stacks/lfsd"), "stacks/illum": illum}
+    scenes |= {f"views/{k}": scene for k, scene in lfgraph.open_dataset(data / "views").items()}
+    rows = []
+    for name, scene in scenes.items():
+        mask = None if "mask" in scene else semantic().compute(scene, "mask", cache=True)
+        rows.append({"S of multicue": name} | {k: s_of(g, scene, mask) for k, g in both.items()})
+    yield from rows
+    yield {"S of multicue": "the mean of those five"} | pd.DataFrame(rows)[[*both]].mean().to_dict()
+    hidden = family("camouflaged")
+    yield {"S of multicue": "camouflaged, without the depth cue"} | {
+        k: np.mean([s_of(g.remove("depth_distance"), scene) for scene in hidden])
+        for k, g in both.items()
+    }
+
+
+def families(data):
+    graphs = {"semantic": semantic(), "multicue": multicue(), "stereo": stereo()}
+    graphs["semantic without depth"] = semantic().remove("depth_trust", "full_depth", "depth")
+    for name in ("plain", "camouflaged", "poster"):
+        each = [{k: s_of(g, scene) for k, g in graphs.items()} for scene in family(name)]
+        yield {"S": name} | pd.DataFrame(each).mean().to_dict()
+    lfsd = lfgraph.open_scene(data / "stacks/lfsd")
+    yield {"S": "stacks/lfsd"} | {k: s_of(g, lfsd) for k, g in graphs.items()}
+
+
+def views(data):
+    rows = []
+    for seed in SEEDS:
+        layers = family_layers("occluded", 328, seed)
+        light_field, mask, disparity = rendered(layers, 7)
+        found = lfgraph.detect(light_field)
+        maps, overlaps = found["view_saliency"].values > 0.5, []
+        for s, t in ((3, 3), (0, 0), (0, 6), (6, 0), (6, 6)):
+            truth = mask_of_view(layers, s - 3, t - 3)
+            overlaps.append(np.sum(maps[s, t] & truth) / np.sum(maps[s, t] | truth))
+        error = abs(float(found["focus_disparity"]) - np.median(disparity[mask]))
+        rows.append([overlaps[0], overlaps[0] - min(overlaps[1:]), error])
+    names = ("IoU of the centre", "IoU lost in the worst corner", "error of focus, px a step")
+    for name, values in zip(names, np.transpose(rows), strict=True):
+        yield {"occluded": name, "mean": values.mean(), "least": values.min(), "most": values.max()}
+
+
+def confidence(data):
+    scenes = lfgraph.open_dataset([data / "rgbd", data / "nlpr_test"]).values()
+    for make in (semantic, multicue):
+        graph = make()
+        each = [(s_of(graph, s) < 0.8, graph.compute(s, "confidence", cache=True)) for s in scenes]
+        is_bad, sure = (np.array(column) for column in zip(*each, strict=True))
+        yield {
+            "graph": make.__name__,
+            "maps with S under 0.8": f"{is_bad.sum()} of {len(each)}",
+            "AUC": roc_auc_score(is_bad, -sure),
+            "warned": np.sum(sure < 0.5),
+            "warned and under 0.8": np.sum(is_bad & (sure < 0.5)),
+        }
+
+
+def bfloat16(data):
+    from lfgraph.network import inference
+
+    sets = {name: lfgraph.open_dataset(data / name) for name in ("rgbd", "nlpr_test", "ecssd")}
+    for is_on in (True, False):
+        inference._load_backbone.cache_clear()
+        with mock.patch.object(inference, "has_bfloat16", return_value=is_on):
+            yield {"S of semantic": "bfloat16" if is_on else "float32"} | {
+                name: f"{np.mean([s_of(semantic(), s, cache=False) for s in own.values()]):.4f}"
+                for name, own in sets.items()
+            }
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    sections = {f.__name__: f for f in (flows, families, views, confidence, bfloat16)}
+    for section in sys.argv[2:] or sections:
+        print(as_text(pd.DataFrame(sections[section](Path(sys.argv[1])))), end="\n\n", flush=True)
