@@ -214,7 +214,14 @@ def test_a_poster_stays_on_a_bare_wall_and_with_the_depth_of_another_scene():
 
 @needs_torch
 @pytest.mark.parametrize(
-    "picture", [data.brick(), texture(0, (200, 300), 0.3)], ids=["wall", "noise"]
+    "picture",
+    [
+        data.brick(),
+        data.brick() * np.linspace(0.5, 1.2, 512),
+        texture(0, (200, 300), 0.3),
+        np.indices((200, 300))[0] / 200,
+    ],
+    ids=["wall", "wall lit from the side", "noise", "sky"],
 )
 def test_a_picture_without_an_object_says_so(picture):
     found = lfgraph.detect(picture)

@@ -15,6 +15,8 @@ from lfgraph.nodes.products.objects import parted, window
 from lfgraph.scenes.frames import Frames
 
 SMALLEST = 0.005  # of the picture, for a piece to count as standing out
+BLIND = 0.9  # the softness from which the network has seen no object
+LEAST_CLARITY = 0.3
 MOST_PIECES = 16  # the largest are looked at
 
 
@@ -71,6 +73,7 @@ def joined(
     solid: Plane,
     second_opinion: Plane,
     structure: Array,
+    depth_clarity: Array,
     is_focus_only: Array | None = None,
     *,
     support: NonNegative = 1.0,
@@ -81,7 +84,7 @@ def joined(
 
     The doubt is the network's softness, less half of the second opinion's. In an even texture the
     network can only guess, and the second opinion stands alone. Elsewhere it still tips the pixels
-    that the network is unsure of.
+    that the network is unsure of. Where the network sees nothing, only clear depth makes an object.
 
     Parameters
     ----------
@@ -91,6 +94,8 @@ def joined(
         In [0, 1].
     structure : ndarray (), float32
         A ratio of distances in Lab.
+    depth_clarity : ndarray (), float32
+        In [0, 1].
     is_focus_only : ndarray (), bool, optional
         Whether depth comes from a focal stack, and so is too coarse to lend support.
     support : float, 0 or more
@@ -105,8 +110,13 @@ def joined(
     joined : ndarray (y, x), float32
         A probability.
     """
+    is_blind = solid.max() < 0.5 or softness(solid) > BLIND
+    if is_blind and depth_clarity < LEAST_CLARITY:
+        return np.zeros_like(solid)
     doubt = softness(solid) - softness(second_opinion) / 2
-    share = 1.0 if structure < LEAST_STRUCTURE else np.interp(doubt, [sure, lost], [0, 1])
+    share = (
+        1.0 if is_blind or structure < LEAST_STRUCTURE else np.interp(doubt, [sure, lost], [0, 1])
+    )
     if share > 0.5 and second_opinion.any():
         note("the network is unsure, so the map comes mostly from depth and plain colour")
     supported = expit(logit(solid) + (0 if is_focus_only else support) * (2 * second_opinion - 1))
