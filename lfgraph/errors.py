@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 HIDDEN = "***"
-_LOGIN = re.compile(r"(?<=://)[^/\s]*@")
+_LOGIN = re.compile(r"://[^/\s]*@")
 _QUERY = re.compile(r"""(https?://[^\s?"]*\?)[^\s"\\]*[^\s"\\'():.,;]""")
 
 
 def without_secrets(text: str) -> str:
     """Hide the login and the query of every URL, since a presigned query is a password too."""
-    return _QUERY.sub(rf"\1{HIDDEN}", _LOGIN.sub(f"{HIDDEN}@", text))
+    return _QUERY.sub(rf"\1{HIDDEN}", _LOGIN.sub(f"://{HIDDEN}@", text))
 
 
 class LfgraphError(Exception):

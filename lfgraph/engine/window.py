@@ -26,7 +26,7 @@ from lfgraph.engine.timed_steps import Failure, failure_of
 from lfgraph.engine.workers import Workers
 from lfgraph.scenes.dataset import Capture
 
-TASK_SECONDS = 1.0  # cheap scenes share a task of about this length
+TASK_SECONDS = 4.0  # cheap scenes share a task of about this length
 MOST_SCENES_A_TASK = 32
 # An adaptive cluster asks for the workers that would finish the visible work in five seconds.
 TASKS_A_THREAD, TASKS_BEYOND = 10, 32

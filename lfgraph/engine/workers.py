@@ -15,6 +15,7 @@ from lfgraph.engine.timed_steps import prepare_worker
 from lfgraph.errors import RunStopped
 
 POLL_SECONDS = 2.0
+CALM = 3  # times as long, while all is well
 POLL_SECONDS_A_WORKER = 0.02  # the scheduler's answer grows with the cluster
 ANSWER_SECONDS = 60
 
@@ -46,7 +47,8 @@ class Workers:
     def poll(self) -> bool:
         """Ask the scheduler, if it is time to; say whether it was."""
         count = self.threads + len(self.paused)
-        if time.monotonic() - self._polled < POLL_SECONDS + POLL_SECONDS_A_WORKER * count:
+        pause = POLL_SECONDS * (1 if self._said else CALM) + POLL_SECONDS_A_WORKER * count
+        if time.monotonic() - self._polled < pause:
             return False
         identity = self.ask(partial(self.client.sync, self.client.scheduler.identity, n_workers=-1))
         workers = {

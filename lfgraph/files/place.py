@@ -100,7 +100,10 @@ class Place:
     def renewed(self) -> "Place":
         """Itself, unless it is local and has changed since it was listed."""
         with suppress(InputError):  # whoever reads it finds that it has gone
-            if self.is_local and (now := self.stat()).fingerprint != self.fingerprint:
+            now = self.stat() if self.is_local else self
+            if self.stamp not in ("", now.stamp):
+                return now
+            if "fingerprint" in vars(self) and now.fingerprint != self.fingerprint:
                 return now
         return self
 

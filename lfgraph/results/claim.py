@@ -68,7 +68,7 @@ def claim(
     place = folder.place
     if place.exists() and not place.stat().is_folder:
         raise InputError(f"{place} is a file; --out needs a folder.")
-    setup = json.loads(encoded(setup))
+    setup = json.loads(encoded(setup, None))
     inputs = encoded(scenes.origin and scenes.origin["inputs"])
     own = checksum(json.dumps(setup, sort_keys=True).encode())
     made = Claim(own, checksum(f"{own}{code}".encode()), checksum(inputs))

@@ -4,6 +4,7 @@ import json
 import platform
 from collections import Counter
 from collections.abc import Collection, Mapping
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -51,15 +52,7 @@ def write_summary(
 
     Other shards may finish meanwhile, so the last to write looks once more.
     """
-    import cv2
-
     claim.check(folder)
-    versions = {name: version(name) for name in LIBRARIES}
-    versions |= {
-        "lfgraph": __version__,
-        "python": platform.python_version(),
-        "opencv": cv2.__version__,
-    }
     for _ in range(3):
         before, lines, statuses = _stamps(folder), {}, {}
         judge = StatusReader(folder, {claim.origin: scenes.whole}, checked)
@@ -70,7 +63,7 @@ def write_summary(
         origins = sorted(judge.origins.items(), key=lambda item: item[0] != claim.origin)
         head = {
             "format": FORMAT,
-            "versions": versions,
+            "versions": _versions(),
             **about,
             **judge.setup,
             "inputs": [stated["origin"] for _, stated in origins],
@@ -84,6 +77,14 @@ def write_summary(
         if _stamps(folder) == before:
             break
     return statuses
+
+
+@cache
+def _versions() -> dict[str, str]:
+    import cv2
+
+    own = {"lfgraph": __version__, "python": platform.python_version(), "opencv": cv2.__version__}
+    return {name: version(name) for name in LIBRARIES} | own
 
 
 def _stamps(folder: RunFolder) -> int:

@@ -126,7 +126,8 @@ class Scene(Part):
 
     def renewed(self) -> "Scene":
         """The scene as its files are now: itself, unless one of them has changed."""
-        changed = [place for place in self.files if place.renewed() is not place]
+        # A store's fingerprint is taken now at the latest, for the next call to compare with.
+        changed = [p for p in self.files if p.is_local and p.fingerprint and p.renewed() is not p]
         if changed and self._capture is None:
             raise InputError(
                 f"{changed[0]} has changed since {self.name} was opened; open it again."
