@@ -1,5 +1,7 @@
 """How far apart two regions are in one cue (Zhang 2017, Eq. 2), scaled to a maximum of 1."""
 
+from itertools import product
+
 import numpy as np
 
 from lfgraph.core.node import node
@@ -8,6 +10,8 @@ from lfgraph.errors import GraphError
 from lfgraph.image.scaling import resample
 from lfgraph.nodes.dims import REGION_PAIRS, Array, NonNegative, Plane
 from lfgraph.nodes.regions import region_means
+
+ROWS = 64  # of a matrix at a time, which then stay in the cache
 
 
 @node(dims=REGION_PAIRS)
@@ -32,9 +36,10 @@ def region_distance(feature: Array, *, noise: NonNegative = 0.0) -> Array:
         raise GraphError("the cue has values that are NaN or infinite.")
     columns = feature.reshape(len(feature), -1)
     distance = np.zeros((len(columns),) * 2, np.float32)
-    for column in (columns - columns.mean(axis=0)).astype(np.float32).T:
-        difference = column[:, None] - column
-        distance += np.abs(difference, out=difference)
+    centred = np.ascontiguousarray((columns - columns.mean(axis=0)).T, np.float32)
+    for start, column in product(range(0, len(columns), ROWS), centred):
+        difference = column[start : start + ROWS, None] - column
+        distance[start : start + ROWS] += np.abs(difference, out=difference)
     if distance.max() <= max(noise, 1e-6 * np.abs(columns).max()):
         note("the cue is constant, and has no contrast", warning=True)
         return np.zeros_like(distance)

@@ -68,7 +68,7 @@ def working_views(
     working_views : ndarray (view, y, x, channel), uint8
         The central views before registration, in RGB from 0 to 255.
     """
-    return eight_bit(input_views[view_indices], shape)[view_walk]
+    return eight_bit(input_views[view_indices[view_walk]], shape)
 
 
 def _ends(views: Frames, grid: Array, indices: Array, shape: Shape) -> view_order.Ends:

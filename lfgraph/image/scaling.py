@@ -66,6 +66,10 @@ def as_eight_bit(pictures: Array) -> Array:
 
 def eight_bit(frames: Iterable[Array], shape: Shape) -> Array:
     """Frames at one size and in 8 bits. Only one is held at its own size at a time."""
+    if getattr(frames, "dtype", None) == np.uint8:  # most are, and need no second copy
+        count, _, _, *channels = frames.shape  # type: ignore[attr-defined]
+        each = (resize(frame, shape) for frame in frames)
+        return np.fromiter(each, np.dtype((np.uint8, (*shape, *channels))), count)
     resized, ranges = [], []
     for frame in frames:
         ranges += [] if frame.dtype == np.uint8 else [_range(frame)]
