@@ -1,6 +1,7 @@
 """Benchmarks of the runner. Each yields (what, measured, target)."""
 
 import json
+import logging
 import os
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from workloads import hfut_parts, peak_megabytes, small_scenes, stores, unit
 import lfgraph
 from lfgraph.engine.cluster import Cluster
 
+logging.getLogger("lfgraph").setLevel(logging.ERROR)  # the small scenes lack two cues
 MOST_NODES = 8
 IDLE_SECONDS = 10  # what a process uses meanwhile is no cost of a scene
 #: Dask watches itself many times a second. Beside one worker, that would hide what a scene costs.
@@ -44,7 +46,7 @@ def wall(job, scenes, out, client):
     return time.perf_counter() - start
 
 
-def scene(scratch, count=12):
+def scene(scratch, count=24):
     """One worker with one thread, held to one core, from the store to the written map."""
     whole = lfgraph.open_dataset(stores(scratch / "whole", count))
     views = lfgraph.open_dataset(stores(scratch / "views", count, keep=["views"]))
@@ -104,7 +106,7 @@ def growth(scratch):
     for name in (name for name in few if "CPU" not in name):
         change = f"{few[name]:.0f} to {many[name]:.0f}, {many[name] / few[name] - 1:+.0%}"
         yield f"{name}, from 200 to 2,000 small scenes", change, "under +25%"
-    large = _in_new_process(stores(scratch / "large", 100), scratch)
+    large = _in_new_process(stores(scratch / "large", 200), scratch)
     one = 1000 * unit(*hfut_parts()["views"][3, 3:5])
     for kind, found in (("a small scene", many), ("a light field", large)):
         costs = [found[f"{part} CPU, ms a scene"] for part in ("scheduler", "client")]

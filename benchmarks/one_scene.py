@@ -4,8 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import median
 
 import cv2
 import numpy as np
@@ -33,32 +35,28 @@ def stored(scratch, name, **parts):
     return lfgraph.open_scene(scratch / f"{name}.zarr")
 
 
+def ratio(one, other, rounds):
+    """They take turns, since a shared machine's speed drifts."""
+    return median(one() / other() for _ in range(rounds))
+
+
 def scaling(scratch):
     scene = stored(scratch, "plain", **hfut_parts())
-    with one_core():
-        plain = seconds(multicue(), scene, repeats=5)
-    yield (
-        "two threads against one",
-        f"{plain / seconds(multicue(), scene, threads=2, repeats=5):.2f}x",
-        "1.5x or more",
-    )
+
+    def alone(scene=scene, size=400, repeats=3):
+        with one_core():
+            return seconds(multicue(), scene, size, repeats=repeats)
+
+    gain = ratio(alone, partial(seconds, multicue(), scene, threads=2), 5)
+    yield "two threads against one", f"{gain:.2f}x", "1.5x or more"
 
     side = round(SIDE * 10**0.5)
-    large, deep = (
-        stored(scratch, "large", **hfut_parts(side)),
-        stored(scratch, "deep", **hfut_parts(slices=120)),
-    )
-    with one_core():
-        yield (
-            "ten times the pixels",
-            f"{seconds(multicue(), large, side, repeats=1) / plain:.1f}x",
-            "12x or less",
-        )
-        yield (
-            "ten times the slices",
-            f"{seconds(multicue(), deep, repeats=1) / plain:.1f}x",
-            "12x or less",
-        )
+    larger = {
+        "pixels": partial(alone, stored(scratch, "large", **hfut_parts(side)), side, 1),
+        "slices": partial(alone, stored(scratch, "deep", **hfut_parts(slices=120)), 400, 1),
+    }
+    for what, cost in larger.items():
+        yield f"ten times the {what}", f"{ratio(cost, alone, 3):.1f}x", "12x or less"
 
     np.save(scratch / "huge.npy", render(side=1024, grid=17).views)
     lfgraph.save_scene(lfgraph.open_scene(scratch / "huge.npy"), scratch / "huge.zarr")
