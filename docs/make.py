@@ -116,31 +116,32 @@ def entry(name, value, level):
 
 
 def pictures():
-    """Three graphs side by side, on scenes that ship with scikit-image."""
+    """What `detect` gives, on rendered scenes and a photograph that ships with scikit-image."""
     from matplotlib.figure import Figure
     from skimage.data import coffee
 
-    from lfgraph.graphs import semantic, stereo
-
-    figure = Figure((10, 3.65), layout="constrained")
-    rows = figure.subplots(2, 5, height_ratios=(1.47, 1))
-    scenes = {
-        "light field": lfgraph.demo_scene(objects=2),
-        "plain picture": lfgraph.scene_from_arrays(all_focus=coffee()),
+    plain = lfgraph.demo_scene(objects=2)
+    hidden = lfgraph.demo_scene(family="camouflaged")
+    photo = coffee()[:, 90:490]
+    first, second, third = map(lfgraph.detect, (plain, hidden, photo))
+    shown = {
+        "a light field": multicue().compute(plain, "all_focus"),
+        "its depth": first["depth"],
+        "its objects": first["objects"],
+        "its cut-out": first["cutout"],
+        "refocused on object 1": first["refocused"],
+        "a camouflaged object": multicue().compute(hidden, "all_focus"),
+        "its depth ": second["depth"],
+        "its map": second["saliency"],
+        "a plain photograph": photo,
+        "its cut-out ": third["cutout"],
     }
-    for row, (kind, scene) in zip(rows, scenes.items(), strict=True):
-        result = stereo().bind(scene)
-        has_depth = "views" in scene
-        shown = {
-            kind: result["all_focus"],
-            "derived depth" if has_depth else "no depth": result["depth"],
-        }
-        shown |= {g.__name__: g().bind(scene)["saliency"] for g in (multicue, stereo, semantic)}
-        for axes, (title, array) in zip(row, shown.items(), strict=True):
-            axes.imshow(array.values, cmap="viridis" if title == "derived depth" else "gray")
-            axes.set_title(title, fontsize=10)
-            axes.set_axis_off()
-    figure.savefig(HERE / "graphs.jpg", dpi=120, pil_kwargs={"quality": 88})
+    figure = Figure((10, 4.5), layout="constrained")
+    for axes, (title, array) in zip(figure.subplots(2, 5).flat, shown.items(), strict=True):
+        axes.imshow(array, cmap="gray" if title == "its map" else "viridis")
+        axes.set_title(title, fontsize=10)
+        axes.set(xticks=[], yticks=[], facecolor="0.9")
+    figure.savefig(HERE / "detect.jpg", dpi=110, pil_kwargs={"quality": 88})
 
 
 if __name__ == "__main__":
