@@ -105,7 +105,8 @@ class CodeDigest:
             {*self._texts, *map(sources.module_digest, self._sources)} - {sources.NOTHING}
         )
         stamps = [file.fingerprint for file in files]
-        variables = sorted(item for item in os.environ.items() if item[0] in self._words)
+        named = (word for word in self._words if word.isprintable() and word in os.environ)
+        variables = [(name, os.environ[name]) for name in sorted(named)]
         return digest(self._hash.digest(), texts, stamps, variables)
 
     def _give_up(self, why: str) -> None:
