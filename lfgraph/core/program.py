@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from lfgraph.core.node import Node
 from lfgraph.core.notes import note
@@ -16,6 +17,7 @@ from lfgraph.keys.sources import environment_digest
 
 Nodes = Mapping[str, tuple[Node, ...]]
 Groups = Mapping[str, Mapping[str, str]]
+_UNCHANGING: WeakKeyDictionary[Node, Node] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Program:
     @classmethod
     def of(cls, nodes: Nodes, groups: Groups, compiled: dict[Node, Node]) -> "Program":
         for choices in nodes.values():
-            compiled |= {node: _compiled(node) for node in choices if node not in compiled}
+            compiled |= {node: _compiled_once(node) for node in choices if node not in compiled}
         own = {name: tuple(map(compiled.__getitem__, choices)) for name, choices in nodes.items()}
         return cls(own, groups, environment_digest())
 
@@ -98,6 +100,19 @@ def ragged_dims(nodes: Nodes) -> dict[str, str]:
     planes = (n for n, *_ in nodes.values() if n.dims == ("y", "x") and n.dtype.kind in "iu")
     names = (plane.name for plane in planes if plane.name.endswith("s"))
     return {f"{prefix}{name[:-1]}": name for name in names for prefix in ("", "other_")}
+
+
+def _compiled_once(node: Node) -> Node:
+    """A built-in node whose parameters are numbers is the same as long as the process lives."""
+    if node in _UNCHANGING:
+        return _UNCHANGING[node]
+    made, inner = _compiled(node), inspect.unwrap(node.function)
+    is_ours = inspect.isfunction(inner) and inner.__module__.startswith("lfgraph.nodes.")
+    is_plain = all(isinstance(value, int | float | None) for value in node.parameters.values())
+    is_bare = not (node.files or node.most_workers or callable(node.sizes))
+    if is_ours and is_plain and is_bare and not inner.__closure__:
+        _UNCHANGING[node] = made
+    return made
 
 
 def _compiled(node: Node) -> Node:
