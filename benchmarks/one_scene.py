@@ -47,7 +47,7 @@ def scaling(scratch):
         with one_core():
             return seconds(multicue(), scene, size, repeats=repeats)
 
-    gain = ratio(alone, partial(seconds, multicue(), scene, threads=2), 5)
+    gain = ratio(alone, partial(seconds, multicue(), scene, threads=2), 9)
     yield "two threads against one", f"{gain:.2f}x", "1.5x or more"
 
     side = round(SIDE * 10**0.5)

@@ -34,8 +34,8 @@ def focusing_flow(
     smoothness : float, above 0
         The weight of the variational flow's smoothness term.
     finest_level : int, optional
-        The levels of the pyramid that are left out; 0 is full size. By default two, or fewer
-        where that would leave under 180 pixels on the long side.
+        The levels of the pyramid that are left out; 0 is full size. By default three, or
+        fewer where that would leave under 180 pixels on the long side.
     warps : int, 1 or more
         The rounds on each level. Liu's own schedule has 7.
 
@@ -45,7 +45,7 @@ def focusing_flow(
         Working-size pixels a slice; 0 or more.
     """
     if finest_level is None:
-        finest_level = sum(max(focal_stack.shape[1:3]) * RATIO**n >= LEAST_SIDE for n in (1, 2))
+        finest_level = sum(max(focal_stack.shape[1:3]) * RATIO**n >= LEAST_SIDE for n in (1, 2, 3))
     flows = variational_flows(
         focal_stack, smoothness=smoothness, finest_level=finest_level, warps=warps
     )
