@@ -107,7 +107,7 @@ def _compiled_once(node: Node) -> Node:
     if node in _UNCHANGING:
         return _UNCHANGING[node]
     made, inner = _compiled(node), inspect.unwrap(node.function)
-    is_ours = inspect.isfunction(inner) and inner.__module__.startswith("lfgraph.nodes.")
+    is_ours = inspect.isfunction(inner) and str(inner.__module__).startswith("lfgraph.nodes.")
     is_plain = all(isinstance(value, int | float | None) for value in node.parameters.values())
     is_bare = not (node.files or node.most_workers or callable(node.sizes))
     if is_ours and is_plain and is_bare and not inner.__closure__:
