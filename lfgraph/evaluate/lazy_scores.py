@@ -6,9 +6,7 @@ import numpy as np
 import xarray as xr
 
 from lfgraph.core.labelled.data_set import TRUTH
-from lfgraph.core.labelled.display import PLANES
-from lfgraph.core.labelled.grids import lengths_of, plane_of
-from lfgraph.core.labelled.plain import length_of
+from lfgraph.core.labelled.grids import lengths_of, plane_of, without_lengths
 from lfgraph.errors import InputError, some
 from lfgraph.evaluate import scores
 
@@ -63,8 +61,7 @@ def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) ->
         keep_attrs=False,
         dask_gufunc_kwargs={"output_sizes": {"threshold": scores.LEVELS}, "allow_rechunk": True},
     )
-    result = xr.Dataset(dict(zip(_EXAMPLE, found, strict=True)))
-    result = result.drop_vars(map(length_of, (*PLANES, *PLANES.values())), errors="ignore")
+    result = without_lengths(xr.Dataset(dict(zip(_EXAMPLE, found, strict=True))))
     return result.assign_coords(threshold=np.arange(scores.LEVELS))
 
 

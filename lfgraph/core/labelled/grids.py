@@ -70,9 +70,13 @@ def lengths_of(data: Any, plane: Sequence[str]) -> list[Any]:
     ]
 
 
+def without_lengths(data: Labelled) -> Labelled:
+    return data.drop_vars(map(length_of, (*PLANES, *PLANES.values())), errors="ignore")
+
+
 def _regridded(array: xr.DataArray, shape: Any, lengths: Sequence[Any]) -> xr.DataArray:
-    plane, own = plane_of(array), lengths_of(array, plane_of(array))
-    array = array.drop_vars(map(length_of, (*PLANES, *PLANES.values())), errors="ignore")
+    plane = plane_of(array)
+    own, array = lengths_of(array, plane), without_lengths(array)
     if not plane:
         return array
     array = array.rename({old: new for old, new in zip(plane, PLANE, strict=True) if old != new})
