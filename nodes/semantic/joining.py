@@ -110,10 +110,11 @@ def joined(
     joined : ndarray (y, x), float32
         A probability.
     """
-    is_blind = solid.max() < 0.5 or softness(solid) > BLIND
+    own = softness(solid)
+    is_blind = solid.max() < 0.5 or own > BLIND
     if is_blind and depth_clarity < LEAST_CLARITY:
         return np.zeros_like(solid)
-    doubt = softness(solid) - softness(second_opinion) / 2
+    doubt = own - softness(second_opinion) / 2
     share = (
         1.0 if is_blind or structure < LEAST_STRUCTURE else np.interp(doubt, [sure, lost], [0, 1])
     )
