@@ -16,8 +16,8 @@ import lfgraph
 from lfgraph.evaluate.scores import score
 from lfgraph.evaluate.tables import as_text
 from lfgraph.graphs import multicue, semantic, stereo
-from lfgraph.light_fields.layers import family_layers
-from lfgraph.light_fields.rendering import mask_of_view, rendered
+from lfgraph.scenes.layers import family_layers
+from lfgraph.scenes.rendering import mask_of_view, rendered
 
 SEEDS = range(8)
 FLOWS = ("focusing_flow_distance", "viewing_flow_distance")

@@ -15,7 +15,7 @@ from workloads import SIDE, hfut_parts, one_core, timed, unit
 
 import lfgraph
 from lfgraph.graphs import multicue, stereo, tang2015, zhang2017
-from lfgraph.light_fields.rendering import render, stereo_demo_scene
+from lfgraph.scenes.rendering import render, stereo_demo_scene
 
 PEAK = """
 import sys, lfgraph

@@ -12,7 +12,7 @@ from skimage.registration import optical_flow_tvl1
 
 import lfgraph
 from lfgraph.graphs import multicue
-from lfgraph.light_fields.rendering import render
+from lfgraph.scenes.rendering import render
 
 SIDE = 328
 

@@ -14,7 +14,7 @@ from scenes import write_rgbd_set  # noqa: E402
 
 import lfgraph  # noqa: E402
 from lfgraph.core.steps import Call  # noqa: E402
-from lfgraph.light_fields.rendering import render  # noqa: E402
+from lfgraph.scenes.rendering import render  # noqa: E402
 
 hypothesis.settings.register_profile(
     "seeded",

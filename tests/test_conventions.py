@@ -9,7 +9,7 @@ import lfgraph
 from lfgraph import open_dataset, open_scene, scene_from_arrays
 from lfgraph.graphs import scene_graph
 from lfgraph.io.formats.common import CommonFile
-from lfgraph.light_fields.rendering import render
+from lfgraph.scenes.rendering import render
 
 Y = np.linspace(0, 1, 64)[:, None]
 

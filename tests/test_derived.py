@@ -11,9 +11,9 @@ from lfgraph import scene_from_arrays
 from lfgraph.core.notes import collect_notes
 from lfgraph.graphs import multicue
 from lfgraph.image.flow import dis_flows
-from lfgraph.light_fields.rendering import render
 from lfgraph.nodes._filters.variational_flow import variational_flows
 from lfgraph.nodes._kernels import variational
+from lfgraph.scenes.rendering import render
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from skimage import data
 import lfgraph
 from lfgraph.evaluate.scores import s_measure
 from lfgraph.graphs import multicue
-from lfgraph.light_fields.rendering import render
+from lfgraph.scenes.rendering import render
 
 FLOWS = ("focusing_flow_distance", "viewing_flow_distance")
 

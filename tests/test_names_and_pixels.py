@@ -10,7 +10,7 @@ from scipy.io import savemat
 
 import lfgraph
 from lfgraph import InputError, open_dataset, open_scene
-from lfgraph.light_fields.rendering import render
+from lfgraph.scenes.rendering import render
 
 WIDE = texture(0, (80, 260), 2)
 CLIP = [WIDE[:, 5 * n : 5 * n + 120] for n in range(25)]

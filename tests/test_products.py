@@ -12,11 +12,11 @@ from scenes import disc, focal_slices, load, save, texture, write_views
 
 import lfgraph
 from lfgraph.graphs import multicue, scene_graph, with_products
-from lfgraph.light_fields.layers import family_layers
-from lfgraph.light_fields.rendering import mask_of_view, rendered
 from lfgraph.nodes.products.confidence import confidence
 from lfgraph.nodes.products.cutout import cutout
 from lfgraph.nodes.products.objects import described, objects
+from lfgraph.scenes.layers import family_layers
+from lfgraph.scenes.rendering import mask_of_view, rendered
 
 
 def knowing(mask):

@@ -9,7 +9,7 @@ from scenes import focal_slices
 
 import lfgraph
 from lfgraph.graphs import multicue, scene_graph
-from lfgraph.light_fields.rendering import render
+from lfgraph.scenes.rendering import render
 
 SEEDS, SIDES = st.integers(0, 2**16), st.integers(16, 24)
 

@@ -15,12 +15,12 @@ from skimage import data
 import lfgraph
 from lfgraph.evaluate.scores import score
 from lfgraph.graphs import multicue, semantic
-from lfgraph.light_fields.rendering import render
+from lfgraph.graphs.recipe import Recipe
 from lfgraph.nodes.semantic.certainty import certainty
 from lfgraph.nodes.semantic.depth_refinement import depth_refined, depth_trust
 from lfgraph.nodes.semantic.outline import crisp
 from lfgraph.nodes.semantic.saliency import semantic_map
-from lfgraph.recipes.recipe import Recipe
+from lfgraph.scenes.rendering import render
 
 needs_torch = pytest.mark.skipif(
     not find_spec("torch"), reason="the extra `semantic` is not installed"

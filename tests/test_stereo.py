@@ -6,12 +6,12 @@ from scenes import compute, disc, save, texture
 import lfgraph
 from lfgraph.evaluate.scores import score
 from lfgraph.graphs import multicue, stereo, tang2015
-from lfgraph.light_fields.rendering import render, stereo_demo_scene
+from lfgraph.graphs.recipe import Recipe
 from lfgraph.nodes import object_location
 from lfgraph.nodes.color_models import COLOR_MODELS
 from lfgraph.nodes.random_walk import steady_heat
 from lfgraph.nodes.saved_maps import saved_map
-from lfgraph.recipes.recipe import Recipe
+from lfgraph.scenes.rendering import render, stereo_demo_scene
 
 
 @pytest.fixture(scope="module")

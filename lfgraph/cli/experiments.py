@@ -14,7 +14,7 @@ from lfgraph.errors import LfgraphError, some
 if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
     from lfgraph.engine.cluster import Cluster
-    from lfgraph.recipes.recipe import Recipe
+    from lfgraph.graphs.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
 Maps = Annotated[
@@ -146,7 +146,7 @@ def ablate(
     force: Force = False,
 ) -> None:
     """Score variants of a graph: the papers' studies, or your own."""
-    from lfgraph.recipes.recipe import Recipe, with_settings
+    from lfgraph.graphs.recipe import Recipe, with_settings
 
     variants = {
         name: with_settings(recipe.build(), options.settings_of([edit]))

@@ -21,7 +21,7 @@ from lfgraph.errors import InputError, some
 
 if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
-    from lfgraph.recipes.recipe import Recipe
+    from lfgraph.graphs.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
 
@@ -81,8 +81,8 @@ def graph(
     """List a graph's nodes, wiring and parameters, and draw it."""
     from lfgraph.files.own_files import write_own
     from lfgraph.files.place import Place
+    from lfgraph.graphs.recipe import GRAPHS, Recipe
     from lfgraph.nodes.color_models import COLOR_MODELS
-    from lfgraph.recipes.recipe import GRAPHS, Recipe
 
     if name is None:
         for known, make in GRAPHS.items():

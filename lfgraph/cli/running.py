@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
     from lfgraph.engine.cluster import Cluster
     from lfgraph.engine.runner import RunSummary
-    from lfgraph.recipes.recipe import Recipe
+    from lfgraph.graphs.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
 Keep = Annotated[list[str] | None, Option(metavar="NAME", help="Store this output in DIR/arrays.")]

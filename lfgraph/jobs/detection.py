@@ -18,11 +18,11 @@ from lfgraph.core.logged import joined_log, lines_of, outcomes
 from lfgraph.core.plan import Plan
 from lfgraph.errors import InputError
 from lfgraph.graphs.products import with_products
+from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.image.scaling import resize
 from lfgraph.io.search import open_dataset, open_scene
 from lfgraph.nodes.products.objects import described
 from lfgraph.nodes.products.view_saliency import seen_from
-from lfgraph.recipes.recipe import Recipe, as_recipe
 from lfgraph.scenes.arrays import as_scene, scene_from_arrays
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
 

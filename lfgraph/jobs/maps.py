@@ -20,13 +20,13 @@ from lfgraph.engine.runner import RunSummary, caller_restored, run_job
 from lfgraph.errors import LfgraphError, unknown
 from lfgraph.files.place import PathLike, Place
 from lfgraph.graphs.products import with_products
+from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.io.search import Inputs, open_dataset
 from lfgraph.io.store import zarr_location
 from lfgraph.jobs import products
 from lfgraph.jobs.products import PRODUCTS, Sizes
 from lfgraph.keys.digests import digest
 from lfgraph.keys.sources import module_digest
-from lfgraph.recipes.recipe import Recipe, as_recipe
 from lfgraph.results.folder import RunFolder
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
 

@@ -15,8 +15,8 @@ from lfgraph.core.labelled.data_set import TRUTH, BoundScene, survey
 from lfgraph.core.labelled.display import Layout
 from lfgraph.errors import GraphError, InputError, some
 from lfgraph.graphs import multicue
+from lfgraph.graphs.recipe import as_recipe
 from lfgraph.io.search import Inputs, open_dataset
-from lfgraph.recipes.recipe import as_recipe
 from lfgraph.scenes.scene import WORKING_SIZE
 
 

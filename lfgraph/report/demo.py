@@ -7,8 +7,8 @@ from lfgraph.files.own_files import write_own
 from lfgraph.files.place import PathLike, Place
 from lfgraph.image.scaling import resize
 from lfgraph.jobs.products import map_file
-from lfgraph.light_fields.rendering import demo_scene, stereo_demo_scene
 from lfgraph.report.sheet import show
+from lfgraph.scenes.rendering import demo_scene, stereo_demo_scene
 
 
 def run_demo(

@@ -13,8 +13,8 @@ from lfgraph.core.plan import Plan
 from lfgraph.engine.runner import caller_restored
 from lfgraph.files.own_files import check_writable
 from lfgraph.files.place import PathLike, Place
+from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.image.scaling import binary_mask
-from lfgraph.recipes.recipe import Recipe, as_recipe
 from lfgraph.report import figures
 from lfgraph.report.panels import panels
 from lfgraph.scenes.scene import WORKING_SIZE, Scene

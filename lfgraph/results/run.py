@@ -19,9 +19,9 @@ from lfgraph.core.labelled.many_scenes import stacked
 from lfgraph.errors import GraphError, InputError, unknown
 from lfgraph.files.place import PathLike, Place
 from lfgraph.graphs.products import with_products
+from lfgraph.graphs.recipe import Recipe
 from lfgraph.io.maps import map_frames
 from lfgraph.io.store import zarr_location
-from lfgraph.recipes.recipe import Recipe
 from lfgraph.results.claim import SETUPS
 from lfgraph.results.folder import Record, RunFolder, encoded
 from lfgraph.results.status import StatusReader

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import lfgraph
-from lfgraph.light_fields.rendering import render
+from lfgraph.scenes.rendering import render
 
 views, mask, disparity = render(side=32, grid=3)
 parts = {"views": views, "focal_stack": views[1].astype(np.uint16) * 257}

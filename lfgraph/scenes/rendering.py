@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from lfgraph.errors import InputError, unknown
-from lfgraph.light_fields.layers import NOMINAL_SIDE, Family, Layer, demo_layers, family_layers
 from lfgraph.scenes.arrays import scene_from_arrays
+from lfgraph.scenes.layers import NOMINAL_SIDE, Family, Layer, demo_layers, family_layers
 from lfgraph.scenes.scene import Scene
 
 

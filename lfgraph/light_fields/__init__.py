@@ -1,1 +1,0 @@
-"""Whole light fields: refocusing them, and rendering some with known answers."""

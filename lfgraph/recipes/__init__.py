@@ -1,1 +1,0 @@
-"""Graphs from words: names, files and settings."""
