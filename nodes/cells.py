@@ -26,7 +26,7 @@ def _most_cells(shape: Shape, *, count: int) -> dict[str, int]:
     return {"cell": most_regions(shape, region_size=_cell_size(shape, count))["region"]}
 
 
-@node(dtype=np.int32, sizes=_most_cells)
+@node(dtype=np.int32, labels="cell", sizes=_most_cells)
 def cells(
     lab: Picture,
     depth: Plane | None = None,

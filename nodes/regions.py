@@ -44,7 +44,7 @@ def most_regions(shape: Shape, *, region_size: int) -> dict[str, int]:
     return {"region": 4 * math.prod(_grid_of(shape, region_size)) + 1}
 
 
-@node(dtype=np.int32, name="regions", sizes=most_regions)
+@node(dtype=np.int32, name="regions", labels="region", sizes=most_regions)
 def grid_regions(shape: Shape, *, region_size: int = 400) -> Array:
     """A regular grid of cells of about `region_size` pixels.
 
@@ -67,7 +67,7 @@ def grid_regions(shape: Shape, *, region_size: int = 400) -> Array:
     return row[:, None] * columns + column
 
 
-@node(dtype=np.int32, name="regions", sizes=most_regions)
+@node(dtype=np.int32, name="regions", labels="region", sizes=most_regions)
 def slic_regions(
     lab: Picture, *, region_size: int = 400, compactness: Positive = 20.0, iterations: Count = 10
 ) -> Array:

@@ -17,7 +17,7 @@ _NEIGHBORS = (
 )
 
 
-@node(dtype=np.int32)
+@node(dtype=np.int32, labels=True)
 def color_index(all_focus: Rgb, *, levels: Count = 12, coverage: Share = 0.95) -> Array:
     """Each pixel's number in a palette of the commonest colours (Cheng et al. 2011).
 
@@ -51,7 +51,7 @@ def color_index(all_focus: Rgb, *, levels: Count = 12, coverage: Share = 0.95) -
     return index[bins]
 
 
-@node(dtype=np.int32, name="regions")
+@node(dtype=np.int32, name="regions", labels="region")
 def graph_regions(
     lab: Picture,
     depth: Plane | None = None,

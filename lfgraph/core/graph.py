@@ -1,6 +1,7 @@
 """A graph of nodes, wired by name. Every edit returns a new graph."""
 
 import copy
+import dataclasses
 import inspect
 import os
 from collections.abc import Iterable, Mapping
@@ -100,7 +101,8 @@ class Graph:
         (<Node regions(y, x) = grid_regions(shape)>,)
         """
         self.require([name])
-        nodes = tuple(wire(choice, name) for choice in choices)
+        labels = self.nodes[name][0].labels  # other nodes rely on the dims that these number
+        nodes = tuple(dataclasses.replace(wire(choice, name), labels=labels) for choice in choices)
         _check_same_dims((self.nodes[name][0], *nodes))
         return self._edited({**self.nodes, name: nodes})
 

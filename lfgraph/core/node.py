@@ -57,6 +57,7 @@ class Node:
     coords: Mapping[str, str] = field(default_factory=dict)
     resources: Mapping[str, float] = field(default_factory=dict)
     most_workers: Callable[..., int] | None = None
+    labels: str | bool = False
 
     def __repr__(self) -> str:
         inputs = ", ".join({**self.inputs, **self.gather}.values())
@@ -83,6 +84,7 @@ def node(
     dims: tuple[str, ...] = ("y", "x"),
     dtype: DTypeLike = np.float32,
     name: str | None = None,
+    labels: str | bool = False,
     sizes: Callable[..., Mapping[str, int]] | Mapping[str, int] | None = None,
     coords: Mapping[str, str] | None = None,
     over: tuple[Literal["frames", "pairs"], str] | None = None,
@@ -117,10 +119,13 @@ def node(
         The output is converted to it.
     name : str, optional
         The name of the output; by default, the function's.
+    labels : str or True, optional
+        The output is a plane of integer labels, which are never interpolated. Given a name such as
+        "region", they run from 0 and number the dims `region` and `other_region`.
     sizes : dict or function, optional
         The lengths of dims that this node introduces, or a function that gives them without reading
-        pixels. It may ask by name for the `scene`, the working `shape` and parameters. A dim such
-        as `region`, which the output `regions` numbers, needs no length.
+        pixels. It may ask by name for the `scene`, the working `shape` and parameters. A dim that
+        `labels` numbers needs no length.
     coords : dict, optional
         Coordinates for xarray, each with the name of the output that holds its values.
     over : ("frames", dim) or ("pairs", dim), optional
@@ -202,6 +207,7 @@ def node(
             files=files or {},
             sizes=sizes or {},
             over=over,
+            labels=labels,
         )
         return cast(Function, call)
 

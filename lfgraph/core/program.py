@@ -93,13 +93,9 @@ class Program:
 
 
 def ragged_dims(nodes: Nodes) -> dict[str, str]:
-    """The dims whose length is known only once the graph runs, and the labels that number them.
-
-    A plane of integers such as `regions` numbers the dims `region` and `other_region`.
-    """
-    planes = (n for n, *_ in nodes.values() if n.dims == ("y", "x") and n.dtype.kind in "iu")
-    names = (plane.name for plane in planes if plane.name.endswith("s"))
-    return {f"{prefix}{name[:-1]}": name for name in names for prefix in ("", "other_")}
+    """The dims whose length is known only once the graph runs, and the labels that number them."""
+    planes = (node for node, *_ in nodes.values() if isinstance(node.labels, str))
+    return {f"{prefix}{n.labels}": n.name for n in planes for prefix in ("", "other_")}
 
 
 def _compiled_once(node: Node) -> Node:

@@ -19,7 +19,7 @@ WIDEST_OCCLUDER = 0.1  # of the long side
 SMALLEST_PART = 0.15  # of a piece, for a part of it to be an object of its own
 
 
-@node(dims=INPUT_PLANE, dtype=np.int32)
+@node(dims=INPUT_PLANE, dtype=np.int32, labels=True)
 def objects(
     mask: InputPlane,
     saliency: Array,

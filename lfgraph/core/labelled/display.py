@@ -92,7 +92,7 @@ def layout(plan: Plan, names: Iterable[str]) -> Layout:
     coords = {k: v for k, v in declared.items() if plan.has(v) and dims >= {*plan.nodes[v].dims}}
     forms |= {name: _form(plan, name) for name in coords.values()}
     room = math.ceil(plan.sizes["y"] * plan.sizes["x"] / SMALLEST_MEAN_REGION)
-    bounds = {dim: plan.sizes.get(of[:-1], room) for dim, of in plan.program.ragged.items()}
+    bounds = {dim: plan.sizes.get(dim.removeprefix("other_"), room) for dim in plan.program.ragged}
     sizes = {dim: bounds.get(dim) or plan.sizes[dim] for dim in dims}
     return Layout(
         forms, sizes, {dim: own for dim, own in plan.members.items() if dim in dims}, coords
