@@ -2,11 +2,18 @@
 
 import sys
 
-from lfgraph.cli import experiments, looking, running  # noqa: F401  (they add their commands)
+from lfgraph.cli import (  # noqa: F401  (they add their commands)
+    detecting,
+    experiments,
+    looking,
+    reporting,
+    running,
+    training,
+)
 from lfgraph.cli.app import app
 
-ORDER = """demo detect info ingest run show graph eval tune ablate report figure train vote
-    locations""".split()
+ORDER = """demo detect info ingest run show explore graph eval tune ablate report figure train
+    vote locations""".split()
 
 
 def main() -> None:

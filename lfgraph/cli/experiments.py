@@ -8,7 +8,16 @@ from typer import Argument, Option
 import lfgraph
 from lfgraph.cli import options
 from lfgraph.cli.app import SOME_FAILED, command, say, stop
-from lfgraph.cli.options import Device, Force, Out, Published, Seed, Size
+from lfgraph.cli.options import (
+    MOST_UNMATCHED,
+    Force,
+    Maps,
+    Masks,
+    Out,
+    Published,
+    Seed,
+    Size,
+)
 from lfgraph.errors import LfgraphError, some
 
 if TYPE_CHECKING:
@@ -17,16 +26,6 @@ if TYPE_CHECKING:
     from lfgraph.graphs.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
-Maps = Annotated[
-    list[str], Argument(metavar="MAPS...", help="A run or a folder of maps for each method.")
-]
-Masks = Annotated[
-    list[str] | None,
-    Option(metavar="DIR", help="Masks, or their data set; may repeat. [default: the runs' own]"),
-]
-Pictures = Annotated[
-    list[str] | None, Option(metavar="INPUT", help="The scenes, for maps that are not a run's.")
-]
 Trials = Annotated[int, Option(min=1, help="Random draws of the weights.")]
 STUDY: dict[str, Any] = {
     "scenes": options.data_set,
@@ -34,7 +33,6 @@ STUDY: dict[str, Any] = {
     "cluster": options.cluster_options,
     "cache": options.cache_options,
 }
-MOST_UNMATCHED = 20
 
 
 def _format(
@@ -172,101 +170,6 @@ def ablate(
 def _name_failures(failed: dict[str, str]) -> None:
     if failed:
         stop(f"left out, since they failed: {some(failed)}", SOME_FAILED)
-
-
-@command("report")
-def report(
-    maps: Maps,
-    out: Annotated[
-        str, Option(metavar="DIR|FILE.html", help="Where the page and its plots go.")
-    ] = "report",
-    masks: Masks = None,
-    pictures: Pictures = None,
-    published: Published = None,
-) -> None:
-    """Write a page with scores, curves and a gallery of the scenes, worst first."""
-    from lfgraph.evaluate.methods import methods_of
-
-    methods = methods_of(maps)
-    print(
-        "wrote",
-        lfgraph.write_report(methods, out, masks=masks, pictures=pictures, published=published),
-    )
-    for name, method in methods.items():
-        if method.not_current:
-            lines = (f"{scene} ({why})" for scene, why in method.not_current.items())
-            say(f"{name}: not scored: {some(lines, MOST_UNMATCHED)}")
-    raise typer.Exit(SOME_FAILED * any(method.unfinished for method in methods.values()))
-
-
-@command("figure")
-def figure(
-    maps: Maps,
-    out: Annotated[str, Option(metavar="FILE", help="A .pdf, .png or .svg.")] = "figure.pdf",
-    scenes: Annotated[
-        list[str] | None, Option(metavar="A,B,...", help="Draw these. [default: the first five]")
-    ] = None,
-    gains: Annotated[
-        int, Option(min=0, metavar="N", help="Draw the N on which the first method gains most.")
-    ] = 0,
-    losses: Annotated[
-        int, Option(min=0, metavar="N", help="Draw the N on which it loses most.")
-    ] = 0,
-    masks: Masks = None,
-    pictures: Pictures = None,
-) -> None:
-    """Draw a paper's grid: each scene's picture, depth and mask, and then each method's map."""
-    drawn = lfgraph.write_figure(
-        maps,
-        out,
-        scenes=options.words(scenes),
-        gains=gains,
-        losses=losses,
-        masks=masks,
-        pictures=pictures,
-    )
-    print(f"wrote {out}, with {', '.join(drawn)}")
-
-
-@command("train", scenes=options.data_set)
-def train(
-    scenes: "DataSet",
-    out: Annotated[str, Option(metavar="FILE", help="The head to write, as safetensors.")],
-    start: Annotated[
-        str | None, Option(metavar="shipped|FILE", help="Fine-tune this head.")
-    ] = None,
-    epochs: Annotated[int, Option(min=1, help="Passes over the scenes.")] = 12,
-    learning_rate: Annotated[
-        float | None, Option(min=0, help="[default: 0.001, or 0.0002 with --start]")
-    ] = None,
-    validation: Annotated[float, Option(help="The share of scenes that is only scored.")] = 0.1,
-    seed: Seed = 0,
-    backbone: Annotated[
-        str, Option(metavar="NAME|DIR", help="A DINOv2 model.")
-    ] = "facebook/dinov2-small",
-    cache: Annotated[
-        str | None, Option(metavar="DIR", help="For features. [default: ~/.cache/lfgraph/features]")
-    ] = None,
-    device: Device = None,
-    force: Annotated[bool, Option("--force", help="Replace a head that `train` wrote.")] = False,
-) -> None:
-    """Train or fine-tune the semantic graph's head on scenes with masks."""
-    result = lfgraph.train(
-        scenes,
-        out,
-        start=start,
-        epochs=epochs,
-        learning_rate=learning_rate,
-        validation=validation,
-        seed=seed,
-        backbone=backbone,
-        cache=cache,
-        device=device or "auto",
-        force=force,
-    )
-    for name, value in result["validation"].items():
-        print(f"validation {name}: {value}")
-    print(f"wrote {out}; use it with --graph semantic --set semantic_map.head={out}")
 
 
 @command("vote")

@@ -30,6 +30,25 @@ Settings = Annotated[
 Published = Annotated[
     Literal["lfsd", "hfut"] | None, Option(help="Show Zhang's published figures beside yours.")
 ]
+Maps = Annotated[
+    list[str], Argument(metavar="MAPS...", help="A run or a folder of maps for each method.")
+]
+Masks = Annotated[
+    list[str] | None,
+    Option(metavar="DIR", help="Masks, or their data set; may repeat. [default: the runs' own]"),
+]
+Pictures = Annotated[
+    list[str] | None, Option(metavar="INPUT", help="The scenes, for maps that are not a run's.")
+]
+Keep = Annotated[list[str] | None, Option(metavar="NAME", help="Store this output in DIR/arrays.")]
+Write = Annotated[
+    list[str] | None,
+    Option(
+        metavar="KIND,...",
+        help="Also write any of mask, cutout, overlay, objects, views, refocused and depth.",
+    ),
+]
+MOST_UNMATCHED = 20
 
 
 def words(items: Iterable[str] | None) -> list[str]:

@@ -1,18 +1,17 @@
 """Commands that go through a data set."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
-from typer import Option
 
 import lfgraph
 from lfgraph.cli.app import SOME_FAILED, UNUSABLE, command, say
 from lfgraph.cli.options import (
-    Device,
     Force,
+    Keep,
     Out,
-    Settings,
     Size,
+    Write,
     cache_options,
     cluster_options,
     data_set,
@@ -27,15 +26,6 @@ if TYPE_CHECKING:
     from lfgraph.engine.runner import RunSummary
     from lfgraph.graphs.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
-
-Keep = Annotated[list[str] | None, Option(metavar="NAME", help="Store this output in DIR/arrays.")]
-Write = Annotated[
-    list[str] | None,
-    Option(
-        metavar="KIND,...",
-        help="Also write any of mask, cutout, overlay, objects, views, refocused and depth.",
-    ),
-]
 
 
 @command("info", scenes=data_set)
@@ -100,27 +90,6 @@ def run(
             cluster=cluster,
         )
     )
-
-
-@command("detect", scenes=data_set, cluster=cluster_options, cache=cache_options)
-def detect(
-    scenes: "DataSet",
-    cluster: "Cluster",
-    cache: "Cache | None",
-    out: Out,
-    write: Write = None,
-    keep: Keep = None,
-    settings: Settings = None,
-    device: Device = None,
-    size: Size = 400,
-    force: Force = False,
-) -> None:
-    """Write each scene's map and cut-out, with the most accurate graph.
-
-    It is `run --graph semantic --write cutout`, and needs the extra `semantic`.
-    """
-    recipe = graph_recipe("semantic", settings, device=device)
-    run(scenes, recipe, cluster, cache, out, size, keep, ["cutout", *(write or ())], force)
 
 
 def _finish(summary: "RunSummary") -> None:

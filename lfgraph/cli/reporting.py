@@ -1,0 +1,69 @@
+"""Commands that draw the results of several methods."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+import lfgraph
+from lfgraph.cli import options
+from lfgraph.cli.app import SOME_FAILED, command, say
+from lfgraph.cli.options import MOST_UNMATCHED, Maps, Masks, Pictures, Published
+from lfgraph.errors import some
+
+if TYPE_CHECKING:
+    pass
+
+
+@command("report")
+def report(
+    maps: Maps,
+    out: Annotated[
+        str, Option(metavar="DIR|FILE.html", help="Where the page and its plots go.")
+    ] = "report",
+    masks: Masks = None,
+    pictures: Pictures = None,
+    published: Published = None,
+) -> None:
+    """Write a page with scores, curves and a gallery of the scenes, worst first."""
+    from lfgraph.evaluate.methods import methods_of
+
+    methods = methods_of(maps)
+    print(
+        "wrote",
+        lfgraph.write_report(methods, out, masks=masks, pictures=pictures, published=published),
+    )
+    for name, method in methods.items():
+        if method.not_current:
+            lines = (f"{scene} ({why})" for scene, why in method.not_current.items())
+            say(f"{name}: not scored: {some(lines, MOST_UNMATCHED)}")
+    raise typer.Exit(SOME_FAILED * any(method.unfinished for method in methods.values()))
+
+
+@command("figure")
+def figure(
+    maps: Maps,
+    out: Annotated[str, Option(metavar="FILE", help="A .pdf, .png or .svg.")] = "figure.pdf",
+    scenes: Annotated[
+        list[str] | None, Option(metavar="A,B,...", help="Draw these. [default: the first five]")
+    ] = None,
+    gains: Annotated[
+        int, Option(min=0, metavar="N", help="Draw the N on which the first method gains most.")
+    ] = 0,
+    losses: Annotated[
+        int, Option(min=0, metavar="N", help="Draw the N on which it loses most.")
+    ] = 0,
+    masks: Masks = None,
+    pictures: Pictures = None,
+) -> None:
+    """Draw a paper's grid: each scene's picture, depth and mask, and then each method's map."""
+    drawn = lfgraph.write_figure(
+        maps,
+        out,
+        scenes=options.words(scenes),
+        gains=gains,
+        losses=losses,
+        masks=masks,
+        pictures=pictures,
+    )
+    print(f"wrote {out}, with {', '.join(drawn)}")
