@@ -13,6 +13,7 @@ from PIL import UnidentifiedImageError
 
 from lfgraph.errors import InputError, LfgraphError
 from lfgraph.files.place import Place
+from lfgraph.image.color import to_srgb
 from lfgraph.io.formats.common import ColorPfmFile, CommonFile
 from lfgraph.keys.digests import digest
 from lfgraph.scenes import limits
@@ -122,20 +123,29 @@ def _headers(pages: Sequence[Page]) -> list[Any]:
 
 def _frames(pages: Sequence[Page], headers: list[Any], role: str) -> Frames:
     dtype = np.result_type(*{header.dtype for header in headers})
+    profiles = tuple(header.profile if channels_of(role) == 3 else None for header in headers)
+    # Frames in different profiles are each converted, since one profile must describe them all.
+    shared = profiles[0] if len(set(profiles)) == 1 else None
     return Frames(
-        partial(_read, tuple(pages), role, dtype),
+        partial(_read, tuple(pages), role, dtype, () if shared else profiles),
         range(len(pages)),
         (headers[0].height, headers[0].width, channels_of(role)),
         dtype,
         digest(repr([role, *((page.file.fingerprint, page.number, page.span) for page in pages)])),
+        shared,
+        headers[0].dpi,
     )
 
 
 def _read(
-    pages: tuple[Page, ...], role: str, dtype: np.dtype, indices: Sequence[int]
+    pages: tuple[Page, ...],
+    role: str,
+    dtype: np.dtype,
+    profiles: tuple[bytes | None, ...],
+    indices: Sequence[int],
 ) -> Iterator[np.ndarray]:
-    chosen = [pages[index] for index in indices]
-    for page, pixels in zip(chosen, _each(chosen, "pixels"), strict=True):
+    for index, pixels in zip(indices, _each([pages[i] for i in indices], "pixels"), strict=True):
         if pixels.dtype == np.uint8 and dtype == np.uint16:
             pixels = pixels * np.uint16(257)
-        yield with_channels(pixels.astype(dtype, copy=False), role, page.file, has_alpha=True)
+        frame = with_channels(pixels.astype(dtype, copy=False), role, pages[index].file, True)
+        yield to_srgb(frame, profiles[index] if profiles else None)

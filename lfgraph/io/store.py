@@ -4,6 +4,7 @@ A killed write would read back as black. So a store is written beside its target
 moved, with the root `zarr.json` last, and nothing is trusted without that file.
 """
 
+import base64
 import json
 import math
 import re
@@ -20,7 +21,7 @@ from lfgraph.files.place import PathLike, Place
 from lfgraph.io.pictures import decoding
 from lfgraph.keys.digests import digest
 from lfgraph.scenes.channels import with_channels
-from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.frames import DepthScale, Frames
 from lfgraph.scenes.roles import DIMS, ROLES, SERIES, channels_of
 from lfgraph.scenes.scene import Part, Scene
 
@@ -123,10 +124,12 @@ def read_store(place: Place, files: list[Place]) -> Part:
                     c for c in product(*map(range, leading)) if present is None or present[c[:2]]
                 )
                 height, width = array["shape"][len(leading) :][:2]
-                mark = digest(repr(([file.fingerprint for file in stored], leading, present)))
+                about = array.get("attributes", {})
+                mark = digest(repr(([f.fingerprint for f in stored], leading, present, about)))
                 reader, dtype = partial(_read, place, role, cells), np.dtype(array["data_type"])
+                shape = (height, width, channels_of(role))
                 frames[role] = Frames(
-                    reader, range(len(cells)), (height, width, channels_of(role)), dtype, mark
+                    reader, range(len(cells)), shape, dtype, mark, **_from_attributes(about)
                 )
                 grid = tuple(cell[:2] for cell in cells) if role == "views" else grid
     notes, warned = (tuple(attrs.get(key, ())) for key in ("notes", "warnings"))
@@ -163,6 +166,7 @@ def _write_role(root: Any, scene: Scene, role: str) -> dict[str, Any]:
         dtype=frames.dtype,
         dimension_names=ROLES[role].dims,
         compressors=BloscCodec(cname="zstd", clevel=1),
+        attributes=_attributes(frames),
         config={"write_empty_chunks": True},
     )
     if len(cells) < math.prod(leading):
@@ -175,7 +179,7 @@ def _write_role(root: Any, scene: Scene, role: str) -> dict[str, Any]:
         return tuple(at // step * step for at, step in zip(cells[index], shard, strict=True))
 
     order = sorted(range(len(cells)), key=corner)
-    pixels, shards = iter(frames[order]), 0
+    pixels, shards = iter(frames.original[order]), 0
     for start, members in groupby(order, corner):
         stop = np.minimum(np.add(start, shard), leading).astype(int)
         block = np.zeros((*np.subtract(stop, start).astype(int), *frame), frames.dtype)
@@ -184,6 +188,25 @@ def _write_role(root: Any, scene: Scene, role: str) -> dict[str, Any]:
         array[(*map(slice, start, stop.tolist()), ...)] = block
         shards += 1
     return {"shape": list(array.shape), "shards": list(array.shards or ()), "files": shards + 1}
+
+
+def _attributes(frames: Frames) -> dict[str, Any]:
+    """What a file says of its values, as JSON."""
+    found = {
+        "icc_profile": frames.profile and base64.b64encode(frames.profile).decode(),
+        "dpi": frames.dpi,
+        "depth_scale": frames.scale and frames.scale._asdict(),
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def _from_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
+    profile, dpi, scale = map(attributes.get, ("icc_profile", "dpi", "depth_scale"))
+    return {
+        "profile": profile and base64.b64decode(profile),
+        "dpi": dpi and tuple(dpi),
+        "scale": scale and DepthScale(**scale),
+    }
 
 
 def _check_whole(place: Place, role: str, array: Any, files: int, written: Any) -> None:

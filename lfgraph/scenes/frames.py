@@ -1,12 +1,28 @@
 """Pixels that have not been read yet."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from lfgraph.image.color import to_srgb
+
 Reader = Callable[[Sequence[int]], Iterator[np.ndarray]]
+
+
+class DepthScale(NamedTuple):
+    """A depth map's `offset + gain * value` is in metres, or in 1/metres if `is_inverse`."""
+
+    offset: float
+    gain: float
+    is_inverse: bool = False
+
+    def metres(self, values: np.ndarray) -> np.ndarray:
+        """Distances as float32. An inverse distance of 0 is infinitely far."""
+        scaled = np.float32(self.offset) + np.float32(self.gain) * values.astype(np.float32)
+        with np.errstate(divide="ignore"):
+            return 1 / np.maximum(scaled, 0) if self.is_inverse else scaled
 
 
 @dataclass(frozen=True)
@@ -15,6 +31,10 @@ class Frames:
 
     It iterates and takes a list of indices as a NumPy array does, so a node that
     receives one can be tested with a plain array.
+
+    Pictures are yielded in sRGB. `reader` and `original` give the values of the files, which are in
+    the ICC profile `profile`. `dpi` is (x, y). `scale` turns a depth map's values into metres. Each
+    of the three is None where the files do not give it.
     """
 
     reader: Reader
@@ -22,6 +42,16 @@ class Frames:
     frame_shape: tuple[int, int, int]
     dtype: np.dtype
     fingerprint: str
+    profile: bytes | None = field(default=None, repr=False)
+    dpi: tuple[float, float] | None = None
+    scale: DepthScale | None = None
+
+    @property
+    def original(self) -> "Frames":
+        """The same frames without the conversion to sRGB."""
+        if self.profile is None:
+            return self
+        return replace(self, profile=None, fingerprint=f"{self.fingerprint}:original")
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -35,7 +65,7 @@ class Frames:
         return len(self.indices)
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        return iter(self.reader(self.indices))
+        return (to_srgb(frame, self.profile) for frame in self.reader(self.indices))
 
     def __getitem__(self, chosen: Sequence[int] | np.ndarray) -> "Frames":
         indices = tuple(self.indices[i] for i in chosen)

@@ -15,6 +15,7 @@ from lfgraph.scenes.roles import DIMS
 
 def frames_array(frames: Frames, cells: Sequence[tuple[int, ...]]) -> xr.DataArray:
     """All six dims, with a chunk for each frame. `cells` gives each frame's (s, t, focus)."""
+    frames = frames.original
     present = np.zeros(np.max(cells, axis=0) + 1, bool)
     present[tuple(np.transpose(cells))] = True
     name = f"frames-{digest(frames.fingerprint, cells)}"

@@ -4,12 +4,36 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 0x0112, 0x011A, 0x011B, 0x0128
+_UNITS_PER_INCH = {2: 1, 3: 2.54}  # inches and centimetres
+
 
 class Header(NamedTuple):
+    """`profile` is that of the decoded pixels, as `lfgraph.image.color` takes it."""
+
     height: int
     width: int
     dtype: Any
     has_alpha: bool = False
+    profile: bytes | None = None
+    dpi: tuple[float, float] | None = None
+
+    def upright(self, orientation: int) -> "Header":
+        """After an EXIF orientation has been applied."""
+        if orientation not in (5, 6, 7, 8):
+            return self
+        return self._replace(height=self.width, width=self.height, dpi=self.dpi and self.dpi[::-1])
+
+
+def dpi_of(x: Any, y: Any, unit: int | None = None) -> tuple[float, float] | None:
+    """From the resolution tags of TIFF and EXIF, whose default unit is the inch."""
+    factor = _UNITS_PER_INCH.get(unit or 2, 0)
+    across, down = factor * float(x or 0), factor * float(y or x or 0)
+    return (across, down) if 1 < across < np.inf and 1 < down < np.inf else None
+
+
+def exif_dpi(exif: Any) -> tuple[float, float] | None:
+    return dpi_of(*map(exif.get, (X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT)))
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:

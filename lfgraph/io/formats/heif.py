@@ -6,8 +6,11 @@ from typing import IO, Any
 
 import numpy as np
 import pi_heif
+from PIL import Image
 
-from lfgraph.io.formats.header import Header
+from lfgraph.image.color import rgb_profile
+from lfgraph.io.formats.code_points import coded_profile
+from lfgraph.io.formats.header import Header, exif_dpi
 
 _UNIFORM_DISTANCE = 2  # of HEVC's depth representations; the others grow towards the camera
 _STEREO_GROUP = re.compile(rb"\x00\x00\x00\x1cster.{8}\x00\x00\x00\x02(.{8})", re.DOTALL)
@@ -18,7 +21,7 @@ class HeifFile:
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._data = stream.read()
-        self._stored = list(pi_heif.open_heif(self._data))
+        self._stored = list(pi_heif.open_heif(self._data, convert_hdr_to_8bit=False))
         self._pictures = sorted(self._stored, key=lambda image: not image.info["primary"])
         self._images: list[Any] = [*self._pictures, *self._pictures[0].info["depth_images"]]
 
@@ -28,7 +31,12 @@ class HeifFile:
     def header(self, number: int) -> Header:
         image = self._images[number]
         width, height = image.size
-        return Header(height, width, "u2" if ";16" in image.mode else "u1", "A" in image.mode)
+        dtype, profile = "u2" if ";16" in image.mode else "u1", image.info.get("icc_profile")
+        if not profile and (codes := image.info.get("nclx_profile")):
+            profile = coded_profile(codes["color_primaries"], codes["transfer_characteristics"])
+        exif = Image.Exif()
+        exif.load(image.info.get("exif") or b"")
+        return Header(height, width, dtype, "A" in image.mode, rgb_profile(profile), exif_dpi(exif))
 
     def pixels(self, number: int) -> np.ndarray:
         return np.array(self._images[number])

@@ -5,8 +5,9 @@ from typing import IO, Any
 import numpy as np
 import tifffile
 
-from lfgraph.io.formats.common import ORIENTATION, CommonFile
-from lfgraph.io.formats.header import Header, upright
+from lfgraph.image.color import rgb_profile
+from lfgraph.io.formats.common import CommonFile
+from lfgraph.io.formats.header import ORIENTATION, Header, dpi_of, upright
 
 _PLAIN = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB)
 
@@ -25,10 +26,10 @@ class TiffFile:
 
     def header(self, number: int) -> Header:
         page = self._pages[number]
-        sides = (page.imagelength, page.imagewidth)
-        height, width = sides[::-1] if page.tags.valueof(ORIENTATION) in (5, 6, 7, 8) else sides
         dtype = page.dtype.newbyteorder("=") if _is_plain(page) else "u1"
-        return Header(height, width, dtype, any(page.extrasamples))
+        profile, dpi = rgb_profile(page.iccprofile), dpi_of(*page.resolution, page.resolutionunit)
+        header = Header(page.imagelength, page.imagewidth, dtype, any(page.extrasamples))
+        return header._replace(profile=profile, dpi=dpi).upright(page.tags.valueof(ORIENTATION, 1))
 
     def pixels(self, number: int) -> np.ndarray:
         page = self._pages[number]
