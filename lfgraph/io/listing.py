@@ -12,9 +12,11 @@ from lfgraph.files.own_files import LEDGER, is_own
 from lfgraph.files.place import PathLike, Place
 from lfgraph.io.names import READABLE, in_order
 from lfgraph.scenes.dataset import Capture, Source
-from lfgraph.scenes.pairing import ROLE_WORDS
+from lfgraph.scenes.roles import ASIDE, TRUTHS, WORDS
 
 LAYOUTS = ("views", "stack", "pictures", "tiles", "macropixels", "side-by-side")
+#: `--folder` takes these for roles, beside the roles' own names.
+OPTION_ROLES = {"picture": "all_focus"}
 MOSAICS = ("tiles", "macropixels")
 #: What a run writes. It is no input, even where the output folder lies inside the input.
 PRODUCTS = (
@@ -46,7 +48,8 @@ class Options:
             raise InputError(unknown("layout", str(self.layout), LAYOUTS))
         if self.layout in MOSAICS and not self.grid:
             raise InputError(f"--layout {self.layout} needs --grid, such as --grid 9x9.")
-        for role in self.folders.keys() - (roles := ROLE_WORDS.keys() - {"aside"}):
+        roles = {*WORDS, *TRUTHS, *OPTION_ROLES} - {ASIDE}
+        for role in self.folders.keys() - roles:
             raise InputError(unknown("role", role, roles))
 
     @property

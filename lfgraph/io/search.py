@@ -11,6 +11,7 @@ from lfgraph.errors import InputError, some
 from lfgraph.files.place import PathLike, Place
 from lfgraph.io.conventions import with_conventions
 from lfgraph.io.layouts import (
+    benchmark_files,
     given_files,
     loose_files,
     own_folder,
@@ -152,6 +153,7 @@ def _search(entries: list[Any], options: Options) -> DataSet:
         "grid": options.grid,
         "folders": {role: _settled(path) for role, path in options.folders.items()},
     }
+    search.captures = benchmark_files.with_benchmark_files(search.captures, search)
     captures = _with_unique_names(_without_our_copies(search.captures))
     return DataSet(with_conventions(captures), search.unused(), origin)
 

@@ -28,6 +28,7 @@ def scene_from_arrays(
     mask: ArrayLike | None = None,
     left: ArrayLike | None = None,
     right: ArrayLike | None = None,
+    true_disparity: ArrayLike | None = None,
     name: str = "scene",
 ) -> Scene:
     """Build a scene from arrays in memory.
@@ -50,6 +51,8 @@ def scene_from_arrays(
         The true object, for scoring. No graph reads it.
     left, right : array (y, x[, channel]), optional
         A stereo pair, in place of `views`.
+    true_disparity : array (y, x), optional
+        That of the central or left view, in pixels a step, for scoring. No graph reads it.
     name : str
         It names the scene's results.
 
@@ -69,10 +72,11 @@ def scene_from_arrays(
         if np.shape(left) != np.shape(right):
             raise InputError(f"{name}: sizes differ; {np.shape(left)} and {np.shape(right)}.")
         views = np.stack([left, right])[None]
-    given = zip(ROLES, (views, focal_stack, all_focus, depth, mask), strict=False)
+    given = {"views": views, "focal_stack": focal_stack, "all_focus": all_focus, "depth": depth}
+    given |= {"mask": mask, "true_disparity": true_disparity}
     parts = [
         part
-        for role, array in given
+        for role, array in given.items()
         if array is not None
         for part in parts_of(f"{name} ({role})", role, array)
     ]

@@ -7,20 +7,11 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from typing import NamedTuple, TypeVar
 
+from lfgraph.scenes.roles import WORDS
+
 T = TypeVar("T")
 
-#: Where a name has the words of several, the first counts. "aside" is no role, and is never read.
-ROLE_WORDS = {
-    "aside": "contour contours edge edges disp disparity",
-    "depth": "depth depths depthmap depthmaps",
-    "mask": "gt gts mask masks groundtruth annotation annotations",
-    "right": "right",
-    "left": "left",
-    "focal_stack": "focal focals focalstack focusstack mat",
-    "views": "views multiview array",
-    "picture": "rgb image images img imgs color colour allfocus allinfocus",
-}
-_ROLE_OF = {word: role for role, words in ROLE_WORDS.items() for word in words.split()}
+_ROLE_OF = {word: role for role, words in WORDS.items() for word in words.split()}
 _FILLERS = {"map", "maps", "ori", "sal"}
 _WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
@@ -49,7 +40,7 @@ def parsed(name: str) -> Name:
         elif words[0] not in _FILLERS:
             rest.append(words[0].lstrip("0") or "0" if words[0].isdigit() else words[0])
         del words[: count or 1]
-    return Name(next((role for role in ROLE_WORDS if role in roles), None), tuple(rest))
+    return Name(next((role for role in WORDS if role in roles), None), tuple(rest))
 
 
 def pair_up(names: Iterable[str], partners: Mapping[str, T]) -> dict[str, T]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 WORKING_SIZE = 400
 
-#: What a node can ask of a scene. The mask is not among them.
+#: What a node can ask of a scene. The true mask and the true disparity are not among them.
 SOURCES = {
     "input_views": "the views, as lazy frames",
     "input_grid": "the (s, t) of each view",
@@ -26,6 +26,8 @@ SOURCES = {
     "input_far_first": "True, where the slices are known to run from far to near",
     "input_picture": "the all-in-focus picture, as one lazy frame",
     "input_depth": "the depth map, as one lazy frame",
+    "input_depth_scale": "how the depth map's values turn into metres, where its file says",
+    "input_calibration": "(a, b), with 1 / metres = a + b * disparity in input pixels, if known",
     "input_alpha": "the picture's opacity, as one lazy frame",
     "input_near": "what the depth map's values are, where that is settled",
     "input_order": "the order of the view axes, where that is settled",
@@ -45,6 +47,7 @@ class Part:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     conventions: Mapping[str, str] = field(default_factory=dict)  # by role, where they are settled
+    calibration: Mapping[str, float] = field(default_factory=dict)
 
     def cells(self, role: str) -> list[tuple[int, int, int]]:
         """The (s, t, focus) of each frame of a role."""
@@ -61,6 +64,7 @@ def merged(parts: Sequence[Part]) -> Part:
         tuple(note for part in parts for note in part.notes),
         tuple(warning for part in parts for warning in part.warnings),
         {role: said for part in parts for role, said in part.conventions.items()},
+        {name: value for part in parts for name, value in part.calibration.items()},
     )
 
 
@@ -69,8 +73,8 @@ class Scene(Part):
     """A light field, focal stack, stereo pair or picture, whose pixels have not been read.
 
     `open_scene` and `scene_from_arrays` make one. `scene[role]` is a lazy DataArray with the values
-    of the files, for the roles "views", "focal_stack", "all_focus", "depth" and "mask";
-    `role in scene` says whether the scene has it.
+    of the files, for the roles "views", "focal_stack", "all_focus", "depth", "mask" and
+    "true_disparity"; `role in scene` says whether the scene has it.
 
     Attributes
     ----------
@@ -84,6 +88,8 @@ class Scene(Part):
     conventions : dict
         What the files or their folder settle: for "depth", "bright", "dark" or "distance"; for
         "views", an order such as "+y+x"; for "focal_stack", "far first" or "near first".
+    calibration : dict
+        Where a camera file gives the scale, 1 / metres is "offset" + "gain" * disparity.
     layout : str
         The kind of files that it came from.
 
@@ -166,26 +172,21 @@ class Scene(Part):
 
     def sources(self, size: int = WORKING_SIZE) -> dict[str, Any]:
         """Those of `SOURCES` that this scene has."""
-        views, picture = self.frames.get("views"), self.frames.get("all_focus")
-        pair = None
-        if views is not None and self.is_stereo:
-            picture = picture or views[[0]]
-            pair, views = views, None
-        found = {
-            "input_views": views,
-            "input_grid": None if views is None else np.array(self.grid),
-            "input_pair": pair,
-            "input_stack": self.frames.get("focal_stack"),
-            "input_far_first": self.far_first or None,
-            "input_picture": picture,
-            "input_depth": self.frames.get("depth"),
-            "input_alpha": self.frames.get("alpha"),
-            "input_near": self.conventions.get("depth"),
-            "input_order": self.conventions.get("views"),
-            "input_slice_order": self.conventions.get("focal_stack"),
-            "input_shape": self.input_shape,
-            "shape": self.working_shape(size),
-        }
+        found: dict[str, Any] = {"input_shape": self.input_shape, "shape": self.working_shape(size)}
+        for name, role in ROLES.items():
+            if role.source:
+                found[role.source] = self.frames.get(name)
+            if role.convention:
+                found[role.convention] = self.conventions.get(name)
+        if self.is_stereo:
+            found["input_pair"] = pair = found.pop("input_views")
+            found["input_picture"] = found["input_picture"] or pair[[0]]
+        elif "views" in self:
+            found["input_grid"] = np.array(self.grid)
+        if self.calibration:
+            found["input_calibration"] = (self.calibration["offset"], self.calibration["gain"])
+        found["input_far_first"] = self.far_first or None
+        found["input_depth_scale"] = getattr(self.frames.get("depth"), "scale", None)
         return {name: value for name, value in found.items() if value is not None}
 
     @property

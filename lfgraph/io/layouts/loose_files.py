@@ -9,9 +9,9 @@ from lfgraph.io.names import HEIF, PICTURES
 from lfgraph.io.pictures import pages_of
 from lfgraph.scenes.dataset import Source
 from lfgraph.scenes.pairing import folded, pair_up, parsed
-from lfgraph.scenes.roles import SERIES
+from lfgraph.scenes.roles import ASIDE, SERIES
 
-COMPANIONS = ("depth", "mask", "aside")
+COMPANIONS = ("depth", "mask", ASIDE)
 RICHER = {".mpo", *HEIF}  # cameras write a plain JPEG beside these
 
 
@@ -27,7 +27,7 @@ def find(folder: Folder, search: Search) -> list[Place]:
     singles = [] if answer or is_one_pair else _without_copies(files, search)
 
     names = [*(name for name, *_ in pairs), *scenes, *(file.stem for file in singles)]
-    partners = {role: pair_up(names, own) for role, own in companions.items() if role != "aside"}
+    partners = {role: pair_up(names, own) for role, own in companions.items() if role != ASIDE}
 
     def more(name: str) -> list[Source]:
         own = ((role, found[name]) for role, found in partners.items() if name in found)
@@ -74,7 +74,7 @@ def _split(files: list[Place], search: Search) -> tuple[list[Place], dict[str, d
             }
     taken = {file for own in companions.values() for file in own.values()}
     search.reasons |= {
-        f: "has no picture" for r, own in companions.items() for f in own.values() if r != "aside"
+        f: "has no picture" for r, own in companions.items() for f in own.values() if r != ASIDE
     }
     return [file for file in files if file not in taken], companions
 

@@ -5,13 +5,13 @@ from lfgraph.files.place import Place
 from lfgraph.io.layouts import series, single_file, stereo
 from lfgraph.io.listing import Folder, Search, source
 from lfgraph.scenes.pairing import parsed
-from lfgraph.scenes.roles import SERIES
+from lfgraph.scenes.roles import ASIDE, EYES, SERIES
 
 
 def find(folder: Folder, search: Search) -> list[Place] | None:
     options = search.options
     files, folders = _by_role(folder.files), _by_role(folder.folders)
-    if options.folders or any(parsed(place.name).role == "picture" for place in folder.folders):
+    if options.folders or any(parsed(place.name).role == "all_focus" for place in folder.folders):
         return None  # a data set, whatever previews lie beside its folders
     if not files and not (
         folders and all(_holds_one_scene(*item, search) for item in folders.items())
@@ -27,11 +27,11 @@ def find(folder: Folder, search: Search) -> list[Place] | None:
         loose_role = series.role_of(loose, search)
         if not loose_role:
             return None  # pictures of many scenes, one of which happens to be `image.png`
-    is_one_of_many = named.keys() == {"picture"} and len(folder.files) > 1
-    if not (pair or loose_role or (named.keys() & {"picture", *SERIES} and not is_one_of_many)):
+    is_one_of_many = named.keys() == {"all_focus"} and len(folder.files) > 1
+    if not (pair or loose_role or (named.keys() & {"all_focus", *SERIES} and not is_one_of_many)):
         return None
 
-    picture, sources = named.get("picture", [None])[0], []
+    picture, sources = named.get("all_focus", [None])[0], []
     for role, (place, *others) in named.items():
         if others:
             raise InputError(
@@ -39,7 +39,7 @@ def find(folder: Folder, search: Search) -> list[Place] | None:
             )
         if place.is_folder:
             sources.append(source(role, series.read_folder, place, role, options))
-        elif role not in ("left", "right"):
+        elif role not in EYES:
             sources.append(single_file.in_role(place, role, options, picture))
     if loose_role:
         sources.append(series.source_of(loose, loose_role, options, is_said=False))
@@ -54,7 +54,7 @@ def _by_role(places: list[Place]) -> dict[str, list[Place]]:
     found: dict[str, list[Place]] = {}
     for place in places:
         role, rest = parsed(place.stem)
-        if role and role != "aside" and not rest:
+        if role and role != ASIDE and not rest:
             found.setdefault(role, []).append(place)
     return found
 

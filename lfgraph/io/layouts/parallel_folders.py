@@ -8,14 +8,14 @@ from lfgraph.errors import InputError
 from lfgraph.files.place import Place
 from lfgraph.io import resemblance
 from lfgraph.io.layouts import series, single_file, stereo
-from lfgraph.io.listing import MOSAICS, Folder, Options, Search, refusal, source
+from lfgraph.io.listing import MOSAICS, OPTION_ROLES, Folder, Options, Search, refusal, source
 from lfgraph.io.names import PICTURES
 from lfgraph.io.pictures import Page, pages_of, picture_frames
 from lfgraph.scenes.dataset import Source
 from lfgraph.scenes.pairing import Name, pair_up, parsed
-from lfgraph.scenes.roles import SERIES
+from lfgraph.scenes.roles import ASIDE, EYES, SERIES
 
-LEADING = ("picture", "left", "focal_stack", "views")  # the first that is there names the scenes
+LEADING = ("all_focus", "left", "focal_stack", "views")  # the first that is there names the scenes
 SPLITS = {"train", "test", "val"}
 _CAMERA = re.compile(r"(?i)(?:image|img|im|cam|camera|view)[_ -]?\d+")
 Entries = dict[str, list[Place]]  # by stem: one file, one folder, or the files of a series
@@ -38,14 +38,14 @@ def _sets(folder: Folder, search: Search) -> dict[str, dict[str, Place]]:
     for role, path in search.options.folders.items():
         inside = folder.place / str(path)
         if (place := inside if inside.exists() else Place.at(path)).exists():
-            chosen[role] = place.stat()
+            chosen[OPTION_ROLES.get(role, role)] = place.stat()
     names = {place: parsed(place.name) for place in folder.folders if place not in chosen.values()}
     named: dict[str, dict[Place, tuple[str, ...]]] = defaultdict(dict)
     for place, (said, rest) in (names | _cameras(folder, search)).items():
-        if said and said != "aside" and said not in chosen:
+        if said and said != ASIDE and said not in chosen:
             named[said][place] = rest
     if chosen and folder.files and not {*named, *chosen} & {*LEADING}:
-        chosen["picture"] = folder.place
+        chosen["all_focus"] = folder.place
     leader = next((role for role in LEADING if role in named or role in chosen), None)
     if leader is None or len({*named, *chosen}) < 2 - bool(chosen):
         return {}
@@ -78,10 +78,9 @@ def _sets(folder: Folder, search: Search) -> dict[str, dict[str, Place]]:
                     f"{role}; choose with --folder {role}=PATH."
                 )
         sets["_".join(rest)] = roles
-    for role in search.options.folders.keys() - chosen.keys() if sets else ():
-        raise InputError(
-            f"--folder {role}: {search.options.folders[role]} is not in {folder.place}/."
-        )
+    for role, path in search.options.folders.items():
+        if sets and OPTION_ROLES.get(role, role) not in chosen:
+            raise InputError(f"--folder {role}: {path} is not in {folder.place}/.")
     return sets
 
 
@@ -116,7 +115,7 @@ def _cameras(folder: Folder, search: Search) -> dict[Place, Name]:
     Of four, as in KITTI, the last two are in colour.
     """
     cameras = [place for place in folder.folders if _CAMERA.fullmatch(place.name)]
-    if len(cameras) not in (2, 4) or {"left", "right"} & search.options.folders.keys():
+    if len(cameras) not in (2, 4) or {*EYES} & search.options.folders.keys():
         return {}
     left, right = (
         {f.stem: f for f in search.folder(p).files if f.suffix in PICTURES} for p in cameras[-2:]
@@ -125,7 +124,7 @@ def _cameras(folder: Folder, search: Search) -> dict[Place, Name]:
         for name, partner in list(pair_up(left, right).items())[:1]:
             pair = picture_frames([Page(left[name]), Page(partner)], "views")
             if resemblance.are_related(*resemblance.greys(pair, (0, 1))):
-                roles = [None] * (len(cameras) - 2) + ["left", "right"]
+                roles = [None] * (len(cameras) - 2) + [*EYES]
                 return {place: Name(role, ()) for place, role in zip(cameras, roles, strict=True)}
     return {}
 
@@ -133,7 +132,7 @@ def _cameras(folder: Folder, search: Search) -> dict[Place, Name]:
 def _add_set(search: Search, within: Place, roles: dict[str, Place]) -> None:
     folders = {role: search.folder(place) for role, place in roles.items()}
     leader = next(role for role in LEADING if role in roles)
-    if leader in ("picture", "left") and not folders[leader].files:  # images/train/, depth/train/
+    if leader in ("all_focus", "left") and not folders[leader].files:  # images/train/, depth/train/
         for below in folders[leader].folders:
             _add_set(
                 search, within / below.name, {k: place / below.name for k, place in roles.items()}
@@ -180,9 +179,9 @@ def _source(role: str, parts: Entries, options: Options) -> Source:
         return source(role, series.read_folder, first, role, options)
     if others:
         return series.source_of(parts[role], role, options)
-    if role == ("left" if "left" in parts else "picture") and "right" in parts:
+    if role == ("left" if "left" in parts else "all_focus") and "right" in parts:
         return source("views", stereo.read, [first, parts["right"][0]])
     is_mosaic = options.layout in MOSAICS and "views" not in parts
-    role = "picture" if role == "left" else "views" if role == "picture" and is_mosaic else role
-    picture, is_alone = parts.get("picture", [None])[0], not parts.keys() & SERIES
+    role = "all_focus" if role == "left" else "views" if role == "all_focus" and is_mosaic else role
+    picture, is_alone = parts.get("all_focus", [None])[0], not parts.keys() & SERIES
     return single_file.in_role(first, role, options, picture, is_alone)

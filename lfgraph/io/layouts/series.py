@@ -64,7 +64,7 @@ def role_of(files: Sequence[Place], search: Search) -> str | None:
             return "views" if cells else hint if hint != "clip" else None
     if earlier[-1] != ALIKE:
         return earlier[-1]
-    if hint == "clip" or parsed(files[0].parent.name).role == "picture":
+    if hint == "clip" or parsed(files[0].parent.name).role == "all_focus":
         return None
     raise InputError(
         f"{files[0].parent}/: these pictures are alike, but neither change their focus nor move as "

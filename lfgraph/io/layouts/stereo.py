@@ -24,7 +24,7 @@ def pairs(files: Sequence[Place]) -> list[tuple[str, Place, Place]]:
     for file in (file for file in files if file.suffix in PICTURES):
         name = parsed(file.stem)
         if (
-            name.role in (None, "picture")
+            name.role in (None, "all_focus")
             and not is_series
             and (short := _SHORT_EYE.search(file.stem))
         ):
