@@ -52,8 +52,10 @@ def find_map(folder: Place, name: str) -> Place | None:
     return pair_up([name], maps_in(folder)).get(name)
 
 
-def map_frames(file: Place, role: str) -> Frames:
-    """A file as one frame of one channel. `role` is "map" or "mask"."""
+def map_frames(file: Place | Frames, role: str) -> Frames:
+    """A file as one frame of one channel. `role` is "map" or "mask". Frames stay as they are."""
+    if isinstance(file, Frames):
+        return file
     return in_role(file, role, Options()).read().frames[role]
 
 
