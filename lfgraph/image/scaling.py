@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
+from lfgraph.image.color import to_srgb
+
 Array = np.ndarray
 Shape = tuple[int, int]
 
@@ -68,7 +70,8 @@ def eight_bit(frames: Iterable[Array], shape: Shape) -> Array:
     """Frames at one size and in 8 bits. Only one is held at its own size at a time."""
     if getattr(frames, "dtype", None) == np.uint8:  # most are, and need no second copy
         count, _, _, *channels = frames.shape  # type: ignore[attr-defined]
-        each = (resize(frame, shape) for frame in frames)
+        profile, original = getattr(frames, "profile", None), getattr(frames, "original", frames)
+        each = (to_srgb(resize(frame, shape), profile) for frame in original)
         return np.fromiter(each, np.dtype((np.uint8, (*shape, *channels))), count)
     resized, ranges = [], []
     for frame in frames:
@@ -108,7 +111,9 @@ def _levels(low: float, peak: float, step: int, dtype: np.dtype) -> tuple[float,
         return 0, 65535
     if step in (4, 16, 64, 256) and peak <= 255 * step:
         return 0, 255 * step
-    return 0, next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if peak <= 1.05 * 2**bits), peak)
+    white = next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if peak <= 1.05 * 2**bits), peak)
+    # A sensor's offset can leave the picture in a narrow band, which 8 bits would flatten.
+    return (low, peak) if white > 255 and 0 < peak - low < white / 4 else (0, white)
 
 
 def border_band(shape: tuple[int, ...], share: float) -> Array:
