@@ -1,18 +1,14 @@
 """Commands that draw the results of several methods."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from typer import Option
 
 import lfgraph
-from lfgraph.cli import options
 from lfgraph.cli.app import SOME_FAILED, command, say
 from lfgraph.cli.options import MOST_UNMATCHED, Maps, Masks, Pictures, Published
 from lfgraph.errors import some
-
-if TYPE_CHECKING:
-    pass
 
 
 @command("report")
@@ -45,7 +41,8 @@ def figure(
     maps: Maps,
     out: Annotated[str, Option(metavar="FILE", help="A .pdf, .png or .svg.")] = "figure.pdf",
     scenes: Annotated[
-        list[str] | None, Option(metavar="A,B,...", help="Draw these. [default: the first five]")
+        list[str] | None,
+        Option(metavar="A,B,...|FILE", help="Draw these; may repeat. [default: the first five]"),
     ] = None,
     gains: Annotated[
         int, Option(min=0, metavar="N", help="Draw the N on which the first method gains most.")
@@ -60,7 +57,7 @@ def figure(
     drawn = lfgraph.write_figure(
         maps,
         out,
-        scenes=options.words(scenes),
+        scenes=scenes,
         gains=gains,
         losses=losses,
         masks=masks,

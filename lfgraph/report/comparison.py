@@ -2,16 +2,19 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 
+import numpy as np
 import xarray as xr
 from natsort import natsorted
 
 from lfgraph.errors import InputError, LfgraphError, some
 from lfgraph.evaluate.compare import score_maps
-from lfgraph.evaluate.masks import find_masks
-from lfgraph.evaluate.methods import Methods, check_same_scenes, methods_of, own_masks
+from lfgraph.evaluate.masks import Masks, find_masks
+from lfgraph.evaluate.methods import check_same_scenes, own_masks
 from lfgraph.files.place import PathLike
 from lfgraph.io.search import Inputs, open_dataset
+from lfgraph.report.lazy_results import LazyMethod, Results, methods_in
 from lfgraph.scenes.pairing import pair_up
 from lfgraph.scenes.scene import Scene
 
@@ -20,15 +23,16 @@ class Comparison:
     """`names` has every scene with a mask, a map or a record; `maps` has each method's files."""
 
     def __init__(
-        self, maps: Methods, masks: PathLike | Iterable[PathLike] | None, pictures: Inputs | None
+        self, maps: Results, masks: PathLike | Iterable[PathLike] | None, pictures: Inputs | None
     ) -> None:
-        self.methods = methods_of(maps)
+        self.methods = methods_in(maps)
         self.runs = {k: method.run for k, method in self.methods.items() if method.run is not None}
+        self._lazy = [method for method in self.methods.values() if isinstance(method, LazyMethod)]
         first = next(iter(self.methods.values()))
         stems = [*(name for run in self.runs.values() for name in run.records), *first.maps]
         if not stems:
             raise InputError(f"{first.place}: no maps were found there.")
-        self.truth = find_masks(masks, set(stems)) if masks else own_masks(self.methods)
+        self.truth = find_masks(masks, set(stems)) if masks else self._own_masks()
         check_same_scenes(self.methods, trusted=bool(masks))
         masked = {*pair_up(self.truth, {stem: stem for stem in stems}).values()}
         self.names: list[str] = natsorted({*self.truth, *(set(stems) - masked)})
@@ -42,11 +46,29 @@ class Comparison:
                     f"--pictures has {some(scenes, 3)}, but the maps are of {some(self.names, 3)}."
                 )
 
-    @property
-    def sets(self) -> list[str]:
-        """The names of the data sets."""
-        known = [*(run.sets for run in self.runs.values()), self.truth.sets]
-        return natsorted({*next(filter(None, known), {}).values()} - {""})
+    def _own_masks(self) -> Masks:
+        masks = own_masks(self.methods)
+        for method in self._lazy:
+            for name in method.masks.keys() - masks.keys():
+                masks[name] = method.masks[name]
+                masks.folders[name] = method.masks.folders.get(name, "")
+        return masks
+
+    @cached_property
+    def sets(self) -> dict[str, str]:
+        """For each scene whose data set is known, the name of that set."""
+        known = [self.truth.sets, *(run.sets for run in reversed(self.runs.values()))]
+        return {scene: name for own in known for scene, name in own.items() if name}
+
+    def own_output(self, output: str, name: str) -> np.ndarray | None:
+        """A scene's output from the first method that kept it, or whose lazy results have it."""
+        for method in self.methods.values():
+            if isinstance(method, LazyMethod):
+                if (values := method.output(output, name)) is not None:
+                    return values
+            elif method.run is not None and name in method.run and output in method.run[name]:
+                return method.run[name][output].compute(scheduler="synchronous").values
+        return None
 
     def scene(self, name: str) -> Scene | None:
         """None if nothing says where the pictures are."""

@@ -6,19 +6,21 @@ from itertools import product
 import numpy as np
 from matplotlib.figure import Figure
 
-from lfgraph.core.plan import Plan
+from lfgraph.core.graph import Graph
 from lfgraph.engine.runner import caller_restored
 from lfgraph.errors import InputError, unknown
 from lfgraph.evaluate.masks import mask_frames
-from lfgraph.evaluate.methods import Methods
 from lfgraph.files.own_files import check_writable, write_own
 from lfgraph.files.place import PathLike, Place
+from lfgraph.graphs.recipe import GRAPHS, with_settings
 from lfgraph.graphs.scene import scene_graph
 from lfgraph.image.scaling import binary_mask, eight_bit_map, resize
 from lfgraph.io.maps import map_frames
+from lfgraph.io.scene_lists import scene_names
 from lfgraph.io.search import Inputs
 from lfgraph.report import figures
 from lfgraph.report.comparison import Comparison
+from lfgraph.report.lazy_results import Results
 from lfgraph.scenes.pairing import pair_up
 
 ROWS, MOST_ROWS = 5, 40
@@ -28,10 +30,10 @@ DPI = 300
 
 @caller_restored()
 def write_figure(
-    maps: Methods,
+    maps: Results,
     out: PathLike,
     *,
-    scenes: Iterable[str] | None = None,
+    scenes: PathLike | Iterable[str] | None = None,
     gains: int = 0,
     losses: int = 0,
     masks: PathLike | Iterable[PathLike] | None = None,
@@ -41,12 +43,14 @@ def write_figure(
 
     Parameters
     ----------
-    maps : path, or a list or dict of paths
-        A run or a folder of maps for each method. A dict names the methods.
+    maps : path, Run or Dataset, or a list or dict of them
+        For each method: a run, a folder of maps, or the lazy results of `Graph.bind`. A dict names
+        the methods. Each value of a swept parameter counts as a method.
     out : path
         A .pdf, .png or .svg file.
-    scenes : list of str, optional
-        The scenes, by name. With no choice at all, the first five are drawn.
+    scenes : list of str or path, optional
+        The scenes' names, or a text file with one on each line. With no choice at all, the first
+        five are drawn.
     gains, losses : int
         Add up to this many scenes on which the first method's S-measure is farthest above, or
         below, that of the best other method. With one method, they are its best and its worst.
@@ -71,14 +75,15 @@ def write_figure(
     kind = figures.check_format(place)
     check_writable(place)
     compared = Comparison(maps, masks, pictures)
-    names = _named(compared, [scenes] if isinstance(scenes, str) else list(scenes or ()))
+    names = _named(compared, scene_names(scenes or (), set(compared.names)))
     if gains or losses:
         names = list(dict.fromkeys(names + _by_gap(compared, gains, losses)))
     names = names or list(next(iter(compared.maps.values())))[:ROWS]
     if not 0 < len(names) <= MOST_ROWS:
         raise InputError(f"a figure holds from 1 to {MOST_ROWS} scenes, not {len(names)}.")
-    rows = [_row(name, compared) for name in names]
-    grid = _drawn(rows, ["picture", "depth", "mask", *compared.methods])
+    graph, depth_title = _depth_graph(compared)
+    rows = [_row(name, compared, graph) for name in names]
+    grid = _drawn(rows, ["picture", depth_title, "mask", *compared.methods])
     write_own(place, figures.encoded(grid, kind, DPI))
     return names
 
@@ -104,12 +109,36 @@ def _by_gap(compared: Comparison, gains: int, losses: int) -> list[str]:
     return scores["scene"].values[chosen].tolist()
 
 
-def _row(name: str, compared: Comparison) -> list[np.ndarray | None]:
-    row: list[np.ndarray | None] = [None] * 3
-    if scene := compared.scene(name):
-        plan = Plan(scene_graph().compile(), scene, round(WIDTH * DPI))
-        row[0], *depth = plan.compute("all_focus", *["depth"] * plan.has("depth"))
-        row[1] = eight_bit_map(*depth) if depth else None
+def _depth_graph(compared: Comparison) -> tuple[Graph, str]:
+    """The graph for a depth that no method has kept, and the title of that column.
+
+    A user's own graph file is not imported for a figure, so the title says whose depth it is.
+    """
+    graph, run = scene_graph(), next(iter(compared.runs.values()), None)
+    if run is None or any("depth" in record.get("kept", ()) for record in run.records.values()):
+        return graph, "depth"
+    recipe, nodes = run.summary.get("recipe") or {}, run.summary["graph"]["nodes"]
+    if recipe.get("graph") in GRAPHS:
+        settings = {k: v for k, v in recipe["settings"].items() if k.partition(".")[0] in graph}
+        return with_settings(graph, settings), "depth"
+    built_in = graph.describe()["nodes"]
+    is_same = all(nodes.get(k) == built_in[k] for k in ("depth", "disparity", "view_axes"))
+    return graph, "depth" if is_same else "built-in depth"
+
+
+def _row(name: str, compared: Comparison, graph: Graph) -> list[np.ndarray | None]:
+    found = {output: compared.own_output(output, name) for output in ("all_focus", "depth")}
+    lacking = [output for output, values in found.items() if values is None]
+    if lacking and (scene := compared.scene(name)):
+        lazy = graph.bind(scene, size=round(WIDTH * DPI))
+        computed = lazy[[k for k in lacking if k in lazy]].compute(scheduler="synchronous")
+        found |= {str(output): array.values for output, array in computed.data_vars.items()}
+    picture, depth = found.values()
+    row = [
+        None if picture is None else picture.astype(np.uint8),
+        None if depth is None else eight_bit_map(depth),
+        None,
+    ]
     if name in compared.truth:
         row[2] = binary_mask(*mask_frames(compared.truth[name])) * np.uint8(255)
     for method, own in compared.maps.items():

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from dask.system import CPU_COUNT
+from natsort import natsorted
 
 from lfgraph.evaluate import tables
 from lfgraph.evaluate.methods import Methods
@@ -93,7 +94,9 @@ def write_report(
     }
     pages = jinja2.Environment(loader=jinja2.PackageLoader("lfgraph.report", ""), autoescape=True)
     parts = _scored_parts(scores, page, published) if scores else {}
-    html = pages.get_template("page.html").render(data=data, sets=compared.sets, **parts)
+    html = pages.get_template("page.html").render(
+        data=data, sets=natsorted({*compared.sets.values()}), **parts
+    )
     write_own(page, html.encode("utf-8", "replace"))
     for name in {file.name for file in folder.children()} - {*files.values()}:
         remove_own(folder / name)

@@ -1,0 +1,35 @@
+"""The scenes that a user asks for: by name, as names with commas between, or in a text file."""
+
+from collections.abc import Container, Iterable
+
+from lfgraph.errors import InputError
+from lfgraph.files.place import PathLike, Place
+from lfgraph.io.names import READABLE
+
+
+def scene_names(items: PathLike | Iterable[PathLike], known: Container[str]) -> list[str]:
+    """A known name stays whole, even if it has a comma."""
+    names = []
+    for item in [items] if isinstance(items, str) or not isinstance(items, Iterable) else items:
+        if str(item) in known:
+            names.append(str(item))
+        elif _is_list(file := Place.at(item)):
+            names += _listed(file)
+        elif str(item).rpartition(".")[0] in known:
+            names.append(str(item))
+        else:
+            names += [name.strip() for name in str(item).split(",") if name.strip()]
+    return names
+
+
+def _is_list(file: Place) -> bool:
+    return file.suffix not in READABLE and file.exists() and not file.stat().is_folder
+
+
+def _listed(file: Place) -> list[str]:
+    try:
+        lines = file.read().decode("utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise InputError(f"{file}: save the list of scenes as UTF-8 text.") from None
+    names = (line.strip().strip('"') for line in lines)
+    return [name for name in names if name and not name.startswith("#")]

@@ -1,0 +1,81 @@
+"""The paper's grid of pictures, and the plots."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from scenes import cli, disc, load, save, write_rgbd_set
+
+import lfgraph
+from lfgraph.graphs import scene_graph
+
+
+def cells(path, shape=(64, 80)):
+    """The red channel of each cell in the last row, at the scene's size."""
+    height = round(420 * shape[0] / shape[1])
+    last = load(path)[-height:, :, 0]
+    each = (last[:, left : left + 420] for left in range(0, last.shape[1], 429))
+    return [np.array(Image.fromarray(cell).resize(shape[::-1])) for cell in each]
+
+
+def agrees(cell, expected):
+    return np.mean((cell > 127) == expected) > 0.97
+
+
+def left_half(all_focus):
+    return np.broadcast_to(np.arange(all_focus.shape[1]) < 40, all_focus.shape[:2])
+
+
+def saliency(all_focus, *, shift: int = 0):
+    return np.roll(all_focus[..., 0] > 150, shift, axis=1)
+
+
+MINE = scene_graph().replace("depth", left_half).add(saliency)
+
+
+def test_the_depth_column_is_the_runs(run, out, tmp_path):
+    run(MINE, keep=["depth"])
+    lfgraph.write_figure(out, tmp_path / "kept.png", scenes=["s1"])
+    assert agrees(cells(tmp_path / "kept.png")[1], left_half(disc(1)[0]))
+
+    run(lfgraph.graphs.color_model("ft").set("depth", near="dark"), out=tmp_path / "set_dark")
+    lfgraph.write_figure(tmp_path / "set_dark", tmp_path / "set.png", scenes=["s1"])
+    assert agrees(cells(tmp_path / "set.png")[1], ~disc(1)[2])
+
+    run(MINE, out=tmp_path / "unkept")
+    lfgraph.write_figure(tmp_path / "unkept", tmp_path / "unkept.svg", scenes=["s1"])
+    assert "built-in depth" in (tmp_path / "unkept.svg").read_text()
+
+
+def test_lazy_results_of_mixed_sizes_compute_only_the_rows(rgbd, calls, tmp_path):
+    write_rgbd_set(rgbd, 1, ["large"], shape=(90, 96))
+    lazy = MINE.bind(lfgraph.open_dataset(rgbd))
+    assert lfgraph.write_figure(lazy, tmp_path / "a.png", scenes=["s1"]) == ["s1"]
+    assert calls.count("saliency") == 1
+    picture, depth, mask, found = cells(tmp_path / "a.png")
+    assert all(agrees(cell, disc(1)[2]) for cell in (mask, found))
+    assert agrees(depth, left_half(disc(1)[0])) and agrees(picture - 30, disc(1)[2])
+
+
+def test_lazy_results_beside_a_run_swept_and_alone(run, rgbd, out, tmp_path):
+    run(MINE)
+    scenes, truth = lfgraph.open_dataset(rgbd), disc(2)[2]
+    save(rgbd / "GT/s2.png", np.roll(truth, 9, axis=1))
+    swept = MINE.sweep("saliency", shift=[9, 20]).bind(scenes)
+    methods = {"swept": swept["saliency"], "run": lfgraph.open_run(out)}
+    assert lfgraph.write_figure(methods, tmp_path / "a.png", gains=3) == ["s2"]
+    for cell, shift in zip(cells(tmp_path / "a.png")[3:], (9, 20, 0), strict=True):
+        assert agrees(cell, np.roll(truth, shift, axis=1))
+    assert lfgraph.write_figure(MINE.bind(scenes["s3"]), tmp_path / "b.png") == ["s3"]
+    stored = lfgraph.open_run(out).to_dataset()
+    assert len(lfgraph.write_figure(stored, tmp_path / "c.png")) == 4
+    with pytest.raises(lfgraph.InputError, match="holds no map"):
+        lfgraph.write_figure(swept[["depth"]], tmp_path / "d.png")
+
+
+def test_scenes_are_named_with_commas_or_in_a_file(tmp_path):
+    masks = write_rgbd_set(tmp_path / "set", 3, ["a", "b", "cat, black"]) / "GT"
+    (tmp_path / "list.txt").write_text("cat, black\nb\n")
+    asked = {"cat, black": "cat, black", "b,a": "b, a", tmp_path / "list.txt": "cat, black, b"}
+    for scenes, drawn in asked.items():
+        result = cli("figure", masks, "--scenes", scenes, "--out", tmp_path / "a.png")
+        assert result.stdout.endswith(f"with {drawn}\n")
