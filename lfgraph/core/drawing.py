@@ -1,72 +1,124 @@
-"""A layered SVG drawing of a graph, with no system program."""
+"""An SVG drawing of a graph, with no system program."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
-from statistics import fmean
+from itertools import pairwise
 
 import networkx as nx
 
+from lfgraph.core.layering import Point, layered
 from lfgraph.core.node import Node
+from lfgraph.core.stages import ORDER, stage_of
 
-ROW, BOX, GAP, CHARACTER = 56, 26, 18, 7.4
+ROW, BOX, MARGIN, CHARACTER, LINE = 54, 24, 16, 7.3, 22
+MOST_EDGES = 30  # a drawing with more leaves out those that other paths imply
 SETTINGS = ("shape", "input_shape", "input_far_first")  # they feed most nodes, and tell nothing
+FILLS = """#f1f5f9 #fde68a #bfdbfe #a5f3fc #ddd6fe #99f6e4 #fed7aa #bbf7d0 #fbcfe8 #d9f99d #c7d2fe
+    #e7d8c3 #fecaca #cbd5e1""".split()
+INK = "#475569"
+
+Nodes = Mapping[str, tuple[Node, ...]]
 
 
-def draw(digraph: nx.DiGraph, nodes: Mapping[str, tuple[Node, ...]]) -> str:
-    """Inputs are at the top. Hovering over a node shows what it does, and its parameters."""
-    graph = digraph.subgraph(name for name in digraph if name not in SETTINGS)
-    rows = _rows(graph)
-    width = max((sum(_width(name) + GAP for name in row) for row in rows), default=0) + 2 * GAP
-    places: dict[str, tuple[float, float]] = {}
-    for sweep in range(4):  # each node moves towards the mean of its neighbours
-        for level, row in enumerate(rows):
-            near = {
-                name: [places[n][0] for n in nx.all_neighbors(graph, name) if n in places]
-                for name in row
-            }
-            row.sort(key=lambda name: fmean(near[name] or [sweep]))
-            spare = (width - sum(map(_width, row))) / (len(row) + 1)
-            left = spare
-            for name in row:
-                places[name] = (left + _width(name) / 2, GAP + BOX / 2 + level * ROW)
-                left += _width(name) + spare
+def draw(digraph: nx.DiGraph, nodes: Nodes, outputs: Sequence[str] = ()) -> str:
+    """The whole graph, or what leads to some outputs. Inputs are at the top.
 
-    height = len(rows) * ROW
-    parts = [_edge(*places[source], *places[target]) for source, target in graph.edges]
-    parts += [_box(name, *place, nodes.get(name, ())) for name, place in places.items()]
+    Each stage has a colour. Hovering over a node shows what it does, and all of its inputs.
+    """
+    shown = {name for output in outputs for name in (output, *nx.ancestors(digraph, output))}
+    shown = (shown or set(digraph)) - set(SETTINGS)
+    graph = nx.DiGraph()
+    graph.add_nodes_from(name for name in digraph if name in shown)
+    graph.add_edges_from(edge for edge in digraph.edges if shown.issuperset(edge))
+    implied = list(_implied(graph, nodes)) if len(graph.edges) > MOST_EDGES else []
+    graph.remove_edges_from(implied)
+    places, routes = layered(graph, {name: _width(name) for name in graph})
+
+    ends = [x + side * _width(name) / 2 for name, (x, _) in places.items() for side in (-1, 1)]
+    ends += [x for route in routes.values() for x, _ in route]
+    left, width = min(ends, default=0), max(max(ends, default=0) - min(ends, default=0), 420)
+    stages = {name: stage_of(nodes.get(name, ())) for name in graph}
+    fills = {
+        s: FILLS[at % len(FILLS)]
+        for at, s in enumerate(sorted({*stages.values()}, key=ORDER.index))
+    }
+    legend, top = _legend(fills, width, bool(implied))
+    height = top + max((level for _, level in places.values()), default=0) * ROW + BOX
+
+    curves = {
+        _curve(a, b, b == route[-1], a == route[0])
+        for route in routes.values()
+        for a, b in pairwise(route)
+    }
+    boxes = (_box(k, *place, nodes.get(k, ()), fills[stages[k]]) for k, place in places.items())
+    size = f"{width + 2 * MARGIN:.0f}", f"{height + 2 * MARGIN:.0f}"
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{height}" '
-        f'viewBox="0 0 {width:.0f} {height}" font-family="monospace" font-size="12">'
-        f'<rect width="100%" height="100%" fill="white"/>{"".join(parts)}</svg>'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{size[0]}" height="{size[1]}" '
+        f'viewBox="0 0 {size[0]} {size[1]}" font-family="monospace" font-size="12">'
+        '<marker id="lfgraph-arrow" viewBox="0 0 8 8" refX="1" refY="4" markerWidth="7" '
+        f'markerHeight="7" orient="auto"><path d="M0 0L8 4L0 8z" fill="{INK}"/></marker>'
+        '<rect width="100%" height="100%" fill="white"/>'
+        f'<g transform="translate({MARGIN} {MARGIN})">{legend}'
+        f'<g transform="translate({-left:.0f} {top})">'
+        f'<g fill="none" stroke="#7c8ba1">{"".join(sorted(curves))}</g>{"".join(boxes)}'
+        "</g></g></svg>"
     )
 
 
-def _rows(graph: nx.DiGraph) -> list[list[str]]:
-    """Each node as late as its readers allow, which keeps edges short."""
-    return [sorted(row) for row in nx.topological_generations(graph.reverse())][::-1]
+def _implied(graph: nx.DiGraph, nodes: Nodes) -> Iterator[tuple[str, str]]:
+    """The edges whose source also feeds another input, in every way to make their target."""
+    later = {name: nx.descendants(graph, name) for name in graph}
+    for source, target in graph.edges:
+        ways = [{*n.inputs.values()} for n in nodes[target] if source in n.inputs.values()]
+        if ways and all(inputs & later[source] for inputs in ways):
+            yield source, target
 
 
-def _width(name: str) -> float:
-    return len(name) * CHARACTER + 16
+def _width(text: str) -> float:
+    return len(text) * CHARACTER + 14
 
 
-def _edge(x0: float, y0: float, x1: float, y1: float) -> str:
-    top, bottom = y0 + BOX / 2, y1 - BOX / 2
-    bend = (bottom - top) / 2
+def _legend(fills: Mapping[str, str], width: float, has_implied: bool) -> tuple[str, int]:
+    """Its elements, and its height."""
+    parts, x, y = [], 0.0, 0
+    for stage, fill in fills.items():
+        if x + _width(stage) > width:
+            x, y = 0, y + LINE
+        parts.append(
+            f'<rect x="{x:.0f}" y="{y}" width="12" height="12" fill="{fill}" stroke="{INK}"/>'
+            f'<text x="{x + 17:.0f}" y="{y + 11}" font-family="sans-serif">{stage}</text>'
+        )
+        x += _width(stage) + 14
+    if has_implied:
+        y += LINE
+        parts.append(
+            f'<text y="{y + 11}" font-family="sans-serif" fill="{INK}">'
+            "An arrow is left out where a longer path implies it.</text>"
+        )
+    return "".join(parts), y + LINE + 12
+
+
+def _curve(start: Point, end: Point, is_last: bool, is_first: bool) -> str:
+    """An edge's way from one layer to the next. It passes a waypoint straight down."""
+    (x0, level), x1 = start, end[0]
+    top, bottom = level * ROW + BOX, (level + 1) * ROW - (6 if is_last else 0)
+    middle = (top + bottom) / 2
+    arrow = ' marker-end="url(#lfgraph-arrow)"' if is_last else ""
     return (
-        f'<path d="M{x0:.0f} {top:.0f} C{x0:.0f} {top + bend:.0f} {x1:.0f} {bottom - bend:.0f} '
-        f'{x1:.0f} {bottom:.0f}" fill="none" stroke="#64748b" stroke-opacity="0.45"/>'
+        f'<path d="M{x0:.0f} {top if is_first else top - BOX}V{top}'
+        f'C{x0:.0f} {middle + 4:.0f} {x1:.0f} {middle - 4:.0f} {x1:.0f} {bottom}"{arrow}/>'
     )
 
 
-def _box(name: str, x: float, y: float, choices: tuple[Node, ...]) -> str:
+def _box(name: str, x: float, level: int, choices: tuple[Node, ...], fill: str) -> str:
     hints = [
-        f"{choice.label}({', '.join(choice.parameters)}): {choice.summary}" for choice in choices
+        f"{n.label}({', '.join([*n.inputs.values(), *n.gather.values()])}): {n.summary}"
+        for n in choices
     ]
     hint = escape("\n".join(hints) or "from the scene")
     return (
-        f'<g><title>{hint}</title><rect x="{x - _width(name) / 2:.0f}" y="{y - BOX / 2:.0f}" '
-        f'width="{_width(name):.0f}" height="{BOX}" rx="6" stroke="#475569" '
-        f'fill="{"#e0ecff" if choices else "#fff2cc"}"/>'
-        f'<text x="{x:.0f}" y="{y + 4:.0f}" text-anchor="middle">{escape(name)}</text></g>'
+        f'<g><title>{hint}</title><rect x="{x - _width(name) / 2:.0f}" y="{level * ROW}" '
+        f'width="{_width(name):.0f}" height="{BOX}" rx="{5 if choices else 12}" stroke="{INK}" '
+        f'fill="{fill}"/><text x="{x:.0f}" y="{level * ROW + 16}" text-anchor="middle">'
+        f"{escape(name)}</text></g>"
     )
