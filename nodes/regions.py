@@ -116,6 +116,26 @@ def region_means(feature: Array, regions: Array) -> Array:
     return means.reshape(len(sizes), *feature.shape[2:])
 
 
+def adjacency(regions: Array, plane: Array | None = None) -> sparse.csr_array:
+    """The region adjacency graph, as a symmetric matrix of the lengths of common boundaries.
+
+    Given a `plane`, it holds the plane's absolute differences across each boundary, summed.
+    """
+    count = int(regions.max()) + 1
+    rows, columns, weights = [], [], []
+    for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+        boundary = regions[one] != regions[other]
+        rows.append(regions[one][boundary])
+        columns.append(regions[other][boundary])
+        if plane is None:
+            weights.append(np.ones(len(rows[-1])))
+        else:
+            weights.append(np.abs(plane[one][boundary] - plane[other][boundary]))
+    ends = (np.concatenate(rows), np.concatenate(columns))
+    one_way = sparse.csr_array((np.concatenate(weights), ends), (count, count))
+    return one_way + one_way.T
+
+
 @node(dims=("region", "channel"))
 def region_color(lab: Picture, regions: Plane) -> Array:
     """Each region's mean colour in Lab.
@@ -166,15 +186,10 @@ def hops(regions: Plane) -> Array:
     hops : ndarray (region, other_region), int8
         1 for regions that touch, 2 for those with a common neighbour, else 0.
     """
-    count = int(regions.max()) + 1
-    touching = np.zeros((count, count), bool)
-    for one, other in ((regions[1:], regions[:-1]), (regions[:, 1:], regions[:, :-1])):
-        edge = one != other
-        touching[one[edge], other[edge]] = touching[other[edge], one[edge]] = True
-    step = sparse.csr_array(touching)
-    result = np.zeros((count, count), np.int8)
-    result[(step @ step).nonzero()] = 2
-    result[touching] = 1
+    touching = adjacency(regions)
+    result = np.zeros(touching.shape, np.int8)
+    result[(touching @ touching).nonzero()] = 2
+    result[touching.nonzero()] = 1
     np.fill_diagonal(result, 0)
     return result
 
