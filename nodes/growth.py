@@ -1,9 +1,8 @@
 """From the regions' saliency to whole objects, with their outline on edges of colour and depth."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
-from scipy import linalg
 from scipy.special import expit
 
 from lfgraph.core.node import node
@@ -23,6 +22,7 @@ from lfgraph.nodes.dims import (
     Share,
 )
 from lfgraph.nodes.fusion import CUES
+from lfgraph.nodes.random_walk import random_walker, soft_seeds
 
 LEAST_STRUCTURE = 1.3
 SAMPLES = 256  # cells that stand for all in the model of appearance
@@ -134,7 +134,8 @@ def grown(
     if not np.ptp(cell_evidence):
         return np.zeros(len(cell_evidence))
     alike, every = _likenesses(cell_features, depth_influence)
-    walk, result = _walk(cell_features, cell_contacts, depth_influence), cell_evidence
+    edges, weights = _cell_graph(cell_features, cell_contacts, depth_influence)
+    result = cell_evidence
     share = tie / len(result)
     quiet_border = cell_features[:, BORDER] * (cell_evidence < 0.25)
     for _ in range(rounds):
@@ -144,12 +145,11 @@ def grown(
         odds = (result.mean() / (1 - result.mean())) ** 0.6
         look = expected / (expected + odds * (1 - expected))
         evidence = cell_evidence + likeness * min(1, 2 * explained) * (look - cell_evidence)
-        excess = to_one(evidence * centrality(cell_features, center_bias)) - threshold
-        warming = np.maximum(excess, 0) / (1 - threshold)
-        cooling = np.maximum(-excess, 0) / threshold / 2 + 0.4 * quiet_border
-        result = norm(expit(8 * (norm(walk(share * warming, share * cooling)) - 0.5))).astype(
-            np.float32
-        )
+        evidence = to_one(evidence * centrality(cell_features, center_bias))
+        foreground, background = soft_seeds(evidence, threshold)
+        background = background / 2 + 0.4 * quiet_border
+        probability = random_walker(edges, weights, share * foreground, share * background)
+        result = norm(expit(8 * (norm(probability) - 0.5))).astype(np.float32)
         if not result.any():
             return cell_evidence
     return result
@@ -242,26 +242,13 @@ def _likenesses(features: Array, depth_influence: Array) -> tuple[Array, int]:
     return np.divide(weights, weights.sum(axis=1, keepdims=True), out=weights), every
 
 
-def _walk(
+def _cell_graph(
     features: Array, contacts: Array, depth_influence: Array
-) -> Callable[[Array, Array], Array]:
-    """The steady heat, as a function of the cells' ties to 1 and to 0.
-
-    Cells are numbered row by row, so the system is a narrow band.
-    """
+) -> tuple[tuple[Array, Array], Array]:
+    """The pairs of cells that touch, and weights that fall with their steps in colour and depth."""
     own, place = np.nonzero(contacts[..., 0] > np.arange(len(contacts))[:, None])
     other, length = contacts[own, place].T
     steps = features[own, :4] - features[other, :4]
     color = np.linalg.norm(steps[:, COLOR], axis=1)
     edge = color / (color.mean() + 0.5) + depth_influence * np.abs(steps[:, DEPTH]) / DEPTH_STEP
-    conductance = length / length.mean() * (np.exp(-edge) + LEAK)
-    degree = sum(np.bincount(end, conductance, len(contacts)) for end in (own, other))
-
-    def heat(warming: Array, cooling: Array) -> Array:
-        band = np.zeros((np.max(other - own) + 1, len(contacts)), np.float32, order="F")
-        band[other - own, own], band[0] = -conductance, degree * (1 + 1e-5) + warming + cooling
-        return linalg.solveh_banded(
-            band, warming.astype(np.float32), True, lower=True, check_finite=False
-        )
-
-    return heat
+    return (own, other), length / length.mean() * (np.exp(-edge) + LEAK)

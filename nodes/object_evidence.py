@@ -6,7 +6,7 @@ from lfgraph.core.node import node
 from lfgraph.image.scaling import border_band, high_end, norm
 from lfgraph.nodes._filters.smoothing import domain_transform
 from lfgraph.nodes.dims import Array, NonNegative, Picture, Plane, Positive, Share
-from lfgraph.nodes.random_walk import steady_heat
+from lfgraph.nodes.random_walk import pixel_walk, soft_seeds
 
 DEPTH_IN_LAB = 300  # how much all of depth counts when smoothing follows edges
 
@@ -80,9 +80,10 @@ def tied_walk(
     tie: Positive = 300.0,
     steepness: Positive = 5.0,
 ) -> Array:
-    """The steady heat, when evidence above `threshold` warms a pixel and evidence below cools it.
+    """A random walk in which every pixel is a soft seed.
 
-    `tie` is the conductance of a whole picture of evidence, so the working size does not matter.
+    Pixels whose evidence is above `threshold` are soft foreground seeds, and the rest soft
+    background seeds.
 
     Parameters
     ----------
@@ -93,19 +94,20 @@ def tied_walk(
     ground : ndarray (y, x), bool
         True where the walk is held at 0.
     threshold : float, in [0, 1]
-        The evidence above which a pixel is warmed; strictly between 0 and 1.
+        The evidence that parts foreground from background seeds; strictly between 0 and 1.
     tie : float, above 0
-        The conductance of a whole picture of evidence.
+        The summed weight of a picture full of seeds, so that the working size does not matter.
     steepness : float, above 0
         The slope of the final contrast curve.
 
     Returns
     -------
     walk : ndarray (y, x), float32
-        The steady heat, in [0, 1].
+        The probability of the foreground, with its contrast raised; in [0, 1].
     """
-    share, excess = tie / ground.size, fused_saliency - threshold
-    warming = share * np.maximum(excess, 0) / (1 - threshold)
-    cooling = share * np.maximum(-excess, 0) / threshold / 3  # absent evidence says less
-    heat = steady_heat(conductance, np.zeros_like(ground), ground, warming, cooling)
-    return norm(np.tanh(steepness / 2 * (norm(heat) - 0.5)))
+    foreground, background = soft_seeds(fused_saliency, threshold)
+    share = tie / ground.size
+    # A lack of evidence says less than evidence does, so it counts a third as much.
+    ties = (share * foreground, share * background / 3)
+    probability = pixel_walk(conductance, np.zeros_like(ground), ground, *ties)
+    return norm(np.tanh(steepness / 2 * (norm(probability) - 0.5)))

@@ -1,4 +1,4 @@
-"""The random walk on the 4-connected grid of pixels (Grady 2006; Tang 2015, Eq. 8 to 14)."""
+"""The random walker (Grady 2006), on any graph and on the grid of pixels (Tang 2015, Eq. 8-14)."""
 
 from functools import lru_cache
 
@@ -11,6 +11,7 @@ from lfgraph.nodes.dims import Array, NonNegative, Picture, Plane, Positive
 from lfgraph.nodes.regions import region_means
 
 LEAK = 1e-6  # on every edge, or a walled-in pixel makes the system singular; 1e-4 crosses walls
+_NEIGHBORS = ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:]))  # below, and to the right
 
 
 @node(dims=("axis", "y", "x"), sizes={"axis": 2})
@@ -22,7 +23,7 @@ def conductance(
     alpha: Positive = 0.1,
     beta: NonNegative = 0.1,
 ) -> Array:
-    """How freely heat passes from each pixel to the one below, and to the right (Eq. 8).
+    """The weights of the edges from each pixel to the one below and to the right (Eq. 8).
 
     Parameters
     ----------
@@ -33,7 +34,7 @@ def conductance(
     depth : ndarray (y, x), float32
         Nearness in [0, 1]; all 0 if it is flat.
     alpha : float, above 0
-        The root of the step at which conductance falls to 1/e.
+        A weight falls to 1/e at a difference of `alpha` squared.
     beta : float, 0 or more
         The weight of colour against depth.
 
@@ -58,7 +59,7 @@ def _steps(feature: Array) -> Array:
 
 @node()
 def walk(conductance: Array, seeds: Plane, ground: Plane) -> Array:
-    """The steady heat, when the seeds are held at 1 and the ground at 0.
+    """The probability that a random walk from each pixel reaches a seed before the ground.
 
     Parameters
     ----------
@@ -72,50 +73,85 @@ def walk(conductance: Array, seeds: Plane, ground: Plane) -> Array:
     Returns
     -------
     walk : ndarray (y, x), float32
-        The steady heat, in [0, 1].
+        In [0, 1].
     """
-    return steady_heat(conductance, seeds, ground & ~seeds)
+    return pixel_walk(conductance, seeds, ground & ~seeds)
 
 
-def steady_heat(
-    conductance: Array,
-    hot: Array,
-    cold: Array,
-    warming: Array | float = 0,
-    cooling: Array | float = 0,
+def random_walker(
+    edges: tuple[Array, ...],
+    weights: Array,
+    foreground: Array,
+    background: Array,
+    *,
+    is_ordered: bool = False,
 ) -> Array:
-    """Solve the Dirichlet problem. Besides being held `hot` or `cold`, a pixel may be tied
-    to 1 and to 0 by the conductances `warming` and `cooling`."""
-    if not (hot.any() or np.any(warming)):
-        return np.zeros(hot.shape)
-    # Free pixels are numbered in the order of elimination.
-    order = _dissection(*hot.shape)
-    order = order[~(hot | cold).ravel()[order]]
-    number = np.full(hot.shape, -1, np.int32)
-    number.ravel()[order] = np.arange(len(order))
+    """The probability that a walk from each vertex reaches the foreground before the background.
 
-    diagonal = np.zeros(hot.shape) + warming + cooling
-    inflow = np.zeros(hot.shape) + warming
-    rows, columns, values = [], [], []
-    for ties, ends in zip(conductance, (np.s_[:-1, :], np.s_[:, :-1]), strict=True):
-        weight = ties[ends].astype(np.float64) + LEAK
-        others = tuple(slice(1, None) if part.stop else part for part in ends)
-        for one, other in ((ends, others), (others, ends)):
-            diagonal[one] += weight
-            inflow[one] += weight * hot[other]
-            free = (number[one] >= 0) & (number[other] >= 0)
-            rows.append(number[one][free])
-            columns.append(number[other][free])
-            values.append(-weight[free])
-    heat = hot.astype(np.float64)
-    if len(order):
-        entries = (np.concatenate(values), (np.concatenate(rows), np.concatenate(columns)))
-        system = sparse.csc_array(entries, (len(order),) * 2) + sparse.diags_array(
-            diagonal.ravel()[order]
+    `edges` lists each pair of vertices once. `foreground` and `background` are the weights that tie
+    each vertex to the two labels. With L the Laplacian, the result solves
+    (L + diag(foreground + background)) x = foreground. `is_ordered` says that the vertices are
+    numbered in a good order of elimination, so that the solver need not find one.
+    """
+    (one, other), count = edges, len(foreground)
+    degree = np.bincount(one, weights, count) + np.bincount(other, weights, count)
+    rows, columns = (np.concatenate([*ends, np.arange(count)]) for ends in (edges, edges[::-1]))
+    entries = np.concatenate([-weights, -weights, degree + foreground + background])
+    factors = splu(
+        sparse.csc_array((entries, (rows, columns)), (count, count)),
+        permc_spec="NATURAL" if is_ordered else "MMD_AT_PLUS_A",
+        diag_pivot_thresh=0,
+        panel_size=4,
+        options={"SymmetricMode": True},
+    )
+    return factors.solve(foreground.astype(np.float64))
+
+
+def soft_seeds(evidence: Array, threshold: float) -> tuple[Array, Array]:
+    """Ties to the foreground where evidence in [0, 1] exceeds `threshold`, else to the background.
+
+    Both rise from 0 at the threshold to 1 at their end of the range.
+    """
+    excess = evidence - threshold
+    return np.maximum(excess, 0) / (1 - threshold), np.maximum(-excess, 0) / threshold
+
+
+def pixel_walk(
+    conductance: Array,
+    ones: Array,
+    zeros: Array,
+    foreground: Array | float = 0,
+    background: Array | float = 0,
+) -> Array:
+    """`random_walker` on the 4-connected grid, with the pixels `ones` and `zeros` as hard seeds."""
+    if not (ones.any() or np.any(foreground)):
+        return np.zeros(ones.shape)
+    free = _dissection(*ones.shape)
+    free = free[~(ones | zeros).ravel()[free]]
+    number = np.full(ones.shape, -1, np.int32)
+    number.ravel()[free] = np.arange(len(free))
+
+    to_one, to_zero = np.zeros(ones.shape) + foreground, np.zeros(ones.shape) + background
+    starts, ends, weights = [], [], []
+    for along, (one, other) in zip(conductance, _NEIGHBORS, strict=True):
+        weight = along[one].astype(np.float64) + LEAK
+        for pixel, neighbor in ((one, other), (other, one)):  # an edge to a hard seed is a tie
+            to_one[pixel] += weight * ones[neighbor]
+            to_zero[pixel] += weight * zeros[neighbor]
+        is_free = (number[one] >= 0) & (number[other] >= 0)
+        starts.append(number[one][is_free])
+        ends.append(number[other][is_free])
+        weights.append(weight[is_free])
+    probability = ones.astype(np.float64)
+    if len(free):
+        probability.ravel()[free] = random_walker(
+            (np.concatenate(starts), np.concatenate(ends)),
+            np.concatenate(weights),
+            to_one.ravel()[free],
+            to_zero.ravel()[free],
+            is_ordered=True,
         )
-        factors = splu(system.tocsc(), "NATURAL", 0, options={"SymmetricMode": True}, panel_size=4)
-        heat.ravel()[order] = factors.solve(inflow.ravel()[order])
-    return np.clip(heat, 0, 1)
+    return np.clip(probability, 0, 1)
 
 
 @lru_cache(maxsize=4)

@@ -1,11 +1,9 @@
 """The two refinements of Zhang 2017, section 3.3."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse.linalg import splu
+from scipy import linalg
 from scipy.spatial.distance import pdist
 
 from lfgraph.core.node import node
@@ -22,6 +20,7 @@ from lfgraph.nodes.dims import (
     Share,
 )
 from lfgraph.nodes.fusion import CUES, otsu
+from lfgraph.nodes.random_walk import random_walker
 
 LEAST_RANGE = 20.0  # Lab units; a colourless picture must not flatten the other cues
 REACH = 6  # in σ; beyond it a similarity is under 2e-8
@@ -159,14 +158,11 @@ def optimized(
         boundary_connectivity = boundary_connectivity * (1 - standing)
     behind = 1 - np.exp(-(boundary_connectivity.astype(np.float64) ** 2) / 2)
     behind[boundary_connectivity > SURE_BACKGROUND] = 1000
-    edges = np.nonzero(linked(hops > 0, on_border))
+    edges = np.nonzero(np.triu(linked(hops > 0, on_border)))
     smoothness = np.exp(-((dissimilarity[edges] / scales[2]).astype(np.float64) ** 2) / 2)
     smoothness += gamma * (1 if color_distance is None else np.exp(-color_distance[edges] / 2))
-    system = _laplacian(edges, smoothness, len(hops), 1.0)
-    system += sparse.diags_array(foreground + background_weight * behind + 1e-9)
-    return splu(system.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).solve(
-        foreground
-    )
+    # The normal equations of Eq. 5 are those of a random walk with soft seeds.
+    return random_walker(edges, smoothness, foreground, background_weight * behind + 1e-9)
 
 
 @node(dims=PER_REGION)
@@ -279,7 +275,9 @@ def ranking(
     With alpha < 1 the matrix is well conditioned, so single precision is enough.
     """
     affinity = np.exp(-sharpness * norm(lengths), dtype=np.float32)
-    matrix = _laplacian(edges, affinity, count, alpha).toarray("F")
+    matrix = np.zeros((count, count), np.float32, order="F")
+    matrix[edges] = -alpha * affinity
+    np.fill_diagonal(matrix, np.bincount(edges[0], affinity, count))
     factor = linalg.cholesky(matrix, overwrite_a=True, check_finite=False)
     root = linalg.lapack.strtri(factor, overwrite_c=True)[0]  # the inverse is root @ root.T
     own = np.einsum("ij,ij->i", root, root)
@@ -291,8 +289,3 @@ def linked(near: Array, on_border: Array) -> Array:
     links = near | np.outer(on_border, on_border)
     np.fill_diagonal(links, False)
     return links
-
-
-def _laplacian(edges: tuple[Array, ...], affinity: Array, count: int, alpha: float) -> Any:
-    weights = sparse.csc_array((affinity, edges), (count, count))
-    return sparse.diags_array(weights.sum(axis=1)) - alpha * weights
