@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
@@ -32,6 +33,8 @@ HEADINGS = {
 LOWER_IS_BETTER = {"mae"}
 BY_SET = ("s_measure", "max_f", "max_e", "mae")
 FEWEST_SCENES = 6  # with fewer, even a win on every scene may be chance
+# What Markdown would read as markup. `a_b` and `[0.1, 0.2]` are none, and stay easy to read.
+_MARKUP = re.compile(r"[\\|<`*$&~]|(?<=\])[(\[]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -67,14 +70,19 @@ def best(table: pd.DataFrame) -> np.ndarray:
         if direction(column) and pd.api.types.is_float_dtype(table[column]):
             merit = direction(column) * table[column].map("{:.3f}".format).astype(float).to_numpy()
             marks[:, at] = rivals & (merit == merit[rivals].max())
+            if column == "recall_at_precision_90":  # 0 is printed as "not reached"
+                marks[:, at] &= merit > 0
     return marks
 
 
 def as_text(table: pd.DataFrame) -> str:
     """Aligned, and valid Markdown."""
-    cells = shown(_flat(table, " ", HEADINGS)).map(lambda cell: cell.replace("|", r"\|"))
-    cells = cells.rename(columns=lambda heading: heading.replace("|", r"\|"))
+    cells = shown(_flat(table, " ", HEADINGS)).map(_escaped).rename(columns=_escaped)
     return cells.to_markdown(index=False, disable_numparse=True, tablefmt="github")
+
+
+def _escaped(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.splitlines()))
 
 
 def as_csv(table: pd.DataFrame) -> str:
