@@ -29,7 +29,7 @@ class Look(NamedTuple):
 def look_at(depth: Array) -> Look:
     step = max(1, max(depth.shape) // LOOK_SIDE)
     values = depth[::step, ::step]
-    known = _known(values, "dark")
+    known = known_pixels(values, "dark")
     if not known.any() or np.ptp(values[known & np.isfinite(values)]) == 0:
         # What looked like a marker is all there is.
         return Look(
@@ -58,7 +58,7 @@ def nearness(depth: Array, kind: str, shape: tuple[int, int]) -> tuple[Array, Ar
 
     Distances are inverted, so that a far wall does not flatten what is near.
     """
-    known = _known(depth, kind)
+    known = known_pixels(depth, kind)
     if not known.any():
         return np.zeros(shape, np.float32), known
     usual = _usual(depth[known])
@@ -86,7 +86,7 @@ def filled(values: Array, known: Array) -> Array:
     return values[known][nearest - 1]  # labels count the known pixels in reading order
 
 
-def _known(depth: Array, kind: str) -> Array:
+def known_pixels(depth: Array, kind: str) -> Array:
     """Infinity is the far side of a distance, and a hole in anything else."""
     known = np.isfinite(depth) if kind == "bright" else depth > -np.inf
     if kind == "distance":

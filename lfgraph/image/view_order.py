@@ -8,11 +8,16 @@ import numpy as np
 
 from lfgraph.image.flow import dis_flows
 from lfgraph.image.relief import high_is_near
-from lfgraph.image.scaling import Array, border_band
+from lfgraph.image.scaling import Array, border_band, resize
 
 MARGIN = 0.05  # flow is unreliable this near the picture's edge
 EDGE_WIDTH = 15  # px over which a step in disparity is blurred
 PLAIN = 1.0  # evidence that needs no second opinion
+EYE_SIDE = 192  # px; the layout of a pair's disparity needs no more
+#: A pair whose files do not name their eyes is swapped if `eye_evidence` is under the first value.
+#: Under the second, it contradicts even their names.
+SWAPPED, PLAINLY_SWAPPED = -0.25, -0.5
+LEFT_FIRST, RIGHT_FIRST = "+y+x", "+y-x"
 
 
 class Ends(NamedTuple):
@@ -81,6 +86,27 @@ def sign_evidence(axes: Array, disparity: Array, ends: Callable[[], Ends] | None
     return layout + 2 * _occlusion_evidence(ends(), axes, disparity)
 
 
+def eye_evidence(pair: Array) -> float:
+    """The evidence that the first of two 8-bit pictures is the left eye's, as `high_is_near` gives.
+
+    The sign of the disparity says nothing, since cameras and editors shift the pictures freely.
+    """
+    scale = min(1, EYE_SIDE / max(pair.shape[1:3]))
+    shape = tuple(max(1, round(side * scale)) for side in pair.shape[1:3])
+    first, second = (resize(picture, shape) for picture in pair)
+    greys = (picture[..., 1].astype(np.float32) for picture in (first, second))
+    (shift, _), _ = cv2.phaseCorrelate(*greys)
+    if abs(shift) < shape[1] / 3:  # keep what both eyes see, so that the flow is short
+        offset, width = round(shift), shape[1] - abs(round(shift))
+        first, second = (
+            first[:, max(0, -offset) :][:, :width],
+            second[:, max(0, offset) :][:, :width],
+        )
+    (flow,) = dis_flows([(first, second)])
+    across, down = np.ptp(np.quantile(flow, [0.02, 0.98], axis=(0, 1)), axis=0)
+    return high_is_near(-flow[..., 0]) if across > down else 0.0  # else it is noise
+
+
 def _occlusion_evidence(ends: Ends, axes: Array, disparity: Array) -> float:
     """An outline moves with the near surface, and only the far one is hidden from some views."""
     grey = cv2.cvtColor(ends.middle, cv2.COLOR_RGB2GRAY).astype(np.float32)
@@ -100,7 +126,7 @@ def _occlusion_evidence(ends: Ends, axes: Array, disparity: Array) -> float:
         )
         return np.array([cv2.blur(np.abs(picture - grey), (3, 3)) for picture in seen])
 
-    votes = mass = 1e-9
+    votes, mass = 0.0, 1e-9
     for index in (i for i in (0, 1) if {(i, 0), (i, 1)} <= ends.views.keys()):
         one, other = (errors(v, n * axes[index]) for v, n in (ends.views[index, s] for s in (0, 1)))
         is_hidden = np.abs(one.min(axis=0) - other.min(axis=0)) * np.abs(

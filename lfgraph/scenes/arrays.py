@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lfgraph.errors import InputError
+from lfgraph.image.view_order import LEFT_FIRST
 from lfgraph.keys.digests import digest
 from lfgraph.scenes import limits
 from lfgraph.scenes.channels import with_channels
@@ -66,12 +67,13 @@ def scene_from_arrays(
     >>> lfgraph.scene_from_arrays(views=light_field.isel(s=1), name="row")
     <Scene 'row': 1x3 views of 64x64 uint8>
     """
+    named = []
     if left is not None or right is not None:
         if left is None or right is None or views is not None:
             raise InputError(f"{name}: give both `left` and `right`, and no `views` with them.")
         if np.shape(left) != np.shape(right):
             raise InputError(f"{name}: sizes differ; {np.shape(left)} and {np.shape(right)}.")
-        views = np.stack([left, right])[None]
+        views, named = np.stack([left, right])[None], [Part({}, conventions={"views": LEFT_FIRST})]
     given = {"views": views, "focal_stack": focal_stack, "all_focus": all_focus, "depth": depth}
     given |= {"mask": mask, "true_disparity": true_disparity}
     parts = [
@@ -80,7 +82,7 @@ def scene_from_arrays(
         if array is not None
         for part in parts_of(f"{name} ({role})", role, array)
     ]
-    return Scene.of(name, parts)
+    return Scene.of(name, [*parts, *named])
 
 
 def as_scene(source: Any) -> Scene:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
+from lfgraph.image.view_order import LEFT_FIRST
+from lfgraph.io import resemblance
 from lfgraph.io.layouts import mosaic
 from lfgraph.io.names import PICTURES
 from lfgraph.io.pictures import Page, pages_of, picture_frames
@@ -13,6 +16,13 @@ from lfgraph.scenes.pairing import Name, folded, parsed
 from lfgraph.scenes.scene import Part
 
 GRID = ((0, 0), (0, 1))
+#: The conventions of a pair whose files say which eye is which.
+NAMED_EYES = {"views": LEFT_FIRST}
+#: The endings that 3D viewers and players take for both eyes in one picture.
+_SIDE_BY_SIDE = re.compile(
+    r"(?i)(?:^|[_ .-])(?:(?P<left>left[_ -]?right)|(?P<right>right[_ -]?left|cross[_ -]?eyed?)"
+    r"|h?sbs|side[_ -]?by[_ -]?side)$"
+)
 # These say too little to count anywhere in a name, and count only where the other eye is there.
 _SHORT_EYE = re.compile(r"(?i)(?:^|(?<=[\d_ .-]))(?:(l|im0)|r|im1)$|^(?:(l)|r)(?=[\d_ .-])")
 
@@ -49,7 +59,9 @@ def _common_name(left: str) -> str:
 
 
 def read(files: Sequence[Place]) -> Part:
-    return Part({"views": picture_frames([Page(file) for file in files], "views")}, GRID)
+    """The files of the left and the right eye."""
+    frames = picture_frames([Page(file) for file in files], "views")
+    return Part({"views": frames}, GRID, conventions=NAMED_EYES)
 
 
 def read_mpo(file: Place) -> Part:
@@ -59,8 +71,27 @@ def read_mpo(file: Place) -> Part:
     return Part({"views": picture_frames(pages[:2], "views")}, GRID)
 
 
+def is_side_by_side(file: Place) -> bool:
+    """Whether its name says so, as in `a.jps` or `a.left-right.jpg`, and its halves agree."""
+    if file.suffix == ".jps":
+        return True
+    if file.suffix in PICTURES and _SIDE_BY_SIDE.search(file.stem):
+        with suppress(InputError):  # a damaged file fails its own scene later
+            halves = mosaic.read(file, "tiles", (1, 2)).frames["views"]
+            return resemblance.are_related(*resemblance.greys(halves, (0, 1)))
+    return False
+
+
 def read_side_by_side(file: Place) -> Part:
-    part, right_first = mosaic.read(file, "tiles", (1, 2)), file.suffix == ".jps"
-    views = part.frames["views"][[1, 0] if right_first else [0, 1]]
-    note = f"side by side, the {'right' if right_first else 'left'} eye first"
-    return replace(part, frames={"views": views}, notes=(note,))
+    """Where the name does not say which eye comes first, the pixels settle that later."""
+    part, named = mosaic.read(file, "tiles", (1, 2)), _SIDE_BY_SIDE.search(file.stem)
+    first = "right" if file.suffix == ".jps" else named and named.lastgroup
+    notes = tuple(note for note in part.notes if "1x2" not in note)
+    if not first:
+        return replace(part, notes=("side by side", *notes))
+    return replace(
+        part,
+        frames={"views": part.frames["views"][[1, 0] if first == "right" else [0, 1]]},
+        notes=(f"side by side, the {first} eye first", *notes),
+        conventions=NAMED_EYES,
+    )
