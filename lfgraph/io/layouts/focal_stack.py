@@ -5,11 +5,10 @@ from itertools import pairwise
 
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import Place
-from lfgraph.io import resemblance
 from lfgraph.io.layouts.frame_files import CHOICES
 from lfgraph.io.names import numbers
 from lfgraph.io.pictures import Page, picture_frames
-from lfgraph.scenes import limits
+from lfgraph.scenes import limits, resemblance
 from lfgraph.scenes.pairing import folded
 from lfgraph.scenes.scene import Part
 

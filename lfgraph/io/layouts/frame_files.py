@@ -4,10 +4,9 @@ import math
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
-from lfgraph.io import resemblance
 from lfgraph.io.listing import Options
 from lfgraph.io.pictures import pages_of, picture_frames, picture_part
-from lfgraph.scenes import limits
+from lfgraph.scenes import limits, resemblance
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Part
 

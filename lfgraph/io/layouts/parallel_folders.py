@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
-from lfgraph.io import resemblance
 from lfgraph.io.layouts import series, single_file, stereo
 from lfgraph.io.listing import MOSAICS, OPTION_ROLES, Folder, Options, Search, refusal, source
 from lfgraph.io.names import PICTURES
 from lfgraph.io.pictures import Page, pages_of, picture_frames
+from lfgraph.scenes import resemblance
 from lfgraph.scenes.dataset import Source
 from lfgraph.scenes.pairing import Name, pair_up, parsed
 from lfgraph.scenes.roles import ASIDE, EYES, SERIES

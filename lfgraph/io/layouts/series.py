@@ -8,12 +8,12 @@ from dataclasses import replace
 
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import Place
-from lfgraph.io import resemblance
 from lfgraph.io.layouts import focal_stack, single_file, view_grid
 from lfgraph.io.layouts.frame_files import CHOICES
 from lfgraph.io.listing import Folder, Options, Search, source
 from lfgraph.io.names import PICTURES, numbers, template
 from lfgraph.io.pictures import Page, picture_frames
+from lfgraph.scenes import resemblance
 from lfgraph.scenes.dataset import Source
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import folded, parsed

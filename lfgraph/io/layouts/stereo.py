@@ -8,10 +8,10 @@ from dataclasses import replace
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
 from lfgraph.image.view_order import LEFT_FIRST
-from lfgraph.io import resemblance
 from lfgraph.io.layouts import mosaic
 from lfgraph.io.names import PICTURES
 from lfgraph.io.pictures import Page, pages_of, picture_frames
+from lfgraph.scenes import resemblance
 from lfgraph.scenes.pairing import Name, folded, parsed
 from lfgraph.scenes.scene import Part
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import Place
-from lfgraph.io import resemblance
 from lfgraph.io.listing import Options
 from lfgraph.io.names import numbers
 from lfgraph.io.pictures import Page, picture_frames
-from lfgraph.scenes import limits
+from lfgraph.scenes import limits, resemblance
 from lfgraph.scenes.scene import Part
 
 Cell = tuple[int, int]

@@ -1,0 +1,151 @@
+"""A look at a few frames, which confirms or refutes what their names propose."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from lfgraph.image.flow import dis_flows
+from lfgraph.image.scaling import Array, border_band, eight_bit, resize
+from lfgraph.image.view_order import central
+from lfgraph.scenes.frames import Frames
+
+SIDE, BLOCKS, BAND_SIDE = 600, 12, 64
+LEAST_LAYOUT = 0.85  # the correlation of coarse blocks between two pictures of one scene
+LEAST_DETAIL = 0.4  # that of their details, once aligned; unrelated photographs stay under 0.3
+LEAST_BLUR_RATIO = 1.5
+MOST_DRIFT = 0.05  # of the side, from the first slice of a stack to the last
+MOST_CHANGE = 64  # grey levels by which a block can change with the focus
+LEAST_MOTION = 0.08  # px; less is noise
+
+
+def greys(frames: Frames, indices: Sequence[int]) -> Array:
+    """Some frames in 8-bit grey, at a size that still shows blur."""
+    scale = min(1, SIDE / max(frames.frame_shape))
+    height, width = (max(16, round(side * scale)) for side in frames.frame_shape[:2])
+    return eight_bit(frames[list(indices)], (height, width))[..., 1]
+
+
+def are_related(one: Array, other: Array) -> bool:
+    """Whether two grey pictures show one scene, from wherever. Flat ones cannot refute it."""
+    if min(np.ptp(one), np.ptp(other)) < 3:
+        return True
+    first, second = _details(one), _details(other)
+    aligned = np.roll(second, np.rint(-_shift(first, second)[::-1]).astype(int), (0, 1))
+    detail = max(_correlation(first, second), _correlation(first, aligned))
+    return detail > LEAST_DETAIL or _correlation(_blocks(one), _blocks(other)) > 0.97
+
+
+def are_aligned(one: Array, other: Array) -> bool:
+    """Whether they also show it from about one place."""
+    is_alike = (
+        np.array_equal(one, other) or _correlation(_blocks(one), _blocks(other)) > LEAST_LAYOUT
+    )
+    return is_alike and are_related(one, other)
+
+
+def neighbors(frames: Frames) -> list[tuple[Array, Array]]:
+    """Up to three pairs of consecutive frames, spread over a series."""
+    starts = sorted({(len(frames) - 1) * quarter // 4 for quarter in (1, 2, 3)})
+    pictures = greys(frames, [index for start in starts for index in (start, start + 1)])
+    return list(zip(pictures[::2], pictures[1::2], strict=True))
+
+
+def mostly(votes: Sequence[bool]) -> bool:
+    return 2 * sum(votes) > len(votes)
+
+
+def stands_still(frames: Frames) -> bool:
+    """Whether nothing refutes a focal stack: no other scene, no pan, and no moving thing."""
+    pairs, ends = neighbors(frames), greys(frames, [0, len(frames) - 1])
+    step = np.median([_shift(*map(_details, pair)) for pair in pairs], axis=0)
+    drift = np.abs(step).max() * (np.abs(step).max() > 0.25) * (len(frames) - 1) / BAND_SIDE
+    change = _blocks(ends[0]) - _blocks(ends[1])
+    is_calm = drift < MOST_DRIFT and np.abs(change - np.median(change)).max() < MOST_CHANGE
+    return bool(is_calm) and mostly([are_related(*pair) for pair in pairs])
+
+
+def changes_focus(frames: Frames) -> bool:
+    """Whether one end or the middle has much more fine detail than another, somewhere."""
+    pictures = greys(frames, sorted({0, len(frames) // 2, len(frames) - 1})).astype(np.float32)
+    calm = (cv2.GaussianBlur(picture, (0, 0), 1) for picture in pictures)  # resampling blurs less
+    details = np.log([_blocks(np.abs(np.diff(picture, 2))) + 0.1 for picture in calm])
+    ratio = max(
+        np.quantile(np.abs(one - other), 0.95) for one, other in pairwise([*details, details[0]])
+    )
+    return bool(ratio > np.log(LEAST_BLUR_RATIO))
+
+
+def parallax_fits(frames: Frames, cells: Sequence[tuple[int, int]]) -> bool | None:
+    """Whether one index of a whole grid moves the picture down, and the other across.
+
+    It is None if the views do not move at all.
+    """
+    index_of = {cell: index for index, cell in enumerate(cells)}
+    s, t = cells[central(np.array(cells))]
+    reach = 2 if (s + 2, t + 2) in index_of else 1
+    below = (s + 1, t + reach)
+    wanted = [
+        (s, t),
+        (s + reach, t),
+        (s, t + reach),
+        (s + 1, t),
+        below,
+        (s - reach, t),
+        (s, t - reach),
+    ]
+    chosen = [index_of.get(cell, index_of[s, t]) for cell in wanted]
+    views = np.repeat(greys(frames, chosen)[..., None], 3, axis=3)
+    inner = ~border_band(views.shape[1:3], 0.1)
+    pairs = (
+        (views[one], views[other])
+        for one, other in ((0, 1), (5, 0), (0, 2), (6, 0), (0, 3), (3, 4))
+    )
+    flows = [flow[inner] for flow in dis_flows(pairs)]
+    motion = np.array([np.abs(flow).mean(axis=0) for flow in flows[:5]])
+    moving = motion.max(axis=1) > LEAST_MOTION
+    if not moving.any():
+        return None
+    ways = motion.argmax(axis=1) ^ [
+        0,
+        0,
+        1,
+        1,
+        0,
+    ]  # all alike if the two indices are at right angles
+    is_straight = motion.min(axis=1) < 0.6 * motion.max(axis=1) + LEAST_MOTION / 2
+    # Rows that snake move the other way in turn.
+    is_even = np.sum(flows[2] * flows[5]) > -0.3 * np.sum(flows[2] ** 2) or not moving[2]
+    return bool(len({*ways[moving]}) == 1 and is_straight[moving].all() and is_even)
+
+
+def _blocks(picture: Array) -> Array:
+    return resize(picture.astype(np.float32), (BLOCKS, BLOCKS))
+
+
+def _details(picture: Array) -> Array:
+    """A band of middle frequencies, with equal contrast everywhere."""
+    small = resize(picture.astype(np.float32), (BAND_SIDE, BAND_SIDE))
+    band = cv2.GaussianBlur(small, (0, 0), 1) - cv2.GaussianBlur(small, (0, 0), 3)
+    return band / (cv2.GaussianBlur(np.abs(band), (0, 0), 4) + 0.5)
+
+
+def _shift(one: Array, other: Array) -> Array:
+    """The (x, y) by which the second lies further, at the peak of their correlation."""
+    window = cv2.createHanningWindow(one.shape, cv2.CV_32F)
+    match = np.fft.fftshift(
+        np.fft.irfft2(np.fft.rfft2(other * window) * np.fft.rfft2(one * window).conj())
+    )
+    y, x = np.unravel_index(match.argmax(), match.shape)
+    around = np.maximum(np.pad(match, 1)[y : y + 3, x : x + 3], 1e-9)
+    lines = np.array([around[1], around[:, 1]])
+    offset = (lines[:, 2] - lines[:, 0]) / (
+        4 * lines[:, 1] - 2 * lines[:, 0] - 2 * lines[:, 2] + 1e-9
+    )
+    return np.array([x, y]) - BAND_SIDE // 2 + offset
+
+
+def _correlation(one: Array, other: Array) -> float:
+    one, other = one - one.mean(), other - other.mean()
+    return float(np.sum(one * other) / (np.sqrt(np.sum(one**2) * np.sum(other**2)) + 1e-9))
