@@ -1,17 +1,18 @@
 """Which views to use, and where each was taken from, measured from their parallax."""
 
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from lfgraph.core.labelled.plain import is_labelled
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.errors import GraphError
 from lfgraph.image import view_order
 from lfgraph.image.scaling import border_band, eight_bit
 from lfgraph.image.view_order import MARGIN, central, mean_of_sides, within_span
-from lfgraph.nodes.dims import VIEWS, Array, Shape
+from lfgraph.nodes.dims import GRID, VIEWS, Array, Shape
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
 
@@ -260,7 +261,7 @@ def view_coordinate(
     return input_grid[view_indices[view_walk], index]
 
 
-def epipolar_images(view_grid: Array, view_axes: Array) -> tuple[Array, Array]:
+def epipolar_images(view_grid: Any, view_axes: Any) -> tuple[Any, Any]:
     """Cut the epipolar images of the central row and column of views, whatever the files' order.
 
     A point at disparity d traces a line in them that moves by -d pixels a view. So near points
@@ -268,9 +269,9 @@ def epipolar_images(view_grid: Array, view_axes: Array) -> tuple[Array, Array]:
 
     Parameters
     ----------
-    view_grid : ndarray (s, t, y, x, channel)
-        The output of that name.
-    view_axes : ndarray (index, axis)
+    view_grid : ndarray or DataArray (s, t, y, x, channel)
+        The output of that name. A DataArray gives DataArrays, which stay lazy.
+    view_axes : ndarray or DataArray (index, axis)
         The output of that name, which says which index is horizontal.
 
     Returns
@@ -290,6 +291,12 @@ def epipolar_images(view_grid: Array, view_axes: Array) -> tuple[Array, Array]:
     >>> mine.compute(lfgraph.demo_scene(side=64, grid=3), "slant").shape
     (64, 64)
     """
-    lines = [view_grid[:, (view_grid.shape[1] - 1) // 2], view_grid[(len(view_grid) - 1) // 2]]
-    down, across = (lines[i][:: way[i]] for way in view_axes.T for i in np.flatnonzero(way))
-    return across.transpose(1, 0, 2, 3), down.transpose(2, 0, 1, 3)
+    axes, grid = np.asarray(view_axes), view_grid
+    if is_labelled(grid):
+        grid = grid.transpose(*GRID)
+    lines = [grid[:, (grid.shape[1] - 1) // 2], grid[(len(grid) - 1) // 2]]
+    down, across = (lines[i][:: int(way[i])] for way in axes.T for i in np.flatnonzero(way))
+    if not is_labelled(grid):
+        return across.transpose(1, 0, 2, 3), down.transpose(2, 0, 1, 3)
+    down, across = (line.swap_dims({line.dims[0]: "view"}) for line in (down, across))
+    return across.transpose("y", "view", ...), down.transpose("x", "view", ...)
