@@ -9,7 +9,7 @@ from lfgraph.graphs import multicue, stereo, tang2015
 from lfgraph.graphs.recipe import Recipe
 from lfgraph.nodes import object_location
 from lfgraph.nodes.color_models import COLOR_MODELS
-from lfgraph.nodes.random_walk import steady_heat
+from lfgraph.nodes.random_walk import pixel_walk
 from lfgraph.nodes.saved_maps import saved_map
 from lfgraph.scenes.rendering import render, stereo_demo_scene
 
@@ -43,7 +43,7 @@ def test_the_walk_matches_a_dense_solve(seed):
         laplacian[free][:, free], (warming.ravel() - laplacian @ hot.ravel())[free]
     )
     assert np.allclose(
-        steady_heat(conductance, hot, cold, warming, cooling).ravel()[free], expected, atol=1e-6
+        pixel_walk(conductance, hot, cold, warming, cooling).ravel()[free], expected, atol=1e-6
     )
 
 
