@@ -3,10 +3,55 @@
 Of the nodes in a tuple, the first that the scene allows makes the output.
 """
 
-from lfgraph.core.node import wire
+import copy
+from typing import Self
+
+from lfgraph.core.node import Node, NodeLike, wire
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.nodes import depth, disparity, focus, pictures, refocus, registration, stereo_matching
 from lfgraph.nodes import view_geometry as geometry
+from lfgraph.nodes.dims import INPUT_PLANE
+from lfgraph.nodes.measurement import distance, resizing
+from lfgraph.nodes.products import full_depth
+
+
+class SceneGraph(CueGraph):
+    """A graph in which a replaced disparity or depth is used at both sizes.
+
+    By default the map is made from `coarse_disparity`, which is quick, and the products from
+    `full_disparity`. A user who replaces one estimate means both to follow it.
+    """
+
+    def replace(self, name: str, *choices: NodeLike) -> Self:
+        if name == "disparity" and choices and wire(choices[0]).dims == INPUT_PLANE:
+            name = "full_disparity"
+        following: dict[str, tuple[Node, ...]] = {}
+        if name in ("disparity", "full_disparity"):
+            if name == "disparity":
+                following["full_disparity"] = (wire(resizing.enlarged_disparity),)
+            else:
+                following["disparity"] = (wire(resizing.shrunk_disparity),)
+            for output in self.nodes.keys() & {"depth", "focal_planes"}:
+                following[output] = tuple(map(_reading_disparity, self.nodes[output]))
+        elif name == "depth" and not _is_spread_disparity(choices):
+            following["full_depth"] = (wire(full_depth.full_depth),)
+        # `replace` checks the whole graph, in which the two sizes must not read each other.
+        edited = copy.copy(self)
+        edited.nodes = {**self.nodes, **following}
+        return super(SceneGraph, edited).replace(name, *choices)
+
+    replace.__doc__ = CueGraph.replace.__doc__
+
+
+def _reading_disparity(node: Node) -> Node:
+    is_coarse = node.inputs.get("disparity") == "coarse_disparity"
+    return wire(node, disparity="disparity") if is_coarse else node
+
+
+def _is_spread_disparity(choices: tuple[NodeLike, ...]) -> bool:
+    """Whether these nodes make depth as the built-in graphs do, where there is no depth map."""
+    derived = (node.function for node in map(wire, choices) if "input_depth" not in node.inputs)
+    return next(derived, None) is depth.depth_from_disparity
 
 
 def scene_graph() -> CueGraph:
@@ -22,7 +67,7 @@ def scene_graph() -> CueGraph:
     >>> lfgraph.graphs.scene_graph().compute(lfgraph.demo_scene(side=64, grid=3), "depth").shape
     (64, 64)
     """
-    return CueGraph(
+    return SceneGraph(
         geometry.view_indices,
         geometry.working_views,
         geometry.view_shifts,
@@ -38,7 +83,7 @@ def scene_graph() -> CueGraph:
         stereo_matching.stereo_pair,
         stereo_matching.stereo_search,
         (disparity.disparity_from_views, stereo_matching.disparity_from_pair),
-        refocus.focal_planes,
+        wire(refocus.focal_planes, disparity="coarse_disparity"),
         (focus.supplied_stack, refocus.refocused_stack),
         focus.far_first,
         focus.sharpness,
@@ -48,5 +93,17 @@ def scene_graph() -> CueGraph:
         pictures.lab,
         focus.focusness,
         focus.focus_index,
-        (depth.supplied_depth, depth.depth_from_disparity, depth.depth_from_focus),
+        (
+            depth.supplied_depth,
+            wire(depth.depth_from_disparity, disparity="coarse_disparity"),
+            depth.depth_from_focus,
+        ),
+        wire(resizing.enlarged_disparity, disparity="coarse_disparity"),
+        resizing.shrunk_disparity,
+        (
+            full_depth.full_supplied_depth,
+            full_depth.full_depth_from_disparity,
+            full_depth.full_depth,
+        ),
+        (distance.distance_from_depth_map, distance.distance_from_disparity),
     )

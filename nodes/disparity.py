@@ -1,4 +1,4 @@
-"""Signed disparity from a grid of views."""
+"""A quick estimate of signed disparity from a grid of views, which is enough for a map."""
 
 import cv2
 import numpy as np
@@ -12,11 +12,11 @@ BLACK, MOST_UNLIT, RIM = 3, 0.2, 17  # a level of 255, a share of the picture, a
 COMPASS = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
 
 
-@node(name="disparity")
+@node(name="coarse_disparity")
 def disparity_from_views(
     views: RgbViews, view_positions: Array, parallax: Array, *, reach: Count = 2
 ) -> Array:
-    """Pixels a step, near positive: the median of flows from the centre in eight directions.
+    """The median of optical flows from the central view in eight directions.
 
     Each goes to the farthest view within `reach` steps. The median sets aside the views
     from which a point is hidden.
@@ -34,7 +34,7 @@ def disparity_from_views(
 
     Returns
     -------
-    disparity : ndarray (y, x), float32
+    coarse_disparity : ndarray (y, x), float32
         Working-size pixels a step; near is positive.
     """
     index_of = {tuple(place): index for index, place in enumerate(view_positions.tolist())}

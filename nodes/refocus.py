@@ -1,10 +1,10 @@
-"""A focal stack from views, by shift and add."""
+"""Refocusing: views by shift and add, and a single picture by a blur that follows its depth."""
 
-import cv2
 import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.errors import GraphError
+from lfgraph.nodes._filters.lens_blur import lens_blur as lens_blur
 from lfgraph.nodes._kernels.shift_and_add import shift_and_add
 from lfgraph.nodes.dims import STACK, Array, Plane, RgbViews
 from lfgraph.scenes.frames import Frames
@@ -67,12 +67,16 @@ def refocused_stack(views: RgbViews, view_positions: Array, focal_planes: Array)
     """
     stack = np.empty((len(focal_planes), *views.shape[1:]), np.uint8)
     for frame, plane in zip(stack, focal_planes, strict=True):
-        shifts = (-plane * view_positions).astype(np.float32)
-        shift_and_add(views.reshape(*views.shape[:2], -1), shifts, frame.reshape(len(frame), -1))
+        frame[:] = mean_of_shifted(views, plane * view_positions)
     return stack
 
 
-def shifted(view: Array, position: Array, plane: float) -> Array:
-    """One view, moved so that what lies on a focal plane is where the central view has it."""
-    shift = np.column_stack([np.eye(2), plane * position[::-1]])
-    return cv2.warpAffine(view, shift, view.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+def mean_of_shifted(views: Array, shifts: Array) -> Array:
+    """The mean of views (view, y, x, 3) that are each moved by (dy, dx), in their own dtype.
+
+    To focus on a plane, move each view by the plane's disparity times its position.
+    """
+    frame = np.empty(views.shape[1:], views.dtype)
+    rows, bias = views.reshape(*views.shape[:2], -1), 0.0 if views.dtype.kind == "f" else 0.5
+    shift_and_add(rows, -shifts.astype(np.float32), frame.reshape(len(frame), -1), bias)
+    return frame

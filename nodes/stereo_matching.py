@@ -144,7 +144,7 @@ def _matched_points(pair: Array) -> tuple[Array, Array]:
     return left[good], right[good]
 
 
-@node(name="disparity")
+@node(name="coarse_disparity")
 def disparity_from_pair(stereo_pair: Array, stereo_search: Array) -> Array:
     """How far left each pixel of the left picture lies in the right one, by semi-global matching.
 
@@ -160,7 +160,7 @@ def disparity_from_pair(stereo_pair: Array, stereo_search: Array) -> Array:
 
     Returns
     -------
-    disparity : ndarray (y, x), float32
+    coarse_disparity : ndarray (y, x), float32
         Working-size pixels a step; near is positive.
     """
     left, right = stereo_pair

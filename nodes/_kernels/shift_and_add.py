@@ -8,8 +8,11 @@ F, U = np.float32, np.uint64
 
 
 @kernel
-def shift_and_add(views: np.ndarray, shifts: np.ndarray, frame: np.ndarray) -> None:
-    """Rows hold x and the three channels together. Beyond the edge, the edge repeats."""
+def shift_and_add(views: np.ndarray, shifts: np.ndarray, frame: np.ndarray, bias: float) -> None:
+    """Rows hold x and the three channels together. Beyond the edge, the edge repeats.
+
+    `bias` is added to the mean, so that a frame of integers can be rounded.
+    """
     count, height, length = views.shape
     total, line = np.empty(length, F), np.empty(length, F)
     for y in range(height):
@@ -32,4 +35,4 @@ def shift_and_add(views: np.ndarray, shifts: np.ndarray, frame: np.ndarray) -> N
             for x in range(stop, length):
                 total[x] += line[length - 3 + x % 3]
         for i in range(U(length)):
-            frame[y, i] = np.uint8(total[i] / F(count) + F(0.5))
+            frame[y, i] = total[i] / F(count) + F(bias)

@@ -1,12 +1,10 @@
 """Depth at the input's own size."""
 
-import cv2
-import numpy as np
-
 from lfgraph.core.node import node
-from lfgraph.image.scaling import resize
-from lfgraph.nodes._filters.guided import guided_filter
-from lfgraph.nodes.dims import INPUT_PLANE, Array, InputRgb, Plane
+from lfgraph.nodes.depth import depth_from_disparity
+from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, InputRgb, Plane
+from lfgraph.nodes.measurement.resizing import upsampled
+from lfgraph.scenes.frames import Frames
 
 
 @node(dims=INPUT_PLANE)
@@ -27,10 +25,42 @@ def full_depth(depth: Plane, picture: InputRgb) -> Array:
     full_depth : ndarray (input_y, input_x), float32
         Nearness in [0, 1].
     """
-    shape = picture.shape[:2]
-    if shape == depth.shape:
-        return depth
-    guide = resize(picture, depth.shape).astype(np.float32) / 255
-    guided = guided_filter(depth, guide, 1, 1e-3, cv2.split(picture))
-    low, high = (resize(bound(depth, None), shape) for bound in (cv2.erode, cv2.dilate))
-    return np.clip(guided, low, high)
+    return upsampled(depth, picture)
+
+
+@node(dims=INPUT_PLANE, name="full_depth")
+def full_supplied_depth(input_depth: Frames, depth: Plane, picture: InputRgb) -> Array:
+    """The scene's depth map at the input's size. It takes precedence over disparity.
+
+    Parameters
+    ----------
+    input_depth : Frames (1, y, x, 1)
+        Not read: it limits this node to scenes that have a depth map.
+    depth : ndarray (y, x), float32
+        Nearness in [0, 1]; all 0 if it is flat.
+    picture : ndarray (input_y, input_x, channel), uint8
+        The picture at the input's size, in RGB from 0 to 255.
+
+    Returns
+    -------
+    full_depth : ndarray (input_y, input_x), float32
+        Nearness in [0, 1].
+    """
+    return upsampled(depth, picture)
+
+
+@node(dims=INPUT_PLANE, name="full_depth")
+def full_depth_from_disparity(full_disparity: InputPlane) -> Array:
+    """The disparity at the input's size, spread over [0, 1].
+
+    Parameters
+    ----------
+    full_disparity : ndarray (input_y, input_x), float32
+        Pixels of the input a step; near is positive.
+
+    Returns
+    -------
+    full_depth : ndarray (input_y, input_x), float32
+        Nearness in [0, 1]; all 0 if it is flat.
+    """
+    return depth_from_disparity(full_disparity)

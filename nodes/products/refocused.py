@@ -5,7 +5,9 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.image.scaling import eight_bit, resample, stretching
-from lfgraph.nodes.dims import INPUT_PICTURE, Array, InputPlane, Plane, Shape
+from lfgraph.nodes.dims import INPUT_PICTURE, Array, InputPlane, InputRgb, NonNegative, Shape
+from lfgraph.nodes.products.view_saliency import stepped_on_outline
+from lfgraph.nodes.refocus import lens_blur, mean_of_shifted
 from lfgraph.scenes.frames import Frames
 
 
@@ -17,23 +19,22 @@ def _first_object(objects: Array, shape: tuple[int, ...]) -> Array:
 
 
 @node(dims=())
-def focus_disparity(objects: InputPlane, disparity: Plane) -> float:
+def focus_disparity(objects: InputPlane, full_disparity: InputPlane) -> float:
     """The median disparity of the most salient object, in pixels of the input a step.
 
     Parameters
     ----------
     objects : ndarray (input_y, input_x), int32
         Each pixel's label.
-    disparity : ndarray (y, x), float32
-        Working-size pixels a step; near is positive.
+    full_disparity : ndarray (input_y, input_x), float32
+        Pixels of the input a step; near is positive.
 
     Returns
     -------
     focus_disparity : ndarray (), float32
         Pixels of the input a step; near is positive.
     """
-    found = np.median(disparity[_first_object(objects, disparity.shape)])
-    return float(found * objects.shape[1] / disparity.shape[1])
+    return float(np.median(full_disparity[_first_object(objects, objects.shape)]))
 
 
 @node(dims=INPUT_PICTURE, dtype=np.uint8, name="refocused")
@@ -68,6 +69,8 @@ def focused_views(
     focus_disparity: Array,
     shape: Shape,
     input_shape: Shape,
+    *,
+    aperture: NonNegative = 1.0,
 ) -> Array:
     """The mean of the central views, shifted so that the most salient object stands still.
 
@@ -89,6 +92,8 @@ def focused_views(
         The working height and width, in pixels.
     input_shape : (int, int)
         The input's height and width, in pixels.
+    aperture : float, 0 or more
+        The share of the central views' width that is used. From 1 on, all of them are.
 
     Returns
     -------
@@ -97,15 +102,46 @@ def focused_views(
     """
     to_view = stretching(shape, input_views.shape[1:3]) @ np.vstack([registration, [0, 0, 1]])
     to_view = to_view @ stretching(input_shape, shape)
-    how = {"flags": cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, "borderMode": cv2.BORDER_REPLICATE}
-    total = np.zeros((*input_shape, 3), np.float32)
-    for view, (y, x) in zip(
-        input_views[view_indices], view_positions[view_walk.argsort()], strict=True
-    ):
-        shift = np.array([[1, 0, -focus_disparity * x], [0, 1, -focus_disparity * y], [0, 0, 1]])
+    positions = view_positions[view_walk.argsort()]
+    steps = np.abs(positions).max(axis=1)
+    is_used = steps <= aperture * steps.max()
+    shifts = focus_disparity * (positions[is_used, ::-1] @ to_view[:2, :2].T)[:, ::-1]
+
+    total = np.zeros(input_views.shape[1:], np.float32)
+    for view, shift in zip(input_views[view_indices[is_used]], shifts, strict=True):
         values = np.nan_to_num(view.astype(np.float32), copy=False, posinf=0, neginf=0)
-        total += cv2.warpAffine(values, (to_view @ shift)[:2], input_shape[::-1], **how)
-    total /= len(view_indices)
+        total += mean_of_shifted(values[None], shift[None])
+    how = {"flags": cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, "borderMode": cv2.BORDER_REPLICATE}
+    mean = cv2.warpAffine(total / len(shifts), to_view[:2], input_shape[::-1], **how)
     if (dtype := input_views.dtype).kind in "iu":
-        total = np.clip(np.rint(total), np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
-    return eight_bit([total], input_shape)[0]
+        mean = np.clip(np.rint(mean), np.iinfo(dtype).min, np.iinfo(dtype).max).astype(dtype)
+    return eight_bit([mean], input_shape)[0]
+
+
+@node(dims=INPUT_PICTURE, dtype=np.uint8, name="refocused")
+def synthetic_aperture(
+    picture: InputRgb, full_depth: InputPlane, objects: InputPlane, *, aperture: NonNegative = 1.0
+) -> Array:
+    """The picture as a wide lens would show it, focused on the most salient object.
+
+    Depth is first made to step on the objects' outline, which is sharper than a depth map's.
+
+    Parameters
+    ----------
+    picture : ndarray (input_y, input_x, channel), uint8
+        The picture at the input's size, in RGB from 0 to 255.
+    full_depth : ndarray (input_y, input_x), float32
+        Nearness in [0, 1].
+    objects : ndarray (input_y, input_x), int32
+        Each pixel's label.
+    aperture : float, 0 or more
+        At 1, a difference of 1 in depth blurs by a disc whose radius is 2% of the long side.
+
+    Returns
+    -------
+    refocused : ndarray (input_y, input_x, channel), uint8
+        RGB from 0 to 255.
+    """
+    depth = stepped_on_outline(full_depth, objects > 0)
+    focus = np.median(depth[_first_object(objects, depth.shape)])
+    return lens_blur(picture, depth, float(focus), aperture)

@@ -86,16 +86,21 @@ def layered_disparity(disparity: Plane, mask: InputPlane) -> Array:
     layered_disparity : ndarray (y, x), float32
         Working-size pixels a step.
     """
-    inside, result = resize(mask.astype(np.float32), disparity.shape) > 0.5, disparity.copy()
+    inside = resize(mask.astype(np.float32), disparity.shape) > 0.5
+    return cv2.dilate(stepped_on_outline(disparity, inside), None)
+
+
+def stepped_on_outline(plane: Array, inside: Array) -> Array:
+    """On both sides of a mask's outline, give the rim the values of that side's interior."""
+    result, rim = plane.copy(), RIM * max(inside.shape)
     for side in (inside, ~inside):
         if 0 < side.mean() < 1:
             within = cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 3)
-            rim = RIM * max(side.shape)
             # A part that is all rim is judged by its middle line.
             reach = np.ones((2 * round(rim) + 1,) * 2, np.uint8)
             sure = side & (within >= np.minimum(rim, cv2.dilate(within, reach)))
-            result[side] = filled(disparity, sure)[side]
-    return cv2.dilate(result, None)
+            result[side] = filled(plane, sure)[side]
+    return result
 
 
 @node(dims=("s", "t", "y", "x"))
