@@ -1,120 +1,130 @@
-"""The full light field: every view at every focal plane."""
+"""A scene focused on any plane: every view shifted, or its picture blurred by depth."""
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import xarray as xr
 from numpy.typing import ArrayLike
 
-from lfgraph.core.node import NodeLike, node
-from lfgraph.core.plan import Plan
-from lfgraph.core.steps import Step, dask_tasks, needed
 from lfgraph.errors import InputError
 from lfgraph.graphs.scene import scene_graph
-from lfgraph.keys.digests import digest
-from lfgraph.nodes.dims import Array
-from lfgraph.nodes.refocus import shifted
+from lfgraph.image.scaling import resize
+from lfgraph.nodes.dims import PICTURE, Array, Shape
+from lfgraph.nodes.refocus import lens_blur, mean_of_shifted
 from lfgraph.nodes.view_geometry import view_indices
 from lfgraph.scenes.arrays import as_scene
 from lfgraph.scenes.roles import DIMS
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
 
-if TYPE_CHECKING:
-    import xarray as xr
-
 
 def refocus(
-    scene: "Scene | xr.DataArray",
+    scene: Scene | xr.DataArray,
     *,
     disparity: ArrayLike | None = None,
+    depth: ArrayLike | None = None,
     slices: int = 12,
     span: int = 7,
+    aperture: float = 1.0,
     size: int | None = None,
-) -> "xr.DataArray":
-    """Shift every view for every focal plane, lazily.
+) -> xr.DataArray:
+    """Focus a scene on some planes, lazily.
+
+    A grid's views are shifted. Any other scene with depth gives one view, through a synthetic
+    aperture. A focal stack beside views is not used.
 
     Parameters
     ----------
     scene : Scene or DataArray
-        It must have views. A focal stack of its own is not used.
     disparity : float or list of float, optional
-        The planes to focus on, in pixels of the input a step, as `detect` gives `focus_disparity`.
+        The planes for views or a pair, in input pixels a step, as `detect` gives `focus_disparity`.
+    depth : float or list of float, optional
+        The planes for a scene without a grid of views, in [0, 1], as `detect` gives `depth`.
     slices : int
-        Without `disparity`, the number of planes, from far to near over the scene's range of
-        disparity.
+        Without either, the number of planes, from far to near over the scene's range.
     span : int
-        The central `span` x `span` views are used.
+        The central `span` x `span` views of a grid are used.
+    aperture : float
+        The synthetic aperture: at 1, a difference of 1 in depth blurs by 2% of the long side.
     size : int, optional
-        The most pixels on the long side. By default 400, and with `disparity` the input's own.
+        The most pixels on the long side. By default 400, and with chosen planes the input's own.
 
     Returns
     -------
     DataArray (s, t, focus, y, x, channel), float32 in [0, 255]
         Its mean over `s` and `t` is the focal stack. `s` and `t` are the scene's own indices, and
-        `focus` is the disparity in pixels a step. Views that a partial grid lacks are NaN.
+        `focus` is the disparity or the depth. Views that a partial grid lacks are NaN.
 
     Examples
     --------
-    >>> shifted = lfgraph.refocus(lfgraph.demo_scene(side=64, grid=3), slices=4)
-    >>> shifted.mean(("s", "t")).shape
+    >>> scene = lfgraph.demo_scene(side=64, grid=3)
+    >>> lfgraph.refocus(scene, slices=4).mean(("s", "t")).shape
     (4, 64, 64, 3)
-    >>> chosen = lfgraph.refocus(lfgraph.demo_scene(side=64, grid=3), disparity=0.2)
-    >>> chosen.mean(("s", "t", "focus")).shape
+    >>> lfgraph.refocus(scene, disparity=0.2).mean(("s", "t", "focus")).shape
     (64, 64, 3)
     """
-    import dask.array as da
-    import xarray as xr
-
-    graph = scene_graph().set("view_indices", span=span).set("focal_planes", slices=slices)
-    scene = as_scene(scene)
-    if "views" in scene:
+    scene, given = as_scene(scene), depth if disparity is None else disparity
+    is_grid = "views" in scene and not scene.is_stereo
+    if depth is not None and (is_grid or disparity is not None):
+        raise InputError("give disparity= or depth=, and for a grid of views disparity=.")
+    if disparity is not None and "views" not in scene:
+        raise InputError(f"{scene.name} has no views, and so no disparity; give depth= in [0, 1].")
+    focus = xr.Variable("focus", np.linspace(0, 1, slices) if given is None else np.ravel(given))
+    if not (focus.size and np.isfinite([*focus.values, aperture]).all() and aperture >= 0):
+        raise InputError("give one finite plane or more, and a finite aperture of 0 or more.")
+    size = size or (WORKING_SIZE if given is None else max(scene.input_shape))
+    shape = scene.working_shape(size)
+    if is_grid:
         scene = replace(scene, frames={k: f for k, f in scene.frames.items() if k != "focal_stack"})
-    size = size or (WORKING_SIZE if disparity is None else max(scene.input_shape))
-    if disparity is not None:
-        chosen = np.asarray(disparity, float).ravel()
-        if not (chosen.size and np.isfinite(chosen).all()):
-            raise InputError(f"disparity must be one finite number or more, not {disparity}.")
-        scale = scene.working_shape(size)[1] / scene.input_shape[1]
-        graph = graph.replace("focal_planes", _fixed_planes(chosen * scale))
-    plan = Plan(graph.compile(), scene, size)
-    names = ("views", "view_positions", "view_walk", "focal_planes")
-    inputs = tuple(map(plan.key, names))
-    steps = list(needed(plan.steps, inputs).values())
-    grid = np.array(scene.grid)
-    grid = grid[view_indices(grid, span=span)]
-    first = grid.min(axis=0)
-    grid -= first
-    index_of = {tuple(cell): index for index, cell in enumerate(grid.tolist())}
+    graph = scene_graph().set("view_indices", span=span).set("focal_planes", slices=slices)
+    bound = graph.bind(scene, size=size if is_grid else WORKING_SIZE).variables
+    if "depth" not in bound:
+        raise InputError(f"{scene.name} has no depth, so it cannot be refocused.")
 
-    name = f"refocus-{digest(inputs, _planes_of)}"
-    rows, columns = grid.max(axis=0) + 1
-    for cell in np.ndindex(rows, columns):
-        key: Any = (name, *cell, 0, 0, 0, 0)
-        steps.append(Step(key, partial(_planes_of, index_of.get(cell)), inputs))
-    chunks = [(1,) * rows, (1,) * columns, *((plan.sizes[dim],) for dim in DIMS[2:])]
-    array = da.Array(dask_tasks(steps), name, tuple(chunks), np.float32)
-    own = {"s": first[0] + np.arange(rows), "t": first[1] + np.arange(columns)}
-    shown = xr.DataArray(array, own, DIMS, "light_field")
-    if disparity is not None:
-        return shown.assign_coords(focus=chosen)
-    planes = graph.bind(scene, size=size)["focal_planes"].variable
-    return shown.assign_coords(xr.Coordinates({"focus": planes}, {}))
-
-
-def _fixed_planes(planes: Array) -> NodeLike:
-    @node(dims=("focus",), sizes={"focus": len(planes)})
-    def focal_planes() -> Array:
-        return planes
-
-    return focal_planes
+    s = t = np.arange(1)
+    if is_grid:
+        cells = np.array(scene.grid)[view_indices(np.array(scene.grid), span=span)]
+        s, t = map(np.unique, cells.T)
+        focus = bound["focal_planes"] if given is None else focus
+        each = [xr.Variable(("s", "t"), at).chunk(1) for at in np.meshgrid(s, t, indexing="ij")]
+        each.append(focus if given is None else focus * shape[1] / scene.input_shape[1])
+        view, names = _shifted_view, ["views", "view_positions", "view_s", "view_t"]
+    else:
+        each, names = [focus.chunk(1)], ["picture", "full_depth"]
+        view = partial(_blurred_view, shape, aperture)
+        if disparity is not None:
+            names.append("full_disparity")
+    views = xr.apply_ufunc(
+        view,
+        *each,
+        *(bound[name] for name in names),
+        input_core_dims=[*(() for _ in each), *(bound[name].dims for name in names)],
+        output_core_dims=[PICTURE],
+        exclude_dims={*PICTURE},
+        vectorize=True,
+        dask="parallelized",
+        output_dtypes=[np.float32],
+        dask_gufunc_kwargs={"output_sizes": dict(zip(PICTURE, (*shape, 3), strict=True))},
+        keep_attrs=False,
+    ).set_dims(DIMS)
+    planes = xr.Coordinates({"focus": focus}, {} if focus.chunks else None)
+    return xr.DataArray(views, {"s": s, "t": t}, name="light_field").assign_coords(planes)
 
 
-def _planes_of(
-    index: int | None, views: Array, positions: Array, walk: Array, planes: Array
+def _shifted_view(
+    s: int, t: int, plane: float, views: Array, positions: Array, view_s: Array, view_t: Array
 ) -> Array:
-    if index is None:
-        return np.full((1, 1, len(planes), *views.shape[1:]), np.nan, np.float32)
-    (at,) = np.flatnonzero(walk == index)
-    view = views[at].astype(np.float32)
-    return np.array([shifted(view, positions[at], plane) for plane in planes])[None, None]
+    own = (view_s == s) & (view_t == t)
+    if not own.any():
+        return np.full(views.shape[1:], np.nan, np.float32)
+    return mean_of_shifted(views[own].astype(np.float32), plane * positions[own])
+
+
+def _blurred_view(
+    shape: Shape, aperture: float, plane: float, picture: Array, depth: Array, *disparity: Array
+) -> Array:
+    """`plane` is a depth, or a disparity if the scene's disparity is given."""
+    if disparity and (unclipped := (depth > 0) & (depth < 1)).any():
+        plane = np.polyval(np.polyfit(disparity[0][unclipped], depth[unclipped], 1), plane)
+    blurred = lens_blur(resize(picture, shape), resize(depth, shape), plane, aperture)
+    return blurred.astype(np.float32)
