@@ -12,6 +12,7 @@ from lfgraph.core.node import node
 from lfgraph.image.depth_values import filled
 from lfgraph.image.scaling import MOST_LABELS, resample, resize
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, Plane, Positive, Shape, Share
+from lfgraph.nodes.regions import adjacency
 
 STEP = 0.12  # of the range of depth
 EDGE_WIDTH = 0.02  # of the long side: a step in depth is complete within it
@@ -99,16 +100,9 @@ def parted(inside: Array, depth: Array, step: float = STEP) -> Array:
 
 def _joined(parts: Array, surface: Array, step: float) -> Array:
     """A number for each part, which it shares with the neighbours whose surface it continues."""
-    count = parts.max() + 1
-    jumps, lengths = np.zeros((2, count**2))
-    for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
-        meet = (parts[one] != parts[other]) & (parts[one] > 0) & (parts[other] > 0)
-        pairs = (
-            count * np.minimum(parts[one], parts[other]) + np.maximum(parts[one], parts[other])
-        )[meet]
-        jumps += np.bincount(pairs, np.abs(surface[one] - surface[other])[meet], count**2)
-        lengths += np.bincount(pairs, minlength=count**2)
-    return connected_components(np.reshape(jumps < step * lengths, (count, count)), False)[1]
+    is_continued = adjacency(parts, surface).toarray() < step * adjacency(parts).toarray()
+    is_continued[0] = is_continued[:, 0] = False  # 0 labels what lies outside the piece
+    return connected_components(is_continued, directed=False)[1]
 
 
 def window(share: float, plane: Array) -> Array:
