@@ -5,7 +5,15 @@ from typing import TypeVar
 from lfgraph.core.graph import Graph
 from lfgraph.core.node import NodeLike, wire
 from lfgraph.errors import GraphError
-from lfgraph.nodes.products import confidence, cutout, full_depth, objects, refocused
+from lfgraph.nodes.products import (
+    alpha,
+    confidence,
+    cutout,
+    full_depth,
+    objects,
+    original,
+    refocused,
+)
 from lfgraph.nodes.products import view_saliency as views
 from lfgraph.scenes.scene import SOURCES
 
@@ -13,7 +21,14 @@ AnyGraph = TypeVar("AnyGraph", bound=Graph)
 _PRODUCTS: list[tuple[NodeLike, ...]] = [
     (confidence.confidence,),
     (cutout.mask,),
+    (alpha.alpha,),
     (cutout.cutout,),
+    (
+        original.original_supplied_picture,
+        original.original_merged_stack,
+        original.original_central_view,
+    ),
+    (cutout.original_cutout,),
     (objects.objects,),
     (full_depth.full_depth,),
     (refocused.focus_disparity,),

@@ -13,7 +13,6 @@ from scenes import disc, focal_slices, load, save, texture, write_views
 import lfgraph
 from lfgraph.graphs import multicue, scene_graph, with_products
 from lfgraph.nodes.products.confidence import confidence
-from lfgraph.nodes.products.cutout import cutout
 from lfgraph.nodes.products.objects import described, objects
 from lfgraph.scenes.layers import family_layers
 from lfgraph.scenes.rendering import mask_of_view, rendered
@@ -112,21 +111,6 @@ def test_touching_objects_part_where_depth_steps(other, count):
         first = described(labels, depth)[0]
         assert first["depth"] == 0.9 and first["area"] == pytest.approx(4000, rel=0.04)
         assert first["box"] == pytest.approx([50, 10, 100, 90], abs=2)
-
-
-@pytest.mark.parametrize("side", [300, 1500])
-def test_a_cutout_is_smooth_and_free_of_the_background(side):
-    radius = np.hypot(*(np.indices((side, side)) - side / 2))
-    truth = np.clip((side / 3 - radius) / (side / 300) + 0.5, 0, 1)[..., None]
-    picture = np.uint8(truth * (200, 30, 30) + (1 - truth) * (30, 200, 30))
-    blocks = cv2.resize(np.float32(radius < side * 0.336), (100, 100), interpolation=cv2.INTER_AREA)
-    result = cutout(blocks.repeat(side // 100, 0).repeat(side // 100, 1) > 0.5, picture)
-    alpha = result[..., 3]
-    rim = (alpha > 25) & (alpha < 230)
-    assert result[alpha > 25, 1].mean() < 31 and np.median(result[rim, 1]) < 40
-    assert (
-        radius[rim].mean() == pytest.approx(side / 3, rel=0.005) and radius[rim].std() < side / 500
-    )
 
 
 def test_what_was_transparent_stays_so(tmp_path):

@@ -37,6 +37,12 @@ def resize(picture: Array, shape: tuple[int, ...]) -> Array:
     return cv2.resize(picture, (shape[1], shape[0]), interpolation=how)
 
 
+def shape_within(shape: tuple[int, ...], pixels: float) -> Shape:
+    """A height and width, scaled down until they hold at most about so many pixels."""
+    scale = min(1, math.sqrt(pixels / (shape[0] * shape[1])))
+    return max(1, round(shape[0] * scale)), max(1, round(shape[1] * scale))
+
+
 def stretching(old: tuple[int, ...], new: tuple[int, ...]) -> Array:
     """The matrix that takes a pixel's (x, y, 1) along when its picture is resized."""
     down, across = np.divide(new, old)
@@ -83,6 +89,16 @@ def eight_bit(frames: Iterable[Array], shape: Shape) -> Array:
     black, white = _levels(min(lows), max(peaks), math.gcd(*steps) * all(steps), frame.dtype)
     scale = 255 / (white - black)
     return np.stack([cv2.convertScaleAbs(np.maximum(f - black, 0), alpha=scale) for f in resized])
+
+
+def sixteen_bit(frame: Array) -> Array:
+    """A frame in 16 bits. One that has them keeps its values; others are scaled as for nodes."""
+    if frame.dtype == np.uint16:
+        return frame
+    if frame.dtype == np.uint8:
+        return frame * np.uint16(257)
+    black, white = _levels(*_range(frame), frame.dtype)
+    return np.rint(65535 * np.clip((_finite(frame) - black) / (white - black), 0, 1)).astype("u2")
 
 
 def _finite(frame: Array) -> Array:

@@ -1,81 +1,120 @@
-"""From a mask whose outline is about right to an opacity and the object's own colours.
+"""Closed-form matting (Levin et al. 2008), and the foreground's colours."""
 
-Beside the outline, the colours of the object and of the background are estimated from pixels that
-are sure. Where those two differ by more than they vary, a pixel's colour decides its side.
-"""
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from lfgraph.image.scaling import resize
+from lfgraph.image.scaling import resize, shape_within
+from lfgraph.nodes._filters.local_means import local_mean
+from lfgraph.nodes._kernels import matting_laplacian as laplacian
+from lfgraph.nodes._kernels.matting_laplacian import CENTER, RUN
 from lfgraph.nodes.dims import Array
 
-DOUBT = 1 / 160  # of the long side: how far a mask's outline may be from the true one
-MODEL_SIDE = 800  # the two colours vary slowly, and are estimated at this size
-NOISE = 3 * 8**2  # the variance of colour, summed over the channels, that any surface has
+COARSEST_SIDE = 128  # the pyramid ends before its long side falls below this
+STEPS = (15, 20, 30)  # of conjugate gradients, at the finest level, the next, and all others
+COLOR_PIXELS = 250_000  # the two layers' colours vary slowly, and are estimated at this size
+CHUNK = 32_000  # pixels; OpenCV's remap takes rows of fewer than 2**15
 
 
-def matted(picture: Array, mask: Array) -> tuple[Array, Array]:
-    """Colours and opacity, both in 8 bits."""
-    colors, alpha = picture.copy(), mask * np.uint8(255)
-    if not mask.any() or mask.all():
-        return colors, alpha
-    doubt = max(1.5, DOUBT * max(mask.shape))
-    left, top, width, height = cv2.boundingRect(alpha)
-    margin = round(8 * doubt)
-    box = np.s_[
-        max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin
-    ]
-    scale = min(1, MODEL_SIDE / max(mask.shape))
-    colors[box], alpha[box] = _matted(picture[box], mask[box], doubt, scale)
-    return colors, alpha
+class Prior(NamedTuple):
+    """What is known of alpha before matting. The planes may be smaller than the picture."""
+
+    log_odds: Array  # that a pixel belongs to the object
+    unknown: Array  # bool; elsewhere alpha is fixed at `log_odds > 0`
+    weight: Array  # how strongly an unknown alpha is drawn to `log_odds > 0`
 
 
-def _matted(picture: Array, mask: Array, doubt: float, scale: float) -> tuple[Array, Array]:
-    shape = tuple(max(2, round(side * scale)) for side in mask.shape)
-    small, inside = (
-        resize(picture, shape).astype(np.float32),
-        resize(mask.astype(np.float32), shape),
+def matte(picture: Array, prior: Prior, epsilon: float) -> Array:
+    """Alpha at the size of an 8-bit picture, solved from coarse to fine."""
+    pictures = [picture]
+    while max(pictures[-1].shape[:2]) >= 2 * COARSEST_SIDE:
+        height, width = pictures[-1].shape[:2]
+        pictures.append(resize(pictures[-1], ((height + 1) // 2, (width + 1) // 2)))
+    alpha = (prior.log_odds > 0).astype(np.float32)
+    for level, colors in reversed(list(enumerate(pictures))):
+        shape = colors.shape[:2]
+        target = (resize(prior.log_odds, shape) > 0).astype(np.float32)
+        unknown = resize(prior.unknown * np.uint8(255), shape) > 127
+        start = np.where(unknown, resize(alpha, shape), target)
+        # The smoothness term does not change with scale, so the data term goes by area.
+        weight = resize(prior.weight, shape) * np.float32(prior.weight.size / target.size)
+        steps = STEPS[-1 if level == len(pictures) - 1 else min(level, len(STEPS) - 1)]
+        alpha = np.clip(closed_form(colors, start, unknown, target, weight, epsilon, steps), 0, 1)
+    return alpha
+
+
+def closed_form(
+    picture: Array,
+    start: Array,
+    unknown: Array,
+    target: Array,
+    weight: Array,
+    epsilon: float,
+    steps: int,
+) -> Array:
+    """Minimise a'La + sum(weight * (a - target)^2) over the unknown pixels of a, from `start`.
+
+    L is the matting Laplacian of the 8-bit picture, with 3x3 windows and colours in [0, 1].
+    """
+    if not unknown.any():
+        return start
+    width = start.shape[1]
+    stride = -(-(width + 4) // RUN) * RUN
+
+    def padded(plane: Array) -> Array:
+        return cv2.copyMakeBorder(plane, 3, 3, 2, stride - width - 2, cv2.BORDER_CONSTANT)
+
+    is_unknown = padded(unknown.view(np.uint8)).ravel()
+    runs = np.flatnonzero(is_unknown.reshape(-1, RUN).any(axis=1))
+
+    def in_runs(plane: Array) -> Array:
+        return plane.reshape(-1, RUN)[runs]
+
+    has_window = cv2.dilate(unknown.view(np.uint8), None)
+    has_window[[0, -1]] = has_window[:, [0, -1]] = 0  # a window lies wholly in the picture
+    centers = np.flatnonzero(padded(has_window).view(bool))
+    model_at = np.full(is_unknown.size, -1, np.int32)
+    model_at[centers] = np.arange(len(centers))
+    colors = padded(picture).reshape(-1, 3).astype(np.float32)
+    models = laplacian.window_models(colors, centers, stride, epsilon * 255**2)
+    rows = laplacian.stencils(colors, is_unknown, runs * RUN, models, model_at, stride)
+
+    weight = in_runs(padded(weight)) * in_runs(is_unknown)
+    diagonal = rows[:, CENTER * RUN : (CENTER + 1) * RUN]
+    diagonal += weight
+    right = weight * in_runs(padded(target))
+    inverse = in_runs(is_unknown) / np.maximum(diagonal, np.float32(1e-6))
+    alpha = padded(start)
+    change = laplacian.conjugate_gradients(
+        rows, runs * RUN, stride, right.ravel(), inverse.ravel(), alpha.ravel(), steps
     )
-    # It runs from -1 to 1 across the band of doubt, and rounds off the mask's steps.
-    side = 2 * cv2.GaussianBlur(inside, (0, 0), doubt * scale / 2) - 1
-    fore, back = (_surface(small, sign * side, doubt * scale) for sign in (1, -1))
-    wide = 2 * cv2.GaussianBlur(inside, (0, 0), doubt * scale) - 1
-    band = np.nonzero(np.abs(resize(wide, mask.shape)) < 0.995)
-    fore, back, seen = _at(fore, band, mask.shape), _at(back, band, mask.shape), picture[band]
-
-    apart = fore[:, :3] - back[:, :3]
-    squared = np.einsum("pc,pc->p", apart, apart)
-    share = np.clip(np.einsum("pc,pc->p", seen - back[:, :3], apart) / (squared + 1), 0, 1)
-    trust = squared / (squared + fore[:, 3] + back[:, 3] + NOISE)
-    lead = resize(side, mask.shape).copy()
-    lead[band] += 1.5 * trust * (2 * share - 1) * (1 - lead[band] ** 4)
-    softness = max(0.7, doubt / 10)  # px
-    lead = cv2.GaussianBlur(lead, (0, 0), softness)
-    covered = cv2.GaussianBlur(np.clip(0.5 + lead * (doubt / 3), 0, 1), (0, 0), softness)
-    alpha = np.clip(2 * covered - 0.8, 0, 1)  # a little inside, where the object's colour prevails
-    alpha, colors = cv2.convertScaleAbs(alpha, alpha=255), picture.copy()
-    spill = (alpha[band] < 255) * (1 - share)  # of the background's colour
-    colors[band] = np.clip(seen + spill[:, None] * apart + 0.5, 0, 255)
-    return colors, alpha
+    alpha.reshape(-1, RUN)[runs] += change.reshape(-1, RUN)
+    return alpha[3:-3, 2 : 2 + width]
 
 
-def _surface(picture: Array, side: Array, doubt: float) -> Array:
-    """The mean colour of one side's nearest sure pixels, and its variance as a fourth channel."""
-    weight = np.clip(side, 0, 1) ** 16 + np.float32(1e-4) * (side > 0)
-    moments = np.dstack([picture, np.einsum("yxc,yxc->yx", picture, picture)]) * weight[..., None]
-    total, mass = (
-        cv2.GaussianBlur(part, (0, 0), doubt)
-        + np.float32(0.01) * cv2.blur(part, (round(8 * doubt) | 1,) * 2)
-        for part in (moments, weight)
-    )
-    total /= np.maximum(mass, 1e-12)[..., None]
-    total[..., 3] = np.maximum(
-        total[..., 3] - np.einsum("yxc,yxc->yx", total[..., :3], total[..., :3]), 0
-    )
-    return total
+def foreground(picture: Array, alpha: Array) -> Iterator[tuple[tuple[Array, Array], Array]]:
+    """The object's own colours in the partly transparent pixels, as chunks of (places, colours).
 
-
-def _at(planes: Array, places: tuple[Array, ...], shape: tuple[int, ...]) -> Array:
-    """Some pixels of planes that are enlarged one at a time."""
-    return np.stack([resize(plane, shape)[places] for plane in cv2.split(planes)], axis=1)
+    They are those nearest to the local means of the two layers, F and B, that satisfy the
+    compositing equation I = alpha F + (1 - alpha) B (compare Forte and Pitie 2021).
+    """
+    shape = shape_within(alpha.shape, COLOR_PIXELS)
+    colors, cover = resize(picture, shape).astype(np.float32), resize(alpha, shape)
+    # The high power leaves out the mixed pixels, wherever there are pure ones nearby.
+    layers = [local_mean(colors, cv2.pow(side, 16)) for side in (cover, 1 - cover)]
+    soft = np.flatnonzero((alpha > 0) & (alpha < 1))
+    for first in range(0, len(soft), CHUNK):
+        places = np.divmod(soft[first : first + CHUNK], alpha.shape[1])
+        y, x = (
+            np.float32((along[None] + 0.5) * (small / large) - 0.5)
+            for along, small, large in zip(places, shape, alpha.shape, strict=True)
+        )
+        fore, back = (
+            cv2.remap(layer, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)[0]
+            for layer in layers
+        )
+        share = alpha[places][:, None]
+        residual = picture[places] - share * fore - (1 - share) * back
+        yield places, fore + share / (share**2 + (1 - share) ** 2) * residual

@@ -5,17 +5,27 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.errors import GraphError
-from lfgraph.image.scaling import eight_bit, eight_bit_map, resize
-from lfgraph.nodes._filters.matting import matted
+from lfgraph.image.scaling import resize
+from lfgraph.nodes._filters.matting import foreground
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, InputRgb, Shape
 from lfgraph.scenes.frames import Frames
 
 
 def levels_of(saliency: Array, shape: tuple[int, ...]) -> Array:
     """A graph's map in 8 bits, at the size that it is written in."""
-    if not np.isfinite(saliency).all() or saliency.min() < -1e-3 or saliency.max() > 1 + 1e-3:
+    if not (saliency.min() >= -1e-3 and saliency.max() <= 1 + 1e-3):  # NaN fails both
         raise GraphError("saliency must be finite and lie in [0, 1].")
-    return resize(eight_bit_map(np.clip(saliency, 0, 1)), shape)
+    return resize(cv2.convertScaleAbs(saliency.astype(np.float32, copy=False), alpha=255), shape)
+
+
+def otsu_threshold(saliency: Array) -> float:
+    """The value that parts a map's `mask` from its background.
+
+    Where a range of thresholds is equally good, as in a map of two values, it is the middle one.
+    """
+    levels = levels_of(saliency, saliency.shape)
+    below, above = cv2.threshold(levels, 0, 1, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
+    return (below + cv2.minMaxLoc(levels, above)[0]) / 2 / 255
 
 
 @node(dims=INPUT_PLANE, dtype=bool)
@@ -39,16 +49,17 @@ def mask(saliency: Array, input_shape: Shape) -> Array:
 
 
 @node(dims=(*INPUT_PLANE, "rgba"), dtype=np.uint8, sizes={"rgba": 4})
-def cutout(mask: InputPlane, picture: InputRgb, input_alpha: Frames | None = None) -> Array:
-    """The object on a transparent ground, with a smooth outline on the picture's own edges.
+def cutout(alpha: InputPlane, picture: InputRgb, input_alpha: Frames | None = None) -> Array:
+    """The objects on a transparent ground, in 8-bit sRGB.
 
-    The background's colour is taken out of the rim. What is transparent is black, so that nothing
-    hides there, and what was transparent in the picture stays so.
+    Partly transparent pixels have the object's own colour, without the background's. What is
+    transparent is black, so that nothing hides there, and what was transparent in the picture
+    stays so.
 
     Parameters
     ----------
-    mask : ndarray (input_y, input_x), bool
-        Whether a pixel belongs to a salient object.
+    alpha : ndarray (input_y, input_x), float32
+        In [0, 1], where 1 is opaque.
     picture : ndarray (input_y, input_x, channel), uint8
         The picture at the input's size, in RGB from 0 to 255.
     input_alpha : Frames (1, y, x, 1), optional
@@ -57,9 +68,52 @@ def cutout(mask: InputPlane, picture: InputRgb, input_alpha: Frames | None = Non
     Returns
     -------
     cutout : ndarray (input_y, input_x, rgba), uint8
-        RGB and opacity, from 0 to 255.
+        RGB and opacity, from 0 to 255. The colours are not premultiplied.
     """
-    colors, alpha = matted(picture, mask)
+    return _cut_out(picture, alpha, input_alpha)
+
+
+@node(dims=(*INPUT_PLANE, "rgba"), dtype=np.uint16, sizes={"rgba": 4})
+def original_cutout(
+    alpha: InputPlane, original_picture: Array, input_alpha: Frames | None = None
+) -> Array:
+    """`cutout` in the input's own colour space, and in 16 bits.
+
+    Parameters
+    ----------
+    alpha : ndarray (input_y, input_x), float32
+        In [0, 1], where 1 is opaque.
+    original_picture : ndarray (input_y, input_x, channel), uint16
+        The picture in the colour space of its files, from 0 to 65535.
+    input_alpha : Frames (1, y, x, 1), optional
+        The picture's opacity, with the values of its file.
+
+    Returns
+    -------
+    original_cutout : ndarray (input_y, input_x, rgba), uint16
+        RGB and opacity, from 0 to 65535. The colours are not premultiplied.
+    """
+    return _cut_out(original_picture, alpha, input_alpha)
+
+
+def _cut_out(picture: Array, alpha: Array, input_alpha: Frames | None) -> Array:
+    white = np.iinfo(picture.dtype).max
+    result = np.zeros((*alpha.shape, 4), picture.dtype)
+    left, top, width, height = cv2.boundingRect((alpha > 0).view(np.uint8))
+    if not width:
+        return result
+    margin = 1 + max(alpha.shape) // 50  # in which the background's colours are seen
+    box = np.s_[
+        max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin
+    ]
+    rgba = cv2.cvtColor(picture[box], cv2.COLOR_RGB2RGBA)
+    for (rows, columns), colors in foreground(picture[box], alpha[box]):
+        rgba[rows, columns, :3] = np.clip(np.rint(colors), 0, white)
+    opacity = alpha[box]
     if input_alpha is not None:
-        alpha = np.minimum(alpha, np.atleast_3d(eight_bit(input_alpha, mask.shape)[0])[..., 0])
-    return np.dstack([colors * (alpha[..., None] > 0), alpha])
+        (own,) = input_alpha
+        full = np.iinfo(own.dtype).max if own.dtype.kind == "u" else 1
+        opacity = np.minimum(opacity, own[box][..., 0] / np.float32(full))
+    rgba[..., 3] = np.clip(opacity, 0, 1) * white + 0.5
+    result[box] = cv2.copyTo(rgba, (rgba[..., 3] > 0).view(np.uint8))
+    return result

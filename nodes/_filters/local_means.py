@@ -1,0 +1,21 @@
+"""Weighted means of a pixel's surroundings, which reach as far as they must."""
+
+import cv2
+import numpy as np
+
+from lfgraph.nodes.dims import Array
+
+
+def local_mean(values: Array, weights: Array, falloff: float = 0.1) -> Array:
+    """Interpolate `values` (y, x, channel) from where `weights` is high, by pull-push.
+
+    The weighted values are summed over the levels of a Gaussian pyramid (Gortler et al. 1996), and
+    each level counts `falloff` times as much as the one below it.
+    """
+    levels = [np.dstack([values * weights[..., None], weights]).astype(np.float32, copy=False)]
+    while max(levels[-1].shape[:2]) > 2:
+        levels.append(cv2.pyrDown(levels[-1]))
+    total = levels.pop()
+    for level in reversed(levels):
+        total = cv2.scaleAdd(cv2.pyrUp(total, dstsize=level.shape[1::-1]), falloff, level)
+    return total[..., :-1] / np.maximum(total[..., -1:], np.float32(1e-30))

@@ -1,0 +1,127 @@
+"""The opacity of the salient objects."""
+
+import math
+
+import cv2
+import numpy as np
+
+from lfgraph.core.node import node
+from lfgraph.image.scaling import resize, shape_within
+from lfgraph.nodes._filters.guided import guided_filter
+from lfgraph.nodes._filters.matting import matte
+from lfgraph.nodes._filters.matting_prior import BACKGROUND, log_odds_of, prior_of
+from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, InputRgb, Positive, Share
+from lfgraph.nodes.products.cutout import otsu_threshold
+
+Box = tuple[slice, ...]
+
+MAP_PIXELS = 700_000
+SURE = 0.002
+PRIOR_PIXELS = 160_000
+CONTEXT = 0.08  # of the long side: how much background around the objects is looked at
+AMBIGUOUS_GAIN = 1.5  # added to the steepness where colours do not part object and background
+
+
+@node(dims=INPUT_PLANE)
+def alpha(
+    saliency: Array,
+    mask: InputPlane,
+    picture: InputRgb,
+    *,
+    margin: Share = 0.007,
+    weight: Positive = 0.002,
+    epsilon: Positive = 3e-5,
+    steepness: Positive = 1.15,
+    megapixels: Positive = 1.0,
+) -> Array:
+    """The objects' opacity, by closed-form matting (Levin et al. 2008) from the map.
+
+    Alpha is unknown where the map's probability lies between 0.02 and 0.995, and within `margin` of
+    that. There it minimises the matting Laplacian's cost, plus a data term that draws each pixel to
+    its likelier side. That side is judged from the map and from colour histograms of both sides.
+    Where the two sides have the same colours nearby, the data term is firm and the edge is steep,
+    so that a solid object does not fade into a cluttered background.
+
+    Parameters
+    ----------
+    saliency : ndarray (input_y, input_x), float32
+        The map, in [0, 1].
+    mask : ndarray (input_y, input_x), bool
+        Whether a pixel belongs to a salient object.
+    picture : ndarray (input_y, input_x, channel), uint8
+        The picture at the input's size, in RGB from 0 to 255.
+    margin : float, in [0, 1]
+        How far the unknown band is widened, as a share of the long side.
+    weight : float, above 0
+        The weight of the data term where colours are distinct. More keeps closer to the mask.
+    epsilon : float, above 0
+        Levin's ε, for colours in [0, 1]. More gives a smoother alpha.
+    steepness : float, above 0
+        The gain around an alpha of 0.5, which clears faint haze.
+    megapixels : float, above 0
+        The most that are solved for, in the box around the objects. A larger box gets its detail
+        from the solution's local colour models, by a guided filter (He et al. 2013).
+
+    Returns
+    -------
+    alpha : ndarray (input_y, input_x), float32
+        In [0, 1], where 1 is opaque.
+    """
+    opacity = np.zeros(mask.shape, np.float32)
+    if not mask.any() or mask.all():
+        return opacity + mask
+    log_odds = _log_odds(saliency, mask)
+    box, small_box = _boxes(log_odds > BACKGROUND, mask.shape)
+    picture, log_odds = picture[box], log_odds[small_box]
+    solved = resize(picture, shape_within(picture.shape, 1e6 * megapixels))
+    small = resize(solved, shape_within(solved.shape, PRIOR_PIXELS))
+    long_side = max(mask.shape) * max(small.shape[:2]) / max(picture.shape[:2])
+    log_odds = resize(log_odds, small.shape[:2])
+
+    prior, ambiguity = prior_of(small, log_odds, long_side, margin, weight)
+    found = matte(solved, prior, epsilon)
+    if solved is not picture:
+        guide = solved * np.float32(1 / 255)
+        found = guided_filter(found, guide, 1, epsilon, cv2.split(picture))
+    found -= 0.5
+    found *= resize(steepness + AMBIGUOUS_GAIN * ambiguity, found.shape)
+    np.clip(found + 0.5, 0, 1, out=opacity[box])
+    return opacity
+
+
+def _log_odds(saliency: Array, mask: Array) -> Array:
+    """The map as the log-odds of the mask, in a picture of at most `MAP_PIXELS`.
+
+    Most graphs' maps are not probabilities. So the mask's threshold is moved to 1/2, and the
+    median of each side to within `SURE` of its end. A network's probability hardly changes.
+    """
+    shape = shape_within(mask.shape, MAP_PIXELS)
+    values = resize(saliency.astype(np.float32, copy=False), shape)
+    inside = resize(mask * np.uint8(255), shape)
+    inside = inside >= inside.max() / 2
+    middle = otsu_threshold(values)
+    some = values[::2, ::2]
+    low, high = (
+        np.median(side) if side.size else middle
+        for side in (some[some <= middle], some[some > middle])
+    )
+    low, high = max(low - SURE, 0), min(high + SURE, 1)
+    half_range = np.where(values > middle, np.float32(high - middle), np.float32(middle - low))
+    log_odds = log_odds_of(0.5 + 0.5 * (values - middle) / np.maximum(half_range, 1e-6))
+    # A mask of the user's own overrules the map.
+    return np.where(
+        np.where(inside, log_odds < -1, log_odds > 1), log_odds_of(np.float32(inside)), log_odds
+    )
+
+
+def _boxes(region: Array, shape: tuple[int, ...]) -> tuple[Box, Box]:
+    """The box around a region with its `CONTEXT`: in a picture of `shape`, and in its own."""
+    left, top, width, height = cv2.boundingRect(region.view(np.uint8))
+    context = math.ceil(CONTEXT * max(region.shape))
+    own = np.clip(
+        [[top - context, left - context], [top + height + context, left + width + context]],
+        0,
+        region.shape,
+    )
+    large = np.rint(own * np.divide(shape, region.shape)).astype(int)
+    return tuple(map(slice, *large)), tuple(map(slice, *own))
