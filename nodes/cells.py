@@ -10,7 +10,14 @@ from lfgraph.image.relief import pop_out
 from lfgraph.image.scaling import positions
 from lfgraph.nodes.dims import Array, Count, NonNegative, Picture, Plane, Shape
 from lfgraph.nodes.nearness import prominence
-from lfgraph.nodes.regions import clustered, grid_regions, most_regions, on_border, region_means
+from lfgraph.nodes.regions import (
+    adjacency,
+    clustered,
+    grid_regions,
+    most_regions,
+    on_border,
+    region_means,
+)
 
 SMALLEST_CELL = 16  # pixels
 MOST_NEIGHBORS = 10
@@ -100,13 +107,10 @@ def cell_contacts(cells: Plane) -> Array:
     cell_contacts : ndarray (cell, neighbor, contact), int32
         A neighbour's number, and the length of the shared edge.
     """
-    count, pairs = int(cells.max()) + 1, []
-    for one, other in ((cells[1:], cells[:-1]), (cells[:, 1:], cells[:, :-1])):
-        first, second = one[edge := one != other].astype(np.int64), other[edge].astype(np.int64)
-        pairs += [first * count + second, second * count + first]
-    codes, lengths = np.unique(np.concatenate(pairs), return_counts=True)
-    order = np.lexsort((-lengths, codes // count))
-    (own, neighbor), lengths = np.divmod(codes[order], count), lengths[order]
+    touching = adjacency(cells).tocoo()
+    order = np.lexsort((touching.col, -touching.data, touching.row))
+    own, neighbor, lengths = touching.row[order], touching.col[order], touching.data[order]
+    count = touching.shape[0]
     place = np.arange(len(own)) - np.searchsorted(own, own)
     kept = place < MOST_NEIGHBORS
     contacts = np.zeros((count, MOST_NEIGHBORS, 2), np.int32)
