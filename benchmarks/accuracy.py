@@ -1,6 +1,6 @@
 """Print the tables of docs/results.md that no command gives. It needs the extra `semantic`.
 
-python benchmarks/accuracy.py DATA [flows] [families] [views] [confidence] [bfloat16]
+python benchmarks/accuracy.py DATA [flows] [families] [views] [confidence] [precision]
 """
 
 import logging
@@ -16,6 +16,7 @@ import lfgraph
 from lfgraph.evaluate.scores import score
 from lfgraph.evaluate.tables import as_text
 from lfgraph.graphs import multicue, semantic, stereo
+from lfgraph.nodes.object_location import enlarged
 from lfgraph.scenes.layers import family_layers
 from lfgraph.scenes.rendering import mask_of_view, rendered
 
@@ -93,21 +94,24 @@ def confidence(data):
         }
 
 
-def bfloat16(data):
+def precision(data):
+    """The colour network alone. float32 runs in torch, so it needs the extra `semantic`."""
     from lfgraph.network import inference
 
+    graph = semantic().replace("saliency", lfgraph.wire(enlarged, values="semantic_map"))
     sets = {name: lfgraph.open_dataset(data / name) for name in ("rgbd", "nlpr_test", "ecssd")}
-    for is_on in (True, False):
+    for is_exported in (True, False):
         inference._load_backbone.cache_clear()
-        with mock.patch.object(inference, "has_bfloat16", return_value=is_on):
-            yield {"S of semantic": "bfloat16" if is_on else "float32"} | {
-                name: f"{np.mean([s_of(semantic(), s, cache=False) for s in own.values()]):.4f}"
+        inference._load_head.cache_clear()
+        with mock.patch.object(inference, "_is_exported", return_value=is_exported):
+            yield {"S of semantic_map": "8 bits" if is_exported else "float32"} | {
+                name: f"{np.mean([s_of(graph, s, cache=False) for s in own.values()]):.4f}"
                 for name, own in sets.items()
             }
 
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    sections = {f.__name__: f for f in (flows, families, views, confidence, bfloat16)}
+    sections = {f.__name__: f for f in (flows, families, views, confidence, precision)}
     for section in sys.argv[2:] or sections:
         print(as_text(pd.DataFrame(sections[section](Path(sys.argv[1])))), end="\n\n", flush=True)

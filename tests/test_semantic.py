@@ -150,13 +150,17 @@ def test_offline_with_no_cached_model(rgbd, tmp_path):
     )
 
 
-@pytest.mark.parametrize(("graph", "code"), [("semantic", 2), ("stereo", 0)])
-def test_without_the_extra(rgbd, tmp_path, graph, code):
+def test_it_runs_without_torch_and_training_names_the_extra(rgbd, tmp_path):
     script = "import sys; sys.modules['torch'] = None; from lfgraph.cli import main; main()"
-    command = [sys.executable, "-c", script, "show", rgbd, "--scene", "s0", "--graph", graph]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == code
-    assert code == 0 or (done.stderr.count("\n") == 1 and "[semantic]" in done.stderr)
+
+    def command(*words):
+        arguments = [sys.executable, "-c", script, *words]
+        return subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
+
+    assert command("show", rgbd, "--scene", "s0", "--graph", "semantic").returncode == 0
+    refused = command("train", rgbd, "--out", "head.safetensors")
+    assert refused.returncode == 2
+    assert refused.stderr.count("\n") == 1 and "[semantic]" in refused.stderr
 
 
 @needs_torch
@@ -181,7 +185,7 @@ def test_a_head_runs_only_on_the_backbone_that_it_was_trained_on(tmp_path, monke
     with pytest.raises(lfgraph.GraphError, match="trained on the backbone mine"):
         files.find_backbone(head=head("a", backbone="mine", backbone_weights="other"))
     asked, folder = [], files.find_backbone().folder()
-    monkeypatch.setattr(files, "_from_hub", lambda *key: (asked.append(key), folder)[1])
+    monkeypatch.setattr(files, "hub_folder", lambda *key: (asked.append(key[:2]), folder)[1])
     files.find_backbone(head=head("b", backbone=files.DEFAULT_BACKBONE, backbone_revision="1" * 40))
     assert asked == [(files.DEFAULT_BACKBONE, "1" * 40)]
 

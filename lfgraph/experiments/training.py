@@ -1,6 +1,5 @@
 """Training the semantic graph's head on a labelled data set."""
 
-import json
 import os
 from pathlib import Path
 from typing import Any
@@ -82,9 +81,10 @@ def train(
     >>> lfgraph.train(scene, "head.safetensors", epochs=1, cache="features")["training_scenes"]
     1
     """
-    require_extra()
+    require_extra("training")
     from lfgraph.network.devices import device_of
-    from lfgraph.network.fitting import fit, serialized
+    from lfgraph.network.fitting import fit
+    from lfgraph.network.modules import serialized
     from lfgraph.network.samples import cached_takes
 
     target = Place.at(out)
@@ -134,5 +134,5 @@ def train(
         "seed": seed,
         "validation": scores,
     }
-    write_own(target, serialized(head, json.dumps(provenance)))
+    write_own(target, serialized(head, provenance))
     return provenance

@@ -1,1 +1,1 @@
-"""The frozen backbone and the trained head. Only `files` can be imported without torch."""
+"""The backbone, the head and the fusion. Running them on a CPU needs no torch; training does."""

@@ -1,77 +1,84 @@
-"""Which device the network runs on, and how many workers fit there."""
+"""Which device the network runs on, and how many workers fit there.
+
+Importing torch takes seconds, so it is imported only where there may be a GPU.
+"""
 
 import getpass
 import itertools
+import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Any
 
-import torch
-from filelock import FileLock, Timeout
-
 from lfgraph.errors import GraphError
+from lfgraph.network.files import require_extra
 
-WORKER_MEMORY = 2 * 2**30
-WORKER_GPU_MEMORY = 3 * 2**29  # the two networks take little; most of it is CUDA's own context
-
-
-def device_of(name: str) -> Any:
-    """Without a number, the processes of one machine take the GPUs that they can see in turn."""
-    kind = _kind(name)
-    if kind == "cuda" and not torch.cuda.is_available():
-        raise GraphError(f"the device {name} was asked for, but torch sees no CUDA GPU.")
-    if kind == "cuda" and ":" not in name:
-        return torch.device("cuda", _turn()[0] % torch.cuda.device_count())
-    try:
-        return torch.device(kind if name == "auto" else name)
-    except RuntimeError:
-        raise GraphError(
-            f"unknown device {name!r}; there are auto, cpu, cuda, cuda:N and mps."
-        ) from None
+WORKER_MEMORY = 2**30
+WORKER_MEMORY_WITH_TORCH = 2 * 2**30
+WORKER_GPU_MEMORY = 3 * 2**29  # the networks take little; most of it is CUDA's own context
 
 
-def workers_that_fit(name: str, memory: int) -> int:
+def device_of(name: str) -> str:
+    """The device as torch names it, after a check that it is there.
+
+    Without a number, the processes of one machine take the GPUs that they can see in turn.
+    """
+    name = _checked(name)
+    if name == "cuda":
+        import torch
+
+        return f"cuda:{_turn()[0] % torch.cuda.device_count()}"
+    return name
+
+
+def workers_that_fit(name: str, memory: int, needs_torch: bool = False) -> int:
     """On this machine, which has `memory` bytes of its own."""
-    most = memory // WORKER_MEMORY
-    if _kind(name) == "cuda" and torch.cuda.is_available():
+    name = _checked(name)
+    most = memory // (WORKER_MEMORY_WITH_TORCH if needs_torch or name != "cpu" else WORKER_MEMORY)
+    if name.startswith("cuda"):
+        import torch
+
         gpus = [torch.device(name).index] if ":" in name else range(torch.cuda.device_count())
-        fullest = min(torch.cuda.mem_get_info(gpu)[0] for gpu in gpus)  # each gets as many
-        most = min(most, len(gpus) * (fullest // WORKER_GPU_MEMORY))
+        # Asking for the free memory would open a context on each GPU, and so use some of it up.
+        smallest = min(torch.cuda.get_device_properties(gpu).total_memory for gpu in gpus)
+        most = min(most, len(gpus) * (smallest // WORKER_GPU_MEMORY))
     return max(1, most)
 
 
-def has_bfloat16(device: Any) -> bool:
-    """Whether a CPU has instructions for it. They more than halve the backbone's time."""
-    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+def _checked(name: str) -> str:
+    """The name, or for "auto" that of the best kind of device that there is."""
+    if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]*))?", name):
+        raise GraphError(f"unknown device {name!r}; there are auto, cpu, cuda, cuda:N and mps.")
+    if name == "cpu" or (name == "auto" and not _has_torch_for_gpus()):
+        return "cpu"
+    require_extra(f"the device {name}")
+    import torch
+
+    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    if name == "auto":
+        return "cuda" if gpus else "mps" if torch.backends.mps.is_available() else "cpu"
+    if name == "mps" and not torch.backends.mps.is_available():
+        raise GraphError("the device mps was asked for, but torch sees no Apple GPU.")
+    if name != "mps" and int(name.partition(":")[2] or 0) >= gpus:
+        seen = f"only cuda:0 to cuda:{gpus - 1}" if gpus else "no CUDA GPU"
+        raise GraphError(f"the device {name} was asked for, but torch sees {seen}.")
+    return name
 
 
-@contextmanager
-def memory_watched() -> Iterator[None]:
-    try:
-        yield
-    except torch.cuda.OutOfMemoryError:
-        raise GraphError(
-            "the GPU is out of memory; use fewer --workers, or --device cpu."
-        ) from None
-
-
-def _kind(name: str) -> str:
-    if name != "auto":
-        return name.partition(":")[0]
-    return (
-        "cuda"
-        if torch.cuda.is_available()
-        else "mps"
-        if torch.backends.mps.is_available()
-        else "cpu"
-    )
+@cache
+def _has_torch_for_gpus() -> bool:
+    is_installed = all(map(find_spec, ("torch", "transformers")))
+    return is_installed and not version("torch").endswith("+cpu")
 
 
 @cache
 def _turn() -> tuple[int, Any]:
     """The least number that no living process holds, and the lock by which this one holds it."""
+    from filelock import FileLock, Timeout
+
     for number in itertools.count():
         lock = FileLock(
             f"{tempfile.gettempdir()}/lfgraph-{getpass.getuser()}-gpu-{number}.lock",

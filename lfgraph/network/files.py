@@ -1,6 +1,5 @@
-"""Finding the backbone and the head, without importing torch."""
+"""Finding the backbone and the trained weights, without importing torch."""
 
-import errno
 import hashlib
 import json
 from dataclasses import dataclass
@@ -8,15 +7,22 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+import numpy as np
 
 from lfgraph.errors import GraphError, InputError
 from lfgraph.files.place import Place
+from lfgraph.network.hub import MODEL_FILES, hub_folder
 from lfgraph.scenes.scene import Scene
+
+Part = Literal["head", "fusion"]
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 DEFAULT_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
-_PARTS = ("config.json", "model.safetensors")
+DEFAULT_WEIGHTS = "ae1e99fcefd534ed978cdeb8326f0803"  # the checksum of that revision's weights
+MODEL_TYPES = ("dinov2", "dinov2_with_registers")
+_SETTING = "semantic_map.backbone"
 
 
 @dataclass(frozen=True)
@@ -31,25 +37,39 @@ class Backbone:
     fingerprint: str
 
     def folder(self) -> str:
-        return _from_hub(self.name, self.revision) if self.revision else self.name
+        return hub_folder(self.name, self.revision, _SETTING) if self.revision else self.name
 
 
 @dataclass(frozen=True)
-class HeadFile:
-    """A trained head. With no place it is the shipped one, of whichever install reads it."""
+class WeightsFile:
+    """A trained part. With no place it is the shipped one, of whichever install reads it."""
 
+    part: Part
     place: Place | None
     fingerprint: str
 
     def read(self) -> bytes:
-        return self.place.read() if self.place else _shipped_head()
+        return self.place.read() if self.place else _shipped(self.part)
+
+    def tensors(self) -> dict[str, np.ndarray]:
+        import safetensors.numpy
+
+        provenance(self)
+        try:
+            return dict(safetensors.numpy.load(self.read()))
+        except safetensors.SafetensorError:
+            raise self.refusal() from None
+
+    def refusal(self) -> GraphError:
+        return GraphError(
+            f"{self.place}: not a {self.part} that `lfgraph train --part {self.part}` wrote."
+        )
 
 
 def find_backbone(
     scene: Scene | None = None, *, backbone: str = DEFAULT_BACKBONE, head: str | None = None
 ) -> Backbone:
     """The backbone at the revision that a head was trained on, since others give other features."""
-    require_extra()
     trained = provenance(find_head(head=head))
     # A hub's revision has 40 digits; a head that was trained on a folder has none.
     on_hub = len(trained.get("backbone_revision") or "") == 40
@@ -59,7 +79,7 @@ def find_backbone(
     if weights != found.fingerprint or (on_hub and found.revision and not is_same):
         raise GraphError(
             f"the head was trained on the backbone {trained['backbone']}, and {backbone} has "
-            "other weights; name the right one with --set semantic_map.backbone=NAME."
+            f"other weights; name the right one with --set {_SETTING}=NAME."
         )
     return found
 
@@ -67,83 +87,75 @@ def find_backbone(
 def backbone_at(name: str, revision: str | None = None) -> Backbone:
     if Path(name).is_dir():
         folder, name, revision = Place.at(name), Place.at(name).path, None
-        if not all((folder / part).exists() for part in _PARTS):
-            raise GraphError(f"{folder}: a backbone's folder holds {' and '.join(_PARTS)}.")
+        if not all((folder / part).exists() for part in MODEL_FILES):
+            raise GraphError(f"{folder}: a backbone's folder holds {' and '.join(MODEL_FILES)}.")
     else:
-        folder = Place.at(
-            _from_hub(name, revision or {DEFAULT_BACKBONE: DEFAULT_REVISION}.get(name))
-        )
+        revision = revision or {DEFAULT_BACKBONE: DEFAULT_REVISION}.get(name)
+        folder = Place.at(hub_folder(name, revision, _SETTING))
         revision = folder.name
-    weights = (folder / _PARTS[1]).stat()
+    if revision == DEFAULT_REVISION:
+        return Backbone(name, revision, DEFAULT_WEIGHTS)
+    try:
+        is_dinov2 = json.loads((folder / MODEL_FILES[0]).read())["model_type"] in MODEL_TYPES
+    except (ValueError, KeyError, TypeError):
+        is_dinov2 = False
+    if not is_dinov2:
+        raise GraphError(
+            f"the backbone must be a DINOv2, such as {DEFAULT_BACKBONE}; {name} is not."
+        )
+    weights = (folder / MODEL_FILES[1]).stat()
     return Backbone(name, revision, _checksum(weights, weights.stamp))
 
 
-def find_head(scene: Scene | None = None, *, head: str | None = None) -> HeadFile:
-    if head is None:
-        return HeadFile(None, _shipped_digest())
+def find_head(scene: Scene | None = None, *, head: str | None = None) -> WeightsFile:
+    return find_weights("head", head)
+
+
+def find_fusion(scene: Scene | None = None, *, weights: str | None = None) -> WeightsFile:
+    return find_weights("fusion", weights)
+
+
+def find_weights(part: Part, path: str | None) -> WeightsFile:
+    if path is None:
+        return WeightsFile(part, None, _shipped_digest(part))
     try:
-        place = Place.at(head).stat()
+        place = Place.at(path).stat()
     except InputError as error:  # it is the graph's fault, not one scene's
         raise GraphError(str(error)) from None
-    return HeadFile(place, place.fingerprint)
+    return WeightsFile(part, place, place.fingerprint)
 
 
 @lru_cache(maxsize=8)
-def provenance(head: HeadFile) -> dict[str, Any]:
-    """How a head was trained, from the JSON with which a safetensors file begins."""
-    data = head.read()
+def provenance(file: WeightsFile) -> dict[str, Any]:
+    """How a part was trained, from the JSON with which a safetensors file begins."""
+    data = file.read()
     try:
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        return dict(json.loads(header["__metadata__"]["provenance"]))
+        found = dict(json.loads(header["__metadata__"]["provenance"]))
     except (ValueError, KeyError, TypeError):
-        raise GraphError(f"{head.place}: not a head that `lfgraph train` wrote.") from None
+        raise file.refusal() from None
+    if found.get("part", "head") != file.part:
+        raise file.refusal()
+    return found
 
 
-def require_extra() -> None:
-    if not all(map(find_spec, ("torch", "transformers", "safetensors"))):
+def require_extra(purpose: str) -> None:
+    if not all(map(find_spec, ("torch", "transformers"))):
         raise GraphError(
-            "the semantic nodes need torch and transformers; "
+            f"{purpose} needs torch and transformers; "
             "install lfgraph with its extra: pip install '.[semantic]'."
         )
 
 
-def _shipped_head() -> bytes:
-    return files("lfgraph.network").joinpath("head.safetensors").read_bytes()
+def _shipped(part: Part) -> bytes:
+    return files("lfgraph.network").joinpath(f"{part}.safetensors").read_bytes()
 
 
 @cache
-def _shipped_digest() -> str:
-    return hashlib.sha256(_shipped_head()).hexdigest()
+def _shipped_digest(part: Part) -> str:
+    return hashlib.sha256(_shipped(part)).hexdigest()
 
 
 @cache
 def _checksum(file: Place, stamp: str) -> str:
     return file.checksum()
-
-
-@cache
-def _from_hub(name: str, revision: str | None) -> str:
-    """The model's folder in the hub's cache. The network is asked only if it is not there."""
-    from huggingface_hub import constants, hf_hub_download
-
-    for offline in (True, False):
-        try:
-            paths = [
-                hf_hub_download(name, p, revision=revision, local_files_only=offline)
-                for p in _PARTS
-            ]
-            return str(Path(paths[0]).parent)
-        except Exception as error:  # the hub's client and its transport raise many kinds
-            if (
-                not offline
-                and isinstance(error, OSError)
-                and (error.filename or error.errno == errno.ENOSPC)
-            ):
-                raise GraphError(
-                    f"the backbone cannot be saved in {constants.HF_HUB_CACHE} ({error.strerror}); "
-                    "set HF_HOME to a folder that you can write."
-                ) from None
-    raise GraphError(
-        f"the backbone {name} is not cached and cannot be downloaded from huggingface.co; "
-        "run once with a network, or name a folder with --set semantic_map.backbone=DIR."
-    )

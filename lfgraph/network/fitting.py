@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors.torch
 import torch
 from torch.nn import functional
 
-from lfgraph.network.devices import has_bfloat16, memory_watched
-from lfgraph.network.files import HeadFile
-from lfgraph.network.head import GRID, Head
-from lfgraph.network.inference import check_fit, load_head
+from lfgraph.network.files import WeightsFile
+from lfgraph.network.head import Head
+from lfgraph.network.inference import check_fit
+from lfgraph.network.modules import loaded, memory_watched, seeded
 from lfgraph.network.samples import batch_of
+from lfgraph.network.sizes import GRID
 from lfgraph.progress import progress_bar
 
 BATCH = 8
@@ -25,15 +25,14 @@ WARM_UP = 0.05  # of all steps
 
 
 @memory_watched()
-@torch.random.fork_rng()  # the caller's random numbers go on as they would have
 def fit(
     training: Sequence[Sequence[Path]],
     validate: Callable[[Callable[[Path], tuple[np.ndarray, np.ndarray]]], dict[str, float]],
-    start: HeadFile | None,
+    start: WeightsFile | None,
     epochs: int,
     learning_rate: float,
     seed: int,
-    device: Any,
+    device: str,
     progress: bool,
 ) -> tuple[Head, dict[str, float]]:
     """The head after the last epoch, and its validation scores.
@@ -41,10 +40,15 @@ def fit(
     `training` has the takes of each picture. After each epoch, `validate` is given a function
     from a take to the head's map and the true mask.
     """
-    torch.manual_seed(seed)
     random, width = np.random.default_rng(seed), np.load(training[0][0])["scale"].size
-    head = load_head(start, device) if start else Head(width).to(device)
-    check_fit(head, width)
+    with seeded(seed):
+        head = Head(width)
+    if start:
+        check_fit(start, width)
+        loaded(head, start)
+    head.to(device)
+    # These instructions more than halve the time.
+    has_bfloat16 = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
     batches = math.ceil(len(training) / BATCH)
     steps = epochs * batches
     optimizer = torch.optim.AdamW(head.parameters(), learning_rate, weight_decay=WEIGHT_DECAY)
@@ -60,8 +64,9 @@ def fit(
                     training[scene][int(random.integers(len(training[scene])))] for scene in scenes
                 ]
                 tokens, pictures, masks = batch_of(takes, device, random.random() < 0.5)
-                tokens *= functional.dropout(torch.ones_like(tokens[:, :1]), FEATURE_DROPOUT)
-                with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16(device)):
+                is_kept = random.random((len(tokens), 1, width)) >= FEATURE_DROPOUT
+                tokens *= torch.from_numpy(is_kept).to(device) / (1 - FEATURE_DROPOUT)
+                with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16):
                     fine, coarse = (logits.float() for logits in head(tokens, pictures))
                 loss = _loss(fine, masks) + 0.3 * _loss(
                     coarse, functional.adaptive_avg_pool2d(masks, GRID)
@@ -78,11 +83,6 @@ def fit(
     return head, scores
 
 
-def serialized(head: Head, provenance: str) -> bytes:
-    state = {name: tensor.cpu().contiguous() for name, tensor in head.state_dict().items()}
-    return bytes(safetensors.torch.save(state, {"provenance": provenance}))
-
-
 def _loss(logits: Any, masks: Any) -> Any:
     """Cross-entropy, and the overlap of each picture, which makes small objects count."""
     guess = logits.sigmoid()
@@ -94,6 +94,6 @@ def _loss(logits: Any, masks: Any) -> Any:
 
 
 @torch.inference_mode()
-def _predicted(head: Head, device: Any, take: Path) -> tuple[np.ndarray, np.ndarray]:
+def _predicted(head: Head, device: str, take: Path) -> tuple[np.ndarray, np.ndarray]:
     tokens, picture, mask = batch_of([take], device)
     return head(tokens, picture)[0].sigmoid()[0, 0].cpu().numpy(), mask[0, 0].cpu().numpy()

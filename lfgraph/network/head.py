@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-GRID = 28  # tokens a side
-DETAIL = 8 * GRID  # pixels a side, of the picture that the decoder sees and of its result
+from lfgraph.network.sizes import DETAIL, GRID
 
 
 class Head(nn.Module):

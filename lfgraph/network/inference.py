@@ -1,22 +1,24 @@
-"""Loading and running the backbone and the head. Each is loaded once a process."""
+"""Running the backbone and the head on a picture. Each is loaded once a process.
+
+On a CPU the default backbone runs in ONNX Runtime. Any other device or backbone needs torch.
+"""
 
 import threading
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
-import safetensors.torch
-import torch
 
 from lfgraph.errors import GraphError
 from lfgraph.image.scaling import resize
-from lfgraph.network.devices import has_bfloat16, memory_watched
-from lfgraph.network.files import Backbone, HeadFile
-from lfgraph.network.head import DETAIL, GRID, Head
+from lfgraph.network.files import DEFAULT_WEIGHTS, Backbone, WeightsFile, require_extra
+from lfgraph.network.runtime import ExportedBackbone, ExportedNetwork
+from lfgraph.network.sizes import DETAIL, GRID, SIDE
 
-SIDE = 14 * GRID
-SECOND_LOOK = 1 / 3  # its share of the log-odds
-MEAN, SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+Network = Callable[..., np.ndarray]
+
+MIRRORED_SHARE = 1 / 3  # of the log-odds
+MEAN, SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 _loading = threading.Lock()
 
 
@@ -24,78 +26,77 @@ def square(picture: np.ndarray) -> np.ndarray:
     return resize(picture, (SIDE, SIDE))
 
 
-def standardized(pictures: np.ndarray, device: Any) -> Any:
-    """8-bit (batch, y, x, channel) as the networks take it."""
-    values = torch.tensor(pictures, device=device) / 255
-    return ((values - values.new_tensor(MEAN)) / values.new_tensor(SPREAD)).permute(0, 3, 1, 2)
+def standardized(pictures: np.ndarray) -> np.ndarray:
+    """8-bit (batch, y, x, channel) as the networks take it: (batch, channel, y, x)."""
+    return np.ascontiguousarray(
+        ((pictures / np.float32(255) - MEAN) / SPREAD).transpose(0, 3, 1, 2)
+    )
 
 
-@memory_watched()
-@torch.inference_mode()
-def tokens_of(picture: np.ndarray, backbone: Backbone, device: Any) -> Any:
-    """The tokens of a `square` picture: halfway, three quarters of the way, and at the end."""
+def tokens_of(picture: np.ndarray, backbone: Backbone, device: str) -> np.ndarray:
+    """The (token, channel) features of a square picture. The class token is the first."""
     with _loading:
-        model = _load_backbone(backbone, device)
-    pixels = standardized(picture[None], device).to(model.dtype)
-    layers = model(pixels, output_hidden_states=True).hidden_states
-    depth = len(layers) - 1
-    return torch.cat([model.layernorm(layers[depth * n // 4][0]) for n in (2, 3, 4)], -1).float()
+        network = _load_backbone(backbone, device)
+    return network(standardized(picture[None]))[0]
 
 
-@memory_watched()
-@torch.inference_mode()
-def logits_of(picture: np.ndarray, backbone: Backbone, head: HeadFile, device: Any) -> np.ndarray:
-    """A second look, mirrored and at half the size, sees wholes where the first sees parts."""
+def logits_of(
+    picture: np.ndarray, backbone: Backbone, head: WeightsFile, device: str
+) -> np.ndarray:
+    """With test-time augmentation: the mirrored picture at half the size has a share."""
     picture = square(picture)
-    tokens = tokens_of(picture, backbone, device)
+    full = logits_at(SIDE, picture, backbone, head, device)
+    mirrored = logits_at(SIDE // 2, picture[:, ::-1], backbone, head, device)[:, ::-1]
+    return full + np.float32(MIRRORED_SHARE) * (mirrored - full)
+
+
+def logits_at(
+    side: int, picture: np.ndarray, backbone: Backbone, head: WeightsFile, device: str
+) -> np.ndarray:
+    """The head's log-odds at `DETAIL`, when the backbone sees the picture at `side` pixels."""
+    tokens = tokens_of(resize(picture, (side, side)), backbone, device)
     with _loading:
-        model = _load_head_once(head, device)
-    check_fit(model, tokens.shape[-1])
-    small = tokens_of(resize(picture[:, ::-1], (SIDE // 2, SIDE // 2)), backbone, device)
-    detail = standardized(resize(picture, (DETAIL, DETAIL))[None], device)
-    logits, _ = model(torch.stack([tokens, _enlarged(small)]), torch.cat([detail, detail.flip(-1)]))
-    return np.asarray(torch.lerp(logits[0, 0], logits[1, 0].flip(-1), SECOND_LOOK).cpu())
+        network = _load_head(head, backbone, device, tokens.shape[1])
+    detail = standardized(resize(picture, (DETAIL, DETAIL))[None])
+    return network(_on_full_grid(tokens)[None], detail)[0, 0]
 
 
-def _enlarged(tokens: Any) -> Any:
-    """Those of a picture of half the size, on the head's grid. The class token stays first."""
-    grid = tokens[1:].T.unflatten(1, (GRID // 2, GRID // 2))
-    grid = torch.nn.functional.interpolate(grid[None], GRID, mode="bilinear")[0]
-    return torch.cat([tokens[:1], grid.flatten(1).T])
-
-
-def check_fit(head: Head, features: int) -> None:
-    if head.project.in_features != features:
+def check_fit(head: WeightsFile, features: int) -> None:
+    if head.tensors()["project.weight"].shape[1] != features:
         raise GraphError("the head was trained on a backbone of another size; name the same one.")
 
 
-def load_head(file: HeadFile, device: Any) -> Head:
-    try:
-        state = safetensors.torch.load(file.read())
-        head = Head(state["project.weight"].shape[1])
-        head.load_state_dict(state)
-    except (KeyError, RuntimeError, safetensors.SafetensorError) as error:
-        raise GraphError(f"{file.place}: not a head that `lfgraph train` wrote.") from error
-    return head.to(device).eval()
+def _on_full_grid(tokens: np.ndarray) -> np.ndarray:
+    """The tokens of a smaller picture, enlarged bilinearly to the head's grid."""
+    side = round((len(tokens) - 1) ** 0.5)
+    if side == GRID:
+        return tokens
+    shares = resize(np.eye(side, dtype=np.float32), (GRID, side))
+    rows = (shares @ tokens[1:].reshape(side, -1)).reshape(GRID, side, -1)
+    return np.concatenate([tokens[:1], (shares @ rows).reshape(GRID**2, -1)])
 
 
-_load_head_once = lru_cache(maxsize=4)(load_head)
+def _is_exported(backbone: Backbone, device: str) -> bool:
+    return device == "cpu" and backbone.fingerprint == DEFAULT_WEIGHTS
 
 
 @lru_cache(maxsize=2)
-def _load_backbone(backbone: Backbone, device: Any) -> Any:
-    from transformers import Dinov2Model
-    from transformers.utils import logging
+def _load_backbone(backbone: Backbone, device: str) -> Network:
+    if _is_exported(backbone, device):
+        return ExportedBackbone(backbone.folder())
+    require_extra("a GPU, or another backbone,")
+    from lfgraph.network.backbone import Features
+    from lfgraph.network.modules import on_arrays
 
-    # torch's fused attention is slower in bfloat16 than plain matrix products are.
-    dtype, attention = (
-        (torch.bfloat16, "eager") if has_bfloat16(device) else (torch.float32, "sdpa")
-    )
-    had_bar = logging.is_progress_bar_enabled()
-    logging.disable_progress_bar()
-    model = Dinov2Model.from_pretrained(
-        backbone.folder(), use_safetensors=True, attn_implementation=attention
-    )
-    if had_bar:
-        logging.enable_progress_bar()
-    return model.to(device, dtype).eval()
+    return on_arrays(Features(backbone.folder()), device)
+
+
+@lru_cache(maxsize=4)
+def _load_head(head: WeightsFile, backbone: Backbone, device: str, features: int) -> Network:
+    check_fit(head, features)
+    if _is_exported(backbone, device):
+        return ExportedNetwork("head", head.tensors())
+    from lfgraph.network.head import Head
+    from lfgraph.network.modules import loaded, on_arrays
+
+    return on_arrays(loaded(Head(features), head), device)

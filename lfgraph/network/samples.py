@@ -13,8 +13,8 @@ import torch
 from lfgraph.files.place import Place
 from lfgraph.image.scaling import resize
 from lfgraph.network.files import Backbone
-from lfgraph.network.head import DETAIL, GRID
-from lfgraph.network.inference import SIDE, square, standardized, tokens_of
+from lfgraph.network.inference import square, standardized, tokens_of
+from lfgraph.network.sizes import DETAIL, GRID, SIDE
 
 EMPTY_SHARE = 1 / 6  # of the pictures also give a take with no object, if they have room for one
 SMALLEST_BACKGROUND = SIDE // 4
@@ -22,7 +22,7 @@ CLEARANCE = 4  # px between that background and the object
 
 
 def cached_takes(
-    picture: np.ndarray, mask: np.ndarray, backbone: Backbone, cache: Path, seed: int, device: Any
+    picture: np.ndarray, mask: np.ndarray, backbone: Backbone, cache: Path, seed: int, device: str
 ) -> list[Path]:
     """The files of one picture's takes. The first is the picture as it is."""
     picture = square(picture)
@@ -31,7 +31,7 @@ def cached_takes(
     return [_cached(take, backbone, cache, device) for take in takes]
 
 
-def batch_of(files: Sequence[Path], device: Any, mirrored: bool = False) -> tuple[Any, Any, Any]:
+def batch_of(files: Sequence[Path], device: str, mirrored: bool = False) -> tuple[Any, Any, Any]:
     """Tokens, pictures and masks."""
     stored = [np.load(file) for file in files]
     order, pixels = np.arange(GRID**2 + 1), np.stack([take["pixels"] for take in stored])
@@ -41,7 +41,8 @@ def batch_of(files: Sequence[Path], device: Any, mirrored: bool = False) -> tupl
     tokens = torch.from_numpy(np.stack([take["tokens"][order] for take in stored])).to(device)
     scales = torch.from_numpy(np.stack([take["scale"] for take in stored])).to(device)
     masks = torch.tensor(pixels[:, None, ..., 3], device=device) / 255
-    return tokens * scales[:, None], standardized(pixels[..., :3], device), masks
+    pictures = torch.from_numpy(standardized(pixels[..., :3])).to(device)
+    return tokens * scales[:, None], pictures, masks
 
 
 def _takes(pixels: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
@@ -67,12 +68,12 @@ def _tiled(pixels: np.ndarray, side: int, random: np.random.Generator) -> np.nda
     return cv2.copyMakeBorder(resize(pixels, (side, side)), *margins, cv2.BORDER_REFLECT)
 
 
-def _cached(take: np.ndarray, backbone: Backbone, cache: Path, device: Any) -> Path:
+def _cached(take: np.ndarray, backbone: Backbone, cache: Path, device: str) -> Path:
     """Features go in 8 bits with a scale for each channel, which halves the disk that they take."""
     model = backbone.revision or backbone.fingerprint
     path = cache / f"{hashlib.sha256(model.encode() + take.tobytes()).hexdigest()[:32]}.npz"
     if not path.exists():
-        tokens = tokens_of(take[..., :3], backbone, device).cpu().numpy()
+        tokens = tokens_of(take[..., :3], backbone, device)
         scale = np.abs(tokens).max(axis=0) / 127 + np.float32(1e-12)
         levels, data = np.rint(tokens / scale).astype(np.int8), io.BytesIO()
         np.savez(data, tokens=levels, scale=scale, pixels=resize(take, (DETAIL, DETAIL)))

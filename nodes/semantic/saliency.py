@@ -5,19 +5,19 @@ from scipy.special import expit
 
 from lfgraph.core.node import node
 from lfgraph.image.scaling import resize
-from lfgraph.network.files import Backbone, HeadFile, find_backbone, find_head
+from lfgraph.network.devices import device_of, workers_that_fit
+from lfgraph.network.files import DEFAULT_BACKBONE, Backbone, WeightsFile, find_backbone, find_head
+from lfgraph.network.inference import logits_of
 from lfgraph.nodes.dims import Array, InputRgb, Shape
 
 
-def _most_workers(memory: int, *, device: str = "auto") -> int:
-    from lfgraph.network.devices import workers_that_fit
-
-    return workers_that_fit(device, memory)
+def _most_workers(memory: int, *, device: str = "auto", backbone: str = DEFAULT_BACKBONE) -> int:
+    return workers_that_fit(device, memory, needs_torch=backbone != DEFAULT_BACKBONE)
 
 
 @node(files={"model": find_backbone, "trained": find_head}, most_workers=_most_workers)
 def semantic_map(
-    picture: InputRgb, shape: Shape, model: Backbone, trained: HeadFile, *, device: str = "auto"
+    picture: InputRgb, shape: Shape, model: Backbone, trained: WeightsFile, *, device: str = "auto"
 ) -> Array:
     """The probability that a pixel belongs to a salient object, from colour alone.
 
@@ -32,7 +32,7 @@ def semantic_map(
         The working height and width, in pixels.
     model : Backbone
         The model that `backbone` names.
-    trained : HeadFile
+    trained : WeightsFile
         The file that `head` names.
     device : str
         "cpu", "cuda", "cuda:N" or "mps". "auto" is a GPU where torch finds one. Without a number,
@@ -47,9 +47,6 @@ def semantic_map(
     semantic_map : ndarray (y, x), float32
         The network's probability, in [0, 1].
     """
-    from lfgraph.network.devices import device_of
-    from lfgraph.network.inference import logits_of
-
     if (picture == picture[0, 0]).all():  # the network would answer with its prior
         return np.zeros(shape)
     return expit(resize(logits_of(picture, model, trained, device_of(device)), shape))
