@@ -9,7 +9,6 @@ from lfgraph.nodes.products import (
     alpha,
     confidence,
     cutout,
-   
     objects,
     original,
     refocused,
