@@ -20,6 +20,13 @@ INK = "#475569"
 Nodes = Mapping[str, tuple[Node, ...]]
 
 
+class Svg(str):
+    """The text of a picture, which a notebook displays."""
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+
 def draw(digraph: nx.DiGraph, nodes: Nodes, outputs: Sequence[str] = ()) -> str:
     """The whole graph, or what leads to some outputs. Inputs are at the top.
 
@@ -52,7 +59,7 @@ def draw(digraph: nx.DiGraph, nodes: Nodes, outputs: Sequence[str] = ()) -> str:
     }
     boxes = (_box(k, *place, nodes.get(k, ()), fills[stages[k]]) for k, place in places.items())
     size = f"{width + 2 * MARGIN:.0f}", f"{height + 2 * MARGIN:.0f}"
-    return (
+    return Svg(
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{size[0]}" height="{size[1]}" '
         f'viewBox="0 0 {size[0]} {size[1]}" font-family="monospace" font-size="12">'
         '<marker id="lfgraph-arrow" viewBox="0 0 8 8" refX="1" refY="4" markerWidth="7" '

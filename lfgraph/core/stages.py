@@ -9,7 +9,7 @@ from lfgraph.core.node import Node
 STAGES = {
     "The picture": "pictures",
     "Views": "view_geometry registration",
-    "Disparity": "disparity stereo_matching",
+    "Disparity": "disparity stereo_matching measurement",
     "Focus": "focus refocus",
     "Depth": "depth nearness",
     "Regions": "regions segmentation",
@@ -19,6 +19,7 @@ STAGES = {
     "Refinement": "refinement",
     "Growing whole objects": "cells growth",
     "Colour models": "color_models",
+    "Other light field models": "light_field_models",
     "Seeds and the random walk": "object_location object_evidence random_walk",
     "The network": "semantic",
     "What is made from a map": "products",

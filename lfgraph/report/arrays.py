@@ -3,6 +3,8 @@
 import numpy as np
 import xarray as xr
 
+from lfgraph.image.scaling import eight_bit
+
 COLOR_DIMS = ("channel", "rgba")
 PICTURE_NAMES = ("light_field", "views", "view_grid", "focal_stack", "all_focus", "picture")
 
@@ -19,7 +21,7 @@ def color_dim(array: xr.DataArray) -> str | None:
     dim = next((d for d in COLOR_DIMS if array.sizes.get(d) in (3, 4)), None)
     if dim is None or array.dtype.kind == "u" or array.name in PICTURE_NAMES:
         return dim
-    if array.name in ("lab", "region_color") or (array.chunks is None and (array < 0).any()):
+    if array.name in ("lab", "region_color") or (array.chunks is None and (array < 0).any().item()):
         return None
     return dim
 
@@ -55,6 +57,20 @@ def trimmed(array: xr.DataArray) -> xr.DataArray:
         if dim not in array.coords and used.size:
             array = array.isel({dim: slice(used[-1] + 1)})
     return array
+
+
+def as_picture(array: xr.DataArray) -> np.ndarray:
+    """A computed (row, column, colour) array in 8 bits. Padding has made floats of some."""
+    if array.dtype == np.uint8:
+        return array.values
+    return eight_bit([array.values], (array.shape[0], array.shape[1]))[0]
+
+
+def outline(labels: np.ndarray) -> np.ndarray:
+    """True where a pixel's label differs from that above it, or to its left."""
+    return (labels != np.vstack([labels[:1], labels[:-1]])) | (
+        labels != np.hstack([labels[:, :1], labels[:, :-1]])
+    )
 
 
 def labels_of(array: xr.DataArray, dim: str) -> list[str]:

@@ -7,7 +7,7 @@ from lfgraph.files.own_files import write_own
 from lfgraph.files.place import PathLike, Place
 from lfgraph.image.scaling import resize
 from lfgraph.jobs.products import map_file
-from lfgraph.report.sheet import show
+from lfgraph.report.sheet import show_stages
 from lfgraph.scenes.rendering import demo_scene, stereo_demo_scene
 
 
@@ -20,7 +20,7 @@ def run_demo(
     """
     scene, truth = stereo_demo_scene() if stereo else (demo_scene(), None)
     sheet, file = (Place.at(out) / f"{scene.name}-{kind}.png" for kind in ("stages", "map"))
-    result = show(scene, graph or ("stereo" if stereo else "multicue"), sheet)
+    result = show_stages(scene, graph or ("stereo" if stereo else "multicue"), sheet)
     saliency, scores = result["saliency"].values, {}
     write_own(file, map_file(saliency, scene.input_shape))
     if truth is None:

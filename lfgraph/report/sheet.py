@@ -1,6 +1,6 @@
-"""One sheet that shows every stage of one scene."""
+"""`show`: one sheet with every stage of a scene, or with any array."""
 
-import math
+from collections.abc import Iterable
 
 import networkx as nx
 import numpy as np
@@ -11,15 +11,17 @@ from lfgraph.core.cache import CacheLike
 from lfgraph.core.graph import Graph
 from lfgraph.core.plan import Plan
 from lfgraph.engine.runner import caller_restored
+from lfgraph.errors import InputError
 from lfgraph.files.own_files import check_writable
 from lfgraph.files.place import PathLike, Place
 from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.image.scaling import binary_mask
 from lfgraph.report import figures
-from lfgraph.report.panels import panels
+from lfgraph.report.arrays import outline, unpadded
+from lfgraph.report.notebooks import in_notebook
+from lfgraph.report.panels import facets, panels, sheet
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
 
-COLUMNS = 6
 #: Steps of bookkeeping, and copies of what is shown anyway.
 HIDDEN = {"working_views", "lab", "picture", "sharpness", "focusness", "color_index"}
 HIDDEN |= {"region_color", "on_border", "region_saliency", "conductance", "cell_features"}
@@ -27,22 +29,28 @@ HIDDEN |= {"region_color", "on_border", "region_saliency", "conductance", "cell_
 
 @caller_restored()
 def show(
-    scene: Scene,
+    scene: Scene | xr.DataArray | xr.Dataset,
     graph: Graph | Recipe | str = "multicue",
     out: PathLike | Place | None = None,
     *,
     size: int = WORKING_SIZE,
     cache: CacheLike = None,
-) -> xr.Dataset:
-    """Compute the stages that lead to a scene's map, and draw them on one sheet.
+) -> xr.Dataset | None:
+    """Draw the stages that lead to a scene's map on one sheet, or draw any array.
+
+    Pictures are upright, with square pixels and a colour scale that fits their values. A notebook
+    displays the sheet. Elsewhere, or where `out` is given, it is written to a file.
 
     Parameters
     ----------
-    scene : Scene
+    scene : Scene, DataArray or Dataset
+        An array, such as one that `Graph.bind` gives, gets a panel for up to 12 positions along a
+        further dim, and only those are computed. Of a Dataset, the pictures are drawn.
     graph : Graph or str
-        A graph, the name of a built-in one, or "file.py:function".
+        For a scene: a graph, the name of a built-in one, or "file.py:function".
     out : path, optional
-        A .png, .pdf or .svg file, or a folder for `<scene>-stages.png`.
+        A .png, .pdf or .svg file, or a folder for `<scene>-stages.png` or `<array>-sheet.png`.
+        Outside a notebook, it is the working folder by default.
     size : int
         The working size: the long side is scaled down to this many pixels.
     cache : Cache, path or True, optional
@@ -50,65 +58,90 @@ def show(
 
     Returns
     -------
-    Dataset
-        The stages, as `Graph.bind` shows them. The attribute `sheet` is the file.
+    Dataset or None
+        For a scene, the stages as `Graph.bind` shows them. The attribute `sheet` is any file.
 
     Examples
     --------
     >>> stages = lfgraph.show(lfgraph.demo_scene(side=64, grid=3), "ft", "stages.png")
     >>> list(stages)[-2:]
     ['color_saliency', 'saliency']
+    >>> lfgraph.show(stages["saliency"], out="map.png")
     """
+    if isinstance(scene, Scene):
+        return show_stages(scene, graph, out, size, cache)
+    if not isinstance(scene, xr.DataArray | xr.Dataset):
+        raise InputError(
+            f"show takes a scene or labelled arrays, not a {type(scene).__name__}; "
+            "open a path with open_scene, and choose a scene of a data set by its name."
+        )
+    if graph != "multicue":
+        raise InputError("an array is drawn as it is, with no graph; name a file with out=.")
+    name = scene.name if isinstance(scene, xr.DataArray) else scene.attrs.get("scene")
+    place = _file(out, f"{name or 'array'}-sheet.png")
+    _deliver(facets(scene) if isinstance(scene, xr.DataArray) else _pictures_of(scene), place)
+    return None
+
+
+def show_stages(
+    scene: Scene,
+    graph: Graph | Recipe | str,
+    out: PathLike | Place | None,
+    size: int = WORKING_SIZE,
+    cache: CacheLike = None,
+) -> xr.Dataset:
     graph, _ = as_recipe(graph)
-    place = Place.at(out or ".")
-    if not place.suffix or (place.exists() and place.stat().is_folder):
-        place /= f"{scene.name}-stages.png"
-    figures.check_format(place)
     plan = Plan(graph.compile(), scene, size)
-    check_writable(
-        place, [*scene.files, *(file for f in plan.program.functions for file in f.files)]
-    )
+    reads = [*scene.files, *(file for f in plan.program.functions for file in f.files)]
+    place = _file(out, f"{scene.name}-stages.png", reads)
     plan.key("saliency")
     used = plan.ancestors("saliency") | {"all_focus"}
     order = nx.lexicographical_topological_sort(graph.digraph, key=[*graph.digraph].index)
     lazy = graph.bind(scene, size=size, cache=cache)
-    names = [n for n in order if n in used - HIDDEN and any(True for _ in panels(n, lazy[n]))]
-    result = lazy[names].compute()
+    result = lazy[_with_pictures(lazy, (n for n in order if n in used - HIDDEN))].compute()
 
-    pictures = {title: a.values for name in names for title, a in panels(name, result[name])}
+    pictures = _titled(result)
     if "regions" in pictures and "all_focus" in pictures:
-        pictures["regions"] = _outlined(pictures["all_focus"], pictures["regions"])
+        edges = outline(pictures["regions"].values)[..., None]
+        pictures["regions"] = pictures["all_focus"].where(~edges, np.uint8(255))
     if "mask" in scene:
-        pictures["mask"] = binary_mask(*scene.frames["mask"])
-    figures.save(sheet(pictures, scene.name), place)
-    return result.assign_attrs(sheet=str(place))
+        pictures["true mask"] = xr.DataArray(binary_mask(*scene.frames["mask"]), dims=("y", "x"))
+    _deliver(sheet(pictures, scene.name), place)
+    return result if place is None else result.assign_attrs(sheet=str(place))
 
 
-def sheet(pictures: dict[str, np.ndarray], title: str, columns: int = COLUMNS) -> Figure:
-    columns = min(columns, len(pictures))
-    rows = math.ceil(len(pictures) / columns)
-    height, width = next(iter(pictures.values())).shape[:2]
-    inches = (2 * columns, rows * (2 * min(height / width, 2) + 0.4) + 0.3 * bool(title))
-    figure = Figure(inches, layout="constrained")
-    if title:
-        figure.suptitle(title, parse_math=False)
-    for index, (name, picture) in enumerate(pictures.items(), 1):
-        axes = figure.add_subplot(rows, columns, index)
-        if picture.dtype == bool and 0 < picture.sum() < 20:  # single pixels would not show
-            axes.plot(*np.nonzero(picture)[::-1], "ro", markersize=5, clip_on=False)
-        is_result = name in ("saliency", "mask") or picture.dtype == bool
-        if picture.ndim == 3 and picture.dtype != np.uint8:
-            picture = (picture - picture.min()) / (np.ptp(picture) or 1)
-        axes.imshow(picture, cmap="gray" if is_result else "viridis")
-        if picture.ndim == 2 and not is_result:  # or noise could not be told from signal
-            name += f"\n{np.nanmin(picture):.3g} to {np.nanmax(picture):.3g}"
-        axes.set_title(name, fontsize=9, parse_math=False)
-        axes.set_axis_off()
-    return figure
+def _pictures_of(data: xr.Dataset) -> Figure:
+    if "scene" in data.dims:
+        raise InputError("choose one scene with .sel(scene=...), or one variable.")
+    if not (names := _with_pictures(data, map(str, data))):
+        raise InputError("the Dataset holds no picture; choose one variable.")
+    return sheet(_titled(data[names].compute()), str(data.attrs.get("scene", "")))
 
 
-def _outlined(picture: np.ndarray, regions: np.ndarray) -> np.ndarray:
-    edge = (
-        np.diff(regions, axis=0, prepend=regions[:1]) | np.diff(regions, prepend=regions[:, :1])
-    ) != 0
-    return np.where(edge[..., None], np.uint8(255), picture)
+def _with_pictures(data: xr.Dataset, names: Iterable[str]) -> list[str]:
+    return [name for name in names if any(True for _ in panels(name, data[name]))]
+
+
+def _titled(data: xr.Dataset) -> dict[str, xr.DataArray]:
+    return {title: a for name in data for title, a in panels(str(name), unpadded(data[name]))}
+
+
+def _file(out: PathLike | Place | None, name: str, reads: Iterable[Place] = ()) -> Place | None:
+    """Where the sheet is written, if anywhere. It is checked before anything is computed."""
+    if out is None and in_notebook():
+        return None
+    place = Place.at(out or ".")
+    if not place.suffix or (place.exists() and place.stat().is_folder):
+        place /= name
+    figures.check_format(place)
+    check_writable(place, reads)
+    return place
+
+
+def _deliver(figure: Figure, place: Place | None) -> None:
+    if place is not None:
+        figures.save(figure, place)
+    if in_notebook():
+        from IPython.display import Image, display
+
+        display(Image(figures.encoded(figure, "png", dpi=100)))
