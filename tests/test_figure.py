@@ -2,11 +2,16 @@
 
 import numpy as np
 import pytest
+from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.ttGlyphPen import TTGlyphPen
 from PIL import Image
 from scenes import cli, disc, load, save, write_rgbd_set
 
 import lfgraph
+from lfgraph.evaluate.compare import as_dataset
+from lfgraph.evaluate.scores import score
 from lfgraph.graphs import scene_graph
+from lfgraph.report import figures
 
 
 def cells(path, shape=(64, 80)):
@@ -79,3 +84,49 @@ def test_scenes_are_named_with_commas_or_in_a_file(tmp_path):
     for scenes, drawn in asked.items():
         result = cli("figure", masks, "--scenes", scenes, "--out", tmp_path / "a.png")
         assert result.stdout.endswith(f"with {drawn}\n")
+
+
+def test_the_legend_of_many_methods_leaves_the_curves_free():
+    truth = disc(0)[2]
+    each = [score(np.roll(truth, shift), truth) for shift in range(12)]
+    for figure in figures.curves(
+        as_dataset([f"method {n}" for n in range(12)], {"a": each})
+    ).values():
+        figure.draw_without_rendering()
+        legend = figure.legends[0].get_window_extent()
+        assert not legend.overlaps(figure.axes[0].get_window_extent())
+        assert figure.bbox.contains(*legend.min) and figure.bbox.contains(*legend.max)
+
+
+def write_font(path, character):
+    """A font whose one glyph is a filled square."""
+    pen, builder = TTGlyphPen(None), FontBuilder(1000, isTTF=True)
+    pen.moveTo((0, 0))
+    for corner in ((0, 900), (900, 900), (900, 0)):
+        pen.lineTo(corner)
+    pen.closePath()
+    builder.setupGlyphOrder([".notdef", "square"])
+    builder.setupCharacterMap({ord(character): "square"})
+    builder.setupGlyf({".notdef": TTGlyphPen(None).glyph(), "square": pen.glyph()})
+    builder.setupHorizontalMetrics({".notdef": (1000, 0), "square": (1000, 0)})
+    builder.setupHorizontalHeader(ascent=900, descent=0)
+    builder.setupNameTable({"familyName": "Square", "styleName": "Regular"})
+    builder.setupOS2()
+    builder.setupPost()
+    builder.save(path)
+    return str(path)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_names_in_other_scripts_use_an_installed_font_or_say_so(
+    rgbd, tmp_path, monkeypatch, caplog
+):
+    known, unknown = "\U0003134a", "\U0003134b"  # a rare Chinese character, and none at all
+    font = write_font(tmp_path / "square.ttf", known)
+    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", lambda: [font])
+    lfgraph.write_figure({known: rgbd / "GT"}, tmp_path / "a.png", scenes=["s0"])
+    assert np.sum(load(tmp_path / "a.png")[:60, :, 0] < 50) > 900 and not caplog.text
+    lfgraph.write_figure({unknown: rgbd / "GT"}, tmp_path / "a.svg", scenes=["s0"])
+    assert f">{unknown}<" in (tmp_path / "a.svg").read_text("utf-8") and not caplog.text
+    lfgraph.write_figure({unknown: rgbd / "GT"}, tmp_path / "a.pdf", scenes=["s0"])
+    assert caplog.text.count("no installed font has") == 1

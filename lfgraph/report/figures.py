@@ -1,25 +1,45 @@
 """Plots of scores and of masks."""
 
 import io
+import math
+import warnings
 from collections.abc import Iterable
+from functools import cache
 from itertools import cycle
 
+import matplotlib
 import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
+from lfgraph.core.notes import note
 from lfgraph.errors import InputError
 from lfgraph.files.own_files import write_own
 from lfgraph.files.place import Place
+from lfgraph.report.fonts import add_fallback_fonts
 
 FORMATS = ("png", "pdf", "svg")
 TITLES = {"pr_curve": "Precision against recall", "f_curve": "F-measure at each threshold"}
 
 
 def encoded(figure: Figure, kind: str, dpi: int = 130) -> bytes:
+    """An SVG file holds its words as text, which the reader's own fonts then draw."""
+    if (missing := add_fallback_fonts(figure)) and kind != "svg":
+        _say_no_font_has(missing)
     data = io.BytesIO()
-    figure.savefig(data, format=kind, dpi=dpi)
+    with warnings.catch_warnings(), matplotlib.rc_context({"svg.fonttype": "none"}):
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(data, format=kind, dpi=dpi)
     return data.getvalue()
+
+
+@cache
+def _say_no_font_has(characters: str) -> None:
+    note(
+        f"no installed font has {characters}, so PNG and PDF files show boxes in their place; "
+        "install one, such as Noto Sans CJK, or write an .svg file.",
+        warning=True,
+    )
 
 
 def check_format(place: Place) -> str:
@@ -45,9 +65,12 @@ def curves(scores: xr.Dataset) -> dict[str, Figure]:
         ),
         "f_curve": ("threshold", thresholds, "F", mean["f_curve"].values),
     }
-    figures = {}
+    methods, figures = scores["method"].values.tolist(), {}
+    columns = min(3, max(1, 60 // (max(map(len, methods)) + 8)))
     for name, (across, xs, up, ys) in plots.items():
-        figures[name] = Figure((4.8, 4), layout="constrained")
+        figures[name] = Figure(
+            (4.8, 4 + 0.2 * math.ceil(len(methods) / columns)), layout="constrained"
+        )
         axes = figures[name].add_subplot(
             title=TITLES[name], xlabel=across, ylabel=up, xlim=(0, max(1, xs.max())), ylim=(0, 1)
         )
@@ -56,9 +79,15 @@ def curves(scores: xr.Dataset) -> dict[str, Figure]:
             axes.plot(x, y, linestyle=dash, marker=marker, markevery=0.15, markersize=4)[0]
             for x, y, dash, marker in zip(xs, ys, cycle(("-", "--", "-.", ":")), cycle("os^DvP*"))
         ]
-        for text in axes.legend(
-            lines, scores["method"].values.tolist(), fontsize="small"
-        ).get_texts():
+        legend = figures[name].legend(
+            lines,
+            methods,
+            loc="outside lower center",
+            ncols=columns,
+            fontsize="small",
+            frameon=False,
+        )
+        for text in legend.get_texts():
             text.set_parse_math(False)
         axes.grid(alpha=0.3)
     return figures
