@@ -1,39 +1,28 @@
 """The report, in a real browser."""
 
-import base64
-import io
 import shutil
 
 import numpy as np
 import pytest
+from browsers import HOSTILE, chromium, pixels_of, watched
+from markdown_it import MarkdownIt
 from PIL import Image
+from playwright.sync_api import expect
 from scenes import cli, disc, load, save, write_rgbd_set
 
 import lfgraph
 
-HOSTILE = "<img src=x onerror=alert(1)> $\\frac$ {{ 1 }} <!--<script>"
-
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
-
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
 def visit(browser):
-    page, trouble = browser.new_page(offline=True), []
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or trouble.append(r.url))
-    yield lambda path: (page.goto(f"file://{path}"), page)[1]
-    page.close()
-    assert not trouble
+    with watched(browser.new_page(offline=True), "file:") as page:
+        yield lambda path: (page.goto(f"file://{path}"), page)[1]
 
 
 def names(page):
@@ -47,9 +36,9 @@ def test_a_run_with_masks(visit, client, tmp_path):
     lfgraph.run_dataset("stereo", scenes, tmp_path / "run", keep=["depth"], client=client)
     page = visit(lfgraph.write_report({HOSTILE: tmp_path / "run"}, tmp_path / "report"))
 
-    assert names(page)[:2] == ["broken", "worst"] and HOSTILE in names(page)
+    assert (names(page)[0], names(page)[-1]) == ("worst", "broken") and HOSTILE in names(page)
     assert "truncated" in page.locator(".error").first.inner_text()
-    captions = page.locator("article").last.locator("figcaption").all_inner_texts()
+    captions = page.locator("article").first.locator("figcaption").all_inner_texts()
     assert [captions[0], captions[1], captions[3]] == ["picture", "mask", "depth"]
     assert page.locator("td").first.inner_text() == HOSTILE
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
@@ -87,6 +76,20 @@ def test_a_thousand_scenes_are_paged_and_searched(visit, tmp_path):
     page.focus("#previous")
     page.keyboard.press("Enter")
     assert page.evaluate("document.activeElement.id") == "previous" and names(page)[0] == "777"
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.click("#next-below")
+    assert page.inner_text("#position") == "41–80 of 1000"
+    assert 0 <= page.locator("article").first.bounding_box()["y"] < 700
+
+    # Closing the viewer returns to the scene that was seen last, and leaves no step to go back.
+    page.locator("article button").last.click()
+    page.click("#after")
+    seen = page.inner_text("#title")
+    page.click("#close")
+    expect(page.get_by_role("heading", name=seen, exact=True, level=3)).to_be_in_viewport()
+    assert page.inner_text("#position") == "81–120 of 1000"
+    page.go_back()
+    assert page.inner_text("#position") == "1–40 of 1000" and not page.is_visible("#viewer")
     for text in ("998", "998 ", "998.jpg", "RGB/998.PNG"):
         page.fill("#filter", text)
         assert names(page) == ["998"]
@@ -110,8 +113,7 @@ def rivals(tmp_path_factory):
 
 def canvas(page):
     page.wait_for_selector("#canvas[aria-busy=false]")
-    url = page.evaluate("document.getElementById('canvas').toDataURL()")
-    return np.asarray(Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2]))))[..., :3]
+    return pixels_of(page.locator("#canvas"))
 
 
 def test_tables_say_what_is_best_and_what_is_chance(visit, rivals):
@@ -193,6 +195,15 @@ def test_a_narrow_window(visit, rivals):
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     page.evaluate("document.querySelector('.wide').scrollLeft = 500")
     assert page.locator("td").first.bounding_box()["x"] >= 0
+    verdict = page.locator("#pair td").last.bounding_box()
+    assert verdict["x"] + verdict["width"] <= 375
+    page.click("article button")
+    places = set()
+    for _ in range(8):  # s7 lacks a map, and so has one more line
+        canvas(page)
+        places.add(str(page.locator("#after").bounding_box()))
+        page.keyboard.press("ArrowRight")
+    assert len(places) == 1
 
 
 def test_wrong_pictures_are_refused_and_only_our_stale_files_go(rivals, tmp_path):
@@ -222,3 +233,58 @@ def test_the_figure(rivals, tmp_path):
     assert not cli(*arguments, tmp_path / "a.pdf").exit_code
     assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
     assert "unknown scene 's9'" in cli(*arguments, tmp_path / "b.pdf", "--scenes=s9").stderr
+
+
+def test_a_map_is_shown_only_with_its_own_errors(visit, rivals):
+    page = visit(rivals / "report/report.html")
+    page.locator("article button").nth(2).click()  # the map of `good` on s3, where `twin` is right
+    page.select_option("#show", label="map of twin")
+    canvas(page)
+    assert "missed: 0.0% of the picture (twin)" in page.inner_text("#legend")
+    page.select_option("#errors", label="good")
+    assert page.input_value("#show") == "map:good"
+
+
+def test_the_best_two_are_compared_and_none_with_itself(visit, rivals):
+    page = visit(rivals / "report/report.html")
+    assert {page.input_value("#one"), page.input_value("#other")} == {"0", "2"}
+    page.select_option("#one", page.input_value("#other"))
+    page.select_option("#versus", label="twin")
+    page.select_option("#method", label="twin")
+    assert page.input_value("#one") != page.input_value("#other")
+    assert page.input_value("#versus") == "" and page.locator("option:disabled").count() == 2
+
+
+def test_search_finds_the_exact_name_first_and_a_set_by_its_name(visit, tmp_path):
+    for folder, numbers in (("indoor", [15, 25]), ("outdoor", [5, 51])):
+        for number in numbers:
+            save(tmp_path / f"{folder}/GT/{number}.png", disc(0)[2])
+            save(tmp_path / f"m/{number}.png", np.roll(disc(0)[2], number // 5))
+    masks = [tmp_path / "indoor/GT", tmp_path / "outdoor/GT"]
+    page = visit(lfgraph.write_report(tmp_path / "m", tmp_path / "report", masks=masks))
+    assert names(page)[-1] == "5"
+    page.fill("#filter", "5")
+    assert names(page) == ["5", "51", "25", "15"]
+    page.fill("#filter", "Indoor")
+    assert names(page) == ["25", "15"] and page.locator(".set").first.inner_text() == "indoor"
+
+
+def test_an_unreadable_map_fails_the_command_and_nothing_unreached_is_best(visit, tmp_path):
+    for name in ("absent", "broken", "fine"):
+        save(tmp_path / f"GT/{name}.png", disc(0)[2])
+    for path in ("a/broken", "a/fine", "b/broken", "b/fine"):
+        save(tmp_path / f"{path}.png", ~disc(0)[2])
+    (tmp_path / "b/broken.png").write_bytes(b"no picture")
+    maps = [tmp_path / "a", tmp_path / "b", "--masks", tmp_path / "GT"]
+    result = cli("report", *maps, "--out", tmp_path / "report")
+    assert result.exit_code == 1 and "broken.png" in result.stderr
+    page = visit(tmp_path / "report/report.html")
+    assert names(page)[-1] == "absent" and page.get_by_text("not reached").count() == 2
+    assert "not reached" not in page.locator("strong").all_inner_texts()
+
+
+def test_names_stay_text_in_markdown(rivals, tmp_path):
+    shutil.copytree(rivals / "good", tmp_path / "<img src=x> [a](b)")
+    printed = cli("eval", tmp_path / "<img src=x> [a](b)", "--masks", rivals / "toys").stdout
+    html = MarkdownIt().enable("table").render(printed)
+    assert "<td>&lt;img src=x&gt; [a](b)</td>" in html

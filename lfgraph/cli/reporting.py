@@ -22,18 +22,20 @@ def report(
     published: Published = None,
 ) -> None:
     """Write a page with scores, curves and a gallery of the scenes, worst first."""
-    from lfgraph.evaluate.methods import methods_of
+    from lfgraph.report.comparison import Comparison
+    from lfgraph.report.page import write_page
 
-    methods = methods_of(maps)
-    print(
-        "wrote",
-        lfgraph.write_report(methods, out, masks=masks, pictures=pictures, published=published),
-    )
-    for name, method in methods.items():
+    compared = Comparison(maps, masks, pictures)
+    page, unreadable = write_page(compared, out, published)
+    print("wrote", page)
+    if unreadable:
+        say(f"not scored: {some(unreadable, MOST_UNMATCHED)}")
+    for name, method in compared.methods.items():
         if method.not_current:
             lines = (f"{scene} ({why})" for scene, why in method.not_current.items())
             say(f"{name}: not scored: {some(lines, MOST_UNMATCHED)}")
-    raise typer.Exit(SOME_FAILED * any(method.unfinished for method in methods.values()))
+    if unreadable or any(method.unfinished for method in compared.methods.values()):
+        raise typer.Exit(SOME_FAILED)
 
 
 @command("figure")

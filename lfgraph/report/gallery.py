@@ -29,33 +29,41 @@ class Panel(NamedTuple):
     pixels: np.ndarray
 
 
-def pictures_of(name: str, compared: Comparison) -> tuple[list[Any], dict[str, Any], list[str]]:
-    """The thumbnails, what the viewer loads, and a line for each thing that cannot be read."""
+class Pictures(NamedTuple):
+    """`errors` has a line for all that cannot be read, and `unreadable` for maps and masks."""
+
+    thumbnails: list[Any]
+    large: dict[str, Any]
+    errors: list[str]
+    unreadable: list[str]
+
+
+def pictures_of(name: str, compared: Comparison) -> Pictures:
     found: list[Panel] = []
     series: dict[str, Any] = {}
-    errors = []
-    sources = [
-        _picture(name, compared, series),
-        _mask(name, compared),
-        *(_map(name, compared, method) for method in compared.methods),
-        *(_kept(name, compared, method) for method in compared.runs),
-    ]
-    for source in sources:
+    errors, unreadable = [], []
+    scored = [_mask(name, compared), *(_map(name, compared, k) for k in compared.methods)]
+    kept = [_kept(name, compared, method) for method in compared.runs]
+    for source in (_picture(name, compared, series), *scored, *kept):
         try:
             found += source
         except InputError as error:
             errors.append(str(error))
+            if source in scored:
+                unreadable.append(str(error))
     small = [{"kind": p.kind, "title": p.title, "src": _jpeg(p.pixels, SMALL, 70)} for p in found]
     large = [
         _lossless(p.pixels) if p.kind in ("mask", "map") else _jpeg(p.pixels, LARGE, 85)
         for p in found
     ]
-    return small, {"panels": large, "series": series}, errors
+    return Pictures(small, {"panels": large, "series": series}, errors, unreadable)
 
 
 def _picture(name: str, compared: Comparison, series: dict[str, Any]) -> Iterator[Panel]:
     """Frames as they are stored, which costs no computing."""
     if (scene := compared.scene(name)) is None:
+        if (picture := compared.own_output("all_focus", name)) is not None:
+            yield Panel("picture", "picture", picture.astype(np.uint8))
         return
     role = next(role for role in ("all_focus", "views", "focal_stack") if role in scene)
     frames = scene.frames[role]
@@ -94,7 +102,7 @@ def _map(name: str, compared: Comparison, method: str) -> Iterator[Panel]:
 
 
 def _kept(name: str, compared: Comparison, method: str) -> Iterator[Panel]:
-    run, prefix = compared.runs[method], f"{method}: " * (len(compared.methods) > 1)
+    run, prefix = compared.runs[method], f"{method}: " if len(compared.methods) > 1 else ""
     if name in run and (kept := run.records[name].get("kept")):
         result = run[name]
         for output in kept:

@@ -2,7 +2,8 @@
 const PAGE = 40;
 const DEFAULTS = {
   key: keys[0]?.[0] ?? "warnings", method: "0", versus: "", reversed: "", filter: "", page: "0",
-  one: "0", other: "1", scene: "", show: "", outline: "on", errors: "", frame: "0",
+  one: String(leaders[0] ?? 0), other: String(leaders[1] ?? 1),
+  scene: "", show: "", outline: "on", errors: "", frame: "0",
 };
 let state, ranked, galleryOf;
 
@@ -15,9 +16,9 @@ function element(tag, properties, ...children) {
 }
 
 // A small change, such as one more letter in the search, is no step for the browser's Back.
-function change(changes, isStep = true) {
+function change(changes, isStep = true, mark = isStep ? null : history.state) {
   const chosen = Object.entries({ ...state, ...changes }).filter(([key, value]) => value !== DEFAULTS[key]);
-  history[isStep ? "pushState" : "replaceState"](null, "", `#${new URLSearchParams(chosen)}`);
+  history[isStep ? "pushState" : "replaceState"](mark, "", `#${new URLSearchParams(chosen)}`);
   draw();
 }
 
@@ -27,9 +28,10 @@ function valueOf(scene, method) {
   return (state.key === "confidence" ? scene.confidence[method] : scene.scores[method]?.[sortedScore()]) ?? null;
 }
 
-// Lower is worse, and null has no rank. A scene without the method's own map is its worst.
+// Lower is worse, and null has no rank. A scene that the method lacks, but not all, is its worst.
 function merit(scene, index) {
   if (state.key === "name") return index;
+  if (!scene.has.includes(true)) return null;
   if (state.key === "warnings") {
     const confidence = Math.min(1, ...scene.confidence.filter(value => value !== null));
     return confidence - 2 * (scene.warnings.length > 0) - 4 * (scene.errors.length > 0);
@@ -44,10 +46,12 @@ function rank() {
   const folded = text => text.normalize("NFC").toLowerCase();
   const wanted = folded(state.filter).trim();
   const stem = wanted.split(/[\\/]/).pop().replace(/\.[a-z][a-z0-9]{1,4}$/, "") || wanted;
+  const isExact = ({ name, set }) => [name, `${set}/${name}`].some(text => [wanted, stem].includes(folded(text)))
+    || folded(name) === folded(`${set}_${stem}`); // as a run names scenes that several sets have
   return scenes
-    .map((scene, index) => ({ scene, merit: merit(scene, index) }))
-    .filter(({ scene }) => [wanted, stem].some(text => folded(scene.name).includes(text)))
-    .sort((a, b) => (a.merit === null) - (b.merit === null) || (a.merit - b.merit) * (state.reversed ? -1 : 1))
+    .map((scene, index) => ({ scene, merit: merit(scene, index), isExact: isExact(scene) }))
+    .filter(({ scene }) => folded(scene.name).includes(stem) || folded(`${scene.set}/${scene.name}`).includes(wanted))
+    .sort((a, b) => b.isExact - a.isExact || (a.merit === null) - (b.merit === null) || (a.merit - b.merit) * (state.reversed ? -1 : 1))
     .map(({ scene }) => scene);
 }
 
@@ -70,13 +74,14 @@ function card(scene) {
   const figures = scene.panels.map(panel => {
     const image = element("img", { src: panel.src, alt: `Open ${panel.title} of ${scene.name}` });
     const errors = panel.kind === "map" ? String(methods.indexOf(panel.title)) : "";
-    const onclick = () => change({ scene: scene.name, show: idOf(panel), errors, frame: "0" });
+    const onclick = () => change({ scene: scene.name, show: idOf(panel), errors, frame: "0" }, true, OPENED);
     return element("figure", {}, element("button", { onclick }, image), element("figcaption", {}, caption(scene, panel)));
   });
   const [own, other] = [state.method, state.versus].map(method => valueOf(scene, method));
   const hasGap = !byId("versus").parentNode.hidden && own !== null && other !== null;
   const gap = hasGap ? [element("p", { className: "small" }, `${methods[state.method]} minus ${methods[state.versus]}: ${(own - other).toFixed(3)}`)] : [];
-  return element("article", {}, element("h3", {}, scene.name), ...figures, ...gap, ...remarks(scene));
+  const header = element("header", {}, element("h3", {}, scene.name), element("span", { className: "set" }, scene.set));
+  return element("article", { scene }, header, ...figures, ...gap, ...remarks(scene));
 }
 
 function drawGallery() {
@@ -86,11 +91,14 @@ function drawGallery() {
   const page = Math.max(0, Math.min(Number(state.page) | 0, Math.ceil(ranked.length / PAGE) - 1));
   const shown = ranked.slice(page * PAGE, (page + 1) * PAGE);
   byId("gallery").replaceChildren(...shown.map(card));
-  byId("position").textContent = `${shown.length && page * PAGE + 1}–${page * PAGE + shown.length} of ${ranked.length}`;
   const words = state.key === "name" ? ["A to Z", "Z to A"] : isOfAll || state.versus === "" ? ["Worst first", "Best first"] : ["Losses first", "Gains first"];
   byId("order").textContent = words[state.reversed ? 1 : 0];
-  offer("previous", page > 0, () => turn({ page: String(page - 1) }));
-  offer("next", (page + 1) * PAGE < ranked.length, () => turn({ page: String(page + 1) }));
+  byId("pager").hidden = ranked.length <= PAGE;
+  for (const where of ["", "-below"]) {
+    byId(`position${where}`).textContent = `${shown.length && page * PAGE + 1}–${page * PAGE + shown.length} of ${ranked.length}`;
+    offer(`previous${where}`, page > 0, () => turn({ page: String(page - 1) }));
+    offer(`next${where}`, (page + 1) * PAGE < ranked.length, () => turn({ page: String(page + 1) }));
+  }
 }
 
 // A button that is really disabled would lose the keyboard's focus.
@@ -110,12 +118,30 @@ function drawPair() {
   byId("wins").textContent = `By S, ${one} is better on ${count(1)} of ${gaps.length} scenes, and ${other} on ${count(-1)}.`;
 }
 
+// Bring a scene's card into view, on whichever page it is.
+function returnTo(scene) {
+  const at = ranked.indexOf(scene);
+  if (at < 0) return;
+  change({ page: String(Math.floor(at / PAGE)) }, false);
+  const own = [...byId("gallery").children].find(article => article.scene === scene);
+  if (!own.contains(document.activeElement)) own.querySelector("button")?.focus({ preventScroll: true });
+  // The browser restores its own position after a step back, so this waits until it has.
+  requestAnimationFrame(() => own.scrollIntoView({ block: "nearest" }));
+}
+
 function draw() {
+  const viewed = scenes.find(({ name }) => name === state?.scene);
   state = { ...DEFAULTS, ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) };
   for (const id of ["key", "method", "versus", "one", "other", "errors"]) {
     if (![...byId(id).options].some(option => option.value === state[id])) state[id] = DEFAULTS[id];
-    byId(id).value = state[id];
   }
+  // No method is compared with itself.
+  if (state.other === state.one) state.other = state.one === DEFAULTS.one ? DEFAULTS.other : DEFAULTS.one;
+  if (state.versus === state.method) state.versus = "";
+  for (const [id, rival] of [["other", "one"], ["versus", "method"]]) {
+    for (const option of byId(id).options) option.disabled = option.value === state[rival];
+  }
+  for (const id of ["key", "method", "versus", "one", "other"]) byId(id).value = state[id];
   if (byId("filter").value !== state.filter) byId("filter").value = state.filter;
   // The gallery stays as it is under the viewer, so that closing it gives the focus back.
   const now = JSON.stringify(["key", "method", "versus", "reversed", "filter", "page"].map(id => state[id]));
@@ -123,6 +149,7 @@ function draw() {
   galleryOf = now;
   drawPair();
   drawViewer();
+  if (viewed && !state.scene) returnTo(viewed);
 }
 
 function turn(changes, isStep) {

@@ -13,8 +13,9 @@ import xarray as xr
 from dask.system import CPU_COUNT
 from natsort import natsorted
 
+from lfgraph.core.notes import note
+from lfgraph.errors import some
 from lfgraph.evaluate import tables
-from lfgraph.evaluate.methods import Methods
 from lfgraph.evaluate.summary import PAPERS, STANDARD, summarize
 from lfgraph.files.own_files import check_writable, checksum, remove_own, write_own
 from lfgraph.files.place import PathLike, Place
@@ -22,13 +23,14 @@ from lfgraph.io.search import Inputs
 from lfgraph.report import figures
 from lfgraph.report.comparison import Comparison
 from lfgraph.report.gallery import as_data_url, pictures_of
+from lfgraph.report.lazy_results import Results
 
 OF_A_SCENE = (*STANDARD, "precision", "recall")
 ARROWS = ("", " ↑", " ↓")
 
 
 def write_report(
-    maps: Methods,
+    maps: Results,
     out: PathLike,
     *,
     masks: PathLike | Iterable[PathLike] | None = None,
@@ -39,8 +41,9 @@ def write_report(
 
     Parameters
     ----------
-    maps : path, or a list or dict of paths
-        A run or a folder of maps for each method. A dict names the methods.
+    maps : path, Run or Dataset, or a list or dict of them
+        For each method: a run, a folder of maps, or the lazy results of `Graph.bind`. A dict names
+        the methods.
     out : path
         A folder for `report.html`, or a file that ends in .html. Beside it go the curves, and a
         folder of large pictures that the page opens on a click.
@@ -64,16 +67,26 @@ def write_report(
     >>> lfgraph.write_report("out", "report").endswith("report.html")
     True
     """
+    page, unreadable = write_page(Comparison(maps, masks, pictures), out, published)
+    if unreadable:
+        note(f"not scored: {some(unreadable, 3)}", warning=True)
+    return page
+
+
+def write_page(compared: Comparison, out: PathLike, published: str | None) -> tuple[str, list[str]]:
+    """Returns its path, and a line for each map or mask that cannot be read."""
     page = Place.at(out) if str(out).lower().endswith(".html") else Place.at(out) / "report.html"
-    compared, folder = Comparison(maps, masks, pictures), page.parent / f"{page.stem}_files"
+    folder = page.parent / f"{page.stem}_files"
     check_writable(page)
     scores = compared.scores()
     by_scene = _scores_by_scene(compared, scores)
     # Each scene's large pictures are a script, since a page in a file may read nothing else.
     files = {name: f"{checksum(name.encode(errors='replace'))}.js" for name in compared.names}
 
+    unreadable: dict[str, list[str]] = {}
+
     def entry(name: str) -> dict[str, Any]:
-        small, large, errors = pictures_of(name, compared)
+        small, large, errors, unreadable[name] = pictures_of(name, compared)
         script = f"receive({json.dumps(files[name])}, {json.dumps(large)})"
         write_own(folder / files[name], script.encode())
         return _about(name, compared, errors) | {
@@ -91,6 +104,9 @@ def write_report(
         "folder": quote(folder.name),
         "keys": [[key, tables.HEADINGS.get(key, key), tables.direction(key)] for key in keys],
         "pairs": _pairs(scores) if scores else [],
+        "leaders": np.argsort(-scores["s_measure"].mean("scene").values, stable=True).tolist()
+        if scores
+        else [],
     }
     pages = jinja2.Environment(loader=jinja2.PackageLoader("lfgraph.report", ""), autoescape=True)
     parts = _scored_parts(scores, page, published) if scores else {}
@@ -100,7 +116,7 @@ def write_report(
     write_own(page, html.encode("utf-8", "replace"))
     for name in {file.name for file in folder.children()} - {*files.values()}:
         remove_own(folder / name)
-    return str(page)
+    return str(page), [line for name in compared.names for line in unreadable[name]]
 
 
 def _about(name: str, compared: Comparison, errors: list[str]) -> dict[str, Any]:
@@ -112,6 +128,7 @@ def _about(name: str, compared: Comparison, errors: list[str]) -> dict[str, Any]
     ]
     return {
         "name": name,
+        "set": compared.sets.get(name, ""),
         "has": [name in own for own in compared.maps.values()],
         "confidence": [records.get(method, {}).get("confidence") for method in compared.methods],
         "errors": lacking

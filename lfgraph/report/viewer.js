@@ -1,5 +1,6 @@
 // One scene at a large size. Its pictures come from a script in the folder beside the page.
 const COLORS = { false: [230, 97, 1], missed: [0, 114, 255], outline: [255, 230, 0] };
+const OPENED = "opened"; // marks the step of the history that a click on a picture added
 let large = {}, painting = 0;
 
 function receive(file, pictures) {
@@ -18,10 +19,18 @@ function load(scene) {
 function idOf(panel) { return `${panel.kind}:${panel.title}`; }
 
 function wireViewer() {
-  for (const id of ["show", "errors", "frame"]) byId(id).oninput = () => change({ [id]: byId(id).value }, false);
+  for (const id of ["show", "frame"]) byId(id).oninput = () => change({ [id]: byId(id).value }, false);
+  byId("errors").oninput = () => {
+    const errors = byId("errors").value, follows = errors && state.show.startsWith("map:");
+    change({ errors, show: follows ? `map:${methods[errors]}` : state.show }, false);
+  };
   byId("outline").oninput = () => change({ outline: byId("outline").checked ? "on" : "" }, false);
   byId("close").onclick = () => byId("viewer").close();
-  byId("viewer").onclose = () => state.scene && !byId("viewer").open && change({ scene: "", show: "", errors: "", frame: "0" });
+  byId("viewer").onclose = () => {
+    if (!state.scene || byId("viewer").open) return;
+    if (history.state === OPENED) history.back();
+    else change({ scene: "", show: "", errors: "", frame: "0" }, false);
+  };
   byId("viewer").onkeydown = event => {
     const id = { ArrowLeft: "before", ArrowRight: "after" }[event.key];
     if (id && !event.altKey && !event.target.matches("select, [type=range]")) byId(id).click();
@@ -50,6 +59,9 @@ function drawViewer() {
     byId("show").dataset.choices = JSON.stringify(choices);
   }
   byId("show").value = show;
+  // A map is shown only with its own errors.
+  if (state.errors && show?.startsWith("map:")) state.errors = String(methods.indexOf(show.slice(4)));
+  byId("errors").value = state.errors;
   const frames = series[show], index = frames && Math.max(0, Math.min(Number(state.frame) | 0, frames.length - 1));
   byId("frame").parentNode.hidden = !frames;
   if (frames) {
@@ -107,7 +119,7 @@ async function paint(...sources) {
   const share = kind => `${kind}: ${(100 * counts[kind] / truth.length).toFixed(1)}% of the picture`;
   byId("legend").replaceChildren(
     ...(truth && state.outline ? item("outline", "the mask's outline") : []),
-    ...(found ? ["false", "missed"].flatMap(kind => item(kind, share(kind))) : []),
+    ...(found ? [...["false", "missed"].flatMap(kind => item(kind, share(kind))), ` (${methods[state.errors]})`] : []),
   );
   canvas.setAttribute("aria-busy", Boolean(large.isLoading));
 }
