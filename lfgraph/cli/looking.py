@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-import lfgraph
 from lfgraph.cli.app import command
 from lfgraph.cli.options import (
     Out,
@@ -54,6 +53,8 @@ def show(
     size: Size = 400,
 ) -> None:
     """Draw one sheet with every stage of one scene."""
+    from lfgraph.report.sheet import show_stages
+
     scenes = scenes.select([scene]) if scene else scenes
     if len(scenes) > 1:
         raise InputError(
@@ -63,7 +64,7 @@ def show(
     logger.addHandler(handler := logging.StreamHandler())
     logger.setLevel(logging.INFO)
     try:
-        result = lfgraph.show(scenes.captures[0].open(), recipe, out, size=size, cache=cache)
+        result = show_stages(scenes.captures[0].open(), recipe, out, size, cache)
     finally:
         logger.removeHandler(handler)
     print("wrote", result.attrs["sheet"])
@@ -84,15 +85,18 @@ def graph(
     from lfgraph.graphs.recipe import GRAPHS, Recipe
     from lfgraph.nodes.color_models import COLOR_MODELS
 
+    docs = {k: inspect.getdoc(COLOR_MODELS.get(k, make)) or "" for k, make in GRAPHS.items()}
+    summaries = {known: doc.partition("\n")[0] for known, doc in docs.items()}
     if name is None:
-        for known, make in GRAPHS.items():
-            summary = (inspect.getdoc(COLOR_MODELS.get(known, make)) or "").partition("\n")[0]
+        for known, summary in summaries.items():
             print(f"{known:10} {summary}")
         return
     if out and Place.at(out).suffix != ".svg":
         raise InputError(f"{out}: the drawing is SVG; name a file that ends in .svg.")
     built = Recipe(name, settings_of(settings)).build()
     described = built.describe()
+    if name in summaries:
+        print(summaries[name], end="\n\n")
     for output, choices in described["nodes"].items():
         print(f"{output} ({', '.join(built.nodes[output][0].dims)})")
         for index, choice in enumerate(choices):
