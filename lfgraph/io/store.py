@@ -67,6 +67,7 @@ def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False)
             name=scene.name,
             far_first=scene.far_first,
             conventions=dict(scene.conventions),
+            calibration=dict(scene.calibration),
             notes=list(scene.notes),
             warnings=list(scene.warnings),
             written=written,
@@ -133,8 +134,9 @@ def read_store(place: Place, files: list[Place]) -> Part:
                 )
                 grid = tuple(cell[:2] for cell in cells) if role == "views" else grid
     notes, warned = (tuple(attrs.get(key, ())) for key in ("notes", "warnings"))
+    conventions, calibration = (attrs.get(key, {}) for key in ("conventions", "calibration"))
     return Part(
-        frames, grid, attrs.get("far_first", False), notes, warned, attrs.get("conventions", {})
+        frames, grid, attrs.get("far_first", False), notes, warned, conventions, calibration
     )
 
 
