@@ -7,6 +7,7 @@ from lfgraph.scenes.roles import channels_of
 
 GREY_TOLERANCE = 0.04  # of the brightest value: what JPEG adds to a grey picture's channels
 COLOR_STEP = 0.15  # of the brightest value: colours of a mask that differ by less are one
+BAND_ROWS = 256  # that are held as floats at once
 VOID = (224, 224, 192)  # PASCAL VOC's colour for pixels that have no label
 
 
@@ -19,13 +20,11 @@ def with_channels(
     if has_alpha and frame.shape[2] in (2, 4) and frame[..., -1].min() < frame[..., -1].max():
         alpha = frame[..., -1:]
     if role == "alpha" and has_alpha:
-        return np.ones_like(colors[..., :1]) if alpha is None else alpha
+        opaque = 1 if frame.dtype.kind == "f" else np.iinfo(frame.dtype).max
+        return np.full_like(colors[..., :1], opaque) if alpha is None else alpha
     if channels_of(role) == 3:
-        if alpha is not None:  # what was erased must neither count nor come back
-            share = alpha / np.float32(alpha.max())
-            colors = (colors * share + (1 - share) * colors[alpha[..., 0] > 0].mean(axis=0)).astype(
-                frame.dtype
-            )
+        if alpha is not None:
+            colors = _on_mean_color(colors, alpha)
         return colors if colors.shape[2] == 3 else np.repeat(colors, 3, axis=2)
     if alpha is not None and role == "depth":
         colors = colors * (alpha > 0)
@@ -44,6 +43,19 @@ def with_channels(
     if role != "mask" and tint.mean() > GREY_TOLERANCE * np.nanmax(brightest):
         raise InputError(f"{origin}: the {role} is in colour; export its values as grey.")
     return brightest
+
+
+def _on_mean_color(colors: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """Composite on the mean visible colour, so that what was erased has no effect on the map."""
+    top, is_visible = np.float32(alpha.max()), alpha[..., 0] > 0
+    planes = np.moveaxis(colors, 2, 0)
+    ground = np.float32([plane.mean(dtype=np.float64, where=is_visible) for plane in planes])
+    result = np.empty(colors.shape, colors.dtype)
+    for start in range(0, len(colors), BAND_ROWS):
+        rows = slice(start, start + BAND_ROWS)
+        share = alpha[rows] / top
+        result[rows] = colors[rows] * share + (1 - share) * ground
+    return result
 
 
 def _is_drawn(colors: np.ndarray, alpha: np.ndarray) -> bool:
