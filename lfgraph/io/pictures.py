@@ -14,7 +14,9 @@ from PIL import UnidentifiedImageError
 from lfgraph.errors import InputError, LfgraphError
 from lfgraph.files.place import Place
 from lfgraph.image.color import to_srgb
-from lfgraph.io.formats.common import ColorPfmFile, CommonFile
+from lfgraph.io.formats.common import JPEG, ColorPfmFile, CommonFile
+from lfgraph.io.formats.contents import Contents
+from lfgraph.io.formats.jpeg import JpegFile
 from lfgraph.keys.digests import digest
 from lfgraph.scenes import limits
 from lfgraph.scenes.channels import with_channels
@@ -58,20 +60,24 @@ def opened(file: Place, span: tuple[int, int] | None = None) -> Iterator[Any]:
         yield _format_of(stream)(stream)
 
 
+def contents_of(file: Place) -> Contents:
+    with opened(file) as images:
+        return images.contents()
+
+
 def pages_of(file: Place) -> list[Page]:
-    """Each page of a file that can hold several; otherwise the one picture."""
-    if file.suffix not in (".tif", ".tiff", ".gif", ".mpo", ".webp", ".heic", ".heif"):
+    """Each picture in a file. A damaged file counts as one, and fails when that is read."""
+    try:
+        contents = contents_of(file)
+    except InputError:
         return [Page(file)]
-    with opened(file) as pictures:
-        return [Page(file, number) for number in range(len(pictures))]
+    return [Page(file, number) for number in sorted([*contents.pictures, *contents.others])]
 
 
 def picture_part(page: Page, role: str) -> Part:
     """One picture in a role. A scene's own picture brings its alpha along."""
-    if page.file.suffix == ".exr" and channels_of(role) == 1:
-        page = Page(page.file, 1)  # its plain values, and not its colours
     (header,) = headers = _headers([page])
-    roles = [role, *["alpha"] * (role == "all_focus" and header.has_alpha)]
+    roles = [role, "alpha"] if role == "all_focus" and header.has_alpha else [role]
     return Part({role: _frames([page], headers, role) for role in roles})
 
 
@@ -84,6 +90,8 @@ def _format_of(stream: IO[bytes]) -> Any:
     """By the first bytes, since files are often renamed. Heavy decoders load late."""
     start = stream.read(32)
     stream.seek(0)
+    if start.startswith(JPEG):
+        return JpegFile
     if start.startswith((b"II*", b"II+", b"MM\0")):
         from lfgraph.io.formats.tiff import TiffFile
 
@@ -92,7 +100,7 @@ def _format_of(stream: IO[bytes]) -> Any:
         from lfgraph.io.formats.exr import ExrFile
 
         return ExrFile
-    if start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS and b"avif" not in start:
+    if start[4:8] == b"ftyp" and start[8:12] in _HEIF_BRANDS and b"avi" not in start:
         from lfgraph.io.formats.heif import HeifFile
 
         return HeifFile
@@ -134,6 +142,7 @@ def _frames(pages: Sequence[Page], headers: list[Any], role: str) -> Frames:
         digest(repr([role, *((page.file.fingerprint, page.number, page.span) for page in pages)])),
         shared,
         headers[0].dpi,
+        orientation=headers[0].orientation,
     )
 
 

@@ -34,7 +34,8 @@ class Frames:
 
     Pictures are yielded in sRGB. `reader` and `original` give the values of the files, which are in
     the ICC profile `profile`. `dpi` is (x, y). `scale` turns a depth map's values into metres. Each
-    of the three is None where the files do not give it.
+    of the three is None where the files do not give it. `orientation` is the EXIF orientation
+    that was applied in reading.
     """
 
     reader: Reader
@@ -45,6 +46,7 @@ class Frames:
     profile: bytes | None = field(default=None, repr=False)
     dpi: tuple[float, float] | None = None
     scale: DepthScale | None = None
+    orientation: int = 1
 
     @property
     def original(self) -> "Frames":

@@ -1,6 +1,6 @@
-"""PNG, JPEG, BMP, GIF, WebP, AVIF and the PPM family, through Pillow.
+"""PNG, BMP, GIF, WebP, AVIF, the PPM family and the pixels of JPEG, through Pillow.
 
-Pillow keeps only 8 bits of a colour, so OpenCV decodes what is deeper.
+Pillow keeps only 8 bits of a colour, so OpenCV and libavif decode what is deeper.
 """
 
 import re
@@ -8,100 +8,114 @@ import threading
 from typing import IO, Any
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from lfgraph.image.color import ADOBE_RGB, cmyk_to_srgb, profile_of, rgb_profile
 from lfgraph.io.formats.code_points import coded_profile
+from lfgraph.io.formats.contents import Contents
 from lfgraph.io.formats.header import ORIENTATION, Header, dpi_of, exif_dpi, upright
 
+JPEG = b"\xff\xd8\xff"
 # Named, so that no file reaches a Pillow plug-in that starts another program.
-FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "PPM", "AVIF", "TIFF")
-# Pillow does not pass on the code points of AVIF and PNG. They precede the pixels.
+FORMATS = ("PNG", "BMP", "GIF", "WEBP", "PPM", "AVIF", "TIFF")
+# Pillow passes on neither code points nor the bit depth of AVIF. They precede the pixels.
 _CODE_POINTS = {
     "AVIF": re.compile(rb"colrnclx\0(.)\0(.)", re.DOTALL),
     "PNG": re.compile(rb"\0\0\0\x04cICP(.)(.)", re.DOTALL),
 }
+_AVIF_BITS = re.compile(rb"pixi\0{4}.(.)", re.DOTALL)
 _opening = threading.Lock()
 
 
 class CommonFile:
-    def __init__(self, stream: IO[bytes]) -> None:
+    """`orientation` replaces that of the file's EXIF."""
+
+    def __init__(self, stream: IO[bytes], orientation: int | None = None) -> None:
         stream.seek(0)
         self._stream, self._start = stream, stream.read(4096)
-        with _opening:  # Pillow's limit on size is below ours, which the caller checks
-            limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
-            try:
-                self._image = Image.open(stream, formats=FORMATS)
-            finally:
-                Image.MAX_IMAGE_PIXELS = limit
+        stream.seek(0)
+        self.image = _jpeg(stream) if self._start.startswith(JPEG) else _other(stream)
+        # From the header alone: Pillow would decode a PNG to look for more.
+        self.exif = self.image.getexif() if "exif" in self.image.info else Image.Exif()
+        is_turned = self.image.format == "TIFF"  # by Pillow itself
+        self._orientation = orientation or (1 if is_turned else self.exif.get(ORIENTATION, 1))
+        self._is_deep_color = self._color_bits() > 8
 
-    def __len__(self) -> int:
-        return getattr(self._image, "n_frames", 1)
+    def contents(self) -> Contents:
+        numbers = range(getattr(self.image, "n_frames", 1))
+        if self.image.info.get("default_image") and numbers[1:]:
+            return Contents(numbers[1:], unused=["the still that is shown in place of its frames"])
+        return Contents(numbers)
 
     def header(self, number: int) -> Header:
         image = self._at(number)
         dtype = {"F": "f4", "I": "u2" if image.format == "PPM" else "i4"}.get(image.mode, "u1")
-        is_deep = self._is_deep_color() or image.mode.startswith("I;16")
         return Header(
             image.height,
             image.width,
-            "u2" if is_deep else dtype,
+            "u2" if self._is_deep_color or image.mode.startswith("I;16") else dtype,
             image.has_transparency_data,
             self._profile(),
             self._dpi(),
-        ).upright(self._orientation())
+        ).upright(self._orientation)
 
     def pixels(self, number: int) -> np.ndarray:
-        image = self._at(number)
-        orientation = self._orientation()
-        if self._is_deep_color():
-            return upright(by_opencv(self._stream), orientation)
+        return upright(self._decoded(self._at(number)), self._orientation)
+
+    def _decoded(self, image: Image.Image) -> np.ndarray:
+        if self._is_deep_color:
+            return self._deep_avif() if image.format == "AVIF" else by_opencv(self._stream)
         if image.mode == "CMYK":
-            inks = np.asarray(image)
-            return upright(cmyk_to_srgb(inks, image.info.get("icc_profile")), orientation)
+            return cmyk_to_srgb(np.asarray(image), image.info.get("icc_profile"))
         is_plain = image.mode in ("RGB", "L") and not image.has_transparency_data
         if not (is_plain or image.mode == "F" or image.mode.startswith("I")):
             image = image.convert("RGBA")
-        return upright(np.asarray(image), orientation)
+        return np.asarray(image)
 
     def _at(self, number: int) -> Image.Image:
-        if number != self._image.tell():
-            self._image.seek(number)
-        return self._image
+        if number != self.image.tell():
+            self.image.seek(number)
+        return self.image
 
-    def _is_deep_color(self) -> bool:
-        image = self._image
-        if image.mode not in ("RGB", "RGBA", "LA") or image.format not in ("PNG", "PPM"):
-            return False
-        arguments: list[Any] = [tile.args for tile in image.tile]
-        return any(";16" in a if isinstance(a, str) else a[-1] > 255 for a in arguments)
+    def _color_bits(self) -> int:
+        """The bits of a sample, where Pillow would cut them to 8. Animations are left to it."""
+        image = self.image
+        if image.format not in ("PNG", "PPM", "AVIF") or getattr(image, "is_animated", False):
+            return 8
+        if image.format == "AVIF":
+            return ord(found[1]) if (found := _AVIF_BITS.search(self._start)) else 8
+        if image.mode not in ("RGB", "RGBA", "LA"):
+            return 8
+        arguments: list[Any] = [tile.args for tile in image.tile]  # type: ignore[attr-defined]
+        is_deep = any(";16" in a if isinstance(a, str) else a[-1] > 255 for a in arguments)
+        return 16 if is_deep else 8
 
-    def _exif(self) -> Image.Exif:
-        """From the header alone; Pillow would decode a PNG to look for more."""
-        return self._image.getexif() if "exif" in self._image.info else Image.Exif()
+    def _deep_avif(self) -> np.ndarray:
+        """Widened to 16 bits, by repeating the high bits."""
+        import imagecodecs
 
-    def _orientation(self) -> int:
-        """Pillow turns a TIFF by itself."""
-        return 1 if self._image.format == "TIFF" else self._exif().get(ORIENTATION, 1)
+        self._stream.seek(0)
+        pixels, bits = imagecodecs.avif_decode(self._stream.read()), self._color_bits()
+        return pixels if pixels.itemsize == 1 else pixels << 16 - bits | pixels >> 2 * bits - 16
 
     def _profile(self) -> bytes | None:
-        if embedded := self._image.info.get("icc_profile"):
+        if embedded := self.image.info.get("icc_profile"):
             return rgb_profile(embedded)
-        pattern = _CODE_POINTS.get(self._image.format or "")
+        pattern = _CODE_POINTS.get(self.image.format or "")
         if pattern and (codes := pattern.search(self._start)):
             return coded_profile(*map(ord, codes.groups()))
         # Cameras mark Adobe RGB by an EXIF tag alone (DCF 2.0).
-        exif = self._exif()
-        has_tag = ExifTags.IFD.Interop in exif.get_ifd(ExifTags.IFD.Exif)
-        if has_tag and exif.get_ifd(ExifTags.IFD.Interop).get(1) == "R03":
+        has_tag = ExifTags.IFD.Interop in self.exif.get_ifd(ExifTags.IFD.Exif)
+        if has_tag and self.exif.get_ifd(ExifTags.IFD.Interop).get(1) == "R03":
             return profile_of(ADOBE_RGB, 563 / 256)
         return None
 
     def _dpi(self) -> tuple[float, float] | None:
         """Pillow makes up 72 dpi for a JPEG that has none."""
-        info = self._image.info
-        is_said = self._image.format not in ("JPEG", "MPO") or info.get("jfif_unit")
-        return dpi_of(*info["dpi"]) if is_said and "dpi" in info else exif_dpi(self._exif())
+        info = self.image.info
+        is_said = self.image.format != "JPEG" or info.get("jfif_unit")
+        return dpi_of(*info["dpi"]) if is_said and "dpi" in info else exif_dpi(self.exif)
 
 
 class ColorPfmFile:
@@ -109,8 +123,8 @@ class ColorPfmFile:
         self._stream = stream
         self._width, self._height = map(int, stream.read(64).split()[1:3])
 
-    def __len__(self) -> int:
-        return 1
+    def contents(self) -> Contents:
+        return Contents()
 
     def header(self, number: int) -> Header:
         return Header(self._height, self._width, "f4")
@@ -127,3 +141,20 @@ def by_opencv(stream: IO[bytes]) -> np.ndarray:
     if pixels is None:
         raise OSError("it is truncated or damaged")
     return pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
+
+
+def _jpeg(stream: IO[bytes]) -> Image.Image:
+    """The first picture alone. `jpeg.py` finds the others."""
+    try:
+        return JpegImageFile(stream)
+    except SyntaxError as error:
+        raise UnidentifiedImageError(str(error)) from error
+
+
+def _other(stream: IO[bytes]) -> Image.Image:
+    with _opening:  # Pillow's limit on size is below ours, which the caller checks
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            return Image.open(stream, formats=FORMATS)
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit

@@ -1,45 +1,210 @@
-"""OpenEXR, in which renderers write depth, and pictures in linear light."""
+"""OpenEXR: pictures in linear light, and depth, among a renderer's layers, views and parts."""
 
-from typing import IO, Any
+import re
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import OpenEXR
 
-from lfgraph.io.formats.header import Header
+from lfgraph.image.color import REC_709, linear_to_srgb, profile_of, to_srgb
+from lfgraph.image.scaling import resize
+from lfgraph.io.formats.contents import Contents, Depth
+from lfgraph.io.formats.header import Header, straight
+from lfgraph.scenes import limits
 
-PICTURE, DEPTH = 0, 1  # the two ways to read one file, as its pages
+# What renderers call the finished picture and its depth: the last word of the layer's name.
+_BEAUTY = ("", "rgba", "rgb", "combined", "beauty", "finalimage", "image", "color", "c", "ci")
+_DEPTH = ("z", "depth")
+_PASSES = re.compile(
+    r"^(ao|n|p|uv)$|albedo|occlusion|normal|position|vector|motion|crypto|mask|shadow|depth"
+    r"|diff|gloss|spec|emi"
+)
+_LONG_NAMES = {"RED": "R", "GREEN": "G", "BLUE": "B", "ALPHA": "A"}
+_COLOR_CHANNELS = {"R", "G", "B", "A", "Y", "RY", "BY"}
+_ACES_WHITE = (0.32168, 0.33767)
+#: By the attribute `colorInteropID`, which newer writers give in place of chromaticities.
+_SPACES = {
+    "lin_ap0_scene": (0.7347, 0.2653, 0, 1, 0.0001, -0.077, *_ACES_WHITE),
+    "lin_ap1_scene": (0.713, 0.293, 0.165, 0.830, 0.128, 0.044, *_ACES_WHITE),
+    "lin_rec2020_scene": (0.708, 0.292, 0.170, 0.797, 0.131, 0.046, *REC_709[6:]),
+}
+
+
+class _Layer(NamedTuple):
+    """Channels of one part and view that belong together, such as {"R": "Layer.Combined.R"}."""
+
+    part: int
+    view: str
+    name: str
+    channels: dict[str, str]
+
+    @property
+    def word(self) -> str:
+        return self.name.rpartition(".")[2].lower()
+
+    @property
+    def colors(self) -> list[str]:
+        """The channels that make a picture. The Y of a vector makes none."""
+        for wanted in (["R", "G", "B"], ["Y", "RY", "BY"], ["Y"]):
+            if {*wanted} <= self.channels.keys() and "X" not in self.channels:
+                return wanted
+        return []
+
+    @property
+    def main_channel(self) -> str:
+        return min(self.channels, key=lambda name: (name != "Z", name == "A", name != "R"))
 
 
 class ExrFile:
+    """The images are the picture of each eye, and then one channel with its stored values."""
+
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
-        header = self._open(header_only=True).header()
-        (left, top), (right, bottom) = header["dataWindow"]
-        self._shape = (int(bottom - top) + 1, int(right - left) + 1)
-        names = [channel.name for channel in header["channels"]]
-        self._depth = [n for n in names if n.rpartition(".")[2] == "Z" or "depth" in n.lower()]
-        self._depth.sort(key=lambda name: "depth" not in name.lower() and name != "Z")
-        colors = [next((n for n in names if n.rpartition(".")[2] == c), None) for c in "RGB"]
-        self._colors = [n for n in colors if n] if all(colors) else names[:1]
+        self._headers = [part.header for part in self._open(header_only=True).parts]
+        self._layers = _layers(self._headers)
+        if not self._layers:
+            raise OSError("it holds only deep samples; flatten it first")
+        self._pictures = _pictures(self._layers)
+        self._depth = _depth(self._layers, self._pictures[0])
 
-    def __len__(self) -> int:
-        return 1
-
-    @property
-    def has_both(self) -> bool:
-        return bool(self._depth) and len(self._colors) == 3 and self._depth[0] not in self._colors
+    def contents(self) -> Contents:
+        first, count = self._pictures[0], len(self._pictures)
+        rest = [layer for layer in self._layers if layer not in (*self._pictures, self._depth)]
+        unused = [".".join(filter(None, (layer.name, layer.view))) or "RGB" for layer in rest]
+        unused += [f"deep {h.get('name', 'samples')}" for h in self._headers if _is_deep(h)]
+        warnings = []
+        if first.word not in _BEAUTY and any(layer.colors for layer in rest):
+            warnings.append(f"no layer is named as the finished picture, so {first.name} is used")
+        depth = None
+        if self._depth and self._depth != first:
+            # The format defines Z as distance, but Nuke writes its inverse.
+            is_nuke = any(key.startswith("nuke/") for key in self._headers[0])
+            depth = Depth(count, "distance" if self._depth.word in _DEPTH and not is_nuke else None)
+        return Contents(range(count), "eyes", depth, (), unused, warnings, values=count)
 
     def header(self, number: int) -> Header:
-        return Header(*self._shape, "f4")
+        shown = self._headers[0]["displayWindow"]
+        height, width = _shape(shown)
+        if number == len(self._pictures):
+            return Header(height, width, "f4")
+        layer = self._pictures[number]
+        stored = self._headers[layer.part]["dataWindow"]
+        has_margin = np.any(stored[0] > shown[0]) or np.any(stored[1] < shown[1])
+        return Header(height, width, "f4", bool(has_margin or _has_alpha(layer)))
 
     def pixels(self, number: int) -> np.ndarray:
-        channels = self._open(separate_channels=True).channels()
-        if number == DEPTH:
-            return channels[(self._depth or self._colors)[0]].pixels.astype(np.float32)
-        linear = np.dstack([channels[name].pixels for name in self._colors]).astype(np.float32)
-        linear = np.clip(np.nan_to_num(linear), 0, 1)
-        return np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+        parts = self._open(separate_channels=True).parts
+        is_picture = number < len(self._pictures)
+        layer = self._pictures[number] if is_picture else self._depth or self._pictures[0]
+        header = self._headers[layer.part]
+
+        def plane(name: str) -> np.ndarray:
+            values = parts[layer.part].channels[layer.channels[name]].pixels.astype(np.float32)
+            return resize(values, _shape(header["dataWindow"]))  # chroma is subsampled
+
+        if not is_picture:
+            return self._displayed(plane(layer.main_channel), header, np.nan)
+        light = np.nan_to_num(np.dstack([plane(c) for c in layer.colors or [layer.main_channel]]))
+        alpha = np.ones_like(light[..., 0])
+        # Some renderers leave alpha at 0 throughout.
+        if _has_alpha(layer) and (stored := np.nan_to_num(plane("A")).clip(0, 1)).any():
+            light, alpha = straight(np.dstack([light, stored]))[..., :-1], stored
+        picture = np.dstack([_as_srgb(light, layer, header), alpha])
+        picture = self._displayed(picture, header, 0)
+        return picture if self.header(number).has_alpha else picture[..., :-1]
+
+    def _displayed(self, values: np.ndarray, header: Any, fill: float) -> np.ndarray:
+        """The data window, cropped and padded to the display window."""
+        shown, stored = self._headers[0]["displayWindow"], header["dataWindow"]
+        if np.array_equal(shown, stored):
+            return values
+        canvas = np.full((*_shape(shown), *values.shape[2:]), fill, np.float32)
+        first, last = np.maximum(shown[0], stored[0]), np.minimum(shown[1], stored[1])
+        if np.all(first <= last):
+            target, source = (
+                tuple(map(slice, first - corner, last + 1 - corner))[::-1]
+                for corner in (shown[0], stored[0])
+            )
+            canvas[target] = values[source]
+        return canvas
 
     def _open(self, **options: bool) -> Any:
         self._stream.seek(0)
         return OpenEXR.File(self._stream, **options)
+
+
+def _shape(window: Any) -> tuple[int, int]:
+    (left, top), (right, bottom) = window
+    return int(bottom) - int(top) + 1, int(right) - int(left) + 1
+
+
+def _is_deep(header: Any) -> bool:
+    return "deep" in str(header.get("type", ""))
+
+
+def _has_alpha(layer: _Layer) -> bool:
+    return "A" in layer.channels and bool(layer.colors)
+
+
+def _layers(headers: list[Any]) -> list[_Layer]:
+    """A channel is named "layer.view.channel". What that leaves out, its part's header says."""
+    found: dict[tuple[int, str, str], dict[str, str]] = {}
+    for part, header in enumerate(headers):
+        if np.prod(_shape(header["dataWindow"]), dtype=float) > limits.MAX_PIXELS:
+            raise OSError(f"it is over the limit of {limits.MAX_PIXELS // 10**6} megapixels")
+        views = header.get("multiView") or [header.get("view", "")]
+        names = [] if _is_deep(header) else [channel.name for channel in header["channels"]]
+        part_name = header.get("name", "") if len(headers) > 1 else ""
+        part_name = re.sub(rf"[._]{re.escape(views[0])}$", "", part_name)
+        for full in names:
+            *path, last = full.split(".")
+            view = path.pop() if path and path[-1] in views else views[0]
+            channel = _LONG_NAMES.get(last.upper(), last.upper())
+            is_shared = channel in _COLOR_CHANNELS or (channel in ("X", "Z") and "X" in names)
+            name = ".".join(path) or (part_name if is_shared else last)
+            found.setdefault((part, view, name), {})[channel] = full
+    return [_Layer(*key, channels) for key, channels in found.items()]
+
+
+def _pictures(layers: list[_Layer]) -> list[_Layer]:
+    """The layer that is most like a finished picture, for the left and right eye or alone."""
+
+    def rank(layer: _Layer) -> tuple[Any, ...]:
+        order = _BEAUTY.index(layer.word) if layer.word in _BEAUTY else len(_BEAUTY)
+        is_pass = bool(_PASSES.search(layer.word))
+        return not layer.colors, is_pass, order, {*layer.channels} == {"A"}, -len(layer.colors)
+
+    best = min(layers, key=rank)
+    same = {layer.view: layer for layer in layers if layer.name == best.name and layer.colors}
+    return [same["left"], same["right"]] if {"left", "right"} <= same.keys() else [best]
+
+
+def _depth(layers: list[_Layer], picture: _Layer) -> _Layer | None:
+    """Of the picture's view. One of its own render layer comes first."""
+    group = picture.name.rpartition(".")[0]
+    found = [
+        layer
+        for layer in layers
+        if layer.view in (picture.view, "") and (layer.word in _DEPTH or "depth" in layer.word)
+    ]
+    return min(
+        found,
+        key=lambda layer: (layer.word not in _DEPTH, layer.name.rpartition(".")[0] != group),
+        default=None,
+    )
+
+
+def _as_srgb(light: np.ndarray, layer: _Layer, header: Any) -> np.ndarray:
+    space = header.get("chromaticities") or _SPACES.get(header.get("colorInteropID"), REC_709)
+    if "RY" in layer.colors:  # RY = (R - Y) / Y, and BY likewise
+        x, y = np.reshape(space, (4, 2)).T
+        xyz = np.array([x, y, 1 - x - y])
+        weights = (y[:3] * np.linalg.solve(xyz[:, :3], xyz[:, 3] / y[3])).astype(np.float32)
+        luminance, red, blue = (
+            light[..., 0] * f for f in (1, light[..., 1] + 1, light[..., 2] + 1)
+        )
+        green = (luminance - weights[0] * red - weights[2] * blue) / weights[1]
+        light = np.dstack([red, green, blue])
+    if light.shape[2] == 1 or np.allclose(space, REC_709, atol=1e-3):
+        return linear_to_srgb(light)
+    return to_srgb(light.clip(0, 100), profile_of(space, 1.0)).clip(0, 1)

@@ -17,18 +17,25 @@ class Header(NamedTuple):
     has_alpha: bool = False
     profile: bytes | None = None
     dpi: tuple[float, float] | None = None
+    orientation: int = 1  # that of EXIF, which has been applied
 
     def upright(self, orientation: int) -> "Header":
         """After an EXIF orientation has been applied."""
+        header = self._replace(orientation=orientation if orientation in range(1, 9) else 1)
         if orientation not in (5, 6, 7, 8):
-            return self
-        return self._replace(height=self.width, width=self.height, dpi=self.dpi and self.dpi[::-1])
+            return header
+        return header._replace(
+            height=self.width, width=self.height, dpi=self.dpi and self.dpi[::-1]
+        )
 
 
 def dpi_of(x: Any, y: Any, unit: int | None = None) -> tuple[float, float] | None:
     """From the resolution tags of TIFF and EXIF, whose default unit is the inch."""
     factor = _UNITS_PER_INCH.get(unit or 2, 0)
-    across, down = factor * float(x or 0), factor * float(y or x or 0)
+    try:
+        across, down = factor * float(x), factor * float(y or x)
+    except (TypeError, ValueError):  # the tags are absent or damaged
+        return None
     return (across, down) if 1 < across < np.inf and 1 < down < np.inf else None
 
 
@@ -43,3 +50,13 @@ def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
     if orientation in (2, 3, 6, 7):
         pixels = pixels[:, ::-1]
     return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
+
+
+def straight(pixels: np.ndarray) -> np.ndarray:
+    """Divide premultiplied colours by their alpha, which is the last channel."""
+    top = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
+    pixels, is_soft = pixels.copy(), (pixels[..., -1] > 0) & (pixels[..., -1] < top)
+    soft = pixels[is_soft].astype(np.float32)
+    colors = soft[:, :-1] * top / soft[:, -1:]
+    pixels[is_soft, :-1] = colors if top == 1 else np.minimum(np.rint(colors), top)
+    return pixels

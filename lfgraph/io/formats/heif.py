@@ -1,32 +1,44 @@
-"""HEIC, through libheif, which applies the file's rotation."""
+"""HEIC, through libheif, which applies the file's rotation. It needs the extra `heic`."""
 
-import re
 import struct
+from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
-import pi_heif
 from PIL import Image
 
 from lfgraph.image.color import rgb_profile
+from lfgraph.io.formats import xmp
 from lfgraph.io.formats.code_points import coded_profile
-from lfgraph.io.formats.header import Header, exif_dpi
+from lfgraph.io.formats.contents import Contents, Depth
+from lfgraph.io.formats.header import ORIENTATION, Header, exif_dpi, straight
 
 _UNIFORM_DISTANCE = 2  # of HEVC's depth representations; the others grow towards the camera
-_STEREO_GROUP = re.compile(rb"\x00\x00\x00\x1cster.{8}\x00\x00\x00\x02(.{8})", re.DOTALL)
 
 
 class HeifFile:
-    """The primary picture comes first. Its depth maps follow the pictures, and are not counted."""
+    """The images are the primary picture, the other pictures, and the primary one's depth maps."""
 
     def __init__(self, stream: IO[bytes]) -> None:
+        try:
+            import pillow_heif
+        except ImportError:
+            raise OSError("HEIC needs lfgraph's extra: pip install '.[heic]'") from None
         self._data = stream.read()
-        self._stored = list(pi_heif.open_heif(self._data, convert_hdr_to_8bit=False))
+        self._stored = list(pillow_heif.open_heif(self._data, convert_hdr_to_8bit=False))
         self._pictures = sorted(self._stored, key=lambda image: not image.info["primary"])
-        self._images: list[Any] = [*self._pictures, *self._pictures[0].info["depth_images"]]
+        self._about = self._pictures[0].info
+        self._images: list[Any] = [*self._pictures, *self._about["depth_images"]]
 
-    def __len__(self) -> int:
-        return len(self._pictures)
+    def contents(self) -> Contents:
+        unused = [kind.rpartition(":")[2] for kind in self._about["aux"]]
+        unused += ["a further depth map" for _ in self._about["depth_images"][1:]]
+        numbers = range(len(self._pictures))
+        if eyes := self._eyes():
+            # A phone adds a plain picture of another size, for viewers that know no stereo.
+            unused += ["a picture for plain viewers" for n in numbers if n not in eyes]
+            return Contents(eyes, "eyes", self._depth() if eyes[0] == 0 else None, unused=unused)
+        return Contents(numbers, "album", self._depth(), unused=unused)
 
     def header(self, number: int) -> Header:
         image = self._images[number]
@@ -35,29 +47,37 @@ class HeifFile:
         if not profile and (codes := image.info.get("nclx_profile")):
             profile = coded_profile(codes["color_primaries"], codes["transfer_characteristics"])
         exif = Image.Exif()
-        exif.load(image.info.get("exif") or b"")
-        return Header(height, width, dtype, "A" in image.mode, rgb_profile(profile), exif_dpi(exif))
+        with suppress(SyntaxError, struct.error):  # the picture needs none of it
+            exif.load(image.info.get("exif") or self._about["exif"] or b"")
+        has_alpha, orientation = "A" in image.mode.upper(), exif.get(ORIENTATION, 1)
+        return Header(
+            height, width, dtype, has_alpha, rgb_profile(profile), exif_dpi(exif), orientation
+        )
 
     def pixels(self, number: int) -> np.ndarray:
-        return np.array(self._images[number])
+        image = self._images[number]
+        return straight(np.array(image)) if "a" in image.mode else np.array(image)
 
-    @property
-    def depth(self) -> tuple[int, str | None] | None:
-        """The number of a portrait's depth map, and which end is near if the file says."""
-        for image in self._images[len(self) :]:
-            kind = image.info.get("metadata", {}).get("representation_type")
-            return len(self), kind if kind is None else ("bright", "dark")[
-                kind == _UNIFORM_DISTANCE
-            ]
-        return None
-
-    @property
-    def eyes(self) -> tuple[int, int] | None:
-        """The numbers of a spatial photo's left and right pictures."""
-        if len(self) < 2 or not (group := _STEREO_GROUP.search(self._data)):
+    def _depth(self) -> Depth | None:
+        number = len(self._pictures)
+        if number == len(self._images):
             return None
-        # A phone adds a plain picture, for viewers that know no stereo. Only eyes have a camera.
-        eyes = [image for image in self._stored if image.info.get("heif")][-2:]
-        left, right = struct.unpack(">II", group[1])  # libheif lists pictures by these numbers
-        one, other = map(self._pictures.index, eyes if len(eyes) == 2 else self._stored[-2:])
-        return (one, other) if left < right else (other, one)
+        # libheif does not pass on the XMP of a depth map.
+        for packet in xmp.packets_in(self._data):
+            if depth := xmp.apple_depth(number, xmp.fields(packet)):
+                return depth
+        kind = self._images[number].info["metadata"].get("representation_type")
+        if kind is None:
+            return Depth(number)
+        return Depth(number, "dark" if kind == _UNIFORM_DISTANCE else "bright")
+
+    def _eyes(self) -> list[int] | None:
+        """A spatial photo's left and right pictures."""
+        for group in self._about.get("entity_groups", ()):
+            if (
+                group["type"] == "ster"
+                and len(group["images"]) == 2
+                and None not in group["images"]
+            ):
+                return [self._pictures.index(self._stored[index]) for index in group["images"]]
+        return None

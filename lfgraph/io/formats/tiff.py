@@ -1,50 +1,226 @@
-"""TIFF, through tifffile. Pillow converts the colours of palettes, CMYK and the like."""
+"""TIFF, by the series and axes that tifffile finds in ImageJ, OME and other metadata.
 
-from typing import IO, Any
+Z is focus, C is channel and T is time. Pillow decodes the rare colour models, such as Lab.
+"""
+
+import math
+import re
+from functools import cached_property
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import tifffile
+from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from lfgraph.image.color import rgb_profile
+from lfgraph.image.color import cmyk_to_srgb, rgb_profile
 from lfgraph.io.formats.common import CommonFile
-from lfgraph.io.formats.header import ORIENTATION, Header, dpi_of, upright
+from lfgraph.io.formats.contents import Arrangement, Contents
+from lfgraph.io.formats.header import (
+    ORIENTATION,
+    RESOLUTION_UNIT,
+    X_RESOLUTION,
+    Y_RESOLUTION,
+    Header,
+    dpi_of,
+    straight,
+    upright,
+)
+from lfgraph.io.formats.microscopy import channel_warnings, composite, rgb_channels
 
-_PLAIN = (tifffile.PHOTOMETRIC.MINISBLACK, tifffile.PHOTOMETRIC.RGB)
+_GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
+_OME_COLOR = re.compile(r"<(?:\w+:)?Channel\b[^>]*\bColor=\"(-?\d+)\"")
+MOST_PICTURES = 2**20  # a header can claim any number
+
+
+class _Picture(NamedTuple):
+    """One (y, x) of a series. `at` is its index along each of `_outer_axes`."""
+
+    series: Any
+    at: tuple[int, ...]
 
 
 class TiffFile:
-    """Thumbnails and masks are no pictures of their own."""
+    """The images are the pictures of every series. Thumbnails and masks are none."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self._file = stream, tifffile.TiffFile(stream)
-        pages: list[Any] = [page for page in self._file.pages if not page.is_mask]  # type: ignore[union-attr]
-        widest = max(page.imagewidth for page in pages)
-        self._pages = [page for page in pages if not (page.is_reduced and page.imagewidth < widest)]
+        # An OME file may name others. Each is read alone, since only it is watched for changes.
+        self._stream, self._file = stream, tifffile.TiffFile(stream, _multifile=False)
+        found = [series for series in self._file.series if not series.keyframe.is_mask]
+        widest = max(series.keyframe.imagewidth for series in found)
+        self._series = [series for series in found if not _is_thumbnail(series.keyframe, widest)]
+        if sum(math.prod(_outer_shape(series)) for series in self._series) > MOST_PICTURES:
+            raise OSError(f"it claims over {MOST_PICTURES} pictures")
+        self._pictures = [
+            _Picture(series, at)
+            for series in self._series
+            for at in np.ndindex(_outer_shape(series))
+        ]
+        if len(self._series) > 1 and self._series[0].kind == "generic":  # grouped by their types
+            self._pictures.sort(key=lambda picture: picture.series[(*picture.at, 0)[0]].offset)
 
-    def __len__(self) -> int:
-        return len(self._pages)
+    def contents(self) -> Contents:
+        main = self._series[0]
+        axes = [main.axes[axis] for axis in _outer_axes(main)]
+        arrangement: Arrangement = "focus" if "Z" in axes else "time" if "T" in axes else "frames"
+        along = {"focus": "Z", "time": "T"}.get(arrangement)
+
+        def is_chosen(picture: _Picture) -> bool:
+            if picture.series is not main:
+                return main.kind in ("generic", "shaped") and not along
+            return not along or not any(
+                n for a, n in zip(axes, picture.at, strict=True) if a != along
+            )
+
+        chosen = [is_chosen(picture) for picture in self._pictures]
+        names = tifffile.TIFF.AXES_NAMES
+        warnings = [
+            f"only the first of {length} along its {names.get(axis, axis)} axis is used"
+            for axis, length in zip(axes, _outer_shape(main), strict=True)
+            if along and axis != along
+        ]
+        if (axis := _channel_axis(main)) is not None:
+            warnings += channel_warnings(main.shape[axis], self._shown(main))
+        unused = []
+        if len(self._series) < len(self._file.series) or main.is_pyramidal:
+            unused.append("smaller copies or masks")
+        if extra := main.keyframe.samplesperpixel - len(_samples(main.keyframe)):
+            unused.append(f"{extra} further samples of each pixel")
+        return Contents(
+            [number for number, is_in in enumerate(chosen) if is_in],
+            arrangement,
+            others=[number for number, is_in in enumerate(chosen) if not is_in],
+            unused=unused,
+            warnings=warnings,
+        )
 
     def header(self, number: int) -> Header:
-        page = self._pages[number]
-        dtype = page.dtype.newbyteorder("=") if _is_plain(page) else "u1"
-        profile, dpi = rgb_profile(page.iccprofile), dpi_of(*page.resolution, page.resolutionunit)
-        header = Header(page.imagelength, page.imagewidth, dtype, any(page.extrasamples))
-        return header._replace(profile=profile, dpi=dpi).upright(page.tags.valueof(ORIENTATION, 1))
+        series = self._pictures[number].series
+        page, sizes = series.keyframe, dict(zip(series.axes, series.shape, strict=True))
+        dtype = page.dtype.newbyteorder("=") if _is_plain(page) else np.dtype("u1")
+        # A profile describes the whole range of the type.
+        is_full = page.bitspersample in (8, 16) and dtype.kind == "u"
+        return Header(
+            sizes.get("Y", 1),
+            sizes.get("X", 1),
+            dtype,
+            any(page.extrasamples),
+            rgb_profile(page.iccprofile) if is_full or dtype.kind == "f" else None,
+            _dpi(page),
+        ).upright(page.tags.valueof(ORIENTATION, 1))
 
     def pixels(self, number: int) -> np.ndarray:
-        page = self._pages[number]
+        series, at = self._pictures[number]
+        page, channel_axis = series.keyframe, _channel_axis(series)
+        index: list[Any] = [slice(None)] * series.ndim
+        for axis, position in zip(_outer_axes(series), at, strict=True):
+            index[axis] = position
         if not _is_plain(page):
-            return CommonFile(self._stream).pixels(page.index)
-        pixels = page.asarray(maxworkers=1)
-        pixels = np.moveaxis(pixels, page.axes.index("S"), -1) if "S" in page.axes else pixels
-        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and pixels.dtype.kind == "u":
-            pixels = ~pixels
-        if pixels.ndim == 3 and not any(page.extrasamples):
-            pixels = pixels[..., : 3 if pixels.shape[2] > 2 else 1]
+            position = int(np.ravel_multi_index(at, _outer_shape(series))) if at else 0
+            return CommonFile(self._stream).pixels(series[position].index)
+        if channel_axis is None:
+            pixels = _colors(self._read(series, index), page)
+        else:
+            before, after = index[:channel_axis], index[channel_axis + 1 :]
+            pixels = composite(
+                [
+                    None
+                    if channel is None
+                    else self._read(series, [*before, channel, *after])[..., 0]
+                    for channel in self._shown(series)
+                ]
+            )
         return upright(pixels, page.tags.valueof(ORIENTATION, 1))
+
+    def _read(self, series: Any, index: list[Any]) -> np.ndarray:
+        """One picture of a series as (y, x, sample), from the one page that holds it."""
+        page = series.keyframe
+        outer = series.ndim - len(page.shape)
+        if outer < 0 or series.shape[outer:] != page.shape or slice(None) in index[:outer]:
+            values = series.asarray(maxworkers=1)[tuple(index)]  # it lies across the pages
+        else:
+            position = (
+                int(np.ravel_multi_index(index[:outer], series.shape[:outer])) if outer else 0
+            )
+            values = self._page(series, position).reshape(page.shape)[tuple(index[outer:])]
+        left = [axis for axis, at in zip(series.axes, index, strict=True) if at == slice(None)]
+        return np.atleast_3d(values.transpose([left.index(a) for a in "YXS" if a in left]))
+
+    def _page(self, series: Any, position: int) -> np.ndarray:
+        page = series.keyframe
+        if series.is_truncated:  # ImageJ writes only the first header of a large stack
+            dtype, start = self._file.byteorder + page.dtype.char, series.dataoffset
+            return self._file.filehandle.read_array(
+                dtype, page.size, start + position * page.nbytes
+            )
+        if series[position] is None:
+            raise OSError(f"its plane {position + 1} is missing")
+        return series[position].asarray(maxworkers=1)
+
+    def _shown(self, series: Any) -> list[int | None]:
+        return rgb_channels(series.shape[_channel_axis(series)], self._channel_colors)
+
+    @cached_property
+    def _channel_colors(self) -> list[Any]:
+        if self._file.is_ome:  # each is RGBA in a signed integer
+            codes = _OME_COLOR.findall(self._file.ome_metadata or "")
+            return [(int(code) % 2**32).to_bytes(4)[:3] for code in codes]
+        tables = (self._file.imagej_metadata or {}).get("LUTs", ())
+        return [table[:, -1] for table in np.reshape(tables, (-1, 3, 256))]
+
+
+def _is_thumbnail(page: Any, widest: int) -> bool:
+    return bool(page.is_reduced or page.is_subifd) and page.imagewidth < widest
+
+
+def _channel_axis(series: Any) -> int | None:
+    """Channels that each hold a colour picture are treated as any other axis."""
+    return series.axes.index("C") if "C" in series.axes and "S" not in series.axes else None
+
+
+def _outer_axes(series: Any) -> list[int]:
+    """Those along which a series holds several pictures."""
+    inner = ("Y", "X", "S") if _channel_axis(series) is None else ("Y", "X", "C")
+    return [axis for axis, name in enumerate(series.axes) if name not in inner]
+
+
+def _outer_shape(series: Any) -> tuple[int, ...]:
+    return tuple(series.shape[axis] for axis in _outer_axes(series))
+
+
+def _dpi(page: Any) -> tuple[float, float] | None:
+    fractions = (page.tags.valueof(tag) for tag in (X_RESOLUTION, Y_RESOLUTION))
+    x, y = (f[0] / f[1] if isinstance(f, tuple) and f[1] else f for f in fractions)
+    return dpi_of(x, y, page.tags.valueof(RESOLUTION_UNIT))
 
 
 def _is_plain(page: Any) -> bool:
-    if page.bitspersample > 8:
-        return page.photometric in (*_PLAIN, tifffile.PHOTOMETRIC.MINISWHITE)
-    return page.bitspersample == 8 and page.photometric in _PLAIN
+    if page.photometric in (*_GREY, PHOTOMETRIC.RGB):
+        return page.bitspersample >= 8
+    if page.photometric == PHOTOMETRIC.SEPARATED:
+        return page.bitspersample in (8, 16) and page.samplesperpixel >= 4
+    return page.photometric == PHOTOMETRIC.PALETTE and page.bitspersample == 8
+
+
+def _samples(page: Any) -> list[int]:
+    """The samples of a pixel that hold its colour, and then its alpha."""
+    count, extras = page.samplesperpixel, page.extrasamples
+    alpha = [count - len(extras) + n for n, kind in enumerate(extras) if kind][:1]
+    first_other = alpha[0] if alpha else count
+    colors = 4 if page.photometric == PHOTOMETRIC.SEPARATED else 3 if first_other > 2 else 1
+    return [*range(min(colors, count)), *alpha]
+
+
+def _colors(stored: np.ndarray, page: Any) -> np.ndarray:
+    """Grey or RGB, and any alpha, from the samples of a page."""
+    if stored.shape[2] > len(samples := _samples(page)):
+        stored = stored[..., samples]
+    count = stored.shape[2] - any(page.extrasamples)
+    if page.photometric == PHOTOMETRIC.PALETTE:
+        colors = (page.colormap.T >> 8).astype(np.uint8)[stored[..., 0]]
+    elif page.photometric == PHOTOMETRIC.SEPARATED:
+        colors = cmyk_to_srgb(stored[..., :count], page.iccprofile)
+    elif page.photometric == PHOTOMETRIC.MINISWHITE and stored.dtype.kind == "u":
+        colors = 2**page.bitspersample - 1 - stored[..., :count]
+    else:
+        return straight(stored) if EXTRASAMPLE.ASSOCALPHA in page.extrasamples else stored
+    return np.dstack([colors, stored[..., count:]])

@@ -9,36 +9,49 @@ import numpy as np
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
-from lfgraph.io import resemblance
+from lfgraph.image.scaling import resample
 from lfgraph.io.pictures import Page, picture_frames
-from lfgraph.scenes import limits
+from lfgraph.scenes import limits, resemblance
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Part
 
-#: How a quilt's name gives its columns and rows.
-QUILT = re.compile(r"(?i)[_ -]qs([1-9]\d*)x([1-9]\d*)")
+#: How a quilt's name gives its columns, its rows, and a view's width over its height.
+QUILT = re.compile(r"(?i)[_ -]qs([1-9]\d*)x([1-9]\d*)(?:a(\d+(?:\.\d+)?))?")
+_PAIR = (1, 2)
 
 
 def read(file: Place, kind: str, grid: tuple[int, int]) -> Part:
-    """A quilt is one row of views, from the bottom left, with any margin at the top and right."""
-    limits.check_grid(str(file), *grid)
+    """`kind` is "tiles" or "macropixels"."""
     whole = picture_frames([Page(file)], "views")
-    (height, width, channels), (rows, columns) = whole.frame_shape, grid
-    if kind != "quilt" and (height % rows or width % columns):
+    (height, width, _), (rows, columns) = whole.frame_shape, grid
+    notes = [f"views are {rows}x{columns} {kind}"]
+    if (kind, grid) == ("tiles", _PAIR) and width % 2:
+        notes.append("the width is odd, so the middle column is dropped")
+    elif height % rows or width % columns:
         raise InputError(f"{file}: {width}x{height} px do not divide into {rows}x{columns} views.")
-    frames = Frames(
-        partial(_read, whole, kind, grid),
-        range(rows * columns),
-        (height // rows, width // columns, channels),
-        whole.dtype,
-        f"{whole.fingerprint}:{kind}:{rows}x{columns}",
-    )
-    if kind == "quilt":
-        notes = (f"a quilt of {columns} by {rows} tiles; view axes: +y+x, as the format says",)
-        row = tuple((0, index) for index in frames.indices)
-        return Part({"views": frames}, row, notes=notes, conventions={"views": "+y+x"})
+    frames = _views(file, whole, kind, grid, (height // rows, width // columns))
     cells = tuple(divmod(index, columns) for index in frames.indices)
-    return Part({"views": frames}, cells, notes=(f"views are {rows}x{columns} {kind}",))
+    return Part({"views": frames}, cells, notes=tuple(notes))
+
+
+def read_quilt(file: Place) -> Part:
+    """One row of views, from the bottom left, with any margin at the top and right.
+
+    A tile's pixels need not be square. Views are stretched to the aspect ratio in the name.
+    """
+    named = QUILT.search(file.stem)
+    assert named
+    rows, columns, aspect = int(named[2]), int(named[1]), float(named[3] or 0)
+    whole = picture_frames([Page(file)], "views")
+    height, width = whole.frame_shape[0] // rows, whole.frame_shape[1] // columns
+    limits.check_picture(file, height, width)
+    notes = [f"a quilt of {columns} by {rows} tiles; view axes: +y+x, as the format says"]
+    if aspect and abs(width / height / aspect - 1) > 0.01:
+        height, width = max(height, round(width / aspect)), max(width, round(height * aspect))
+        notes.append(f"views are stretched to the aspect ratio {aspect:g} in its name")
+    frames = _views(file, whole, "quilt", (rows, columns), (height, width))
+    row = tuple((0, index) for index in frames.indices)
+    return Part({"views": frames}, row, notes=tuple(notes), conventions={"views": "+y+x"})
 
 
 def read_either(file: Place, grid: tuple[int, int] | None, picture: Place | None) -> Part:
@@ -62,18 +75,34 @@ def read_either(file: Place, grid: tuple[int, int] | None, picture: Place | None
     # Two patches of one picture can both be flat, so here flat ones prove nothing.
     if not resemblance.mostly([np.ptp(a) > 2 and resemblance.are_related(a, b) for a, b in pairs]):
         part = read(file, "macropixels", grid)
-    return replace(part, notes=(part.notes[0] + how,))
+    return replace(part, notes=(part.notes[0] + how, *part.notes[1:]))
+
+
+def _views(
+    file: Place, whole: Frames, kind: str, grid: tuple[int, int], shape: tuple[int, int]
+) -> Frames:
+    limits.check_grid(str(file), *grid)
+    return replace(
+        whole,
+        reader=partial(_read, whole.original, kind, grid, shape),
+        indices=range(grid[0] * grid[1]),
+        frame_shape=(*shape, whole.frame_shape[2]),
+        fingerprint=f"{whole.fingerprint}:{kind}:{grid}:{shape}",
+    )
 
 
 def _read(
-    whole: Frames, kind: str, grid: tuple[int, int], indices: Sequence[int]
+    whole: Frames, kind: str, grid: tuple[int, int], shape: tuple[int, int], indices: Sequence[int]
 ) -> Iterator[np.ndarray]:
     (picture,) = whole
     rows, columns = grid
     height, width = picture.shape[0] // rows, picture.shape[1] // columns
     for row, column in (divmod(index, columns) for index in indices):
-        top = len(picture) - (row + 1) * height if kind == "quilt" else row * height
         if kind == "macropixels":
             yield picture[row::rows, column::columns]
+        elif kind == "quilt":
+            top, left = len(picture) - (row + 1) * height, column * width
+            yield resample(picture[top : top + height, left : left + width], shape)
         else:
-            yield picture[top : top + height, column * width : (column + 1) * width]
+            top, left = row * height, -(-column * picture.shape[1] // columns)  # rounded up
+            yield picture[top : top + height, left : left + width]

@@ -1,0 +1,198 @@
+"""JPEG, with the images that cameras put inside one.
+
+They are listed by the Multi-Picture Format (CIPA DC-007: stereo cameras and iPhones), held as
+base64 in XMP (GDepth), or appended to the file (Dynamic Depth).
+"""
+
+import base64
+import io
+import struct
+from functools import cached_property
+from typing import IO, Any, NamedTuple
+from xml.etree.ElementTree import Element
+
+import numpy as np
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
+
+from lfgraph.io.formats import xmp
+from lfgraph.io.formats.common import CommonFile
+from lfgraph.io.formats.contents import Arrangement, Contents, Depth
+from lfgraph.io.formats.header import ORIENTATION, Header
+
+_XMP, _EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
+_ISO_GAIN_MAP = b"urn:iso:std:iso:ts:21496:-1"
+_MP_ENTRIES, _MP_VIEWPOINT = 0xB002, 0xB101
+_MP_THUMBNAILS, _MP_VIEWS = range(0x010000, 0x020000), (0x020002, 0x020003)
+
+
+class _Entry(NamedTuple):
+    """An image of the Multi-Picture Format: its type code and its bytes."""
+
+    kind: int
+    start: int
+    stop: int
+
+
+class JpegFile:
+    """The images are those of the Multi-Picture Format, and then the depth map of the XMP."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self._primary = stream, CommonFile(stream)
+
+    def header(self, number: int) -> Header:
+        header = self._opened(number).header(0)
+        return header._replace(profile=header.profile or self._primary.header(0).profile)
+
+    def pixels(self, number: int) -> np.ndarray:
+        return self._opened(number).pixels(0)
+
+    def contents(self) -> Contents:
+        contents = self._listed_contents() if self._entries[1:] else Contents()
+        unused, warnings = [*contents.unused, *self._unused_in_xmp()], list(contents.warnings)
+        depth = contents.depth
+        if depth is None and self._announces_depth():
+            depth = self._google_depth()
+            if depth is None:
+                warnings.append("it announces a depth map, which is missing or damaged")
+        self._stream.seek(-4, io.SEEK_END)
+        if self._stream.read(4) == b"SEFT":
+            unused.append("Samsung's trailer")
+        return contents._replace(depth=depth, unused=list(dict.fromkeys(unused)), warnings=warnings)
+
+    def _opened(self, number: int) -> CommonFile:
+        """An inner image is stored as the primary one is, and so is turned as that is."""
+        if number == 0:
+            return self._primary
+        is_listed = number < len(self._entries)
+        data = self._bytes(*self._entries[number][1:]) if is_listed else self._google_bytes()
+        return CommonFile(io.BytesIO(data), self._primary.exif.get(ORIENTATION, 1))
+
+    def _bytes(self, start: int, stop: int) -> bytes:
+        self._stream.seek(start)
+        return self._stream.read(max(stop - start, 0))
+
+    @cached_property
+    def _entries(self) -> list[_Entry]:
+        """Writers get the sizes wrong, so each image is taken to reach the next."""
+        info, end = self._primary.image.info, self._stream.seek(0, io.SEEK_END)
+        table = _mp_tags(self._primary).get(_MP_ENTRIES, b"")
+        if not table or len(table) % 16:
+            return [_Entry(0, 0, end)]
+        rows = list(struct.iter_unpack(">LLL4x" if info["mp"][:2] == b"MM" else "<LLL4x", table))
+        starts = [offset and info["mpoffset"] + offset for _, _, offset in rows]
+        return [
+            _Entry(row[0] & 0xFFFFFF, start, min([s for s in starts if s > start], default=end))
+            for row, start in zip(rows, starts, strict=True)
+        ]
+
+    def _listed_contents(self) -> Contents:
+        pictures, depth, unused, lost = {0: self._primary}, None, [], 0
+        for number, entry in list(enumerate(self._entries))[1:]:
+            if entry.kind in _MP_THUMBNAILS:
+                unused.append("a preview")
+                continue
+            try:
+                inner = self._opened(number)
+            except OSError:
+                if entry.kind in _MP_VIEWS:
+                    raise OSError(f"its view {number + 1} is missing or damaged") from None
+                lost += 1
+                continue
+            said = _xmp_of(inner)
+            tags = xmp.fields(said)
+            if depth is None and (depth := xmp.apple_depth(number, tags)):
+                continue
+            if kind := tags.get("AuxiliaryImageType"):
+                unused.append(kind.rpartition(":")[2])
+            elif xmp.fields(said, "hdr-gain-map") or _segments(inner, _ISO_GAIN_MAP):
+                unused.append("GainMap")
+            elif entry.kind in _MP_VIEWS or inner.image.mode == self._primary.image.mode:
+                pictures[number] = inner
+            else:
+                unused.append("a grey image of {}x{}".format(*inner.image.size))
+        warnings = [f"{lost} of the images that it lists are missing or damaged"] if lost else []
+        contents = Contents(list(pictures), "album", depth, (), unused, warnings)
+
+        groups = ([n for n in pictures if self._entries[n].kind == kind] for kind in _MP_VIEWS)
+        views = max(groups, key=len)
+        if views and self._entries[0].kind not in _MP_VIEWS and len(views) == 1:
+            views = [0, *views]  # the first view is marked as the primary picture
+        if len(views) < 2:
+            return contents
+        arrangement: Arrangement = "eyes" if len(views) == 2 else "row"
+        views.sort(key=lambda number: _mp_tags(pictures[number]).get(_MP_VIEWPOINT, 0))
+        others = [number for number in pictures if number not in views]
+        return contents._replace(pictures=views, arrangement=arrangement, others=others)
+
+    @cached_property
+    def _xmp(self) -> Element:
+        return _xmp_of(self._primary)
+
+    def _announces_depth(self) -> bool:
+        said = xmp.fields(self._xmp, "depthmap")
+        is_listed = any(item.get("Semantic") == "Depth" for item in xmp.container_items(self._xmp))
+        return is_listed or (bool(said) and said.get("ItemSemantic", "Depth").lower() == "depth")
+
+    def _is_depth(self, item: dict[str, str]) -> bool:
+        name = xmp.fields(self._xmp, "depthmap").get("DepthURI", "")
+        return item.get("Semantic") == "Depth" or item.get("DataURI") == name
+
+    def _google_depth(self) -> Depth | None:
+        number = len(self._entries)
+        try:
+            is_deep = self.header(number).dtype == "u2"
+        except (OSError, ValueError):
+            return None
+        return xmp.google_depth(number, self._xmp, 65535 if is_deep else 255)
+
+    def _google_bytes(self) -> bytes:
+        if data := xmp.fields(self._xmp, "depthmap").get("Data"):
+            return base64.b64decode(data + "==")  # some writers leave out the padding
+        # Appended files are counted from the end, since nothing gives the primary one's length.
+        stop = self._stream.seek(0, io.SEEK_END)
+        for item in reversed(xmp.container_items(self._xmp)):
+            start = stop - int(item.get("Length", 0))
+            if self._is_depth(item):
+                return self._bytes(start, stop)
+            stop = start
+        return b""
+
+    def _unused_in_xmp(self) -> list[str]:
+        unused = [
+            item.get("Semantic") or item.get("DataURI") or item.get("Mime", "an appended file")
+            for item in xmp.container_items(self._xmp)
+            if not (self._is_depth(item) and self._announces_depth())
+        ]
+        if "Data" in xmp.fields(self._xmp, "1.0/image"):
+            unused.append("a second picture (GImage)")
+        if "Confidence" in xmp.fields(self._xmp, "depthmap"):
+            unused.append("the depth's confidence")
+        return unused
+
+
+def _segments(file: CommonFile, start: bytes) -> list[bytes]:
+    """The application segments that begin so, without that beginning."""
+    listed = file.image.applist  # type: ignore[attr-defined]
+    return [data[len(start) :] for _, data in listed if data.startswith(start)]
+
+
+def _xmp_of(file: CommonFile) -> Element:
+    """Extended XMP comes in pieces: a digest of 32 bytes, the whole length, an offset, and data."""
+    extended: dict[bytes, list[bytes]] = {}
+    for piece in sorted(_segments(file, _EXTENDED_XMP), key=lambda piece: piece[:40]):
+        extended.setdefault(piece[:32], []).append(piece[40:])
+    return xmp.parsed(*_segments(file, _XMP), *map(b"".join, extended.values()))
+
+
+def _mp_tags(file: CommonFile) -> dict[int, Any]:
+    """The index and the attributes, which are two TIFF directories. Damaged ones give none."""
+    data, tags = file.image.info.get("mp", b""), {}
+    if not data.startswith((b"II*\0", b"MM\0*")):
+        return {}
+    directory, stream = ImageFileDirectory_v2(data[:8]), io.BytesIO(data)
+    for _ in range(2):
+        if directory.next and directory.next < len(data):
+            stream.seek(directory.next)
+            directory.load(stream)
+            tags |= dict(directory)
+    return tags

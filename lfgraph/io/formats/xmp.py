@@ -1,0 +1,81 @@
+"""What phones say of their depth maps in XMP: Apple's tags, GDepth and Dynamic Depth."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from xml.etree import ElementTree
+
+from lfgraph.io.formats.contents import Depth
+from lfgraph.scenes.frames import DepthScale
+
+GDEPTH = "ns.google.com/photos/1.0/depthmap"
+LENS_BLUR = "ns.google.com/photos/1.0/focus"
+_PACKET = re.compile(rb"<x:xmpmeta.*?</x:xmpmeta>", re.DOTALL)
+_METRES = {"m": 1, "meters": 1, "cm": 0.01, "mm": 0.001}
+
+
+def parsed(*packets: bytes) -> ElementTree.Element:
+    """The packets under one root. A damaged one is left out."""
+    root = ElementTree.Element("packets")
+    for packet in packets:
+        with suppress(ElementTree.ParseError):
+            root.append(ElementTree.fromstring(packet.strip(b"\0 \n")))
+    return root
+
+
+def packets_in(data: bytes) -> Iterator[ElementTree.Element]:
+    return (parsed(packet) for packet in _PACKET.findall(data))
+
+
+def fields(element: ElementTree.Element, namespace: str = "") -> dict[str, str]:
+    """The properties in the namespaces that hold this text, as attributes or as elements."""
+    found: dict[str, str] = {}
+    for inner in element.iter():
+        for name, value in (*inner.items(), (inner.tag, inner.text or "")):
+            space, _, local = name.rpartition("}")
+            if namespace in space and value.strip():
+                found.setdefault(local, value.strip())
+    return found
+
+
+def container_items(root: ElementTree.Element) -> list[dict[str, str]]:
+    """The files that follow the primary picture, in their order, by Google's container tags."""
+    directories = [
+        [fields(entry, "item") for sequence in element for entry in sequence][1:]
+        for element in root.iter()
+        if element.tag.endswith("}Directory")
+    ]
+    # A portrait in HDR has two directories. That of Dynamic Depth names its files.
+    return max(directories, key=lambda items: any("DataURI" in i for i in items), default=[])
+
+
+def apple_depth(number: int, said: Mapping[str, str]) -> Depth | None:
+    """An auxiliary image of disparity, in 1/metres, or of depth, in metres."""
+    kind = said.get("AuxiliaryImageType", "").lower()
+    if kind not in ("disparity", "depth"):
+        return None
+    depth = Depth(number, "bright" if kind == "disparity" else "dark")
+    try:
+        first, last = float(said.get("IntMinValue", 0)), float(said.get("IntMaxValue", 255))
+        low, high = float(said["FloatMinValue"]), float(said["FloatMaxValue"])
+        gain = (high - low) / (last - first)
+    except (KeyError, ValueError, ZeroDivisionError):
+        return depth
+    if said.get("Accuracy") == "relative":
+        depth = depth._replace(notes=("the phone marks its distances as only relatively accurate",))
+    return depth._replace(scale=DepthScale(low - gain * first, gain, kind == "disparity"))
+
+
+def google_depth(number: int, root: ElementTree.Element, top: int) -> Depth:
+    """Values run from 0 at `Near` to `top` at `Far`, evenly in distance or in its inverse."""
+    said, depth = fields(root, "depthmap"), Depth(number, "dark")
+    # GDepth defaults to metres. But Lens Blur works from the camera's motion, of unknown length.
+    is_metric = fields(root, GDEPTH) and not fields(root, LENS_BLUR)
+    try:
+        unit = _METRES[said.get("Units", "m" if is_metric else "").lower()]
+        near, far = unit * float(said["Near"]), unit * float(said["Far"])
+        if said.get("Format", "").lower() == "rangelinear":
+            return depth._replace(scale=DepthScale(near, (far - near) / top))
+        return depth._replace(scale=DepthScale(1 / near, (1 / far - 1 / near) / top, True))
+    except (KeyError, ValueError, ZeroDivisionError):
+        return depth._replace(notes=("the depth map has no scale in metres",))
