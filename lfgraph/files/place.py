@@ -5,34 +5,39 @@ import io
 import os
 import posixpath
 import stat
+import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from functools import cached_property
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import IO, Any
+from urllib.parse import unquote, urlsplit
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from lfgraph.errors import InputError, without_secrets
+from lfgraph.files.versions import ACTIVE
 
 PathLike = str | os.PathLike[str]
 
 _CHECKSUMS = ("ETag", "etag", "CRC", "crc32c", "md5Hash", "Content-MD5", "sha")
+_CONNECTION_LOCK = threading.RLock()  # drivers such as FTP's have one connection for all threads
 
 
 @dataclass(frozen=True, repr=False)
 class Place:
     """A file or folder. No method reads its name as a pattern, and none prints a secret.
 
-    `outer` is the rest of a chained URL, such as `::/data/a.zip`. The other fields are known
-    once the place has been listed, or after `stat`.
+    `start` and `end` make a URL of the path: `ftp://host`, say, or the `::/data/a.zip` of a chained
+    URL. The other fields are known once the place has been listed, or after `stat`.
     """
 
     fs: Any = field(compare=False)
     path: str
-    outer: str = ""
+    start: str = ""
+    end: str = ""
     is_folder: bool = field(default=False, compare=False)
     is_link: bool = field(default=False, compare=False)
     size: int | None = field(default=None, compare=False)
@@ -42,21 +47,25 @@ class Place:
     def at(cls, where: "PathLike | Place") -> "Place":
         if isinstance(where, Place):
             return where
-        url, outer = os.fspath(where), ""
+        url, end = os.fspath(where), ""
         if "://" in url and "::" in url.partition("://")[2].rpartition("]")[2]:
             url, _, rest = url.partition("::")
-            outer = f"::{cls.at(rest).url}"
+            end = f"::{cls.at(rest).url}"
         try:
-            # Another process may write at any time, so listings are never remembered.
-            fs, path = fsspec.url_to_fs(url + outer, use_listings_cache=False)
+            # Another process may write at any time, so an object store's listings are not kept.
+            is_async = fsspec.get_filesystem_class(fsspec.core.split_protocol(url)[0]).async_impl
+            options = {"use_listings_cache": False} if is_async else {}
+            fs, path = fsspec.url_to_fs(url + end, **options)
         except Exception as error:  # each driver has errors of its own
             raise InputError(f"{where}: {error}") from None
         if isinstance(fs, LocalFileSystem):
-            path = posixpath.normpath(path)
-        return cls(fs, path.rstrip("/") or path, outer)
+            return cls(fs, posixpath.normpath(path))
+        start = "" if "://" in path else f"{url.partition('://')[0]}://"
+        start += urlsplit(url).netloc if "host" in fs.storage_options else ""
+        return cls(fs, path.rstrip("/") or path, start, end)
 
     def __truediv__(self, name: str) -> "Place":
-        return Place(self.fs, posixpath.join(self.path, name), self.outer)
+        return Place(self.fs, posixpath.join(self.path, name), self.start, self.end)
 
     def __str__(self) -> str:
         return self.path if self.is_local else without_secrets(self.url)
@@ -66,7 +75,7 @@ class Place:
     @property
     def url(self) -> str:
         """What `at` takes to give this place again, secrets included."""
-        return self.path if self.is_local else self.fs.unstrip_protocol(self.path) + self.outer
+        return self.start + self.path + self.end
 
     @property
     def is_local(self) -> bool:
@@ -74,11 +83,12 @@ class Place:
 
     @property
     def parent(self) -> "Place":
-        return Place(self.fs, posixpath.dirname(self._without_query), self.outer, is_folder=True)
+        return Place(self.fs, posixpath.dirname(self._without_query), self.start, self.end, True)
 
     @property
     def name(self) -> str:
-        return posixpath.basename(self._without_query)
+        name = posixpath.basename(self._without_query)
+        return unquote(name).replace("/", "_") if self._is_web else name
 
     @property
     def stem(self) -> str:
@@ -88,14 +98,25 @@ class Place:
     def suffix(self) -> str:
         return posixpath.splitext(self.name)[1].lower()
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
+        """The name and the version, as keys hold them."""
+        versions = ACTIVE.get()
+        return f"{self}@{versions.first_version(self) if versions else self.version}"
+
+    @cached_property
+    def version(self) -> str:
         """It changes whenever the file does, or any file of the folder."""
         if self.is_folder:
-            stamps = "".join(file.fingerprint for file in self.files_below())
-            return f"{self}@{hashlib.sha256(stamps.encode(errors='replace')).hexdigest()}"
+            stamps = "".join(f"{file}@{file.version}" for file in self.files_below())
+            return hashlib.sha256(stamps.encode(errors="replace")).hexdigest()
         # A remote file's time has whole seconds at best, so without a checksum we take our own.
-        return f"{self}@{self.stamp or self.stat().stamp or self.checksum()}"
+        return self.stamp or self.stat().stamp or self.checksum()
+
+    @property
+    def content(self) -> str:
+        """The checksum of a file, or of the names and bytes of all that a folder holds."""
+        return _content(self, self.version)
 
     def renewed(self) -> "Place":
         """Itself, unless it is local and has changed since it was listed."""
@@ -103,14 +124,14 @@ class Place:
             now = self.stat() if self.is_local else self
             if self.stamp not in ("", now.stamp):
                 return now
-            if "fingerprint" in vars(self) and now.fingerprint != self.fingerprint:
+            if "version" in vars(self) and now.version != self.version:
                 return now
         return self
 
     @property
     def real(self) -> str:
         """One name for all the ways to reach this place."""
-        return os.path.realpath(self.path) if self.is_local else str(self)
+        return os.path.realpath(self.path).replace("\\", "/") if self.is_local else str(self)
 
     def holds(self, other: "Place") -> bool:
         """Whether `other` is this place, or lies anywhere below it."""
@@ -124,12 +145,9 @@ class Place:
         """The same place, with its kind and stamp."""
         try:
             with self._reaching():
-                info = (
-                    _local_info(self.path, os.path.islink(self.path))
-                    if self.is_local
-                    else self.fs.info(self.path)
-                )
-                return self._described(self.path, info)
+                if self.is_local:
+                    return self._described(_local_info(self.path, os.path.islink(self.path)))
+                return self._described({**self.fs.info(self.path), "name": self.path})
         except FileNotFoundError as error:
             cause = f" ({error.__cause__})" if error.__cause__ else ""  # such as HTTP's 401
             raise InputError(f"{self}: no such file or folder{cause}.") from None
@@ -138,12 +156,10 @@ class Place:
         """What a folder holds. A missing folder holds nothing."""
         try:
             with self._reaching():
-                listed = (
-                    _scanned(self.path) if self.is_local else self.fs.ls(self.path, detail=True)
-                )
+                listed = _scanned(self.path) if self.is_local else self.fs.ls(self.path, True)
         except (FileNotFoundError, NotADirectoryError):
             return []
-        found = (self._described(info["name"].rstrip("/"), info) for info in listed)
+        found = map(self._described, listed)
         return [p for p in found if p.path != self.path and (hidden or not p.is_hidden)]
 
     @property
@@ -156,13 +172,16 @@ class Place:
                 found = {info["name"]: info for info in _scanned(self.path, is_deep=True)}
             else:
                 found = self.fs.find(self.path, detail=True)
-        return [self._described(path, info) for path, info in sorted(found.items())]
+        # An object store's console marks an empty folder by an object whose name ends in a slash.
+        files = (info for path, info in sorted(found.items()) if not path.endswith("/"))
+        return [file for file in map(self._described, files) if self.is_local or not file.is_folder]
 
     def open(self) -> IO[bytes]:
         if self.is_local:
             return open(self.path, "rb")
         with self._reaching():
-            if self._is_web:  # many servers cannot send a part of a file
+            # Many web servers cannot send a part of a file, and one connection cannot be shared.
+            if self._is_web or not self.fs.async_impl:
                 return io.BytesIO(self.read())
             return self.fs.open(self.path, "rb", block_size=2**18)
 
@@ -175,16 +194,18 @@ class Place:
             return hashlib.file_digest(stream, "sha256").hexdigest()[:32]  # type: ignore[call-overload]
 
     def write(self, data: bytes) -> None:
-        """Write all of a file, or none of it."""
-        if not self.is_local:
-            with self._reaching():
-                self.fs.pipe_file(self.path, data)  # an object appears whole
+        """Write all of a file, or none of it. On an object store, an object appears whole."""
+        if self.fs.async_impl:
+            self.write_directly(data)
             return
-        os.makedirs(self.parent.path, exist_ok=True)
         with self.staging() as staged:
-            with open(staged.path, "wb") as file:
-                file.write(data)
-            os.replace(staged.path, self.path)
+            staged.write_directly(data)
+            staged.move_to(self)
+
+    def write_directly(self, data: bytes) -> None:
+        self._make_parent()
+        with self._reaching():
+            self.fs.pipe_file(self.path, data)
 
     @contextmanager
     def staging(self) -> Iterator["Place"]:
@@ -198,12 +219,14 @@ class Place:
     def move_to(self, target: "Place") -> None:
         """Rename a file or a folder. On an object store, a folder's own files arrive last."""
         if self.is_local:
-            os.makedirs(target.parent.path, exist_ok=True)
+            target._make_parent()
             os.replace(self.path, target.path)
             return
-        with self._reaching():
-            for file in sorted(self.files_below(), key=lambda file: -file.path.count("/")):
-                self.fs.cp_file(file.path, target.path + file.path.removeprefix(self.path))
+        for file in sorted(self.files_below(), key=lambda file: -file.path.count("/")):
+            moved = replace(target, path=target.path + file.path.removeprefix(self.path))
+            moved._make_parent()
+            with self._reaching():
+                (self.fs.cp_file if self.fs.async_impl else self.fs.mv)(file.path, moved.path)
         self.remove()
 
     def take_over(self, staged: "Place") -> None:
@@ -227,11 +250,19 @@ class Place:
     def remove(self) -> None:
         """Delete a file, or a folder with all that it holds, if it is there."""
         with suppress(FileNotFoundError), self._reaching():
-            if self.is_local:
-                self.fs.rm(self.path, recursive=True)
-            else:
+            if self.fs.async_impl:
                 for file in sorted(self.files_below(), key=lambda file: file.path.count("/")):
                     self.fs.rm_file(file.path)
+            elif self.exists():
+                self.fs.rm(self.path, recursive=True)
+
+    def _make_parent(self) -> None:
+        if self.is_local:
+            os.makedirs(self.parent.path, exist_ok=True)
+        elif not self.fs.async_impl and not self.parent.exists():  # object stores have no folders
+            self.parent._make_parent()
+            with self._reaching(), suppress(FileExistsError):
+                self.fs.mkdir(self.parent.path, create_parents=False)
 
     @property
     def _is_web(self) -> bool:
@@ -244,19 +275,37 @@ class Place:
     @contextmanager
     def _reaching(self) -> Iterator[None]:
         """Drivers raise errors of their own, such as for missing credentials."""
+        is_connection = not (self.is_local or self.fs.async_impl)
         try:
-            yield
+            with _CONNECTION_LOCK if is_connection else nullcontext():
+                if is_connection:
+                    self.fs.invalidate_cache()
+                yield
         except Exception as error:
             if self.is_local or isinstance(error, FileNotFoundError | InputError):
                 raise
             raise InputError(f"{self}: {str(error) or type(error).__name__}") from None
 
-    def _described(self, path: str, info: dict[str, Any]) -> "Place":
-        is_link = bool(info.get("islink"))
+    def _described(self, info: dict[str, Any]) -> "Place":
+        path, is_link = info["name"].rstrip("/") or info["name"], bool(info.get("islink"))
         marks = [info["stamp"]] if self.is_local else [info[k] for k in _CHECKSUMS if k in info]
         stamp = f"{info.get('size')}{marks}" if marks else ""
         is_folder = info["type"] == "directory" or info.get("mimetype") == "text/html"
-        return Place(self.fs, path, self.outer, is_folder, is_link, info.get("size"), stamp)
+        known = (is_folder, is_link, info.get("size"), stamp)
+        return Place(self.fs, path, self.start, self.end, *known)
+
+
+@lru_cache(maxsize=256)
+def _content(place: Place, version: str) -> str:
+    """It never repeats for what cannot be read; whoever reads that file reports the fault."""
+    with suppress(OSError):
+        if not place.is_folder:
+            return place.checksum()
+        sums = [
+            (file.path.removeprefix(place.path), file.checksum()) for file in place.files_below()
+        ]
+        return hashlib.sha256(repr(sums).encode()).hexdigest()[:32]
+    return uuid.uuid4().hex
 
 
 def _scanned(folder: str, is_deep: bool = False) -> list[dict[str, Any]]:
