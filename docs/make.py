@@ -12,6 +12,7 @@ from pathlib import Path
 from pkgutil import walk_packages
 
 import lfgraph
+from lfgraph.core.stages import STAGES
 from lfgraph.graphs import multicue
 
 HERE = Path(__file__).parent
@@ -39,23 +40,6 @@ pipeline, each under its module in `lfgraph.nodes`. `lfgraph graph NAME` shows w
 uses. A parameter is set under the name of the node's output, as in
 `--set regions.region_size=200`.
 """
-STAGES = {
-    "The picture": "pictures",
-    "Views": "view_geometry registration",
-    "Disparity": "disparity stereo_matching",
-    "Focus": "focus refocus",
-    "Depth": "depth nearness",
-    "Regions": "regions segmentation",
-    "Cues": "flow_cues saved_maps distances",
-    "Location priors": "location",
-    "Fusion": "reliability fusion learned_fusion",
-    "Refinement": "refinement",
-    "Growing whole objects": "cells growth",
-    "Colour models": "color_models",
-    "Seeds and the random walk": "object_location object_evidence random_walk",
-    "The network": "semantic",
-    "What is made from a map": "products",
-}
 
 
 def nodes_by_module():

@@ -17,7 +17,7 @@ class ProgressBar:
     def __init__(self, bar: Progress, label: str, total: int, unit: str, quiet: bool) -> None:
         self._bar, self._label, self._total, self._unit = bar, label, total, unit
         self._quiet, self._done, self._timed = quiet, 0, 0
-        self._start = self._logged = time.monotonic()
+        self._start = self._logged = self._drawn = time.monotonic()
         self._task = bar.add_task(self._status(), total=total)
 
     def restart_clock(self) -> None:
@@ -27,6 +27,9 @@ class ProgressBar:
         self._done += 1
         self._timed += not skipped
         self._bar.update(self._task, completed=self._done, description=self._status())
+        if time.monotonic() - self._drawn > 0.1:
+            self._drawn = time.monotonic()
+            self._bar.refresh()
         is_due = self._timed == 1 or time.monotonic() - self._logged > LOG_INTERVAL
         if self._bar.disable and not skipped and (is_due or self._done == self._total):
             self._logged = time.monotonic()
@@ -53,5 +56,6 @@ def progress_bar(
 ) -> Iterator[ProgressBar]:
     console = Console(stderr=True)
     columns = (BarColumn(), TextColumn("{task.description}", markup=False))
-    with Progress(*columns, console=console, disable=not (show and console.is_terminal)) as bar:
+    is_hidden = not (show and console.is_terminal)
+    with Progress(*columns, console=console, disable=is_hidden, auto_refresh=False) as bar:
         yield ProgressBar(bar, label, total, unit, not show)

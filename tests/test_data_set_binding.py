@@ -83,7 +83,7 @@ def test_a_sweep_shares_all_before_its_node(small, calls):
     assert result["saliency"].dims[:2] == ("region_size", "weights_depth")
     assert result["contrast"].dims[0] == "region_size" and result["depth"].dims == ("y", "x")
     result["saliency"].compute()
-    assert (calls.count("disparity"), calls.count("regions"), calls.count("fusion")) == (1, 2, 6)
+    assert [*map(calls.count, ("coarse_disparity", "regions", "fusion"))] == [1, 2, 6]
 
 
 def test_a_sweep_may_change_a_length(small):

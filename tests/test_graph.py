@@ -61,7 +61,7 @@ def test_edits_leave_the_graph_as_it_was():
             r"fusion has dims \('region',\), but redness gives",
         ),
         (
-            lambda g: g.add(wire(g.nodes["lab"][0], "x", all_focus="depth")),
+            lambda g: g.add(wire(g.nodes["lab"][0], "other", all_focus="depth")),
             "needs dims .* but depth has",
         ),
         (lambda g: g.pin("depth", np.zeros(3)), "depth has dims"),

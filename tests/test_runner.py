@@ -48,7 +48,7 @@ def test_a_linked_file_counts_by_its_target(run, rgbd, tmp_path):
     (rgbd / "RGB/s0.png").rename(tmp_path / "real.png")
     (rgbd / "RGB/s0.png").symlink_to(tmp_path / "real.png")
     run()
-    save(tmp_path / "real.png", disc(0)[0])
+    save(tmp_path / "real.png", disc(9)[0])
     assert run().computed == ["s0"]
 
 
@@ -126,7 +126,7 @@ def test_a_fault_in_a_node_fails_its_scene_alone(run, rgbd, out, how, error):
 
 def test_a_full_disk_stops_the_run_and_keeps_what_is_done(run, out, monkeypatch):
     run(out=out.with_name("calm"))
-    write, room = Place.write, [11]
+    write, room = Place.write_directly, [11]
 
     def sparing(self, data):
         room[0] -= 1
@@ -135,7 +135,7 @@ def test_a_full_disk_stops_the_run_and_keeps_what_is_done(run, out, monkeypatch)
         write(self, data)
 
     with monkeypatch.context() as patched:
-        patched.setattr(Place, "write", sparing)
+        patched.setattr(Place, "write_directly", sparing)
         with pytest.raises(RunStopped, match="free some space"):
             run()
     assert run().skipped and maps_of(out) == maps_of(out.with_name("calm"))
@@ -214,10 +214,10 @@ def test_one_scenes_tasks_are_named_after_its_nodes(run, rgbd, client):
 def test_a_run_whose_folder_is_taken_leaves_the_other_runs_results(run, client, out, monkeypatch):
     original = Window.through
 
-    def overtaken(self, captures):
+    def overtaken(self, *given):
         monkeypatch.setattr(Window, "through", original)
         run("ft", force=True)
-        yield from original(self, captures)
+        yield from original(self, *given)
 
     monkeypatch.setattr(Window, "through", overtaken)
     with pytest.raises(RunStopped, match="other settings"):

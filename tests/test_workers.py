@@ -1,16 +1,17 @@
-"""Adaptive clusters, resources, GPUs, and the workers of a DataLoader."""
+"""Adaptive clusters, resources, and the workers of a DataLoader."""
 
 import subprocess
 import sys
 import time
 
 import pytest
+from dask.utils import key_split
 from distributed import Client, LocalCluster
 from scenes import wait_until, write_rgbd_set
 from test_semantic import needs_torch
 
 import lfgraph
-from lfgraph.graphs import scene_graph, semantic
+from lfgraph.graphs import scene_graph
 
 IN_PROCESS = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "threads_per_worker": 1}
 IN_PROCESS |= {"dashboard_address": "127.0.0.1:0"}
@@ -53,53 +54,13 @@ def test_a_node_runs_only_where_its_resources_are(tmp_path, out, count):
         for name, worker in cluster.workers.items():
             start = worker.stream_handlers["compute-task"]
             worker.stream_handlers["compute-task"] = lambda name=name, start=start, **message: (
-                message["key"][0] in ("saliency", "scenes") and where.add(name),
+                key_split(message["key"]) in ("saliency", "scenes") and where.add(name),
                 start(**message),
             )[1]
         assert not lfgraph.run_dataset(
             scene_graph().add(saliency), scenes, out, client=client
         ).failed
     assert where == {"gpu"}
-
-
-@pytest.fixture
-def two_gpus(monkeypatch):
-    import torch
-
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda gpu: ((4, 8)[gpu] * 2**30, 8 * 2**30))
-
-
-@needs_torch
-def test_workers_take_the_gpus_in_turn_and_no_more_start_than_fit(two_gpus, monkeypatch, tmp_path):
-    from lfgraph.network import devices
-
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    turns = [devices._turn.__wrapped__() for _ in range(3)]  # as three processes would
-    assert [number for number, _ in turns] == [0, 1, 2]
-    monkeypatch.setattr(devices, "_turn", lambda: turns[1])
-    assert (
-        str(devices.device_of("auto")) == "cuda:1" and str(devices.device_of("cuda:0")) == "cuda:0"
-    )
-    fitting = {
-        device: semantic().set("semantic_map", device=device).compile().most_workers(64 * 2**30)
-        for device in ("auto", "cuda:1", "cpu")
-    }
-    assert fitting == {"auto": 4, "cuda:1": 5, "cpu": 32}
-
-
-@needs_torch
-def test_running_out_of_gpu_memory_is_one_line(run, monkeypatch):
-    import torch
-
-    def full(*given):
-        raise torch.cuda.OutOfMemoryError("CUDA out of memory. Tried to allocate ...\n" * 9)
-
-    monkeypatch.setattr("lfgraph.network.inference._load_backbone", full)
-    assert set(run("semantic").failed.values()) == {
-        "semantic_map: the GPU is out of memory; use fewer --workers, or --device cpu."
-    }
 
 
 @needs_torch

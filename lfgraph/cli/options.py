@@ -45,7 +45,7 @@ Write = Annotated[
     list[str] | None,
     Option(
         metavar="KIND,...",
-        help="Also write any of mask, cutout, overlay, objects, views, refocused and depth.",
+        help="Also write these: mask, cutout, overlay, views, or any picture-shaped output.",
     ),
 ]
 MOST_UNMATCHED = 20
@@ -70,6 +70,11 @@ def settings_of(items: Iterable[str] | None) -> dict[str, Any]:
     return {k: _value(v) for k, v in pairs("--set", "node.parameter=value", items).items()}
 
 
+def sweeps_of(items: Iterable[str] | None) -> dict[str, list[Any]]:
+    given = pairs("--sweep", "node.parameter=A,B,...", items)
+    return {setting: list(map(_value, words([values]))) for setting, values in given.items()}
+
+
 def _value(text: str) -> Any:
     words = {"true": True, "false": False, "none": None}
     for parse in (json.loads, float):
@@ -90,8 +95,13 @@ def data_set(
     inputs: Annotated[
         list[str], Argument(metavar="INPUT...", help="Scenes or data sets: paths or URLs.")
     ],
-    scenes_file: Annotated[
-        str | None, Option("--scenes", metavar="FILE", help="Only these scenes, one on each line.")
+    chosen: Annotated[
+        list[str] | None,
+        Option(
+            "--scenes",
+            metavar="A,B,...|FILE",
+            help="Only these: names, or a file with one on each line.",
+        ),
     ] = None,
     layout: Annotated[
         Literal["views", "stack", "pictures", "tiles", "macropixels", "side-by-side"] | None,
@@ -110,7 +120,7 @@ def data_set(
 
     return open_dataset(
         inputs,
-        scenes=scenes_file,
+        scenes=chosen or None,
         layout=layout,
         grid=grid,
         folders=pairs("--folder", "ROLE=PATH", folder),

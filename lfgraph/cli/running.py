@@ -1,8 +1,9 @@
 """Commands that go through a data set."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Option
 
 import lfgraph
 from lfgraph.cli.app import SOME_FAILED, UNUSABLE, command, say
@@ -16,6 +17,7 @@ from lfgraph.cli.options import (
     cluster_options,
     data_set,
     graph_recipe,
+    sweeps_of,
     words,
 )
 from lfgraph.errors import some
@@ -75,6 +77,10 @@ def run(
     keep: Keep = None,
     write: Write = None,
     force: Force = False,
+    sweep: Annotated[
+        list[str] | None,
+        Option(metavar="NODE.PARAMETER=A,B,...", help="Run each value as a method of its own."),
+    ] = None,
 ) -> None:
     """Write each scene's map to DIR/maps. Run it again to go on where it stopped."""
     _finish(
@@ -85,6 +91,7 @@ def run(
             size=size,
             keep=words(keep),
             write=words(write),
+            sweep=sweeps_of(sweep),
             cache=cache,
             force=force,
             cluster=cluster,

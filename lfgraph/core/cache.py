@@ -1,11 +1,12 @@
 """One cache of nodes' outputs, by the keys of their steps, in memory or in a folder."""
 
 import json
+import math
 import os
 import re
 import threading
 import time
-from collections import OrderedDict
+import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from cachetools import LRUCache
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import PathLike, Place
@@ -29,25 +31,22 @@ class Memory:
     """The entries that were used last, up to some bytes."""
 
     def __init__(self) -> None:
-        self._entries: OrderedDict[str, tuple[np.ndarray, Notes]] = OrderedDict()
-        self._lock, self._bytes = threading.Lock(), 0
+        self._entries: Any = LRUCache(math.inf, lambda entry: entry[0].nbytes)
+        self._lock = threading.Lock()
 
     def __contains__(self, key: str) -> bool:
         return key in self._entries
 
     def get(self, key: str) -> tuple[np.ndarray, Notes] | None:
         with self._lock:
-            if key in self._entries:
-                self._entries.move_to_end(key)
             return self._entries.get(key)
 
     def put(self, key: str, value: np.ndarray, notes: Notes, limit: int) -> None:
         with self._lock:
-            if key not in self._entries and value.nbytes <= limit:
+            if value.nbytes <= limit:
                 self._entries[key] = (value, notes)
-                self._bytes += value.nbytes
-            while self._bytes > limit:
-                self._bytes -= self._entries.popitem(last=False)[1][0].nbytes
+            while self._entries.currsize > limit:
+                self._entries.popitem()
 
     def __reduce__(self) -> Any:
         return "PROCESS_MEMORY" if self is PROCESS_MEMORY else (Memory, ())
@@ -59,10 +58,11 @@ _unchecked_bytes: dict[str, int] = {}  # that this process has written to a fold
 
 @dataclass(frozen=True)
 class Cache:
-    """A cache of every node's output, so that after an edit only what follows it runs.
+    """A cache of every pure node's output, so that after an edit only what follows it runs.
 
     Wherever a function takes `cache`, True is short for `Cache()` and a path for `Cache(path)`.
-    An entry is found only for the same code, parameters, libraries and input files.
+    An entry is found only for the same code, parameters, libraries and input files. A node of
+    your own, and what follows it, is cached only if it says `@lfgraph.node(pure=True)`.
 
     Parameters
     ----------
@@ -103,15 +103,15 @@ class Cache:
         if self.folder is None:
             return self.memory.get(key)
         try:
-            with open(self._path(key), "rb") as file, np.load(file) as entry:
-                value, (own_key, notes) = entry["value"], json.loads(entry["notes"].tobytes())
+            with zipfile.ZipFile(self._path(key)) as entry:
+                value = _checked_array(entry, "value.npy")
+                own_key, notes = json.loads(_checked_array(entry, "notes.npy").tobytes())
         except Exception:  # NumPy and zipfile raise many kinds
             return None
         with suppress(OSError):
             os.utime(self._path(key))
-        return (
-            (value, {k: [*map(tuple, own)] for k, own in notes.items()}) if own_key == key else None
-        )
+        notes = {step: [tuple(line) for line in lines] for step, lines in notes.items()}
+        return (value, notes) if own_key == key else None
 
     def put(self, key: str, value: np.ndarray, notes: Notes) -> None:
         if self.folder is None:
@@ -145,6 +145,14 @@ def as_cache(cache: CacheLike) -> Cache | None:
     if isinstance(cache, bool):
         return Cache() if cache else None
     return cache if cache is None or isinstance(cache, Cache) else Cache(cache)
+
+
+def _checked_array(entry: zipfile.ZipFile, name: str) -> np.ndarray:
+    with entry.open(name) as member:
+        array = np.lib.format.read_array(member)
+        if member.read():  # a zip's checksum is compared only at the end of its member
+            raise ValueError("the header of the array is damaged")
+    return array
 
 
 def _trim(folder: Path, room: int) -> None:

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import inspect
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,10 +16,11 @@ from lfgraph.core.cache import CacheLike, as_cache
 from lfgraph.core.node import Node, NodeLike, wire
 from lfgraph.core.pins import fixed
 from lfgraph.core.plan import Plan
-from lfgraph.core.program import Program, ragged_dims
+from lfgraph.core.program import Program, name_uncached, ragged_dims
 from lfgraph.core.sweeps import Programs, Sweep
 from lfgraph.errors import GraphError, unknown
 from lfgraph.keys.digests import CodeDigest
+from lfgraph.keys.sources import is_ours
 from lfgraph.scenes.arrays import as_scene
 from lfgraph.scenes.dataset import DataSet
 from lfgraph.scenes.scene import SOURCES, WORKING_SIZE, Scene
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 
 #: One node, or several ways to the same output: the first that the scene allows is used.
 Choices = NodeLike | tuple[NodeLike, ...]
+_RESERVED = ("scene", "set", "y", "x", "input_y", "input_x", "channel")
 
 
 class Graph:
@@ -102,7 +105,8 @@ class Graph:
         """
         self.require([name])
         labels = self.nodes[name][0].labels  # other nodes rely on the dims that these number
-        nodes = tuple(dataclasses.replace(wire(choice, name), labels=labels) for choice in choices)
+        marks: dict[str, Any] = {"labels": labels, "is_replacement": _is_called_by_user()}
+        nodes = tuple(dataclasses.replace(wire(choice, name), **marks) for choice in choices)
         _check_same_dims((self.nodes[name][0], *nodes))
         return self._edited({**self.nodes, name: nodes})
 
@@ -219,7 +223,7 @@ class Graph:
         return self.replace(name, fixed(name, array, old.dims, old.dtype, ragged_dims(self.nodes)))
 
     def sweep(self, name: str, /, **parameters: Iterable[object]) -> Self:
-        """Try several values of a node's parameters, for `bind`.
+        """Try several values of a node's parameters, for `bind` or `run_dataset`.
 
         Each parameter adds a dim to the outputs that follow the node. Everything before the node is
         computed once. Sweeps combine with each other, and with the `scene` dim of a data set.
@@ -280,7 +284,8 @@ class Graph:
             The working size: the long side is scaled down to this many pixels.
         shape : (int, int), optional
             Resample everything picture-shaped to this height and width, on the dims (y, x).
-            Without it, scenes that are smaller than the largest are padded with NaN.
+            Without it, scenes that are smaller than the largest are padded with NaN, and their
+            masks with False.
         cache : Cache, path or True, optional
             Keep every output, in a folder or in memory, for later calls and edited graphs.
 
@@ -302,9 +307,7 @@ class Graph:
         from lfgraph.core.labelled.data_set import lazy_data_set
         from lfgraph.core.labelled.one_scene import lazy_dataset
 
-        programs, kept = self.programs(size), as_cache(cache)
-        for program in programs.programs.values() if kept else ():
-            program.prepare_for_cache()
+        programs, kept = self.programs(size, cache), as_cache(cache)
         if isinstance(scene, DataSet):
             return lazy_data_set(programs, scene, shape, kept)
         return lazy_dataset(programs, as_scene(scene), shape, kept)
@@ -339,19 +342,21 @@ class Graph:
         >>> fusion[regions].shape
         (64, 64)
         """
-        program, kept = self.compile(), as_cache(cache)
-        if kept:
-            program.prepare_for_cache()
-        values = Plan(program, as_scene(scene), size).compute(*names or ["saliency"], cache=kept)
+        plan = Plan(self.compile(cache=cache), as_scene(scene), size)
+        values = plan.compute(*names or ["saliency"], cache=as_cache(cache))
         return tuple(values) if len(values) > 1 else values[0]
 
-    def compile(self, compiled: dict[Node, Node] | None = None) -> Program:
+    def compile(self, compiled: dict[Node, Node] | None = None, cache: CacheLike = None) -> Program:
         """The graph as its code is now. Graphs that share `compiled` digest each node once."""
         if self.sweeps:
-            raise GraphError("a swept graph gives several maps; use bind(), or set one value.")
-        return Program.of(self.nodes, self.groups, {} if compiled is None else compiled)
+            raise GraphError("a swept graph gives several maps; use bind or run_dataset on it.")
+        program = Program.of(self.nodes, self.groups, {} if compiled is None else compiled)
+        if cache:
+            name_uncached(self.nodes)
+            program.prepare_for_cache()
+        return program
 
-    def programs(self, size: int) -> Programs:
+    def programs(self, size: int, cache: CacheLike = None) -> Programs:
         """The graph compiled for each combination of its swept values."""
         graphs: dict[tuple[int, ...], Graph] = {(): self}
         for sweep in self.sweeps.values():
@@ -361,7 +366,7 @@ class Graph:
                 for index, value in enumerate(sweep.values)
             }
         compiled: dict[Node, Node] = {}
-        programs = {at: graph.compile(compiled) for at, graph in graphs.items()}
+        programs = {at: graph.compile(compiled, cache) for at, graph in graphs.items()}
         return Programs(programs, self.sweeps, size)
 
     def require(self, names: Iterable[str]) -> None:
@@ -377,7 +382,7 @@ class Graph:
                 {
                     "function": choice.label,
                     "inputs": {**choice.inputs, **choice.gather},
-                    "parameters": {k: _plain(v) for k, v in choice.parameters.items()},
+                    "parameters": {k: as_json(v) for k, v in choice.parameters.items()},
                 }
                 for choice in choices
             ]
@@ -385,13 +390,31 @@ class Graph:
         }
         return {"nodes": nodes, "groups": self.groups}
 
-    def draw(self) -> str:
-        """The graph as an SVG picture."""
+    def draw(self, *outputs: str) -> str:
+        """Draw the graph, with a colour for each stage. A notebook shows the picture.
+
+        Parameters
+        ----------
+        *outputs : str
+            Draw only what leads to these. By default, the whole graph.
+
+        Returns
+        -------
+        str
+            An SVG picture.
+
+        Examples
+        --------
+        >>> "regions" in lfgraph.graphs.multicue().draw("depth")
+        False
+        """
         from lfgraph.core.drawing import draw
 
-        return draw(self.digraph, self.nodes)
+        self.require(outputs)
+        return draw(self.digraph, self.nodes, outputs)
 
-    _repr_svg_ = draw
+    def _repr_svg_(self) -> str:
+        return self.draw()
 
     def __contains__(self, name: str) -> bool:
         return name in self.nodes
@@ -450,6 +473,14 @@ class Graph:
                 raise GraphError(f"{step.name}: {missing}")
 
 
+def _is_called_by_user() -> bool:
+    """Built-in graphs replace nodes too, and nobody needs to hear if a scene leaves those idle."""
+    frame: Any = sys._getframe(1)
+    while frame.f_code.co_name == "replace":  # a subclass may override it
+        frame = frame.f_back
+    return not is_ours(frame.f_globals.get("__name__") or "")
+
+
 def _added(
     nodes: Mapping[str, tuple[Node, ...]], more: Iterable[Choices]
 ) -> dict[str, tuple[Node, ...]]:
@@ -459,6 +490,8 @@ def _added(
         name = wire(first).name
         if name in nodes or name in SOURCES:
             raise GraphError(f"the name {name!r} is taken; use replace(), or another name.")
+        if name in _RESERVED:
+            raise GraphError(f"{name!r} names a dim; give the node another name, as wire() does.")
         if not name.isidentifier():
             raise GraphError(f"{name!r} cannot name an output; use wire(function, 'name').")
         nodes[name] = tuple(wire(choice, name) for choice in (first, *others))
@@ -475,13 +508,13 @@ def _check_same_dims(nodes: tuple[Node, ...]) -> None:
             )
 
 
-def _plain(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     if value is inspect.Parameter.empty:
         return "<required>"
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, tuple | list):
-        return [_plain(item) for item in value]
+        return [as_json(item) for item in value]
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if inspect.isfunction(value):
@@ -489,4 +522,4 @@ def _plain(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     code = CodeDigest(value)
-    return f"<{type(value).__name__} {'' if code.doubt else code.of_values[:12]}>"
+    return f"<{type(value).__name__} {'' if code.problem else code.of_values[:12]}>"

@@ -13,6 +13,7 @@ from lfgraph.core.annotations import checked, dims_of, kinds_of
 from lfgraph.core.labelled.plain import call_labelled, is_labelled
 from lfgraph.errors import GraphError, unknown
 from lfgraph.image.scaling import as_eight_bit
+from lfgraph.keys.sources import is_ours
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Parameter = inspect.Parameter
@@ -58,6 +59,9 @@ class Node:
     resources: Mapping[str, float] = field(default_factory=dict)
     most_workers: Callable[..., int] | None = None
     labels: str | bool = False
+    is_pure: bool = False
+    is_built_in: bool = False
+    is_replacement: bool = False  # the user has put it in place of another node
 
     def __repr__(self) -> str:
         inputs = ", ".join({**self.inputs, **self.gather}.values())
@@ -84,6 +88,7 @@ def node(
     dims: tuple[str, ...] = ("y", "x"),
     dtype: DTypeLike = np.float32,
     name: str | None = None,
+    pure: bool = False,
     labels: str | bool = False,
     sizes: Callable[..., Mapping[str, int]] | Mapping[str, int] | None = None,
     coords: Mapping[str, str] | None = None,
@@ -119,6 +124,10 @@ def node(
         The output is converted to it.
     name : str, optional
         The name of the output; by default, the function's.
+    pure : bool
+        A promise that the output depends only on the inputs, the code, the parameters, and the
+        files that a parameter names or `files` gives. Only pure nodes are cached. Before a run
+        resumes, any other node is run again on up to three finished scenes, and compared.
     labels : str or True, optional
         The output is a plane of integer labels, which are never interpolated. Given a name such as
         "region", they run from 0 and number the dims `region` and `other_region`.
@@ -183,6 +192,8 @@ def node(
         def call(*values: Any, **keywords: Any) -> Any:
             return _call(function, values, keywords, expected, pictures, output)
 
+        # A wrapper made with functools.wraps copies `__module__`, and keeps its own globals.
+        is_built_in = is_ours(getattr(function, "__globals__", {}).get("__name__") or "")
         owners: list[Callable[..., Any]] = [function, *(files or {}).values()]
         call.node = Node(  # type: ignore[attr-defined]
             call,
@@ -208,6 +219,8 @@ def node(
             sizes=sizes or {},
             over=over,
             labels=labels,
+            is_pure=pure or is_built_in,
+            is_built_in=is_built_in,
         )
         return cast(Function, call)
 
@@ -229,12 +242,8 @@ def _call(
     if values:
         names = inspect.signature(function).bind(*values, **keywords).arguments
         keywords = dict(zip(names, values, strict=False)) | keywords
-    if any(
-        map(
-            is_labelled,
-            (v for k, v in keywords.items() if k not in (function.__kwdefaults__ or ())),
-        )
-    ):
+    parameters = function.__kwdefaults__ or ()
+    if any(is_labelled(value) for name, value in keywords.items() if name not in parameters):
         return call_labelled(on_arrays, keywords, expected, *output)
     return on_arrays(**keywords)
 
@@ -269,8 +278,10 @@ def wire(step: NodeLike, name: str | None = None, /, **settings: object) -> Node
             raise GraphError(f"{step!r} is not a node; write a function and decorate it @node().")
         # A wrapper made with functools.wraps inherits the declaration, and must still be called.
         declared = getattr(step, "node", None) or node()(step).node  # type: ignore[attr-defined]
-        is_own = step in (declared.function, declared.function.__wrapped__)
-        step = declared if is_own else replace(declared, function=step)
+        if step not in (declared.function, declared.function.__wrapped__):
+            is_pure = declared.is_pure and not declared.is_built_in
+            declared = replace(declared, function=step, is_pure=is_pure, is_built_in=False)
+        step = declared
     wired: Node = step
     for key, value in settings.items():
         if key in wired.inputs:

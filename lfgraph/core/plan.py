@@ -7,12 +7,13 @@ from itertools import pairwise
 from typing import Any
 
 from lfgraph.core.cache import Cache
-from lfgraph.core.logged import outcomes, plain
+from lfgraph.core.execution import in_one_call, value_of
 from lfgraph.core.node import Node
 from lfgraph.core.program import Program
-from lfgraph.core.steps import Call, Sizes, Step, average_chunks, execute, join_chunks
+from lfgraph.core.steps import Call, Sizes, Step, average_chunks, join_chunks
 from lfgraph.errors import GraphError, InputError, unknown
 from lfgraph.keys.digests import digest
+from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import SOURCES, WORKING_SIZE, Scene
 
 # A task costs the scheduler milliseconds, so frames go in a few chunks. Their number does not
@@ -22,16 +23,21 @@ SHORTEST_CHUNK = 3
 
 
 class Plan:
-    """A compiled graph on a scene. Outputs are resolved when first asked for; no pixel is read."""
+    """A compiled graph on a scene. Outputs are resolved when first asked for; no pixel is read.
 
-    def __init__(self, program: Program, scene: Scene, size: int = WORKING_SIZE) -> None:
-        self.program, self.scene, self._size = program, scene, size
+    The steps of a lazy plan may run much later, so they first check that the files are unchanged.
+    """
+
+    def __init__(
+        self, program: Program, scene: Scene, size: int = WORKING_SIZE, is_lazy: bool = False
+    ) -> None:
+        self.program, self.scene, self._size, self._is_lazy = program, scene, size, is_lazy
         self.nodes: dict[str, Node] = {}
         self.keys: dict[str, str] = {}
         self.steps: dict[str, Step] = {}
         self.members: dict[str, list[str]] = {}
         self.absent: dict[str, set[str]] = {}  # output -> sources, any of which would help
-        self._slots: dict[str, dict[tuple[str, str | None], str]] = {}
+        self._inputs: dict[str, dict[tuple[str, str | None], str]] = {}
         self._output_sizes: dict[str, Sizes] = {}
         self._known: dict[Any, Any] = {}  # files found and keys made, for `with_program`
         self._sources = scene.sources(size)
@@ -39,7 +45,7 @@ class Plan:
 
     def with_program(self, program: Program) -> "Plan":
         """Another graph on the same scene. The two plans share their steps."""
-        other = Plan(program, self.scene, self._size)
+        other = Plan(program, self.scene, self._size, self._is_lazy)
         other.steps, other._known = self.steps, self._known
         return other
 
@@ -65,10 +71,10 @@ class Plan:
         if not self.has(name):
             raise InputError(f"{self.scene.name}: the output `{name}` {self.why_absent(name)}.")
         if name not in self.keys:
-            slots = {slot: self.key(earlier) for slot, earlier in self._slots[name].items()}
-            identity = (self.nodes[name], tuple(slots.items()), self._output_sizes[name])
+            inputs = {target: self.key(earlier) for target, earlier in self._inputs[name].items()}
+            identity = (self.nodes[name], tuple(inputs.items()), self._output_sizes[name])
             if identity not in self._known:
-                self._known[identity] = self._compile(self.nodes[name], slots, identity[2])
+                self._known[identity] = self._compile(self.nodes[name], inputs, identity[2])
             self.keys[name] = self._known[identity]
         return self.keys[name]
 
@@ -78,7 +84,7 @@ class Plan:
         while waiting:
             if (name := waiting.pop()) not in found:
                 found.add(name)
-                waiting += self._slots[name].values()
+                waiting += self._inputs[name].values()
         return found
 
     def why_absent(self, name: str) -> str:
@@ -89,12 +95,19 @@ class Plan:
         """For each resolved output that can be made in several ways, the way that was taken."""
         return {k: node.label for k, node in self.nodes.items() if len(self.program.nodes[k]) > 1}
 
+    def idle_replacements(self) -> list[str]:
+        """A warning for each node that the user has put in, and that no step so far has needed."""
+        lines = []
+        for name, (node, *_) in self.program.nodes.items():
+            if node.is_replacement and name not in self.keys:
+                why = "nothing reads it" if self.has(name) else f"it {self.why_absent(name)}"
+                lines.append(f"{name}: the replacement {node.label} took no part, since {why}")
+        return lines
+
     def compute(self, *names: str, cache: Cache | None = None) -> list[Any]:
         """Run in this thread, without Dask."""
-        keys = [self.key(name) for name in names]
-        if cache is None:
-            return execute(self.steps, keys, {})
-        return [plain(outcome) for outcome in outcomes(self.steps, keys, cache)]
+        made = in_one_call(self.steps, list(map(self.key, names)), cache)
+        return [value_of(outcome, copy=cache is not None) for outcome in made]
 
     def _lacks(self, node: Node) -> set[str]:
         required = [v for k, v in node.inputs.items() if k not in node.optional]
@@ -116,26 +129,31 @@ class Plan:
         return set()
 
     def _resolve(self, node: Node) -> None:
-        slots: dict[tuple[str, str | None], str] = {
+        inputs: dict[tuple[str, str | None], str] = {
             (argument, None): name
             for argument, name in node.inputs.items()
             if name not in SOURCES and self.has(name)
         }
         for argument, group in node.gather.items():
-            slots |= {(argument, m): self.program.groups[group][m] for m in self.members[group]}
-        self._slots[node.name], self._output_sizes[node.name] = slots, self._sizes(node)
+            inputs |= {(argument, m): self.program.groups[group][m] for m in self.members[group]}
+        self._inputs[node.name], self._output_sizes[node.name] = inputs, self._sizes(node)
         self.nodes[node.name] = node
 
-    def _compile(self, node: Node, slots: dict[Any, str], sizes: Sizes) -> str:
+    def _compile(self, node: Node, inputs: dict[Any, str], sizes: Sizes) -> str:
         """Add a node's steps, and give the key of the last."""
         constants = {k: self._sources[v] for k, v in node.inputs.items() if v in self._sources}
         constants |= {argument: self._known[node, argument] for argument in node.files}
         marks = {k: getattr(value, "fingerprint", value) for k, value in constants.items()}
-        shape = repr((self.program.environment, slots, sizes, node.dtype, node.over))
+        shape = repr((self.program.environment, inputs, sizes, node.dtype, node.over))
         code: Any = [node.function, *node.files.values()]  # a scene's own file is among the marks
-        token = digest(code[0].digest, [find.without_files for find in code[1:]], marks, shape)
-        call = Call(node.name, node.function, constants, tuple(slots), sizes, node.dtype, {})
-        step = Step(f"{node.name}-{token}", call, tuple(slots.values()), is_kept=True)
+        token = digest(code[0].digest, [find.code for find in code[1:]], marks, shape)
+        reads_files = any(isinstance(value, Frames) for value in constants.values())
+        watched = self.scene.files if self._is_lazy and reads_files else ()
+        output = (sizes, node.dtype, {}, not node.is_built_in, watched)
+        call = Call(node.name, node.function, constants, tuple(inputs), *output)
+        is_pure = node.is_pure and all(self.steps[key].is_pure for key in inputs.values())
+        key = f"{node.name}-{token}"
+        step = Step(key, call, tuple(inputs.values()), True, is_pure, not node.is_pure)
         self.steps |= {part.key: part for part in self._split(node, step, call)}
         return step.key
 
@@ -191,9 +209,10 @@ class Plan:
                 },
                 sizes=tuple((d, stop - start if d == dim else n) for d, n in call.sizes),
             )
-            parts.append(replace(step, key=f"{node.name}-{digest(step.key, start)}", function=part))
+            key = f"{node.name}-{digest(step.key, start)}"
+            parts.append(replace(step, key=key, function=part, is_checked=False))
         if dim in node.dims:
             combine = partial(join_chunks, node.dims.index(dim))
         else:
             combine = partial(average_chunks, tuple(stop - start for start, stop in chunks))
-        return [*parts, Step(step.key, combine, tuple(part.key for part in parts), is_kept=True)]
+        return [*parts, replace(step, function=combine, inputs=tuple(p.key for p in parts))]

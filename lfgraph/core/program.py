@@ -1,16 +1,20 @@
 """A compiled graph: its code digested, its parameters bound, and all of it able to travel."""
 
 import inspect
+import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
-from weakref import WeakKeyDictionary
+from typing import Any, Literal, get_origin
+from weakref import WeakKeyDictionary, WeakSet
 
+from lfgraph.core.annotations import kinds_of
 from lfgraph.core.node import Node
 from lfgraph.core.notes import note
-from lfgraph.errors import GraphError
+from lfgraph.errors import GraphError, InputError, some
+from lfgraph.files.place import Place
 from lfgraph.keys.digests import digest
 from lfgraph.keys.portable import Portable
 from lfgraph.keys.sources import environment_digest
@@ -18,11 +22,12 @@ from lfgraph.keys.sources import environment_digest
 Nodes = Mapping[str, tuple[Node, ...]]
 Groups = Mapping[str, Mapping[str, str]]
 _UNCHANGING: WeakKeyDictionary[Node, Node] = WeakKeyDictionary()
+_NAMED_AS_UNCACHED: WeakSet[Callable[..., Any]] = WeakSet()
 
 
 @dataclass(frozen=True)
 class Program:
-    """Nodes whose functions are all `Portable`. `environment` stands for the libraries."""
+    """Nodes whose functions are all `Portable`. `environment` is the digest of lfgraph's own."""
 
     nodes: Nodes
     groups: Groups
@@ -76,20 +81,32 @@ class Program:
         return digest(repr((wiring, self.groups, code, self.environment)))
 
     @property
-    def doubts(self) -> list[str]:
+    def impure(self) -> set[str]:
+        return {n.name for choices in self.nodes.values() for n in choices if not n.is_pure}
+
+    @property
+    def problems(self) -> list[str]:
         """For each node whose results can never be reused, a line that says why."""
-        lines = (
-            f"nothing that follows {function.name} is reused, since {function.doubt}"
-            for function in self.functions
-            if function.doubt
-        )
-        return list(dict.fromkeys(lines))
+        found = {f.name: f.problem for f in self.functions if f.problem}
+        return [f"nothing that follows {name} is reused: {why}" for name, why in found.items()]
 
     def prepare_for_cache(self) -> None:
         for function in self.functions:
             function.freeze()
-        for doubt in self.doubts:
-            note(doubt, warning=True)
+        for problem in self.problems:
+            note(problem, warning=True)
+
+
+def name_uncached(nodes: Nodes) -> None:
+    """Say which nodes a cache will not serve, once for each function."""
+    impure = {inspect.unwrap(n.function): n for own in nodes.values() for n in own if not n.is_pure}
+    if new := [node.name for key, node in impure.items() if key not in _NAMED_AS_UNCACHED]:
+        _NAMED_AS_UNCACHED.update(impure)
+        note(
+            f"the cache leaves out {some(new)} and all that follows. If a node depends only on its "
+            "inputs, code and parameters, declare it with @lfgraph.node(pure=True).",
+            warning=True,
+        )
 
 
 def ragged_dims(nodes: Nodes) -> dict[str, str]:
@@ -102,11 +119,9 @@ def _compiled_once(node: Node) -> Node:
     """A built-in node whose parameters are numbers is the same as long as the process lives."""
     if node in _UNCHANGING:
         return _UNCHANGING[node]
-    made, inner = _compiled(node), inspect.unwrap(node.function)
-    is_ours = inspect.isfunction(inner) and str(inner.__module__).startswith("lfgraph.nodes.")
+    made = _compiled(node)
     is_plain = all(isinstance(value, int | float | None) for value in node.parameters.values())
-    is_bare = not (node.files or node.most_workers or callable(node.sizes))
-    if is_ours and is_plain and is_bare and not inner.__closure__:
+    if node.is_built_in and is_plain and not inspect.unwrap(node.function).__closure__:
         _UNCHANGING[node] = made
     return made
 
@@ -116,23 +131,48 @@ def _compiled(node: Node) -> Node:
         if value is inspect.Parameter.empty:
             raise GraphError(f"{node.name}.{parameter} has no default and must be set.")
 
-    def bound(function: Callable[..., Any], *words: str) -> Portable:
-        return Portable(partial(function, **node.parameters_of(function)), node.name, *words)
+    def bound(function: Callable[..., Any], files: Iterable[Place] = ()) -> Portable:
+        call = partial(function, **node.parameters_of(function))
+        return Portable(call, node.name, node.is_pure, list(files))
+
+    def named(function: Callable[..., Any]) -> list[Place]:
+        kinds, given = kinds_of(function), node.parameters_of(function).items()
+        return _places([v for k, v in given if get_origin(kinds.get(k)) is not Literal])
 
     sizes = node.sizes
     if callable(sizes):
         asked = tuple(inspect.signature(sizes).parameters)
-        sizes = Portable(partial(_sizes, sizes, asked, node.parameters_of(sizes)), node.name)
-    # A folder that is searched for a scene's file may be that of a run.
-    files = {argument: bound(find, "maps") for argument, find in node.files.items()}
+        call = partial(_sizes, sizes, asked, node.parameters_of(sizes))
+        sizes = Portable(call, node.name, node.is_pure)
+    files = named(node.function) if node.is_pure else []
     return replace(
         node,
-        function=bound(node.function),
+        # A built-in node reads no folder by itself, so its "cpu" is a word even if there is one.
+        function=bound(node.function, (f for f in files if not (f.is_folder and node.is_built_in))),
         parameters={},
         sizes=sizes,
-        files=files,
+        files={k: bound(find, _searched(named(find))) for k, find in node.files.items()},
         most_workers=node.most_workers and bound(node.most_workers),
     )
+
+
+def _places(value: Any) -> list[Place]:
+    """The files and folders that a parameter's value names."""
+    if isinstance(value, list | tuple | dict):
+        items = value.values() if isinstance(value, dict) else value
+        return [place for item in items for place in _places(item)]
+    if isinstance(value, str | os.PathLike) and str(value).strip("/. "):
+        with suppress(InputError, OSError, ValueError):
+            return [Place.at(value).stat()]
+    return []
+
+
+def _searched(places: list[Place]) -> Iterator[Place]:
+    """Where a function of `files` finds a scene's file: in a folder itself, or in a run's maps."""
+    for place in places:
+        children = place.children() if place.is_folder else [place]
+        maps = [child for child in children if child.name == "maps"]
+        yield from maps or (child for child in children if not child.is_folder)
 
 
 def _sizes(

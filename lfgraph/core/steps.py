@@ -1,4 +1,4 @@
-"""Steps: calls with content-derived keys, and their form as Dask tasks."""
+"""Steps: calls with content-derived keys."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from lfgraph.errors import GraphError
+from lfgraph.errors import GraphError, InputError
+from lfgraph.files.place import Place
 
 #: Each dim of an output, with its length if that is known before the node runs.
 Sizes = tuple[tuple[str, int | None], ...]
@@ -20,7 +21,9 @@ class Step:
     key: str
     function: Callable[..., Any]
     inputs: tuple[str, ...] = ()
-    is_kept: bool = False  # it is a node's, and so may go in a cache
+    is_output: bool = False  # it gives a node's output, or a chunk of that
+    is_pure: bool = True  # no impure node leads to it, so its key describes its value
+    is_checked: bool = False  # it is an impure node's, and runs again before a run resumes
 
 
 def name_of(key: str) -> str:
@@ -71,12 +74,6 @@ def _run_fused(steps: Mapping[str, Step], key: str, inputs: tuple[str, ...], *va
     return execute(steps, [key], dict(zip(inputs, values, strict=True)))[0]
 
 
-def dask_tasks(steps: Iterable[Step]) -> dict[Any, Any]:
-    from dask.task_spec import Task, TaskRef
-
-    return {step.key: Task(step.key, step.function, *map(TaskRef, step.inputs)) for step in steps}
-
-
 @dataclass(frozen=True)
 class Call:
     """Calls a node's function on the values of earlier steps, and checks what it returns."""
@@ -84,14 +81,16 @@ class Call:
     name: str
     function: Callable[..., Any]
     constants: Mapping[str, Any]
-    slots: tuple[tuple[str, str | None], ...]  # (argument, member of its group) for each value
+    targets: tuple[tuple[str, str | None], ...]  # (argument, member of its group) for each value
     sizes: Sizes
     dtype: np.dtype
     chunks: Mapping[str, tuple[slice, ...]]  # the part of an argument that this call covers
+    is_copied: bool  # a user's node may write into the same buffer again
+    watched: tuple[Place, ...]  # files that must still be as they were when the key was made
 
     def __call__(self, *values: np.ndarray) -> np.ndarray:
         arguments = dict(self.constants)
-        for (argument, member), value in zip(self.slots, values, strict=True):
+        for (argument, member), value in zip(self.targets, values, strict=True):
             # Other nodes share the value, so a node that writes to it must fail.
             value = value[self.chunks.get(argument, ...)]
             value.flags.writeable = False
@@ -99,12 +98,19 @@ class Call:
                 arguments[argument] = value
             else:
                 arguments[argument] = {**arguments.get(argument, {}), member: value}
+        self._check_files()
         return self._checked(self.function(**arguments))
+
+    def _check_files(self) -> None:
+        for file in (file for file in self.watched if file.renewed() is not file):
+            raise InputError(
+                f"{file} has changed since this lazy result was made; call bind or detect again."
+            )
 
     def _checked(self, result: Any) -> np.ndarray:
         if result is None:
             raise GraphError(f"{self.name} returned nothing.")
-        array = np.asarray(result, self.dtype, order="C")
+        array = np.array(result, self.dtype, copy=self.is_copied or None, order="C")
         if array.ndim != len(self.sizes) or any(
             length not in (None, actual)
             for (_, length), actual in zip(self.sizes, array.shape, strict=True)

@@ -1,25 +1,27 @@
 """One attempt at one scene, from opening it to writing its record. It runs wherever it is sent."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from lfgraph.core.cache import Cache
-from lfgraph.core.logged import Log, LoggedStep, Outcome, joined_log, lines_of, logged
+from lfgraph.core.execution import Log, LoggedStep, Outcome, as_tasks, joined_log, lines_of, logged
 from lfgraph.core.steps import Step, execute, name_of
-from lfgraph.engine.job import Delivery, Job
+from lfgraph.engine.job import Job, Work
 from lfgraph.engine.timed_steps import Failure, TimedStep, failure_of
 from lfgraph.errors import RunStopped
-from lfgraph.results.claim import Claim
+from lfgraph.files.versions import FileVersions
+from lfgraph.keys.digests import digest
 from lfgraph.results.folder import Record, RunFolder
+from lfgraph.results.lock import OutputLock
 from lfgraph.scenes.dataset import Capture
 
-_OF_ONE_ATTEMPT = ("cause", "error", "traceback", "failed_in")
+_OF_A_FAILURE = ("cause", "error", "traceback", "failed_in")
 
 
-class Verdict(NamedTuple):
+class SceneOutcome(NamedTuple):
     """What became of a scene. It is all that travels back to the client."""
 
     scene: str
@@ -28,12 +30,8 @@ class Verdict(NamedTuple):
     error: str = ""
     has_warnings: bool = False
     seconds: float = 0.0
-
-
-class DueSteps(NamedTuple):
-    """The steps that a scene still needs. The last gives its verdict."""
-
-    steps: list[Step]
+    worker: str = ""  # on which a step hangs
+    nodes: tuple[str, ...] = ()  # that failed their check
 
 
 @dataclass(frozen=True)
@@ -42,112 +40,135 @@ class Attempts:
 
     job: Job
     folder: RunFolder
-    claim: Claim
+    lock: OutputLock
     run: str
     force: bool
     timeout: float
     cache: Cache | None
+    verified: frozenset[str] = frozenset()  # the impure nodes whose results may be reused
     announce: Callable[[str], Any] | None = None
 
-    def __call__(self, capture: Capture) -> Verdict:
-        """The whole scene, in this thread."""
+    def __call__(self, capture: Capture, threads: int = 1) -> SceneOutcome:
+        """The whole scene in one call or, with several threads, in a Dask task for each step."""
         start, planned = time.perf_counter(), self.plan(capture)
-        if isinstance(planned, DueSteps):
-            steps = {step.key: step for step in planned.steps}
-            (planned,) = execute(steps, [planned.steps[-1].key], {})
-        return planned._replace(seconds=time.perf_counter() - start)
+        if isinstance(planned, SceneOutcome):
+            return planned
+        if threads > 1:
+            from dask.threaded import get
+
+            tasks = as_tasks(planned, lambda step: None)
+            outcome = get(tasks, list(tasks)[-1], num_workers=threads)
+        else:
+            (outcome,) = execute({step.key: step for step in planned}, [planned[-1].key], {})
+        return outcome._replace(seconds=time.perf_counter() - start)
 
     def may_be_finished(self, capture: Capture) -> bool:
         record = {} if self.force else self.folder.record(capture.name)
-        return record.get("status") == "done" and record.get("edition") == self.claim.edition
+        return record.get("status") == "done" and record.get("edition") == self.lock.code_version
 
-    def plan(self, capture: Capture) -> Verdict | DueSteps:
-        opened = self._timed("opening", partial(self._plan, capture))()
+    def plan(self, capture: Capture) -> SceneOutcome | list[Step]:
+        """The steps that a scene still needs, of which the last gives its outcome."""
+        opened = self.timed("opening", partial(self._plan, capture))()
         return self.fail(capture.name, opened.failure) if opened.failure else opened.value
 
-    def fail(self, scene: str, failure: Failure, main: Mapping[str, str] | None = None) -> Verdict:
-        """Record a failure beside the scene's earlier results, which all stay.
+    def fail(self, scene: str, failure: Failure, main: Any = None) -> SceneOutcome:
+        """Record a failure beside the scene's stored results, which all stay.
 
-        They still count if their main product is the one that this attempt would have made.
+        They still count if the key of the main product, which `main` holds, is unchanged.
         """
         try:
-            self.claim.check(self.folder)
+            self.lock.check(self.folder)
             if failure.cause != "disk":
-                old = self.folder.record(scene)
-                holds = main and main.items() <= old.get("keys", {}).items()
-                stands = holds and old.get("edition") == self.claim.edition
-                status = "done" if stands and not self.folder.damage(old) else "failed"
-                attempt = {"status": status, "failed_in": self.claim.edition, **failure._asdict()}
-                self.folder.write({"scene": scene, "origin": self.claim.origin, **old, **attempt})
+                old, version = self.folder.record(scene), self.lock.code_version
+                stands = main and old.get("edition") == version and self._is_reusable(old, main)
+                told = dict(zip(_OF_A_FAILURE, (*failure[:3], version), strict=True))
+                status = {"status": "done" if stands else "failed"}
+                self.folder.write(
+                    {"scene": scene, "origin": self.lock.origin} | old | told | status
+                )
         except RunStopped as error:
-            return Verdict(scene, "stopped", error=str(error))
+            return SceneOutcome(scene, "stopped", error=str(error))
         except Exception as error:
             if (later := failure_of(error, "recording")).cause == "disk":
                 failure = later
-        return Verdict(scene, "failed", failure.cause, failure.error)
+        return SceneOutcome(scene, "failed", failure.cause, failure.error, worker=failure.worker)
 
-    def _timed(self, key: str, function: Callable[..., Any]) -> TimedStep:
+    def timed(self, key: str, function: Callable[..., Any]) -> TimedStep:
         return TimedStep(key, LoggedStep(key, function), self.timeout, self.announce)
 
-    def _plan(self, capture: Capture) -> Verdict | DueSteps:
-        old = self.folder.record(capture.name)
-        inputs = capture.fingerprint(self.job.setup["job"] != "run")
-        scene = capture.open()
-        work = self.job.work(scene, old)
+    def timed_steps(self, work: Work, keys: Sequence[str]) -> list[Step]:
+        return [
+            replace(step, function=TimedStep(key, step.function, self.timeout, self.announce))
+            for key, step in logged(work.steps, keys, self.cache).items()
+        ]
+
+    def work(self, capture: Capture, old: Record) -> tuple[Work, Record, Record]:
+        """A scene's work, the fields of its record, and those that start a new one."""
+        with FileVersions(old.get("sources")) as versions:
+            inputs = capture.fingerprint(self.job.setup["job"] != "run")
+            scene = capture.open()
+            work = self.job.work(scene, old)
         record: Record = {
             "scene": capture.name,
-            **self.claim._asdict(),
+            **dict(zip(("setup", "edition", "origin"), self.lock, strict=True)),
             "inputs": inputs,
+            "sources": versions.entries(),
             "folder": capture.folder,
             "layout": capture.layout,
             "holds": scene.describe(),
             **work.about,
             "keys": dict(work.products),
         }
+        warnings = [*scene.warnings, *work.warnings]
+        return work, record, {"files": {}, "notes": list(scene.notes), "warnings": warnings}
+
+    def _is_reusable(self, old: Record, main: Mapping[str, str]) -> bool:
+        impure = {name_of(key) for key in old.get("checks", ())}
+        is_checked = impure <= self.verified or old.get("run") == self.run
+        is_same = main.items() <= old.get("keys", {}).items()
+        return is_same and is_checked and not self.folder.damage(old)
+
+    def _plan(self, capture: Capture) -> SceneOutcome | list[Step]:
+        old = self.folder.record(capture.name)
+        work, record, empty = self.work(capture, old)
         # An attempt of this very run may have finished just before its worker died.
-        is_own = old.get("run") == self.run
-        held = old.get("keys", {}) if is_own or not self.force else {}
-        main = dict(list(work.products.items())[:1])
+        is_own, main = old.get("run") == self.run, dict([next(iter(work.products.items()))])
+        due = [key for name, key in work.products.items() if old.get("keys", {}).get(name) != key]
         if (
-            main.items() <= held.items()
-            and held.keys() <= work.products.keys()
-            and not self.folder.damage(old)
+            (is_own or not self.force)
+            and self._is_reusable(old, main)
+            and old["keys"].keys() <= work.products.keys()
+            and not (due and work.checked)  # a scene's results come from one call of an impure node
         ):
-            record = {
-                k: v for k, v in old.items() if k not in (*_OF_ONE_ATTEMPT, "writing")
-            } | record
-            due = [key for name, key in work.products.items() if held.get(name) != key]
+            record = {k: v for k, v in old.items() if k not in _OF_A_FAILURE} | record
         else:
-            record |= {"files": {}, "notes": list(scene.notes), "warnings": list(scene.warnings)}
-            due = list(work.products.values())
+            record, due = record | empty, list(work.products.values())
         if not due:
             if (record := record | {"status": "done"}) != old:
-                self.claim.check(self.folder)
-                self.folder.write(
-                    record | ({"writing": old["writing"]} if "writing" in old else {})
-                )
-            return Verdict(capture.name, "computed" if is_own else "skipped")
+                self.lock.check(self.folder)
+                self.folder.write(record)
+            return SceneOutcome(capture.name, "computed" if is_own else "skipped")
 
-        steps = [
-            replace(step, function=TimedStep(step.key, step.function, self.timeout, self.announce))
-            for step in logged(work.steps, due, self.cache).values()
-        ]
-        # It goes with every task of a scene that is spread out, so it leaves the job behind.
-        finish = partial(replace(self, job=None)._finish, record, main)  # type: ignore[arg-type]
-        return DueSteps([*steps, Step("write-scene", finish, tuple(due))])
+        # It is pickled as a task of its own, so it leaves the job behind.
+        finish = partial(replace(self, job=None)._finish, record, main, work.checked)  # type: ignore[arg-type]
+        keys = (*work.checked, *due)
+        return [*self.timed_steps(work, keys), Step("write-scene", finish, keys)]
 
-    def _finish(self, record: Record, main: Mapping[str, str], *made: Outcome) -> Verdict:
+    def _finish(
+        self, record: Record, main: Any, checked: list[str], *made: Outcome
+    ) -> SceneOutcome:
         record = _with_log(record, joined_log(made)) | {"run": self.run}
-        written = self._timed("writing", partial(self._deliver, record))(*made)
+        written = self.timed("writing", partial(self._write, record, checked))(*made)
         if written.failure:
             return self.fail(record["scene"], written.failure, main)
-        return Verdict(record["scene"], "computed", has_warnings=bool(record["warnings"]))
+        return SceneOutcome(record["scene"], "computed", has_warnings=bool(record["warnings"]))
 
-    def _deliver(self, record: Record, *made: Delivery) -> None:
-        self.claim.check(self.folder)
-        values = {key: value for delivery in made for key, value in delivery.values.items()}
-        files = {path: file for delivery in made for path, file in delivery.files.items()}
-        self.folder.deliver(record | values, files)
+    def _write(self, record: Record, checked: list[str], *made: Any) -> None:
+        self.lock.check(self.folder)
+        checks, made = dict(zip(checked, map(digest, made), strict=False)), made[len(checked) :]
+        values = {key: value for product in made for key, value in product.values.items()}
+        files = {path: file for product in made for path, file in product.files.items()}
+        self.folder.write_results(record | values | {"checks": checks}, files)
 
 
 def _with_log(record: Record, log: Log) -> Record:

@@ -41,6 +41,7 @@ class ClusterError(LfgraphError):
 class Cluster:
     """Where a data set runs. With no arguments, on a local cluster that fits this machine.
 
+    One scene alone runs in a child process, unless you name a scheduler or a client.
     Give at most one of the first four.
 
     Parameters
@@ -79,6 +80,11 @@ class Cluster:
             raise LfgraphError("the number of workers and the timeout must be above 0.")
         if self.shard[1] < 1 or not 0 <= self.shard[0] <= self.shard[1]:
             raise LfgraphError("a shard I/N needs I from 0 to N - 1, or from 1 to N.")
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it is ours to start."""
+        return self.client is None and not (self.scheduler or self.scheduler_file)
 
     @contextmanager
     def connect(
@@ -138,10 +144,10 @@ class Cluster:
             "distributed.admin.low-level-log-length": 100,
             "distributed.scheduler.dashboard.tasks.task-stream-length": 1000,
         }
-        with dask.config.set(settings), _main_hidden():
+        with dask.config.set(settings), main_hidden():
             cluster = LocalCluster(
                 n_workers=workers,
-                threads_per_worker=max(1, min(4, CPU_COUNT // workers)) if scenes == 1 else 1,
+                threads_per_worker=1,
                 memory_limit=MEMORY_LIMIT // workers,
                 resources=resources_of(programs),
                 host="127.0.0.1",
@@ -192,7 +198,7 @@ def _quiet_dask() -> Iterator[None]:
 
 
 @contextmanager
-def _main_hidden() -> Iterator[None]:
+def main_hidden() -> Iterator[None]:
     """Keep new workers from running the user's script again, as they would to import it.
 
     Its nodes reach them by value, so a script needs no `if __name__ == "__main__"`.

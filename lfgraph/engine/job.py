@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from lfgraph.core.program import Program
 from lfgraph.core.steps import Step
-from lfgraph.results.folder import Contents
+from lfgraph.files.own_files import Contents
 from lfgraph.scenes.scene import Scene
 
 
@@ -26,6 +26,12 @@ class Work:
     steps: Mapping[str, Step]
     products: Mapping[str, str]
     about: Mapping[str, Any] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+
+    @property
+    def checked(self) -> list[str]:
+        """The keys of the impure nodes' steps."""
+        return [key for key, step in self.steps.items() if step.is_checked]
 
 
 class Job(Protocol):

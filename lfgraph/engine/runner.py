@@ -6,25 +6,33 @@ import signal
 import sys
 import threading
 import uuid
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
+import cloudpickle
+
 from lfgraph.core.cache import CacheLike, as_cache
-from lfgraph.engine.attempt import Attempts, Verdict
+from lfgraph.engine.attempt import Attempts, SceneOutcome
+from lfgraph.engine.checks import verified_nodes
+from lfgraph.engine.child import run_in_child
 from lfgraph.engine.cluster import Cluster, resources_of
 from lfgraph.engine.job import Job
-from lfgraph.engine.timed_steps import failure_of
-from lfgraph.errors import GraphError, LfgraphError, RunStopped, some
-from lfgraph.files.own_files import check_writable
+from lfgraph.engine.timed_steps import failure_of, task_settings
+from lfgraph.errors import GraphError, InputError, LfgraphError, RunStopped, some
+from lfgraph.files.own_files import check_writable, is_own, set_aside
 from lfgraph.files.place import PathLike, Place
+from lfgraph.files.versions import FileVersions
 from lfgraph.keys.digests import digest
 from lfgraph.progress import ProgressBar, progress_bar
-from lfgraph.results.claim import check_reads, claim
-from lfgraph.results.folder import RunFolder
+from lfgraph.results.folder import RunFolder, encoded, read_json
+from lfgraph.results.lock import SETUPS, SHARED_FILES, check_reads, take_folder
 from lfgraph.results.summary import write_summary
 from lfgraph.scenes.dataset import Capture, DataSet
+
+MOST_THREADS = 4  # for one scene
 
 
 @dataclass
@@ -71,7 +79,7 @@ def run_job(
     cache: CacheLike = None,
     about: Mapping[str, Any] | None = None,
     reads: Iterable[Place] = (),
-    results: Iterable[str] = (),
+    results: Sequence[str] = (),
 ) -> RunSummary:
     """Run what is not finished, and write run.json with `about` beside the job's setup.
 
@@ -84,8 +92,17 @@ def run_job(
     named = [file for program in job.programs for f in program.functions for file in f.files]
     reads = [*reads, *named, *scenes.sources]
     check_reads(folder.place, ["records", "run.json", *entries], reads)
+    if folder.place.exists() and not folder.place.stat().is_folder:
+        raise InputError(f"{folder.place} is a file; --out needs a folder.")
+    # With force, what we cannot vouch for in a run's own folder is moved to `altered`.
+    may_move = force and (folder.place / SETUPS).exists()
+    unknown = [n for n in results if (folder.place / n).exists() and not is_own(folder.place / n)]
     for name in results:
-        check_writable(folder.place / name, reads)
+        is_read = any(read.real == (folder.place / name).real for read in reads)
+        if is_read or not may_move:
+            check_writable(folder.place / name, reads)
+    with FileVersions(read_json(folder.place / SHARED_FILES).get("sources")) as versions:
+        code = digest([program.digest for program in job.programs], job.details)
     _try_out(job, captures)
 
     summary = RunSummary(str(folder.place))
@@ -94,24 +111,28 @@ def run_job(
         _interruptible(),
         progress_bar("scenes", len(captures), show=progress) as bar,
     ):
-        code = digest([program.digest for program in job.programs], job.details)
-        made = claim(folder, job.setup, code, scenes, entries, force, bar.say)
-        attempts = Attempts(
-            job, folder, made, uuid.uuid4().hex, force, cluster.timeout, as_cache(cache)
-        )
+        lock = take_folder(folder, job.setup, code, scenes, entries, force, bar.say)
+        if shared := versions.entries():
+            (folder.place / SHARED_FILES).write(encoded({"sources": shared}))
+        lines = [set_aside(folder.place, name) for name in unknown]
+        lines += [f"not used: {some(scenes.unused)}"] if scenes.unused else []
+        for line in dict.fromkeys([*lines, *(p for own in job.programs for p in own.problems)]):
+            bar.say(line)
 
         def summarize() -> dict[str, str]:
             checked = {*summary.computed, *summary.skipped}
-            return write_summary(folder, made, scenes, about or {}, checked)
+            return write_summary(folder, lock, scenes, about or {}, checked)
 
-        if scenes.unused:
-            bar.say(f"not used: {some(scenes.unused)}")
-        for doubt in {doubt for program in job.programs for doubt in program.doubts}:
-            bar.say(doubt)
+        run, timeout = uuid.uuid4().hex, cluster.timeout
+        attempts = Attempts(job, folder, lock, run, force, timeout, as_cache(cache))
         try:
-            with closing(_verdicts(attempts, captures, cluster, bar, summarize)) as verdicts:
-                for verdict in verdicts:
-                    _count(verdict, summary, bar)
+            check = partial(_attempted, cluster=cluster, bar=bar, in_order=True)
+            own = {capture.name for capture in captures}
+            verified = verified_nodes(attempts, scenes.whole, own, check, bar.say)
+            attempts = replace(attempts, verified=verified)
+            with closing(_outcomes(attempts, captures, cluster, bar, summarize)) as outcomes:
+                for outcome in outcomes:
+                    _count(outcome, summary, bar)
         except BaseException:
             with suppress(OSError, LfgraphError):  # the first fault is the one to report
                 summarize()
@@ -119,17 +140,13 @@ def run_job(
         summary.statuses = summarize()
         if removed := [name for name, status in summary.statuses.items() if status == "removed"]:
             bar.say(f"no longer part of this run, though their files are kept: {some(removed)}")
-        if others := sorted(summary.statuses.keys() - {*removed, *scenes.whole}):
-            bar.say(
-                f"the folder also holds scenes of other inputs, which count too: {some(others)}"
-            )
+        if others := sorted(summary.statuses.keys() - {*removed, *scenes}):
+            bar.say(f"the folder also holds other scenes, which count too: {some(others)}")
     return summary
 
 
 def _try_out(job: Job, captures: list[Capture]) -> None:
     """A fault of the graph would fail every scene, so it is raised before the folder is touched."""
-    import cloudpickle
-
     cloudpickle.dumps(job)
     for capture in captures[:1]:
         try:
@@ -140,53 +157,67 @@ def _try_out(job: Job, captures: list[Capture]) -> None:
             pass
 
 
-def _verdicts(
+def _outcomes(
     attempts: Attempts,
     captures: list[Capture],
     cluster: Cluster,
     bar: ProgressBar,
     summarize: Callable[[], object],
-) -> Generator[Verdict, None, None]:
+) -> Generator[SceneOutcome, None, None]:
     due = []
     for capture in captures:  # a run with nothing to do starts no cluster
         planned = attempts.plan(capture) if attempts.may_be_finished(capture) else None
-        if isinstance(planned, Verdict):
+        if isinstance(planned, SceneOutcome):
             yield planned
         else:
             due.append(capture)
-    if not due:
+    if due:
+        summarize()  # in case this run is killed
+        yield from _attempted(attempts, due, cluster, bar)
+
+
+def _attempted(
+    attempts: Attempts,
+    captures: Sequence[Capture],
+    cluster: Cluster,
+    bar: ProgressBar,
+    in_order: bool = False,
+) -> Iterator[SceneOutcome]:
+    """With `in_order`, one process takes all the scenes."""
+    if cluster.is_local and (in_order or len(captures) == 1):
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        with task_settings():
+            outcomes = run_in_child(attempts, captures, min(cores, MOST_THREADS))
+        yield from outcomes
         return
-    from lfgraph.engine.window import Window, packed
+    from lfgraph.engine.window import Window
     from lfgraph.engine.workers import Workers
 
-    summarize()  # in case this run is killed
-    with cluster.connect(len(due), bar.say, attempts.job.programs) as client:
-        window = Window(
-            Workers(client, bar.say, resources_of(attempts.job.programs)),
-            attempts,
-            packed(attempts),
-        )
+    programs = attempts.job.programs
+    with cluster.connect(len(captures), bar.say, programs) as client:
+        window = Window(Workers(client, bar.say, resources_of(programs)), attempts)
         bar.restart_clock()
         try:
-            yield from window.through(due)
+            yield from window.through(captures, in_order)
         finally:
             window.cancel()
 
 
-def _count(verdict: Verdict, summary: RunSummary, bar: ProgressBar) -> None:
-    name = verdict.scene
-    if verdict.outcome == "stopped":
-        raise RunStopped(verdict.error)
-    if verdict.cause == "disk":
-        raise OSError(errno.ENOSPC, verdict.error)
-    if verdict.outcome == "failed":
-        summary.failed[name] = verdict.error
-        summary.refused += verdict.cause in ("input", "graph")
-        bar.say(f"failed: {name}: {verdict.error.removeprefix(f'{name}: ')}")
+def _count(outcome: SceneOutcome, summary: RunSummary, bar: ProgressBar) -> None:
+    name = outcome.scene
+    if outcome.outcome == "stopped":
+        raise RunStopped(outcome.error)
+    if outcome.cause == "disk":
+        raise OSError(errno.ENOSPC, outcome.error)
+    if outcome.outcome == "failed":
+        summary.failed[name] = outcome.error
+        summary.refused += outcome.cause in ("input", "graph")
+        bar.say(f"failed: {name}: {outcome.error.removeprefix(f'{name}: ')}")
     else:
-        (summary.computed if verdict.outcome == "computed" else summary.skipped).append(name)
-        summary.warned += [name] * verdict.has_warnings
-    bar.advance(skipped=verdict.outcome == "skipped")
+        (summary.computed if outcome.outcome == "computed" else summary.skipped).append(name)
+        if outcome.has_warnings:
+            summary.warned.append(name)
+    bar.advance(skipped=outcome.outcome == "skipped")
 
 
 @contextmanager

@@ -4,19 +4,19 @@ A failure travels along the scene's steps to the last one, so the cluster never 
 exception, and one scene cannot disturb another.
 """
 
-import ctypes
 import errno
 import multiprocessing
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from lfgraph.core.logged import Outcome
+from lfgraph.core.execution import Outcome
 from lfgraph.core.steps import name_of
 from lfgraph.errors import InputError, LfgraphError, without_secrets
 
@@ -29,6 +29,7 @@ class Failure(NamedTuple):
     cause: str
     error: str
     traceback: str = ""
+    worker: str = ""  # on which the step hangs
 
 
 def failure_of(error: BaseException, where: str) -> Failure:
@@ -47,7 +48,10 @@ def failure_of(error: BaseException, where: str) -> Failure:
 
 @dataclass(frozen=True)
 class TimedStep:
-    """Runs a step in a thread of its own, so that the worker is free again if it hangs."""
+    """Runs a step in a thread of its own, and fails if that takes too long.
+
+    Whoever started the process then ends it: the parent of a child, or a worker's nanny.
+    """
 
     key: str
     function: Callable[..., Outcome]
@@ -66,7 +70,9 @@ class TimedStep:
         try:
             return result.result(self.timeout)
         except TimeoutError:
-            return Outcome(None, {}, self._abandon(thread))
+            frame = sys._current_frames().get(thread.ident or 0)
+            stack = "".join(traceback.format_stack(frame)) if frame else ""
+            return Outcome(None, {}, timed_out(name_of(self.key), self.timeout, stack))
 
     def _run(self, result: "Future[Outcome]", earlier: tuple[Outcome, ...]) -> None:
         try:
@@ -74,31 +80,58 @@ class TimedStep:
         except BaseException as error:  # a node that calls sys.exit() fails like any other
             result.set_result(Outcome(None, {}, failure_of(error, name_of(self.key))))
 
-    def _abandon(self, thread: threading.Thread) -> Failure:
-        frame = sys._current_frames().get(thread.ident or 0)
-        stack = "".join(traceback.format_stack(frame)) if frame else ""
-        # This ends a loop in Python; a thread that is stuck in C stays, idle or not.
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(
-            ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)
-        )
-        return timed_out(name_of(self.key), self.timeout, stack)
-
 
 def timed_out(step: str, timeout: float, stack: str) -> Failure:
-    return Failure(
-        "timeout", f"{step}: no result after {timeout:g} s; --timeout allows more.", stack
-    )
+    from distributed import get_worker
+
+    message = f"{step}: no result after {timeout:g} s; --timeout allows more."
+    with suppress(ValueError):  # there is no worker
+        return Failure("timeout", message, stack, get_worker().address if stack else "")
+    return Failure("timeout", message, stack)
+
+
+_running_tasks: list[object] = []
+_settings, _settings_lock = ExitStack(), threading.Lock()
+
+
+@contextmanager
+def task_settings() -> Iterator[None]:
+    """One thread of OpenCV and of BLAS for each of Dask's, and nodes may start processes.
+
+    The process may be a user's worker, so all is put back when its last task ends.
+    """
+    with _settings_lock:
+        if not _running_tasks:
+            _apply_settings()
+        _running_tasks.append(None)
+    try:
+        yield
+    finally:
+        with _settings_lock:
+            _running_tasks.pop()
+            if not _running_tasks:
+                _settings.close()
+
+
+def _apply_settings() -> None:
+    import cv2
+
+    _settings.callback(cv2.setNumThreads, cv2.getNumThreads())
+    cv2.setNumThreads(1)
+    _settings.enter_context(_thread_pools().limit(limits=1))
+    if multiprocessing.parent_process():  # it was started as a daemon, or in a way of its own
+        process = multiprocessing.current_process()
+        _settings.callback(setattr, process, "daemon", process.daemon)
+        _settings.callback(
+            multiprocessing.set_start_method, multiprocessing.get_start_method(), True
+        )
+        process.daemon = False
+        multiprocessing.set_start_method(None, force=True)
 
 
 @cache
-def prepare_worker() -> None:
-    """Give each of Dask's threads one of OpenCV and of BLAS, and let nodes start processes."""
-    import cv2
+def _thread_pools() -> Any:
     import scipy.linalg  # noqa: F401  (only a BLAS that is loaded can be limited)
-    from threadpoolctl import threadpool_limits
+    from threadpoolctl import ThreadpoolController
 
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
-    if multiprocessing.parent_process():  # a nanny started us, as a daemon and in its own way
-        multiprocessing.current_process().daemon = False
-        multiprocessing.set_start_method(None, force=True)
+    return ThreadpoolController()

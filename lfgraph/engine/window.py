@@ -12,17 +12,20 @@ import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
 from typing import Any
 
 import cloudpickle
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
 from distributed import KilledWorker
 
-from lfgraph.core.steps import name_of
-from lfgraph.engine.attempt import Attempts, DueSteps, Verdict
-from lfgraph.engine.isolation import run_isolated
-from lfgraph.engine.timed_steps import Failure, failure_of
+from lfgraph.core.execution import as_layer, as_tasks
+from lfgraph.core.steps import Step
+from lfgraph.engine.attempt import Attempts, SceneOutcome
+from lfgraph.engine.child import run_in_child
+from lfgraph.engine.timed_steps import Failure, failure_of, task_settings
 from lfgraph.engine.workers import Workers
 from lfgraph.scenes.dataset import Capture
 
@@ -41,28 +44,31 @@ class Submission:
     deaths: int = 0
     size: int = 0
     future: Any = None
+    keys: set[Any] = field(default_factory=set)
 
 
 class Window:
-    """Submits scenes while there is room, and gives their verdicts as they finish."""
+    """Submits scenes while there is room, and gives their outcomes as they finish."""
 
-    def __init__(self, workers: Workers, attempts: Attempts, shared: bytes) -> None:
-        self._workers, self._attempts, self._shared = workers, attempts, shared
+    def __init__(self, workers: Workers, attempts: Attempts) -> None:
+        self._workers, self._attempts = workers, attempts
+        # Opaque, so that the scheduler holds it without importing or searching it.
+        self._shared = zlib.compress(cloudpickle.dumps(attempts), 1)
         self._submissions: dict[str, Submission] = {}
         self._finished: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._submitted = self._bytes = 0
         self._seconds: float | None = None  # that a scene has lately taken
         self._working = time.monotonic()  # when a worker was last able to work
 
-    def through(self, captures: Sequence[Capture]) -> Iterator[Verdict]:
+    def through(self, captures: Sequence[Capture], in_order: bool) -> Iterator[SceneOutcome]:
+        """With `in_order`, the scenes are one task."""
         waiting = deque(captures)
-        is_spread = len(waiting) < max(self._workers.threads, 2)
+        is_spread = len(waiting) < max(self._workers.threads, 2) and not in_order
         while waiting or self._submissions:
             while waiting and self._has_room():
-                count = 1 if is_spread else self._scenes_a_task(len(waiting))
-                yield from self._submit(
-                    Submission([waiting.popleft() for _ in range(count)], is_spread)
-                )
+                count = len(waiting) if in_order else self._scenes_a_task(len(waiting))
+                chosen = [waiting.popleft() for _ in range(count)]
+                yield from self._submit(Submission(chosen, is_spread))
             if self._workers.poll():
                 yield from self._rescue(waiting)
             try:
@@ -85,43 +91,35 @@ class Window:
     def _scenes_a_task(self, left: int) -> int:
         """Fewer towards the end, so that all threads finish together."""
         fitting = TASK_SECONDS / max(self._seconds or TASK_SECONDS, 1e-3)
-        return max(
-            1, int(min(fitting, MOST_SCENES_A_TASK, left / (4 * max(self._workers.threads, 1))))
-        )
+        share = left / (4 * max(self._workers.threads, 1))
+        return max(1, int(min(fitting, MOST_SCENES_A_TASK, share)))
 
-    def _submit(self, submission: Submission) -> Iterator[Verdict]:
+    def _submit(self, submission: Submission) -> Iterator[SceneOutcome]:
         # Keys are apart from every other attempt's, so that the cluster never serves a failure
         # again; and in one group for each node, since the scheduler keeps every group.
         mark, client = uuid.uuid4().hex, self._workers.client
-        self._submitted += 1
+        self._submitted += 1  # earlier scenes go first
         self._workers.check_scheduler()
-        options: dict[str, Any] = {
-            "pure": False,
-            "priority": -self._submitted,
-        }  # earlier scenes go first
         if submission.is_spread and not submission.deaths:
             planned = self._attempts.plan(submission.captures[0])
-            if not isinstance(planned, DueSteps):
+            if isinstance(planned, SceneOutcome):
                 yield planned
                 return
-            futures: dict[str, Any] = {}
-            for step in planned.steps:
-                key, inputs = (
-                    (name_of(step.key), f"{step.key}-{mark}"),
-                    map(futures.get, step.inputs),
-                )
-                call = cloudpickle.dumps(step.function)
-                own = (p.resources.get(key[0]) for p in self._attempts.job.programs)
-                asked = {"resources": next(filter(None, own), None), **options}
-                futures[step.key] = client.submit(_run_step, call, *inputs, key=key, **asked)
-            submission.future = futures[planned.steps[-1].key]
+            tasks = as_tasks(map(_opaque, planned), lambda step: mark)
+            programs, last = self._attempts.job.programs, list(tasks)[-1]
+            layer = as_layer(tasks, {k: v for p in programs for k, v in p.resources.items()})
+            scene = Delayed(last, HighLevelGraph({last: layer}, {last: set()}))
+            future = client.compute(scene, optimize_graph=False, priority=-self._submitted)
+            submission.future, submission.keys = future, set(tasks)
         else:
-            scenes = cloudpickle.dumps(submission.captures)
-            submission.size = len(scenes) + len(self._shared)
-            arguments = (self._shared, scenes, submission.deaths > 0)
-            options["resources"] = self._workers.resources or None
+            scenes, key = cloudpickle.dumps(submission.captures), ("scenes", mark)
+            submission.size, submission.keys = len(scenes) + len(self._shared), {key}
             submission.future = client.submit(
-                _run_scenes, *arguments, key=("scenes", mark), **options
+                _run_scenes,
+                *(self._shared, scenes, submission.deaths > 0),
+                key=key,
+                priority=-self._submitted,
+                resources=self._workers.resources or None,
             )
         self._submissions[mark] = submission
         self._bytes += submission.size
@@ -131,7 +129,7 @@ class Window:
         self._bytes -= self._submissions[mark].size
         return self._submissions.pop(mark)
 
-    def _collect(self, submission: Submission) -> Iterator[Verdict]:
+    def _collect(self, submission: Submission) -> Iterator[SceneOutcome]:
         future, self._working = submission.future, time.monotonic()
         try:
             result = future.result(timeout=30)
@@ -146,43 +144,36 @@ class Window:
             self._workers.check_scheduler()
             yield from self._fail(submission.captures, failure_of(error, "the cluster"))
         else:
-            for verdict in [result] if isinstance(result, Verdict) else result:
-                if verdict.outcome == "computed" or self._seconds is None:
-                    self._seconds = (verdict.seconds + (self._seconds or verdict.seconds)) / 2
-                yield verdict
+            for outcome in [result] if isinstance(result, SceneOutcome) else result:
+                if outcome.outcome == "computed" or self._seconds is None:
+                    self._seconds = (outcome.seconds + (self._seconds or outcome.seconds)) / 2
+                yield outcome
+                if outcome.worker:
+                    future.release()  # or its loss with the worker would bring the task back
+                    self._workers.restart(outcome.worker)
         finally:
             future.release()
 
-    def _rescue(self, waiting: deque[Capture]) -> Iterator[Verdict]:
+    def _rescue(self, waiting: deque[Capture]) -> Iterator[SceneOutcome]:
         """A paused worker keeps its tasks for ever. They move, or fail if no worker is left."""
-        stuck, is_working = (
-            self._workers.waiting_on_paused() if self._workers.paused else ([], True)
-        )
+        paused = self._workers.paused
+        stuck, is_working = self._workers.waiting_on_paused() if paused else ([], True)
         if is_working or self._workers.threads:
             self._working = time.monotonic()
         if self._workers.threads:
-            for mark in {key[1][-32:] for key in stuck if isinstance(key, tuple)} & {
-                *self._submissions
-            }:
+            for mark in [k for k, s in self._submissions.items() if not s.keys.isdisjoint(stuck)]:
                 submission = self._withdraw(mark)
                 submission.future.release()
                 yield from self._submit(submission)
         elif time.monotonic() - self._working > self._attempts.timeout:
-            left = [c for submission in self._submissions.values() for c in submission.captures] + [
-                *waiting
-            ]
+            left = [*(c for own in self._submissions.values() for c in own.captures), *waiting]
             self.cancel()
             waiting.clear()
             message = "every worker is paused for lack of memory; restart them, or give them more."
             yield from self._fail(left, Failure("memory", message))
 
-    def _fail(self, captures: Sequence[Capture], failure: Failure) -> Iterator[Verdict]:
+    def _fail(self, captures: Sequence[Capture], failure: Failure) -> Iterator[SceneOutcome]:
         return (self._attempts.fail(capture.name, failure) for capture in captures)
-
-
-def packed(attempts: Attempts) -> bytes:
-    """Opaque, so that the scheduler holds it without importing or searching it."""
-    return zlib.compress(cloudpickle.dumps(attempts), 1)
 
 
 @lru_cache(maxsize=2)
@@ -190,10 +181,16 @@ def _unpacked(shared: bytes) -> Attempts:
     return pickle.loads(zlib.decompress(shared))
 
 
-def _run_scenes(shared: bytes, own: bytes, is_suspect: bool) -> list[Verdict]:
+def _run_scenes(shared: bytes, own: bytes, is_suspect: bool) -> list[SceneOutcome]:
     attempts, captures = _unpacked(shared), pickle.loads(own)
-    return run_isolated(attempts, captures) if is_suspect else list(map(attempts, captures))
+    with task_settings():
+        return run_in_child(attempts, captures) if is_suspect else list(map(attempts, captures))
+
+
+def _opaque(step: Step) -> Step:
+    return replace(step, function=partial(_run_step, cloudpickle.dumps(step.function)))
 
 
 def _run_step(call: bytes, *earlier: Any) -> Any:
-    return pickle.loads(call)(*earlier)
+    with task_settings():
+        return pickle.loads(call)(*earlier)

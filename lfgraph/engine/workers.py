@@ -1,34 +1,20 @@
 """What a run knows of a cluster's workers: how many there are, and whether they can work."""
 
-import os
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from distributed import WorkerPlugin
-
 from lfgraph._version import __version__
 from lfgraph.engine.cluster import ClusterError
-from lfgraph.engine.timed_steps import prepare_worker
 from lfgraph.errors import RunStopped
 
 POLL_SECONDS = 2.0
 CALM = 3  # times as long, while all is well
 POLL_SECONDS_A_WORKER = 0.02  # the scheduler's answer grows with the cluster
 ANSWER_SECONDS = 60
-
-
-class _Preparation(WorkerPlugin):
-    name = "lfgraph"
-
-    def __init__(self) -> None:
-        self.client_process = (os.uname().nodename if hasattr(os, "uname") else "", os.getpid())
-
-    def setup(self, worker: Any) -> None:
-        if _Preparation().client_process != self.client_process:  # the caller stays as it is
-            prepare_worker()
 
 
 class Workers:
@@ -65,7 +51,7 @@ class Workers:
                 "move to the others, or fail after --timeout if there are none"
             )
         elif not workers:
-            kind = f" with the resources {dict(self.resources)}" * bool(self.resources)
+            kind = f" with the resources {dict(self.resources)}" if self.resources else ""
             trouble = (
                 f"the cluster has no workers{kind}; waiting for some (Ctrl-C stops, "
                 "and loses nothing)"
@@ -86,6 +72,11 @@ class Workers:
         )
         begun = {str(key) for own in (stacks or {}).values() for key in own}
         return [key for key in keys if str(key) not in begun], bool(begun)
+
+    def restart(self, address: str) -> None:
+        """End a worker on which a step hangs. Without a nanny none would return, so it stays."""
+        with suppress(ValueError, KeyError, OSError):
+            self.client.restart_workers([address], ANSWER_SECONDS, raise_for_error=False)
 
     def ask(self, question: Callable[..., Any]) -> Any:
         self.check_scheduler()
@@ -111,7 +102,6 @@ class Workers:
         for where, theirs in found.items():
             if theirs != __version__:
                 raise ClusterError(f"lfgraph is {theirs} on {where}; install {__version__} there.")
-        self.client.register_plugin(_Preparation())
 
 
 def _lost() -> RunStopped:

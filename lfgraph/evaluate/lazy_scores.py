@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from lfgraph.core.labelled.data_set import TRUTH
 from lfgraph.core.labelled.grids import lengths_of, plane_of, without_lengths
+from lfgraph.core.labelled.many_scenes import HAS_TRUTH, TRUTH
 from lfgraph.errors import InputError, some
 from lfgraph.evaluate import scores
 
@@ -26,7 +26,8 @@ def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) ->
     Returns
     -------
     Dataset
-        The scores of `score_maps`, each in [0, 1]. They are NaN where a scene has no mask.
+        The scores of `score_maps`, each in [0, 1]. They are NaN where a scene has no mask. NaN
+        within a map counts as 0.
 
     Examples
     --------
@@ -62,6 +63,8 @@ def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) ->
         dask_gufunc_kwargs={"output_sizes": {"threshold": scores.LEVELS}, "allow_rechunk": True},
     )
     result = without_lengths(xr.Dataset(dict(zip(_EXAMPLE, found, strict=True))))
+    if HAS_TRUTH in result.coords:
+        result = result.where(result[HAS_TRUTH])
     return result.assign_coords(threshold=np.arange(scores.LEVELS))
 
 
@@ -72,13 +75,7 @@ def _plane(array: xr.DataArray) -> tuple[str, ...]:
 
 
 def _scores(saliency: np.ndarray, mask: np.ndarray, *lengths: int) -> tuple[Any, ...]:
-    saliency, mask = _unpadded(saliency, *lengths[:2]), _unpadded(mask, *lengths[2:])
-    if not (saliency.size and mask.size):
+    saliency, mask = saliency[: lengths[0], : lengths[1]], mask[: lengths[2], : lengths[3]]
+    if np.isnan(saliency).all() or np.isnan(mask).all():
         return tuple(np.nan * value for value in _EXAMPLE.values())
-    return tuple(scores.score(saliency, mask).values())
-
-
-def _unpadded(plane: np.ndarray, height: int, width: int) -> np.ndarray:
-    """A threshold loses the NaN of the padding, and a reduction may lose the lengths."""
-    is_there = ~np.isnan(plane[:height, :width])
-    return plane[: is_there.any(axis=1).sum(), : is_there.any(axis=0).sum()]
+    return tuple(scores.score(np.nan_to_num(saliency), np.nan_to_num(mask)).values())

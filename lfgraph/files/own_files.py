@@ -1,32 +1,100 @@
-"""Single files that a command writes, such as a sheet or a report.
+"""Replacing only what we wrote ourselves, and what is still as we wrote it.
 
-A hidden folder beside them holds their checksums. So we replace only what is still as we wrote it,
-and never take it for a scene.
+We know our files by a list of their checksums. A scene's record holds that list for its results,
+and a hidden folder holds it for single files such as a sheet or a report.
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import ExitStack, suppress
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
 
 LEDGER = ".lfgraph"
+ALTERED = "altered"  # the folder for results that someone changed after we wrote them
+ANY_STORE = "store"  # run folders of format 1 have this in place of a store's checksum
+#: A file's bytes, or a function that writes a store at a place.
+Contents = bytes | Callable[[Place], None]
+#: For each path, every checksum that we may have left there.
+Owned = dict[str, list[str]]
 
 
 def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
+def checksum_at(place: Place, is_store: bool = False) -> str:
+    """Of a file's bytes, or of a store's root and the sizes of its files. Empty if it is absent."""
+    if not is_store and place.suffix != ".zarr":
+        with suppress(FileNotFoundError):
+            return place.checksum()
+        return ""
+    files = [file for file in place.files_below() if not file.is_hidden]
+    root = (place / "zarr.json").read() if place / "zarr.json" in files else b""
+    sizes = [(file.path.removeprefix(place.path), file.size) for file in files]
+    return checksum(root + repr(sizes).encode()) if files else ""
+
+
+def replace_files(
+    root: Place,
+    files: Mapping[str, Contents],
+    owned: Callable[[], Owned],
+    announce: Callable[[Owned], None],
+    kept: Collection[str] = (),
+) -> tuple[dict[str, str], list[str]]:
+    """Put files in place of the owned ones, and give their checksums and a list of notes.
+
+    `announce` stores the old and the new checksums before any file moves, so a kill costs nothing.
+    A file that someone has altered is set aside. Other owned files are removed, unless `kept`.
+    """
+    with ExitStack() as stack:
+        staged = {path: stack.enter_context((root / path).staging()) for path in files}
+        sums = {path: _staged(contents, staged[path]) for path, contents in files.items()}
+        # The files are looked at before the list, which another run writes before its files.
+        present = {path: checksum_at(root / path) for path in files}
+        ours = owned()
+        dropped = ours.keys() - files.keys() - set(kept)
+        present |= {path: checksum_at(root / path) for path in dropped}
+        changed = {
+            path: found
+            for path, found in present.items()
+            if found not in ("", sums.get(path)) and not {found, ANY_STORE} & {*ours.get(path, ())}
+        }
+        for path in changed.keys() - ours.keys():
+            raise InputError(f"{root / path} was not written by lfgraph; move it away.")
+        announce(ours | {path: [*ours.get(path, ()), sums[path]] for path in files})
+        notes = [set_aside(root, path) for path in changed]
+        for path in files:
+            (root / path).take_over(staged[path])
+    for path in dropped:
+        (root / path).remove()
+    return sums, notes
+
+
+def _staged(contents: Contents, place: Place) -> str:
+    if isinstance(contents, bytes):
+        place.write_directly(contents)
+        return checksum(contents)
+    contents(place)
+    return checksum_at(place, is_store=True)
+
+
+def set_aside(root: Place, path: str) -> str:
+    target = f"{ALTERED}/{checksum_at(root / path)[:8]}/{path}"
+    (root / target).take_over(root / path)
+    return f"{path} had been altered; that version is kept as {target}"
+
+
 def is_own(file: Place) -> bool:
-    try:
+    with suppress(FileNotFoundError, IsADirectoryError):
         written = _entry(file).read().decode().split()
-        return file.checksum() in written
-    except (FileNotFoundError, IsADirectoryError):
-        return False
+        return checksum_at(file) in written
+    return False
 
 
 def check_writable(file: Place, reads: Iterable[Place] = ()) -> None:
-    """Raise unless the file is absent, or is ours and not among what the command reads."""
+    """Raise unless a single file is absent, or is ours and not among what the command reads."""
     if not file.exists():
         return
     if any(read.real == file.real for read in reads):
@@ -40,14 +108,16 @@ def check_writable(file: Place, reads: Iterable[Place] = ()) -> None:
 
 def write_own(file: Place, data: bytes, reads: Iterable[Place] = ()) -> None:
     check_writable(file, reads)
-    # The entry comes first and names both versions, so a kill in between costs nothing.
-    versions = [checksum(data), *([file.checksum()] if file.exists() else [])]
-    _entry(file).write("\n".join(versions).encode())
-    file.write(data)
+    replace_files(
+        file.parent,
+        {file.name: data},
+        lambda: {file.name: [checksum_at(file)]},
+        lambda owned: _entry(file).write("\n".join(owned[file.name]).encode()),
+    )
 
 
 def remove_own(file: Place) -> None:
-    """Delete a file if it is still as we wrote it."""
+    """Delete a single file if it is still as we wrote it."""
     if is_own(file):
         file.remove()
         _entry(file).remove()

@@ -1,6 +1,7 @@
 """One call from one capture to all that is known of its salient objects."""
 
 import os
+import uuid
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -9,26 +10,21 @@ from typing import Any
 import dask.array as da
 import numpy as np
 import xarray as xr
-from dask import delayed
 
-from lfgraph.core.cache import Cache, CacheLike, Memory, as_cache
+from lfgraph.core.cache import CacheLike, as_cache
+from lfgraph.core.execution import in_one_call, joined_log, lines_of, scene_memory
 from lfgraph.core.graph import Graph
-from lfgraph.core.labelled.data_set import SCENE_BYTES
-from lfgraph.core.logged import joined_log, lines_of, outcomes
-from lfgraph.core.plan import Plan
+from lfgraph.core.labelled.one_scene import lazy_dataset
 from lfgraph.errors import InputError
 from lfgraph.graphs.products import with_products
 from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.image.scaling import resize
 from lfgraph.io.search import open_dataset, open_scene
+from lfgraph.jobs.products import PRODUCTS
 from lfgraph.nodes.products.objects import described
 from lfgraph.nodes.products.view_saliency import seen_from
 from lfgraph.scenes.arrays import as_scene, scene_from_arrays
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
-
-#: Each variable that is computed at once, with its output.
-_AT_ONCE = {name: name for name in ("saliency", "mask", "cutout", "objects", "confidence")}
-_AT_ONCE["depth"] = "full_depth"
 
 
 def detect(
@@ -94,30 +90,44 @@ def detect(
     if device and not isinstance(graph, str):
         raise InputError("set the device on your graph: graph.set('semantic_map', device=...).")
     built = built.set("depth", near=near) if near else built
-    scene, program = _scene_of(source, arrays), with_products(built).compile()
-    if kept := as_cache(cache):
-        program.prepare_for_cache()
-    plan, kept = Plan(program, scene, size), kept or Cache(limit=SCENE_BYTES, memory=Memory())
+    if built.sweeps:
+        raise InputError("detect gives one map; use bind or run_dataset on a swept graph.")
+    scene, programs = _scene_of(source, arrays), with_products(built).programs(size, cache)
+    plan, caches = programs.plans(scene).first, (as_cache(cache), scene_memory())
     plan.key("saliency")
-    names = {name: output for name, output in _AT_ONCE.items() if plan.has(output)}
-    wanted = [*names.values(), *["depth"] * plan.has("depth")]
-    made = dict(zip(wanted, outcomes(plan.steps, map(plan.key, wanted), kept), strict=True))
-    values = {output: outcome.value.copy() for output, outcome in made.items()}
+    shown = [p for p in PRODUCTS.values() if p.variable and plan.has(p.outputs[0])]
+    wanted = [product.outputs[0] for product in shown if not product.is_lazy]
+    wanted += ["depth"] if plan.has("depth") else []
+    made = in_one_call(plan.steps, list(map(plan.key, wanted)), *caches)
+    values = {name: outcome.value.copy() for name, outcome in zip(wanted, made, strict=True)}
     values["saliency"] = resize(values["saliency"], scene.input_shape)
 
-    log = joined_log(made.values())
+    # The lazy variables go on from what the caches hold, so the network does not run again.
+    later = [product.outputs[0] for product in shown if product.is_lazy]
+    later += ["layered_disparity", "cameras"] if plan.has("view_saliency") else []
+    lazy = lazy_dataset(programs, scene, None, *caches, later) if later else {}
+    values |= {name: lazy[name].data for name in later}
+    variables = {}
+    for product in shown:
+        dims = [dim.removeprefix("input_") for dim in plan.nodes[product.outputs[0]].dims]
+        variables[product.variable] = (dims, values[product.outputs[0]])
+    if plan.has("view_saliency"):
+        variables["view_saliency"] = (["s", "t", "y", "x"], _in_every_view(values))
+
+    log = joined_log(made)
     attrs = {
         "scene": scene.name,
         "objects": described(values["objects"], values.get("depth")),
-        "warnings": [*scene.warnings, *lines_of(log, warnings=True)],
+        "warnings": [*scene.warnings, *plan.idle_replacements(), *lines_of(log, warnings=True)],
         "notes": [*scene.notes, *lines_of(log, warnings=False)],
     }
-    variables = {name: (_dims(plan, output), values[output]) for name, output in names.items()}
-    found = xr.Dataset(variables | _lazy(plan, kept, values["saliency"].copy()), attrs=attrs)
+    found = xr.Dataset(variables, attrs=attrs)
     return found.assign_coords({d: np.arange(found.sizes[d]) for d in "st" if d in found.dims})
 
 
 def _scene_of(source: Any, arrays: Mapping[str, Any]) -> Scene:
+    if "mask" in arrays:
+        raise InputError("`mask` is a scene's true mask, which takes no part in finding objects.")
     if hasattr(source, "getbands"):  # a PIL picture
         source = np.asarray(source.convert("RGBA" if source.has_transparency_data else "RGB"))
     if any(map(_is_files, arrays.values())) or (
@@ -145,39 +155,19 @@ def _is_files(source: Any) -> bool:
     return all(isinstance(one, str | os.PathLike) for one in each)
 
 
-def _dims(plan: Plan, output: str) -> list[str]:
-    return [dim.removeprefix("input_") for dim in plan.nodes[output].dims]
+def _in_every_view(values: Mapping[str, Any]) -> da.Array:
+    """The map at the input's size, with a chunk for each view."""
+    saliency, cameras = values["saliency"].copy(), values["cameras"]
+    return da.blockwise(
+        partial(_in_one_view, saliency),
+        "styx",
+        *(values["layered_disparity"], "ij", cameras.rechunk({0: 1, 1: 1}), "stkl"),
+        new_axes=dict(zip("yx", saliency.shape, strict=True)),
+        concatenate=True,
+        name=f"view_saliency-{uuid.uuid4().hex}",
+        meta=np.empty((0,) * 4, np.float32),
+    )
 
 
-def _lazy(plan: Plan, cache: Cache, saliency: np.ndarray) -> dict[str, Any]:
-    """They go on from what the cache holds, so neither the network nor a flow runs again."""
-
-    def later(output: str) -> Any:
-        return delayed(partial(_value, plan.steps, plan.key(output), cache), pure=False)()
-
-    variables = {}
-    for name in filter(plan.has, ("focus_disparity", "refocused")):
-        node = plan.nodes[name]
-        shape = tuple(plan.sizes[dim] for dim in node.dims)
-        variables[name] = (_dims(plan, name), da.from_delayed(later(name), shape, node.dtype))
-    if plan.has("view_saliency"):
-        sizes = (*plan.scene.grid_shape, *saliency.shape)
-        maps = da.map_blocks(
-            partial(_view, saliency),
-            later("layered_disparity"),
-            later("cameras"),
-            chunks=((1,) * sizes[0], (1,) * sizes[1], sizes[2:3], sizes[3:]),
-            meta=np.empty((0,) * 4, np.float32),
-        )
-        variables["view_saliency"] = (["s", "t", "y", "x"], maps)
-    return variables
-
-
-def _value(steps: Any, key: str, cache: Cache) -> np.ndarray:
-    return outcomes(steps, [key], cache)[0].value.copy()
-
-
-def _view(
-    saliency: np.ndarray, disparity: np.ndarray, cameras: np.ndarray, block_id: Any = None
-) -> np.ndarray:
-    return seen_from(saliency, disparity, cameras[block_id[:2]], saliency.shape)[None, None]
+def _in_one_view(saliency: np.ndarray, disparity: np.ndarray, camera: np.ndarray) -> np.ndarray:
+    return seen_from(saliency, disparity, camera[0, 0], saliency.shape)[None, None]

@@ -8,26 +8,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lfgraph.core.cache import CacheLike
-from lfgraph.core.graph import Graph
-from lfgraph.core.labelled.display import Layout, assembled, layout, shown_step
+from lfgraph.core.graph import Graph, as_json
+from lfgraph.core.labelled.schema import Schema, assembled, schemas_of, shown_steps, united
 from lfgraph.core.notes import note
 from lfgraph.core.plan import Plan
-from lfgraph.core.program import Program
+from lfgraph.core.program import Program, name_uncached
 from lfgraph.core.steps import Step
+from lfgraph.core.sweeps import Plans, Programs
 from lfgraph.engine.cluster import Cluster, chosen_cluster
 from lfgraph.engine.job import Delivery, Work
 from lfgraph.engine.runner import RunSummary, caller_restored, run_job
-from lfgraph.errors import LfgraphError, unknown
+from lfgraph.errors import GraphError
 from lfgraph.files.place import PathLike, Place
 from lfgraph.graphs.products import with_products
 from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.io.search import Inputs, open_dataset
 from lfgraph.io.store import zarr_location
-from lfgraph.jobs import products
-from lfgraph.jobs.products import PRODUCTS, Sizes
+from lfgraph.jobs.products import PRODUCTS, Product, check_writable_kinds, object_list, writable
 from lfgraph.keys.digests import digest
-from lfgraph.keys.sources import module_digest
-from lfgraph.results.folder import RunFolder
+from lfgraph.results.folder import RunFolder, method_names
+from lfgraph.scenes.roles import PICTURES
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
 
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def run_dataset(
     size: int = WORKING_SIZE,
     keep: Iterable[str] = (),
     write: Iterable[str] = (),
+    sweep: Mapping[str, Iterable[object]] | None = None,
     cache: CacheLike = None,
     force: bool = False,
     progress: bool = True,
@@ -69,8 +70,11 @@ def run_dataset(
     keep : list of str
         Outputs to store in `out/arrays`, for `open_run`.
     write : list of str
-        Further pictures to write: "mask", "cutout", "overlay", "objects", "views", "refocused" or
-        "depth". A scene that lacks what one of them needs gets a warning.
+        Further pictures to write: a product such as "mask", "cutout", "overlay" or "views", or any
+        picture-shaped output. A scene that lacks what one of them needs gets a warning.
+    sweep : dict, optional
+        For "node.parameter", the values to try, as by `Graph.sweep`. Each combination of values
+        is a method of its own, in `maps/<parameter>=<value>/`.
     cache : Cache, path or True, optional
         Keep every node's output, so that after an edit only what follows it runs again.
     force : bool
@@ -96,7 +100,12 @@ def run_dataset(
     ['depth', 'saliency']
     """
     graph, recipe = as_recipe(graph)
+    for setting, values in (sweep or {}).items():
+        node, _, parameter = setting.partition(".")
+        graph = graph.sweep(node, **{parameter: values})
     job = MapJob.of(graph, size, _names(keep), _names(write))
+    if cache:
+        name_uncached(graph.nodes)
     summary = run_job(
         job,
         open_dataset(inputs),
@@ -127,7 +136,7 @@ def about_plan(plan: Plan) -> dict[str, Any]:
     cues = plan.members.get("cue")
     if cues is None:
         has_depth = "depth" in plan.nodes and plan.nodes["depth"].label != "no_depth"
-        cues = ["color", *["depth"] * has_depth]
+        cues = ["color", "depth"] if has_depth else ["color"]
     lacking = plan.program.groups.get("cue", {}).items()
     absent = {cue: plan.why_absent(name) for cue, name in lacking if name in plan.absent}
     return {"cues": cues, "absent_cues": absent, "derived": plan.derived()}
@@ -138,93 +147,111 @@ class MapJob:
     """The map, and each thing that is written or kept beside it, as a product of its own."""
 
     setup: Mapping[str, Any]
-    program: Program
+    swept: Programs
+    products: Mapping[str, Product]
     keep: tuple[str, ...]
     write: tuple[str, ...]
-    details: str  # the digest of the code that turns arrays into files
+    details: None = None
 
     @classmethod
     def of(cls, graph: Graph, size: int, keep: tuple[str, ...], write: tuple[str, ...]) -> "MapJob":
         graph = with_products(graph)
         graph.require(keep)
-        for kind in set(write) - PRODUCTS.keys():
-            raise LfgraphError(unknown("thing to write", kind, PRODUCTS))
-        graph.require(output for kind in write for output in PRODUCTS[kind].outputs)
+        check_writable_kinds(graph, write)
         setup = {"job": "run", "size": size, "graph": graph.describe()}
-        return cls(setup, graph.compile(), keep, write, module_digest(products.__name__))
+        if graph.sweeps:
+            setup["sweeps"] = {dim: as_json(sweep) for dim, sweep in graph.sweeps.items()}
+            if len({name.lower() for name in method_names(setup)}) < len(method_names(setup)):
+                raise GraphError("the swept values must differ in a way that can name a folder.")
+        return cls(setup, graph.programs(size), writable(graph), keep, write)
 
     @property
     def programs(self) -> list[Program]:
-        return [self.program]
+        return list(self.swept.programs.values())
 
     def entries(self, scenes: Iterable[str]) -> list[str]:
-        return [
-            "maps",
-            *(PRODUCTS[kind].folder for kind in self.write),
-            *["arrays"] * bool(self.keep),
-        ]
+        folders = [self.products[kind].folder for kind in ("map", *self.write)]
+        return [*folders, "arrays"] if self.keep else folders
 
     def work(self, scene: Scene, record: Mapping[str, Any]) -> Work:
         """What an earlier run kept or wrote of this scene is kept and written again."""
-        plan = Plan(self.program, scene, self.setup["size"])
+        plans = self.swept.plans(scene, is_lazy=False)
+        plan = plans.first
         plan.key("saliency")
         about = about_plan(plan)
-        kinds = list(dict.fromkeys(["map", *sorted({*self.write, *record.get("written", ())})]))
-        made = {kind: self._written(plan, kind) for kind in kinds}
-        made |= self._recorded(plan, kinds)
-
-        wanted = sorted({*self.keep, *record.get("kept", ())} & self.program.nodes.keys())
-        kept = [name for name in wanted if plan.has(name)]
-        within = layout(plan, kept)
-        shown = [shown_step(plan, name, within) for name in within.forms]
-        if kept:
-            inputs = tuple(step.key for step in shown)
-            made["arrays"] = Step(
-                f"write_arrays-{digest(inputs)}", partial(_keep, scene.name, within), inputs
-            )
-        more = (*shown, *made.values())
-        steps = plan.steps | {step.key: step for step in more}
-        about |= {"written": kinds, "kept": kept}
-        return Work(steps, {name: step.key for name, step in made.items()}, about)
-
-    def _written(self, plan: Plan, kind: str) -> Step:
-        scene, product = plan.scene, PRODUCTS[kind]
-        for output in product.outputs:
-            if not plan.has(output):
-                why = plan.why_absent(output) if output in plan.absent else "is not in the graph"
-                return Step(f"write_{kind}-{digest(why)}", partial(_not_written, f"it {why}"))
-        views = scene.frames["views"].frame_shape[:2] if "views" in scene else scene.input_shape
-        sizes, inputs = Sizes(scene.input_shape, views), tuple(map(plan.key, product.outputs))
-        key = f"write_{kind}-{digest(inputs, tuple(sizes), self.details)}"
-        return Step(key, partial(product.deliver, scene.name, sizes), inputs)
-
-    def _recorded(self, plan: Plan, kinds: list[str]) -> dict[str, Step]:
-        """Objects need depth, which is not derived for them unless they are asked for."""
-        calls: dict[str, Any] = {
-            "confidence": (partial(products.stated, "confidence"), ["confidence"])
-        }
+        earlier = self.products.keys() & record.get("written", ())
+        kinds = ["map", *sorted({*self.write, *earlier} - {"map"})]
+        products = {kind: self.products[kind] for kind in kinds}
+        products |= {k: p for k, p in PRODUCTS.items() if p.recorded_with in kinds}
+        # The list of objects needs depth, which is not derived for it unless they are asked for.
         if "objects" in kinds or "depth" in plan.ancestors("saliency") or not plan.has("depth"):
-            calls["object_list"] = (products.listed, ["objects", *["depth"] * plan.has("depth")])
-        if "refocused" in kinds and plan.has("focus_disparity"):
-            calls["focus"] = (partial(products.stated, "focus_disparity"), ["focus_disparity"])
-        steps = {}
-        for name, (function, outputs) in calls.items():
-            inputs = tuple(map(plan.key, outputs))
-            steps[name] = Step(f"write_{name}-{digest(inputs, self.details)}", function, inputs)
-        return steps
+            products["object_list"] = object_list(plan.has("depth"))
+        made = {
+            f"{kind} {method}".strip(): _product_step(plans[at], kind, product, method)
+            for at, method in zip(self.swept.programs, method_names(self.setup), strict=True)
+            for kind, product in products.items()
+        }
+        wanted = sorted({*self.keep, *record.get("kept", ())} & plan.program.nodes.keys())
+        kept = [name for name in wanted if plan.has(name)]
+        shown = _keeping_steps(plans, kept) if kept else []
+        made |= {"arrays": shown[-1]} if kept else {}
+        steps = plan.steps | {step.key: step for step in (*shown, *made.values())}
+        keys = {name: step.key for name, step in made.items()}
+        return Work(steps, keys, about | {"written": kinds, "kept": kept}, plan.idle_replacements())
 
 
-def _not_written(why: str) -> Delivery:
-    note(f"nothing was written, since {why}", warning=True)
+def _product_step(plan: Plan, kind: str, product: Product, method: str) -> Step:
+    for output in product.outputs:
+        if not plan.has(output):
+            why = plan.why_absent(output) if output in plan.absent else "is not in the graph"
+            return Step(f"write_{kind}-{digest(why)}", partial(_not_made, product, why))
+    inputs = tuple(map(plan.key, product.outputs))
+    shapes = repr(
+        [frames.shape for frames in map(plan.scene.frames.get, sorted(PICTURES)) if frames]
+    )
+    key = f"write_{kind}-{digest(inputs, shapes, method)}"
+    return Step(key, partial(_made, plan.scene, kind, product, method), inputs)
+
+
+def _made(scene: Scene, kind: str, product: Product, method: str, *values: Any) -> Delivery:
+    made = product.encode(scene, *values)
+    if not product.folder:
+        field = "objects" if kind == "object_list" else kind
+        return Delivery(values={f"{field} {method}".strip(): made})
+    start = "/".join(filter(None, (product.folder, method, scene.name)))
+    return Delivery({start + ending: data for ending, data in made.items()})
+
+
+def _not_made(product: Product, why: str) -> Delivery:
+    if product.folder:
+        note(f"nothing was written, since it {why}", warning=True)
     return Delivery()
 
 
-def _keep(name: str, within: Layout, *values: np.ndarray) -> Delivery:
+def _keeping_steps(plans: Plans, names: list[str]) -> list[Step]:
+    """Those that show some outputs as `bind` does, and a last one that stores them."""
+    whole = united(schemas_of(plans, names))
+    steps = [step for name in whole.specs for step in shown_steps(plans, name, whole).values()]
+    inputs = tuple(step.key for step in steps)
+    store = partial(
+        _keep,
+        plans.first.scene.name,
+        whole,
+        {k: plans.lengths(spec.swept) for k, spec in whole.specs.items()},
+    )
+    return [*steps, Step(f"write_arrays-{digest(inputs)}", store, inputs)]
+
+
+def _keep(scene: str, whole: Schema, swept: dict[str, Any], *values: np.ndarray) -> Delivery:
     def store(place: Place) -> None:
         import xarray as xr
 
-        arrays = zip(within.forms.items(), values, strict=True)
-        variables = {output: xr.Variable(form.dims, array) for (output, form), array in arrays}
-        assembled(variables, within).to_zarr(**zarr_location(place), zarr_format=3)
+        variables, remaining = {}, iter(values)
+        for name, spec in whole.specs.items():
+            lengths = swept[name]
+            parts = [next(remaining) for _ in np.ndindex(*lengths)]
+            array = np.reshape(parts, (*lengths, *whole.shape(name))) if lengths else parts[0]
+            variables[name] = xr.Variable((*spec.swept, *spec.dims), array, spec.attrs)
+        assembled(variables, whole).to_zarr(**zarr_location(place), zarr_format=3)
 
-    return Delivery({f"arrays/{name}.zarr": store})
+    return Delivery({f"arrays/{scene}.zarr": store})

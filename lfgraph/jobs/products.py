@@ -1,95 +1,167 @@
-"""The files and the values of a record that a run makes from a graph's outputs."""
+"""The table of products: what a run writes and records, and what `detect` gives."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from lfgraph.engine.job import Delivery
-from lfgraph.image.scaling import eight_bit_map
+from lfgraph.core.graph import Graph
+from lfgraph.core.notes import note
+from lfgraph.core.program import ragged_dims
+from lfgraph.errors import LfgraphError, unknown
+from lfgraph.image.scaling import eight_bit_map, resample
 from lfgraph.io.maps import png
-from lfgraph.nodes.dims import Array, Shape
+from lfgraph.nodes.dims import INPUT_PLANE, PLANE, Array, Shape
 from lfgraph.nodes.products.cutout import levels_of
 from lfgraph.nodes.products.objects import described
 from lfgraph.nodes.products.view_saliency import seen_from
+from lfgraph.scenes.scene import Scene
 
+#: Each file's bytes, by what follows the scene's name in its path.
+Files = dict[str, bytes]
 _HUES = np.array([[(at * 69 % 180, 200, 255 * (at > 0)) for at in range(256)]], np.uint8)
 _PALETTE = cv2.cvtColor(_HUES, cv2.COLOR_HSV2RGB).tobytes()
 
 
-class Sizes(NamedTuple):
-    """Those of the input's picture, and of its views."""
-
-    picture: Shape
-    views: Shape
-
-
 class Product(NamedTuple):
-    """`draw` takes the sizes and the outputs, and gives files by what follows the scene's name."""
+    """Something that is made from outputs of a graph.
 
-    folder: str
+    Attributes
+    ----------
+    outputs : tuple of str
+    encode : function
+        Of the scene and the outputs. It gives the files or, without a folder, a value.
+    folder : str
+        Where a run writes the files. A product without one goes into the scene's record.
+    recorded_with : str
+        The product whose writing brings this value along.
+    variable : str
+        The name under which `detect` gives the first output, if it does.
+    is_lazy : bool
+        Whether `detect` computes it only when it is read.
+    """
+
     outputs: tuple[str, ...]
-    draw: Callable[..., dict[str, bytes]]
-
-    def deliver(self, scene: str, sizes: Sizes, *values: Array) -> Delivery:
-        files = self.draw(sizes, *values).items()
-        return Delivery({f"{self.folder}/{scene}{ending}": data for ending, data in files})
+    encode: Callable[..., Any]
+    folder: str = ""
+    recorded_with: str = ""
+    variable: str = ""
+    is_lazy: bool = False
 
 
 def map_file(saliency: Array, shape: Shape) -> bytes:
     return png(levels_of(saliency, shape))
 
 
-def _map(sizes: Sizes, saliency: Array) -> dict[str, bytes]:
-    return {".png": map_file(saliency, sizes.picture)}
+def _map(scene: Scene, saliency: Array) -> Files:
+    return {".png": map_file(saliency, scene.input_shape)}
 
 
-def _picture(_: Sizes, pixels: Array) -> dict[str, bytes]:
-    return {".png": png(pixels * np.uint8(255) if pixels.dtype == bool else pixels)}
+def _picture(scene: Scene, pixels: Array) -> Files:
+    """Any picture-shaped output, at the input's size. Floats get 16 bits, or 8 in colour."""
+    pixels = resample(pixels, scene.input_shape)
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[..., 0]
+    if pixels.dtype == bool:
+        return {".png": png(pixels * np.uint8(255))}
+    levels = np.dtype(np.uint16 if pixels.ndim == 2 and pixels.dtype != np.uint8 else np.uint8)
+    top = 1 if pixels.dtype.kind == "f" else np.iinfo(levels).max
+    finite = pixels[np.isfinite(pixels)] if pixels.dtype.kind == "f" else pixels
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+    if low < -1e-3 or high > top + 1e-3:
+        note(f"black is {low:.6g} and white is {high:.6g}; --keep stores the values themselves")
+        pixels, top = (pixels - low) / ((high - low) or 1), 1
+    if top == 1:
+        pixels = np.rint(np.iinfo(levels).max * np.clip(np.nan_to_num(pixels), 0, 1))
+    return {".png": png(pixels.astype(levels, copy=False))}
 
 
-def _overlay(_: Sizes, mask: Array, picture: Array) -> dict[str, bytes]:
+def _painted(scene: Scene, values: Array, regions: Array) -> Files:
+    return _picture(scene, values[resample(regions, scene.input_shape)])
+
+
+def _overlay(scene: Scene, mask: Array, picture: Array) -> Files:
     overlay = np.where(mask[..., None], picture, cv2.convertScaleAbs(picture, alpha=0.3))
     outlines, _hierarchy = cv2.findContours(np.uint8(mask), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(overlay, outlines, -1, (255, 220, 0), 1 + max(mask.shape) // 800, cv2.LINE_AA)
     return {".png": png(overlay)}
 
 
-def _objects(_: Sizes, objects: Array) -> dict[str, bytes]:
+def _objects(scene: Scene, objects: Array) -> Files:
     return {".png": png(objects.astype(np.uint8), _PALETTE)}
 
 
-def _depth(_: Sizes, depth: Array) -> dict[str, bytes]:
-    return {".png": png(np.rint(65535 * np.clip(depth, 0, 1)).astype(np.uint16))}
-
-
-def _views(sizes: Sizes, saliency: Array, disparity: Array, cameras: Array) -> dict[str, bytes]:
-    files, is_pair = {}, cameras.shape[:2] == (1, 2)
-    saliency = levels_of(saliency, min(sizes, key=np.prod)) / np.float32(255)
+def _views(scene: Scene, saliency: Array, disparity: Array, cameras: Array) -> Files:
+    files, shape = {}, scene.frames["views"].frame_shape[:2]
+    saliency = levels_of(saliency, min(scene.input_shape, shape, key=np.prod)) / np.float32(255)
     for s, t in np.argwhere(~np.isnan(cameras[..., 0, 0])):
-        name = ("left", "right")[t] if is_pair else f"{s:02}_{t:02}"
-        seen = seen_from(saliency, disparity, cameras[s, t], sizes.views)
+        name = ("left", "right")[t] if scene.is_stereo else f"{s:02}_{t:02}"
+        seen = seen_from(saliency, disparity, cameras[s, t], shape)
         files[f"/{name}.png"] = png(eight_bit_map(seen))
     return files
 
 
-#: By the word that `--write` takes.
+def _number(scene: Scene, value: Array) -> float:
+    return round(float(value), 4)
+
+
+#: By the word that `--write` takes, or by the field of the record.
 PRODUCTS = {
-    "map": Product("maps", ("saliency",), _map),
-    "mask": Product("binary", ("mask",), _picture),
-    "cutout": Product("cutouts", ("cutout",), _picture),
-    "overlay": Product("overlays", ("mask", "picture"), _overlay),
-    "objects": Product("objects", ("objects",), _objects),
-    "views": Product("views", ("saliency", "layered_disparity", "cameras"), _views),
-    "refocused": Product("refocused", ("refocused",), _picture),
-    "depth": Product("depth", ("full_depth",), _depth),
+    "map": Product(("saliency",), _map, "maps", variable="saliency"),
+    "mask": Product(("mask",), _picture, "binary", variable="mask"),
+    "cutout": Product(("cutout",), _picture, "cutouts", variable="cutout"),
+    "overlay": Product(("mask", "picture"), _overlay, "overlays"),
+    "objects": Product(("objects",), _objects, "objects", variable="objects"),
+    "confidence": Product(("confidence",), _number, recorded_with="map", variable="confidence"),
+    "depth": Product(("full_depth",), _picture, "depth", variable="depth"),
+    "views": Product(("saliency", "layered_disparity", "cameras"), _views, "views"),
+    "refocused": Product(("refocused",), _picture, "refocused", variable="refocused", is_lazy=True),
+    "focus_disparity": Product(
+        ("focus_disparity",),
+        _number,
+        recorded_with="refocused",
+        variable="focus_disparity",
+        is_lazy=True,
+    ),
 }
 
 
-def stated(name: str, value: Array) -> Delivery:
-    return Delivery(values={name: round(float(value), 4)})
+def object_list(with_depth: bool) -> Product:
+    """The record's list of the objects, with their boxes and areas."""
+    return Product(("objects", "depth") if with_depth else ("objects",), _described)
 
 
-def listed(objects: Array, depth: Array | None = None) -> Delivery:
-    return Delivery(values={"objects": described(objects, depth)})
+def _described(scene: Scene, objects: Array, depth: Array | None = None) -> Any:
+    return described(objects, depth)
+
+
+def writable(graph: Graph) -> dict[str, Product]:
+    """The products that have files, and every other picture-shaped output, in a folder each."""
+    found = {kind: product for kind, product in PRODUCTS.items() if product.folder}
+    taken = {
+        *found,
+        *(product.folder for product in found.values()),
+        "records",
+        "arrays",
+        "altered",
+    }
+    regions = ragged_dims(graph.nodes)
+    for name, (node, *_) in graph.nodes.items():
+        if name in taken:
+            continue
+        if node.dims[:2] in (PLANE, INPUT_PLANE) and node.dims[2:] in ((), ("channel",), ("rgba",)):
+            found[name] = Product((name,), _picture, name)
+        elif len(node.dims) == 1 and node.dims[0] in regions:
+            found[name] = Product((name, regions[node.dims[0]]), _painted, name)
+    return found
+
+
+def check_writable_kinds(graph: Graph, kinds: tuple[str, ...]) -> None:
+    known = writable(graph)
+    for kind in kinds:
+        if kind in graph and kind not in known:
+            raise LfgraphError(f"{kind} cannot be written as a picture; store it with --keep.")
+        if kind not in known:
+            raise LfgraphError(unknown("thing to write", kind, known))
+        graph.require(known[kind].outputs)

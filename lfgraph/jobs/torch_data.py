@@ -11,8 +11,9 @@ import numpy as np
 
 from lfgraph.core.cache import CacheLike, as_cache
 from lfgraph.core.graph import Graph
-from lfgraph.core.labelled.data_set import TRUTH, BoundScene, survey
-from lfgraph.core.labelled.display import Layout
+from lfgraph.core.labelled.data_set import BoundScene, survey
+from lfgraph.core.labelled.many_scenes import TRUTH
+from lfgraph.core.labelled.schema import Schema
 from lfgraph.errors import GraphError, InputError, some
 from lfgraph.graphs import multicue
 from lfgraph.graphs.recipe import as_recipe
@@ -64,16 +65,16 @@ def torch_dataset(
     built, found = multicue() if graph is None else as_recipe(graph)[0], open_dataset(scenes)
     names = [names] if isinstance(names, str) else list(names)
     built.require(name for name in names if name != "mask")
-    programs = built.programs(size or max(WORKING_SIZE, *shape))
-    within, _, unreadable = survey(programs, found, shape)
+    programs = built.programs(size or max(WORKING_SIZE, *shape), cache)
+    whole, _, unreadable = survey(programs, found, shape)
     if unreadable or programs.sweeps:
         raise InputError(some(unreadable, 3) or "a data set for PyTorch cannot be swept.")
-    if absent := [name for name in names if _own_name(name) not in within.forms]:
+    if absent := [name for name in names if _own_name(name) not in whole.specs]:
         raise InputError(f"no scene has {some(absent)}.")
-    whole = {name: built.nodes[name][0].dtype for name in names if name != "mask"}
+    dtypes = {name: built.nodes[name][0].dtype for name in names if name != "mask"}
     return TorchDataset(
-        whole | {name: np.dtype(bool) for name in {"mask"} & {*names}},
-        within,
+        dtypes | {name: np.dtype(bool) for name in {"mask"} & {*names}},
+        whole,
         cloudpickle.dumps((programs, found.captures, as_cache(cache))),
         len(found),
     )
@@ -96,9 +97,9 @@ class TorchDataset:
     """
 
     def __init__(
-        self, dtypes: dict[str, np.dtype], within: Layout, packed: bytes, length: int
+        self, dtypes: dict[str, np.dtype], whole: Schema, packed: bytes, length: int
     ) -> None:
-        self._dtypes, self._within, self._packed, self._length = dtypes, within, packed, length
+        self._dtypes, self._within, self._packed, self._length = dtypes, whole, packed, length
         self._opened: tuple[int, Any] = (0, None)
 
     def __len__(self) -> int:
@@ -114,7 +115,7 @@ class TorchDataset:
         item: dict[str, Any] = {"scene": captures[index].name, "present": {}}
         for name, dtype in self._dtypes.items():
             own = _own_name(name)
-            values, dims = scene.read(own, {}, self._within), self._within.forms[own].dims
+            values, dims = scene.read(own, {}, self._within), self._within.specs[own].dims
             item["present"][name] = values is not None
             values = np.zeros(self._within.shape(own)) if values is None else np.nan_to_num(values)
             if "y" in dims:

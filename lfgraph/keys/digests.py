@@ -1,8 +1,7 @@
 """Digests of values and of code, from which the keys of steps are made.
 
-A key that is too fine costs time, and one that is too coarse gives a wrong map. So the user's code
-counts by all that pickling would send to a worker, and by the source of its modules as well.
-What cannot be digested gets a digest that never repeats.
+A key that changes too often costs time, and one that changes too seldom gives a wrong map. So the
+user's code counts by all that pickling would send to a worker, and by the source of its modules.
 """
 
 import dis
@@ -11,21 +10,20 @@ import os
 import sys
 import uuid
 from collections import ChainMap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from importlib.util import resolve_name
 from itertools import accumulate
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from lfgraph.files.place import Place
 from lfgraph.keys import sources
-from lfgraph.keys.named_files import named_files
 
 #: How to pickle what `cloudpickle` cannot: a `cached_property` holds a lock in Python 3.11.
 REDUCERS: Any = ChainMap(
@@ -33,19 +31,11 @@ REDUCERS: Any = ChainMap(
     cloudpickle.Pickler.dispatch_table,
 )
 CACHED = type(lru_cache(print))
-_ATOMS = (type(None), type(...), bool, int, float, complex, bytes, range)
-_REFLECTION = {"eval", "exec", "globals", "__import__", "import_module", "run_path", "sys.modules"}
-_REFLECTION |= {".import_module", ".run_path", ".exec_module", ".__globals__"}
-_TAKE_NAMES = ("CALL_KW", "IMPORT_NAME")  # of arguments and modules, and so of no file
-_BOOKKEEPING = {
-    "__doc__",
-    "__dict__",
-    "__weakref__",
-    "__firstlineno__",
-    "__slotnames__",
-    "_abc_impl",
-}
-_BOOKKEEPING |= {"__builtins__", "__cached__", "__loader__", "__spec__", "__warningregistry__"}
+_ATOMS = (type(None), type(...), bool, int, float, complex, str, bytes, range)
+_BOOKKEEPING = set(
+    """__doc__ __dict__ __weakref__ __firstlineno__ __slotnames__ _abc_impl __builtins__ __cached__
+    __loader__ __spec__ __warningregistry__""".split()
+)
 
 
 def digest(*values: Any) -> str:
@@ -60,67 +50,39 @@ class CodeDigest:
     ----------
     of_values : str
         The digest of the value and of the code that it holds.
-    doubt : str or None
-        Why the digest will never repeat, if something could not be digested.
+    problem : str or None
+        Why a part could not be digested. The digest then never repeats.
     user_modules, late_imports : set of str
         The user's own modules, which workers may lack, and those imported inside functions.
-    memoized : list
-        The functions in it that `functools` caches.
     """
 
     def __init__(self, value: Any) -> None:
         self.user_modules: set[str] = set()
         self.late_imports: set[str] = set()
-        self.memoized: list[Any] = []
-        self.doubt: str | None = None
+        self.problem: str | None = None
+        self.has_user_code = False
         self._hash = hashlib.sha256()
         self._seen: dict[int, tuple[int, Any]] = {}  # it keeps each object, and so its id, alive
-        self._words: set[str] = set()
-        self._sources: set[str] = set()  # names of modules
-        self._texts: set[str] = set()  # digests of files
-        self._code_files: set[str] = set()
+        self._modules: set[str] = set()
+        self._source_digests: set[str] = set()
         try:
             self._visit(value)
         except Exception as error:  # whatever an object's own way of pickling raises
-            self._give_up(str(error))
+            self.problem = str(error)
+            self._feed(uuid.uuid4())
         self.of_values = self._hash.hexdigest()[:32]
 
-    @property
-    def is_users(self) -> bool:
-        """Whether it holds any of the user's code."""
-        return bool(self._texts or self.user_modules)
-
-    @cached_property
-    def files(self) -> list[Place]:
-        """The files that the value or its code names."""
-        try:
-            return named_files(self._words, {os.path.dirname(file) for file in self._code_files})
-        except (OSError, OverflowError) as error:
-            self._give_up(str(error))
-            return []
-
-    def with_surroundings(self, files: Iterable[Place] = ()) -> str:
-        """The digest, with its modules' source, the variables that it names, and some files."""
-        texts = sorted(
-            {*self._texts, *map(sources.module_digest, self._sources)} - {sources.NOTHING}
-        )
-        stamps = [file.fingerprint for file in files]
-        named = (word for word in self._words if word.isprintable() and word in os.environ)
-        variables = [(name, os.environ[name]) for name in sorted(named)]
-        return digest(self._hash.digest(), texts, stamps, variables)
-
-    def _give_up(self, why: str) -> None:
-        self.doubt = self.doubt or why
-        self._feed(uuid.uuid4())
+    def with_sources(self, with_libraries: bool) -> str:
+        """The digest, with the source of the user's modules and the versions of their imports."""
+        digests, libraries = sources.follow_imports(self._modules - {"__main__"})
+        versions = sources.library_versions(libraries) if with_libraries else ()
+        return digest(self.of_values, sorted(digests | self._source_digests), versions)
 
     def _feed(self, *words: Any) -> None:
         self._hash.update(repr(words).encode())
 
     def _visit(self, value: Any) -> None:
-        if type(value) is str:
-            self._words.add(value)
-            self._feed(value)
-        elif type(value) in _ATOMS or isinstance(value, np.dtype | np.number):
+        if type(value) in _ATOMS or isinstance(value, np.dtype | np.number):
             self._feed(value)
         elif type(value) is tuple:
             self._visit_all("tuple", value)
@@ -145,7 +107,7 @@ class CodeDigest:
             self._feed(value.dtype, value.shape)
             self._hash.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
         elif kind is partial:
-            self._visit((value.func, value.args, _keywords(value.keywords)))
+            self._visit((value.func, value.args, *value.keywords.items()))
         elif isinstance(value, os.PathLike):
             self._visit((kind, os.fspath(value)))
         elif isinstance(value, ModuleType):
@@ -159,7 +121,6 @@ class CodeDigest:
             self._note_module(value.__module__)
             self._visit((value.__qualname__, kind, value.__bases__, *_members(value)))
         elif kind is CACHED or (kind.__module__.startswith("numba") and hasattr(value, "py_func")):
-            self.memoized += [value] * (kind is CACHED)
             self._visit((kind, value.__wrapped__, getattr(value, "targetoptions", None)))
         elif kind.__module__.startswith("torch") and hasattr(value, "untyped_storage"):
             # A tensor's pickle holds its address in memory.
@@ -182,47 +143,38 @@ class CodeDigest:
             self._visit(_members(module))
 
     def _note_module(self, name: str) -> None:
-        self._sources.add(name)
-        if sources.is_users(name) and name != "__main__":
-            self.user_modules.add(name)
+        self._modules.add(name)
+        if sources.is_users(name):
+            self.has_user_code = True
+            self.user_modules |= {name} - {"__main__"}
 
     def _visit_function(self, function: FunctionType) -> None:
         names, path = function.__globals__, function.__code__.co_filename
         module, package = names.get("__name__") or "", names.get("__package__") or ""
-        if is_users := not sources.is_ours(module) and not sources.is_library_path(path):
-            self._texts.add(
-                sources.package_digest()
-            )  # it may reach any part of lfgraph by attribute
-            if names.get("__file__") == path and os.path.isfile(path):  # a notebook has no file
-                self._code_files.add(os.path.abspath(path))
-                own, named = sources.user_source(path, package)
-                self._texts.add(own)
-                self._sources.update(filter(sources.is_users, named))
         self._note_module(module)
+        # A notebook has no file, and a graph file is run without becoming a module.
+        if sources.is_users(module) and names.get("__file__") == path and os.path.isfile(path):
+            own, imported = sources.parsed(Path(path).read_bytes(), package)
+            self._source_digests.add(own)
+            self._modules.update(imported)
 
         cells = []
         for cell in function.__closure__ or ():
             with suppress(ValueError):  # not yet assigned
                 cells.append(cell.cell_contents)
-        if sources.is_ours(module):  # such as the wrapper of a node, whose dims name no files
-            cells = [cell if callable(cell) else digest(cell).encode() for cell in cells]
-        self._visit((function.__defaults__, _keywords(function.__kwdefaults__ or {}), *cells))
-        self._visit(_keywords({k: v for k, v in vars(function).items() if k != "node"}))
+        attributes = tuple(item for item in vars(function).items() if item[0] != "node")
+        defaults = (function.__defaults__, *(function.__kwdefaults__ or {}).items())
         program, used, imports = _read(function.__code__, package)
-        self._visit(program)
-        if is_users and (how := used & _REFLECTION):
-            self._give_up(
-                f"{function.__name__} uses {min(how).lstrip('.')}, which can reach any code"
-            )
-        self._visit(tuple((name.encode(), names[name]) for name in sorted(used) if name in names))
+        values = tuple((name, names[name]) for name in sorted(used) if name in names)
+        self._visit((defaults, tuple(cells), attributes, program, values))
         for name in imports:
             self._visit_import(name)
 
     def _visit_import(self, name: str) -> None:
         """A library may be heavy, and is not imported. The user's module travels with the node."""
         if not sources.is_users(name):
-            self._sources.add(name.partition(".")[0])
-        elif sources.can_import(name):
+            self._modules.add(name)
+        elif sources.paths_of(name):
             for part in accumulate(name.split("."), "{}.{}".format):
                 self.late_imports.add(part)
                 with sources.from_source():
@@ -240,12 +192,7 @@ def _goes_by_name(value: Any) -> bool:
 
 
 def _members(owner: Any) -> tuple[Any, ...]:
-    return _keywords({k: vars(owner)[k] for k in sorted(vars(owner).keys() - _BOOKKEEPING)})
-
-
-def _keywords(values: dict[str, Any]) -> tuple[Any, ...]:
-    """Names go as bytes, so that they are not taken for those of files."""
-    return tuple((name.encode(), value) for name, value in values.items())
+    return tuple((name, vars(owner)[name]) for name in sorted(vars(owner).keys() - _BOOKKEEPING))
 
 
 @lru_cache(maxsize=4096)
@@ -255,30 +202,23 @@ def _read(code: CodeType, package: str) -> tuple[tuple[Any, ...], set[str], list
     shape = (code.co_argcount, code.co_kwonlyargcount, code.co_flags, code.co_exceptiontable)
     actions, constants, used, imports = [], [], set(), []
     for index, step in enumerate(steps):
-        following = steps[min(index + 1, len(steps) - 1)].opname
         if isinstance(step.argval, CodeType):
             inner, inner_used, inner_imports = _read(step.argval, package)
             constants.append(inner)
             used |= inner_used
             imports += inner_imports
-        elif step.opname == "KW_NAMES":
-            actions.append(repr(code.co_consts[step.arg or 0]))
-        elif step.opcode in dis.hasconst and following in _TAKE_NAMES:
-            actions.append(repr(step.argval))
         elif step.opcode in dis.hasconst:
-            constants.append(step.argval)
+            constants.append(code.co_consts[step.arg or 0])
         else:
             actions.append(repr(step.argval))
         actions.append(step.opname)
         if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
             used.add(step.argval)
-        elif step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-            used |= {f"{steps[index - 1].argval}.{step.argval}", f".{step.argval}"} & _REFLECTION
         elif step.opname == "IMPORT_NAME":
             level, members = steps[index - 2].argval, steps[index - 1].argval
             name = resolve_name("." * level + step.argval, package)
             imports += [name, *(f"{name}.{member}" for member in members or ())]
-    return (repr((shape, code.co_varnames, actions)).encode(), *constants), used, imports
+    return (repr((shape, code.co_varnames, actions)), *constants), used, imports
 
 
 def _cached_property(function: Any, name: str) -> Any:

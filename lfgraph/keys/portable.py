@@ -5,62 +5,75 @@ import os
 import pickle
 import sys
 import threading
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+import uuid
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
 from types import FunctionType, ModuleType
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import cloudpickle
 
 from lfgraph.errors import GraphError
 from lfgraph.files.place import Place
-from lfgraph.keys.digests import CACHED, REDUCERS, CodeDigest
+from lfgraph.keys.digests import CACHED, REDUCERS, CodeDigest, digest
 from lfgraph.keys.sources import is_users
 
 _registry_lock = threading.Lock()
-_stamps_seen: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()
 
 
 class Portable:
     """A callable that pickles as opaque bytes, with the user's modules by value.
 
     So the scheduler imports nothing to hold it, and a long-lived worker never runs an older copy.
-    `doubt` says why its digest will never repeat, if that is so. `words` may name files.
+    `files` are those that its parameters name. `problem` says why its digest will never repeat.
     """
 
-    def __init__(self, function: Callable[..., Any], name: str, *words: str) -> None:
-        code = CodeDigest((function, words))
-        self.name, self.files, self.doubt = name, code.files, code.doubt
-        self.without_files = code.with_surroundings()
-        self.digest = code.with_surroundings(self.files) if self.files else self.without_files
+    def __init__(
+        self, function: Callable[..., Any], name: str, is_pure: bool, files: Sequence[Place] = ()
+    ) -> None:
+        code = CodeDigest(function)
+        self.name, self.files, self.problem = name, files, code.problem
+        self.has_user_code = code.has_user_code
+        self.code = code.with_sources(is_pure) if code.has_user_code else code.of_values
         self._function: Callable[..., Any] | None = function
-        self._modules = (code.user_modules, code.late_imports)
-        self._values, self._is_users = code.of_values, code.is_users
-        self._payload, self._is_frozen = b"", False
-        for loader in code.memoized if self.files else ():
-            _forget_older_files(loader, self.files)
+        self._modules, self._payload = (code.user_modules, code.late_imports), b""
+        # A copy of impure code may remember what it has read, so it serves one run only.
+        self._copy = "" if is_pure else uuid.uuid4().hex
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the code and of the files."""
+        return digest(self.code, [file.fingerprint for file in self.files])
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        has_changed = self._is_frozen and CodeDigest((self._function, ())).of_values != self._values
-        function = (
-            _load(self._payload, self.digest)
-            if self._function is None or has_changed
-            else self._function
-        )
+        if self._function is not None:
+            return self._function(*arguments, **keywords)
+        function, late, sender, functions = self._loaded
+        if sender != _process():  # for imports inside a function, and for process pools
+            sys.modules.update(late)
+            for named in functions:
+                module = sys.modules.setdefault(named.__module__, ModuleType(named.__module__))
+                setattr(module, named.__name__, named)
         return function(*arguments, **keywords)
 
     def freeze(self) -> None:
-        """Keep a copy, to be called if the user's code changes before a lazy result is computed.
+        """From now on, call a copy of the user's code, whose `functools` caches start empty.
 
-        Otherwise the new code's result would enter a cache under the old code's key.
+        The original may be edited before a lazy result is computed, or may remember older values.
+        Its result would then enter a cache under a key that does not describe it.
         """
-        if self._is_users and not (self.doubt or self._is_frozen):
-            self._payload, self._is_frozen = self._dump(), True
+        if self.has_user_code and not self.problem:
+            vars(self).update(self.__getstate__())
 
     def __getstate__(self) -> dict[str, Any]:
         self._payload = self._payload or self._dump()
-        return {**vars(self), "files": [], "_function": None, "_is_frozen": False}
+        own = {name: value for name, value in vars(self).items() if name != "_loaded"}
+        return own | {"digest": self.digest, "files": (), "_function": None}
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, ...]:
+        load = _shared_copy if self.has_user_code else _shared_copy.__wrapped__
+        return load(self._payload, self.digest + self._copy)
 
     def _dump(self) -> bytes:
         user_modules, late_imports = self._modules
@@ -82,15 +95,6 @@ class Portable:
                 for module in modules:
                     cloudpickle.unregister_pickle_by_value(module)
             return payload.getvalue()
-
-
-def _forget_older_files(loader: Any, files: Iterable[Place]) -> None:
-    """What a cached function has read of an older file must not get the new file's key."""
-    known = _stamps_seen.setdefault(loader, {})
-    stamps = {file.url: file.fingerprint for file in files}
-    if is_users(loader.__module__) and not stamps.items() <= known.items():
-        loader.cache_clear()
-    known |= stamps
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -117,19 +121,8 @@ def _process() -> tuple[int, int]:
     return os.getpid(), id(_registry_lock)
 
 
-def _load(payload: bytes, digest: str) -> Callable[..., Any]:
-    """Give the user's code its modules, for imports inside a function and for process pools."""
-    function, late, sender, functions = _unpickled(payload, digest)
-    if sender != _process():
-        sys.modules.update(late)
-        for named in functions:
-            module = sys.modules.setdefault(named.__module__, ModuleType(named.__module__))
-            setattr(module, named.__name__, named)
-    return function
-
-
-@lru_cache(maxsize=256)
-def _unpickled(payload: bytes, digest: str) -> tuple[Any, ...]:
-    """The same code is loaded anew for other files, since it may remember what it has read."""
+@lru_cache(maxsize=16)
+def _shared_copy(payload: bytes, identity: str) -> tuple[Any, ...]:
+    """The tasks of a worker share one copy, so that a model that it loads is loaded once."""
     unpickler = pickle.Unpickler(io.BytesIO(payload))
     return *unpickler.load(), *unpickler.load()

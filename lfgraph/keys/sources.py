@@ -1,21 +1,21 @@
-"""Digests of modules, by their source, and of the installed libraries, by their versions."""
+"""Digests of modules, by their source, and of installed libraries, by their versions."""
 
 import ast
 import hashlib
 import os
+import re
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache
+from importlib import metadata
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-PACKAGE = Path(__file__).parents[1]
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "built-in", "frozen")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
-#: They read the pixels and call the nodes, so every result depends on them.
-_BENEATH_EVERY_NODE = ("image", "scenes", "core", "io")
+_SHIPPED = (".py", ".onnx", ".safetensors", ".npz", ".json")
 
 
 def is_ours(module: str) -> bool:
@@ -26,7 +26,7 @@ def is_users(module: str) -> bool:
     """Whether a module is neither ours nor an installed library's."""
     if module == "__main__" or is_ours(module):
         return module == "__main__"
-    return not any(map(is_library_path, _places(module.partition(".")[0])))
+    return not any(map(is_library_path, paths_of(module.partition(".")[0])))
 
 
 def is_library_path(path: str) -> bool:
@@ -35,7 +35,7 @@ def is_library_path(path: str) -> bool:
 
 @contextmanager
 def from_source() -> Iterator[None]:
-    """Leave no compiled copies. They go by whole seconds, and would hide a quick edit."""
+    """Write no bytecode. Python dates it in whole seconds, so it would hide a quick edit."""
     was_off, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         yield
@@ -43,149 +43,96 @@ def from_source() -> Iterator[None]:
         sys.dont_write_bytecode = was_off
 
 
-def can_import(module: str) -> bool:
-    return bool(_places(module))
+def paths_of(module: str) -> list[str]:
+    """A module's file, or the folders of a package that has none."""
+    loaded = vars(sys.modules[module]) if sys.modules.get(module) else {}
+    if isinstance(loaded.get("__file__"), str):
+        return [loaded["__file__"]]
+    with suppress(Exception):  # the name may be no module's, and finding it imports its parents
+        if spec := loaded.get("__spec__") if loaded else find_spec(module):
+            return [spec.origin] if spec.origin else list(spec.submodule_search_locations or ())
+    return []
 
 
-def module_digest(module: str) -> str:
-    """A library's module counts by its file. Any other counts with all that it imports."""
-    if is_ours(module):
-        return _our_digest(module)
-    if not is_users(module):
-        return _hash(*(_library_file(place) for place in _places(module)))
-    found: dict[str, str] = {}
-    waiting = [module]
+def follow_imports(modules: Iterable[str]) -> tuple[set[str], set[str]]:
+    """The digests of the user's modules that these lead to, and the libraries that they import."""
+    digests, libraries, seen, waiting = set(), set(), set(), list(modules)
     while waiting:
-        if (name := waiting.pop()) not in found and is_users(name):
-            path = next((place for place in _places(name) if os.path.isfile(place)), None)
-            package = name if path and Path(path).stem == "__init__" else name.rpartition(".")[0]
-            found[name], imports = user_source(path, package) if path else ("", ())
+        if (name := waiting.pop()) in seen or is_ours(name):
+            continue
+        seen.add(name)
+        if not is_users(name):
+            libraries.add(name.partition(".")[0])
+        elif path := next(filter(os.path.isfile, paths_of(name)), None):
+            package = name if Path(path).stem == "__init__" else name.rpartition(".")[0]
+            own, imports = parsed(Path(path).read_bytes(), package)
+            digests.add(own)
             waiting += imports
-    return _hash(*sorted(filter(None, found.values())))
-
-
-def user_source(path: str, package: str) -> tuple[str, tuple[str, ...]]:
-    """The digest of a file without its comments and docstrings, and the modules that it names."""
-    return _parsed(Path(path).read_bytes(), package)
-
-
-@cache
-def package_digest(*folders: str) -> str:
-    """All of our source, or that of some sub-packages."""
-    walks = (os.walk(PACKAGE / folder, followlinks=True) for folder in folders or [""])
-    files = (Path(root, name) for walk in walks for root, _, names in walk for name in names)
-    return _hash(*(file.read_bytes() for file in sorted(files) if file.suffix == ".py"))
-
-
-def environment_digest() -> str:
-    """Python, every installed library, and the part of lfgraph that is beneath every node.
-
-    After an upgrade, a running process holds libraries of both versions, so it counts both.
-    """
-    libraries = sorted({_first_libraries(), _libraries()})
-    return _hash(sys.version_info[:2], libraries, package_digest(*_BENEATH_EVERY_NODE))
-
-
-def _libraries() -> str:
-    """The names of the metadata folders hold the versions, and are far quicker to list."""
-    found: set[tuple[str, bytes]] = set()
-    for folder in sys.path:
-        if os.path.basename(folder) in _LIBRARY_FOLDERS and os.path.isdir(folder):
-            for name in os.listdir(folder):
-                if name.endswith((".dist-info", ".egg-info")):
-                    # What was installed from a folder or from git can change under one version.
-                    is_direct = os.path.exists(f"{folder}/{name}/direct_url.json")
-                    found.add((name, _library_file(f"{folder}/{name}/RECORD") * is_direct))
-    return _hash(sorted(found))
-
-
-_first_libraries = cache(_libraries)
-
-
-def _library_file(path: str) -> bytes:
-    try:
-        status = os.stat(path)
-        return _contents(path, status.st_size, status.st_mtime_ns)
-    except OSError:  # a built-in module, or a package without an __init__
-        return b""
-
-
-@lru_cache(maxsize=1024)
-def _contents(path: str, *stamp: int) -> bytes:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
-
-
-@cache
-def _our_digest(module: str) -> str:
-    found: dict[str, bytes] = {}
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
-        if (
-            name not in found
-            and name.partition(".")[2].partition(".")[0] not in _BENEATH_EVERY_NODE
-        ):
-            found[name], imports = _our_module(name)
-            waiting += imports
-    return _hash(sorted(found.items()))
-
-
-@cache
-def _our_module(name: str) -> tuple[bytes, list[str]]:
-    path = PACKAGE.joinpath(*name.split(".")[1:])
-    file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-    source = file.read_bytes() if file.exists() else b""
-    return source, list(filter(is_ours, _imports(ast.parse(source), "")))
+    return digests, libraries - sys.stdlib_module_names
 
 
 @lru_cache(maxsize=256)
-def _parsed(source: bytes, package: str) -> tuple[str, tuple[str, ...]]:
+def parsed(source: bytes, package: str) -> tuple[str, tuple[str, ...]]:
+    """The digest of a source without its comments and docstrings, and the modules it imports."""
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):  # a compiled extension, or a file that is being edited
         return _hash(source), ()
+    imports: list[str] = []
     for part in ast.walk(tree):
-        is_scope = isinstance(part, ast.Module | ast.ClassDef | ast.FunctionDef)
-        if is_scope and ast.get_docstring(part) is not None:  # type: ignore[arg-type]
-            del part.body[0]  # type: ignore[attr-defined]
-    return _hash(ast.dump(tree)), tuple(_imports(tree, package))
-
-
-def _imports(tree: ast.AST, package: str) -> Iterator[str]:
-    """The modules that import statements name, and the submodules that they might."""
-    for part in ast.iter_child_nodes(tree):
-        if isinstance(part, ast.Import):
-            yield from (alias.name for alias in part.names)
+        if isinstance(part, ast.Module | ast.ClassDef | ast.FunctionDef):
+            if ast.get_docstring(part) is not None:
+                del part.body[0]
+        elif isinstance(part, ast.Import):
+            imports += [alias.name for alias in part.names]
         elif isinstance(part, ast.ImportFrom):
             with suppress(ImportError):
                 name = resolve_name("." * part.level + (part.module or ""), package)
-                yield from (name, *(f"{name}.{alias.name}" for alias in part.names))
-        elif not isinstance(part, ast.expr):
-            yield from _imports(part, package)
+                imports += [name, *(f"{name}.{alias.name}" for alias in part.names)]
+    return _hash(ast.dump(tree)), tuple(imports)
 
 
-def _places(module: str) -> list[str]:
-    """A module's file, or the folders of a package that has none."""
-    if loaded := sys.modules.get(module):
-        if isinstance(file := vars(loaded).get("__file__"), str):
-            return [file]
-        spec = vars(loaded).get("__spec__")
-    else:
-        try:
-            spec = find_spec(module)
-        except Exception:  # `module` may be no module, and finding it imports its parents
-            return []
-    return (
-        [spec.origin]
-        if spec and spec.origin
-        else [*((spec and spec.submodule_search_locations) or ())]
-    )
+@cache
+def environment_digest() -> str:
+    """Python's version, lfgraph's source and weights, and the versions of lfgraph's dependencies.
+
+    It is taken once, since a process keeps the modules that it has imported.
+    """
+    walk = os.walk(Path(__file__).parents[1], followlinks=True)
+    files = sorted(Path(folder, name) for folder, _, names in walk for name in names)
+    shipped = (file.read_bytes() for file in files if file.suffix in _SHIPPED)
+    source = hashlib.sha256(b"".join(shipped)).hexdigest()
+    requirements = (r for own in metadata.distributions(name="lfgraph") for r in own.requires or ())
+    names = (re.split(r"[^\w.-]", line)[0] for line in requirements if "extra ==" not in line)
+    return _hash(sys.version_info[:2], source, sorted(set(filter(None, map(_installed, names)))))
+
+
+def module_digest(module: str) -> str:
+    return environment_digest()
+
+
+def library_versions(modules: Iterable[str]) -> list[str]:
+    """The installed versions of the distributions that provide some top-level modules."""
+    versions = {module: _installed(module) for module in modules}
+    for module in (module for module, version in versions.items() if not version):
+        versions[module] = "".join(map(_installed, _distributions_of(module)))
+    return sorted(versions.values())
+
+
+@cache
+def _distributions_of(module: str) -> list[str]:
+    """This reads every package's list of files, so it is asked only where the names differ."""
+    return list(metadata.packages_distributions().get(module, ()))
+
+
+def _installed(distribution: str) -> str:
+    """Its version. One from a folder or from git can change under a version, so its files count."""
+    for found in metadata.distributions(name=distribution):
+        files = found.read_text("direct_url.json") and found.read_text("RECORD")
+        version = re.search(r"(?m)^Version:.*", found.read_text("METADATA") or "")
+        return _hash(distribution, version[0] if version else found.version, files)
+    return ""
 
 
 def _hash(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:32]
-
-
-#: The digest of a name that is no module.
-NOTHING = _hash()

@@ -12,21 +12,24 @@ import numpy as np
 import xarray as xr
 from natsort import natsorted
 
+from lfgraph._version import __version__
 from lfgraph.core.graph import Graph
-from lfgraph.core.labelled.data_set import TRUTH, truth_of, with_truth
-from lfgraph.core.labelled.display import Form, Layout, united
-from lfgraph.core.labelled.many_scenes import stacked
-from lfgraph.errors import GraphError, InputError, unknown
+from lfgraph.core.labelled.many_scenes import TRUTHS, read_truth, stacked, with_truths
+from lfgraph.core.labelled.plain import INPUT_PLANE
+from lfgraph.core.labelled.schema import Schema, VariableSpec, united
+from lfgraph.core.notes import note
+from lfgraph.core.sweeps import swept_coordinate
+from lfgraph.errors import GraphError, InputError, some, unknown
 from lfgraph.files.place import PathLike, Place
 from lfgraph.graphs.products import with_products
 from lfgraph.graphs.recipe import Recipe
 from lfgraph.io.maps import map_frames
 from lfgraph.io.store import zarr_location
-from lfgraph.results.claim import SETUPS
-from lfgraph.results.folder import Record, RunFolder, encoded
+from lfgraph.results.folder import Record, RunFolder, encoded, method_names
+from lfgraph.results.lock import SETUPS
+from lfgraph.results.previews import run_html
 from lfgraph.results.status import StatusReader
 from lfgraph.scenes.frames import Frames
-from lfgraph.scenes.labelled import frames_array
 from lfgraph.scenes.pairing import shortest_endings
 from lfgraph.scenes.scene import Scene
 
@@ -86,10 +89,20 @@ class Run(Mapping[str, xr.Dataset]):
     @cached_property
     def records(self) -> dict[str, Record]:
         """Each scene's status, cues, notes, times and any error."""
-        return {
-            name: {**record, "status": status, "why": why}
-            for name, status, why, record in natsorted(self._statuses, key=lambda s: s.scene)
-        }
+        found = natsorted(self._statuses, key=lambda status: status.scene)
+        if unchecked := self._statuses.unchecked:
+            note(
+                f"{self.place}: the inputs of {some(natsorted(unchecked))} cannot be reached, "
+                "so they were not checked for changes",
+                warning=True,
+            )
+        return {name: {**record, "status": s, "why": why} for name, s, why, record in found}
+
+    @property
+    def methods(self) -> dict[str, Place]:
+        """For a sweep, the folder of maps of each combination of values. Otherwise it is empty."""
+        names = filter(None, method_names(self._statuses.setup))
+        return {name: self.place / f"maps/{name}" for name in names}
 
     @property
     def failures(self) -> dict[str, str]:
@@ -126,7 +139,27 @@ class Run(Mapping[str, xr.Dataset]):
 
     def stored(self, name: str) -> xr.Dataset:
         """A scene's results as they lie in the folder, whether or not they are current."""
-        return _stored(self.place, name, bool(self.records[name].get("kept")))
+        scene = self._stored_scene(name, {})
+        schema, arrays = scene.schema(), scene.arrays()
+        if "saliency" not in arrays:
+            only = schema._replace(specs={"saliency": schema.specs["saliency"]}, labels={})
+            only = only._replace(sizes={dim: schema.sizes[dim] for dim in INPUT_PLANE})
+            maps = stacked(
+                [partial(replace, scene)], [only], only, {"scene": [name], **self._swept}
+            )
+            arrays["saliency"] = maps["saliency"].isel(scene=0, drop=True)
+        return arrays.assign_coords(self._swept).assign_attrs(scene=name)
+
+    @property
+    def _swept(self) -> dict[str, np.ndarray]:
+        sweeps = self._statuses.setup.get("sweeps", {})
+        return {dim: swept_coordinate(values) for dim, (_, _, values) in sweeps.items()}
+
+    def _stored_scene(self, name: str, truths: Mapping[str, Frames]) -> "_StoredScene":
+        swept = {dim: len(values) for dim, values in self._swept.items()}
+        maps = [folder / f"{name}.png" for folder in self.methods.values() or [self.place / "maps"]]
+        store = self.place / f"arrays/{name}.zarr" if self.records[name].get("kept") else None
+        return _StoredScene(maps, swept, store, truths)
 
     def to_dataset(self, *, shape: tuple[int, int] | None = None) -> xr.Dataset:
         """Give all current scenes as one lazy Dataset, as `Graph.bind` does for a data set.
@@ -151,16 +184,11 @@ class Run(Mapping[str, xr.Dataset]):
         """
         if not (names := list(self)):
             raise InputError(f"{self.place} has no current scene.")
-        scenes = [
-            _StoredScene(self.place, k, bool(self.records[k].get("kept")), self.masks.get(k))
-            for k in names
-        ]
-        coords = {
-            "scene": np.array(names, object),
-            "set": ("scene", np.array([self.sets[k] for k in names], object)),
-        }
-        layouts, openers = [s.layout() for s in scenes], [partial(replace, s) for s in scenes]
-        return stacked(openers, layouts, united(layouts, shape), coords)
+        scenes = [self._stored_scene(name, self._truths.get(name, {})) for name in names]
+        coords = {"scene": np.array(names, object), **self._swept}
+        coords["set"] = ("scene", np.array([self.sets[name] for name in names], object))
+        schemas, openers = [s.schema() for s in scenes], [partial(replace, s) for s in scenes]
+        return stacked(openers, schemas, united(schemas, shape), coords)
 
     @cached_property
     def sets(self) -> dict[str, str]:
@@ -175,6 +203,9 @@ class Run(Mapping[str, xr.Dataset]):
             f"<Run in {self.place}: {', '.join(f'{n} {status}' for status, n in counts.items())}>"
         )
 
+    def _repr_html_(self) -> str:
+        return run_html(self)
+
     def scene(self, name: str) -> Scene:
         """A scene's input, opened as the run opened it."""
         if name not in self.records:
@@ -186,11 +217,20 @@ class Run(Mapping[str, xr.Dataset]):
     @cached_property
     def masks(self) -> dict[str, Frames]:
         """The masks of those of the run's scenes that have one, and can still be opened."""
-        masks = {}
+        return self.truths("mask")
+
+    def truths(self, role: str) -> dict[str, Frames]:
+        """Likewise for any ground truth: "mask" or "true_disparity"."""
+        return {name: own[role] for name, own in self._truths.items() if role in own}
+
+    @cached_property
+    def _truths(self) -> dict[str, dict[str, Frames]]:
+        found = {}
         for name in self.records:
-            with suppress(InputError, KeyError):
-                masks[name] = self.scene(name).frames["mask"]
-        return masks
+            with suppress(InputError):
+                frames = self.scene(name).frames
+                found[name] = {role: frames[role] for role in TRUTHS.values() if role in frames}
+        return found
 
     def replay(self, name: str, graph: Graph | None = None) -> xr.Dataset:
         """Bind one scene again, with the run's graph, parameters and size.
@@ -203,51 +243,55 @@ class Run(Mapping[str, xr.Dataset]):
             if not self.summary.get("recipe"):
                 raise GraphError("this run's graph was built in Python; pass it as `graph`.")
             graph = Recipe(**self.summary["recipe"]).build()
-        graph = with_products(graph)
+            for node, parameter, values in self.summary.get("sweeps", {}).values():
+                graph = graph.sweep(node, **{parameter: values})
+        graph, version = with_products(graph), self.summary["versions"]["lfgraph"]
         if json.loads(encoded(graph.describe())) != self.summary["graph"]:
-            raise GraphError("the graph's wiring or parameters are not those of this run.")
+            if version == __version__:
+                raise GraphError("the graph's wiring or parameters are not those of this run.")
+            message = f"the graph has changed since lfgraph {version} made this run"
+            note(f"{message}, so its results may differ", warning=True)
         return graph.bind(self.scene(name), size=self.summary["size"])
-
-
-def _stored(place: Place, name: str, has_arrays: bool) -> xr.Dataset:
-    result = xr.Dataset()
-    if has_arrays:
-        result = xr.open_zarr(**zarr_location(place / f"arrays/{name}.zarr"), zarr_format=3)
-    if "saliency" not in result:
-        frames = map_frames((place / f"maps/{name}.png").stat(), "map")
-        levels = frames_array(frames, [(0, 0, 0)]).squeeze(drop=True)
-        result["saliency"] = levels.rename(y="input_y", x="input_x").astype("float32") / 255
-    return result.assign_attrs(scene=name)
 
 
 @dataclass(frozen=True)
 class _StoredScene:
-    place: Place
-    name: str
-    has_arrays: bool
-    mask: Frames | None
+    maps: list[Place]  # one for each combination of swept values
+    swept: Mapping[str, int]  # the length of each sweep
+    store: Place | None
+    truths: Mapping[str, Frames]
 
-    def layout(self) -> Layout:
-        stored = _stored(self.place, self.name, self.has_arrays)
-        forms = {
-            str(k): Form(tuple(map(str, a.dims)), a.dtype) for k, a in stored.data_vars.items()
-        }
-        sizes = {str(dim): length for dim, length in stored.sizes.items()}
-        return with_truth(Layout(forms, sizes, _labels(stored), {}), self.mask)
+    def arrays(self, **options: Any) -> xr.Dataset:
+        if self.store is None:
+            return xr.Dataset()
+        return xr.open_zarr(**zarr_location(self.store), zarr_format=3, **options)
 
-    def read(self, name: str, swept: Mapping[str, int], within: Layout) -> np.ndarray | None:
-        if name == TRUTH:
-            return truth_of(self.mask, within)
-        if name not in (stored := _stored(self.place, self.name, self.has_arrays)):
+    def schema(self) -> Schema:
+        shape = map_frames(self.maps[0].stat(), "map").frame_shape[:2]
+        specs = {"saliency": VariableSpec(INPUT_PLANE, np.dtype("f4"), swept=tuple(self.swept))}
+        arrays = self.arrays(chunks=None)
+        for name, array in arrays.data_vars.items():
+            swept = tuple(str(dim) for dim in array.dims if dim in self.swept)
+            dims = tuple(map(str, array.dims[len(swept) :]))
+            specs[str(name)] = VariableSpec(dims, array.dtype, swept=swept)
+        sizes = {str(dim): n for dim, n in arrays.sizes.items() if dim not in self.swept}
+        sizes |= zip(INPUT_PLANE, shape, strict=True)
+        return with_truths(Schema(specs, sizes, _labels(arrays), {}), self.truths)
+
+    def read(self, name: str, swept: Mapping[str, int], whole: Schema) -> np.ndarray | None:
+        if name in TRUTHS:
+            return read_truth(name, self.truths, whole)
+        if name in (arrays := self.arrays(chunks=None)):
+            values = arrays[name].isel(swept, missing_dims="ignore").values
+            return whole.placement(name, _labels(arrays)).filled(values)
+        if name != "saliency":
             return None
-        return within.slot(name, _labels(stored)).filled(
-            stored[name].compute(scheduler="synchronous").values
+        at = np.ravel_multi_index(
+            [0, *map(swept.__getitem__, self.swept)], [1, *self.swept.values()]
         )
+        (levels,) = map_frames(self.maps[at].stat(), "map")
+        return whole.placement(name, {}).filled(levels[..., 0] / np.float32(255))
 
 
-def _labels(stored: xr.Dataset) -> dict[str, Any]:
-    return {
-        str(dim): stored[dim].values.tolist()
-        for dim in stored.dims
-        if stored[dim].dtype.kind in "OUT"
-    }
+def _labels(arrays: xr.Dataset) -> dict[str, Any]:
+    return {str(k): v.tolist() for k, v in arrays.indexes.items() if arrays[k].dtype.kind in "OUT"}

@@ -8,9 +8,10 @@ from natsort import natsorted
 
 from lfgraph.errors import HIDDEN, InputError
 from lfgraph.files.place import Place
+from lfgraph.files.versions import FileVersions
 from lfgraph.io.search import open_dataset
-from lfgraph.results.claim import INPUTS, SETUPS
 from lfgraph.results.folder import Record, RunFolder, read_json
+from lfgraph.results.lock import INPUTS, SETUPS
 from lfgraph.scenes.dataset import Capture, DataSet
 
 Status = Literal["done", "failed", "pending", "outdated", "removed"]
@@ -28,9 +29,9 @@ class SceneStatus(NamedTuple):
 class StatusReader:
     """Reads a folder's records against the latest run's code, and against the inputs as they are.
 
-    Inputs that cannot be reached, as when a run was copied to another machine, count as unchanged.
-    A run gives the data set that it has listed as `known`, and the scenes that it has just
-    checked as `checked`.
+    Inputs that cannot be reached, as when a run was copied to another machine, count as unchanged,
+    and their scenes are listed in `unchecked`. A run gives the data set that it has listed as
+    `known`, and the scenes that it has just checked as `checked`.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class StatusReader:
             raise InputError(f"{folder.place} is not the output folder of a run.")
         self.folder, self.setup, self._checked = folder, read_json(claims[0]), checked
         self._listed: dict[str, DataSet | None] = dict(known or {})
+        self.unchecked: set[str] = set()
 
     @cached_property
     def origins(self) -> dict[str, dict[str, Any]]:
@@ -65,10 +67,10 @@ class StatusReader:
             if name not in wanted and is_left_over:
                 yield SceneStatus(name, "removed", "it is no longer among the run's scenes", record)
             else:
-                yield SceneStatus(name, *self._judged(record), record)
+                yield SceneStatus(name, *self.judged(record), record)
         for name in natsorted(wanted.keys() - seen):
             record = {"scene": name, "origin": wanted[name]}
-            yield SceneStatus(name, *self._judged(record), record)
+            yield SceneStatus(name, *self.judged(record), record)
 
     def capture(self, record: Record) -> Capture | None:
         """A scene's input, if it can be reached."""
@@ -78,7 +80,7 @@ class StatusReader:
             (s.capture(record["scene"]) for s in listed if s and record["scene"] in s), None
         )
 
-    def _judged(self, record: Record) -> tuple[Status, str]:
+    def judged(self, record: Record) -> tuple[Status, str]:
         name, edition = record["scene"], self.setup.get("edition")
         is_checked = name in self._checked or record.get("folder") == ""  # arrays cannot change
         scenes = None if is_checked else self._data_set(record.get("origin", ""))
@@ -90,11 +92,13 @@ class StatusReader:
             return "pending", "no run has finished it"
         if record.get("edition") != edition:
             return "pending", "its results are of an earlier version of the graph"
-        if (
-            scenes
-            and scenes.capture(name).fingerprint(self.setup["job"] != "run") != record["inputs"]
-        ):
-            return "outdated", "its input has changed"
+        if scenes:
+            with FileVersions(record.get("sources")):
+                inputs = scenes.capture(name).renewed().fingerprint(self.setup["job"] != "run")
+            if inputs != record["inputs"]:
+                return "outdated", "its input has changed"
+        elif not is_checked:
+            self.unchecked.add(name)
         if name not in self._checked and (damage := self.folder.damage(record)):
             return "outdated", damage
         return "done", ""

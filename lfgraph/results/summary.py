@@ -11,39 +11,22 @@ from typing import Any
 from natsort import natsorted
 
 from lfgraph._version import __version__
-from lfgraph.results.claim import Claim
 from lfgraph.results.folder import FORMAT, RunFolder, encoded
+from lfgraph.results.lock import OutputLock
 from lfgraph.results.status import StatusReader
 from lfgraph.scenes.dataset import DataSet
 
-LIBRARIES = (
-    "numpy",
-    "scipy",
-    "numba",
-    "dask",
-    "distributed",
-    "xarray",
-    "zarr",
-    "pillow",
-)
-FIELDS = (
-    "layout",
-    "holds",
-    "cues",
-    "derived",
-    "confidence",
-    "objects",
-    "focus_disparity",
-    "notes",
-    "warnings",
-    "seconds",
-    "error",
+LIBRARIES = "numpy scipy numba dask distributed xarray zarr pillow".split()
+#: The fields of a record that serve only to resume or to debug.
+_INNER_FIELDS = set(
+    """scene format status setup edition origin inputs sources folder keys checks files writing run
+    written kept absent_cues node_seconds cause traceback failed_in""".split()
 )
 
 
 def write_summary(
     folder: RunFolder,
-    claim: Claim,
+    lock: OutputLock,
     scenes: DataSet,
     about: Mapping[str, Any],
     checked: Collection[str],
@@ -52,15 +35,15 @@ def write_summary(
 
     Other shards may finish meanwhile, so the last to write looks once more.
     """
-    claim.check(folder)
+    lock.check(folder)
     for _ in range(3):
         before, lines, statuses = _stamps(folder), {}, {}
-        judge = StatusReader(folder, {claim.origin: scenes.whole}, checked)
+        judge = StatusReader(folder, {lock.origin: scenes.whole}, checked)
         for name, status, why, record in judge:
-            line = {"status": status, **{key: record[key] for key in FIELDS if key in record}}
+            line = {"status": status, **{k: v for k, v in record.items() if k not in _INNER_FIELDS}}
             statuses[name] = str(status)
             lines[name] = encoded(line | ({"why": why} if why else {}), None).decode()
-        origins = sorted(judge.origins.items(), key=lambda item: item[0] != claim.origin)
+        origins = sorted(judge.origins.items(), key=lambda item: item[0] != lock.origin)
         head = {
             "format": FORMAT,
             "versions": _versions(),

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import numpy as np
 import xarray as xr
 
-from lfgraph.core.labelled.display import PLANES
 from lfgraph.core.labelled.plain import INPUT_PLANE, PLANE, length_of
+from lfgraph.core.labelled.schema import ARE_LABELS, OWN_DTYPE, PLANES, padding
 from lfgraph.errors import InputError
 from lfgraph.image.scaling import resample
 
@@ -85,9 +85,11 @@ def _regridded(array: xr.DataArray, shape: Any, lengths: Sequence[Any]) -> xr.Da
         return array
     if "scene" in array.coords:
         lengths = [n.sel(scene=array["scene"].values) if np.ndim(n) else n for n in lengths]
-    dtype = np.result_type(array.dtype, np.float32) if is_padded else array.dtype
+    needs_nan = is_padded and array.dtype != bool
+    dtype = np.result_type(array.dtype, np.float32) if needs_nan else array.dtype
+    unpadded = int if array.attrs.get(ARE_LABELS) else array.attrs.get(OWN_DTYPE, array.dtype)
     variable = xr.apply_ufunc(
-        partial(_repadded if is_padded else _resampled, shape, dtype),
+        partial(_repadded if is_padded else _resampled, shape, dtype, unpadded),
         array.variable,
         *(getattr(length, "variable", length) for length in (*own, *lengths)),
         input_core_dims=[PLANE, *[()] * 4],
@@ -108,14 +110,16 @@ def _regridded(array: xr.DataArray, shape: Any, lengths: Sequence[Any]) -> xr.Da
     return result.assign_coords({length_of(dim): length.variable for dim, length in padded})
 
 
-def _resampled(shape: Any, dtype: Any, values: np.ndarray, *lengths: int) -> np.ndarray:
-    return resample(values, shape, values.ndim - 2)
+def _resampled(shape: Any, dtype: Any, unpadded: Any, values: np.ndarray, *_: int) -> np.ndarray:
+    """Values that are still what their node gave are resampled in its dtype."""
+    with np.errstate(invalid="ignore"):
+        own = values.astype(unpadded, copy=False)
+    values = own if own is values or np.array_equal(own, values) else values
+    return resample(values, shape, values.ndim - 2).astype(dtype, copy=False)
 
 
-def _repadded(shape: Any, dtype: Any, plane: np.ndarray, *lengths: int) -> np.ndarray:
-    """Padding has turned labels into floats, so they are known by being whole."""
-    result, plane = np.full(shape, np.nan, dtype), plane[: lengths[0], : lengths[1]]
+def _repadded(shape: Any, dtype: Any, unpadded: Any, plane: np.ndarray, *lengths: int) -> Any:
+    result, plane = padding(shape, dtype), plane[: lengths[0], : lengths[1]]
     if all(lengths):
-        plane = plane.astype(dtype if np.any(plane % 1) else np.int64)
-        result[: lengths[2], : lengths[3]] = resample(plane, lengths[2:])
+        result[: lengths[2], : lengths[3]] = _resampled(lengths[2:], dtype, unpadded, plane)
     return result

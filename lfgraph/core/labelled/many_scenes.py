@@ -11,26 +11,51 @@ import numpy as np
 import xarray as xr
 from dask.task_spec import Task
 
-from lfgraph.core.labelled.display import PLANES, Layout, assembled
 from lfgraph.core.labelled.plain import length_of
+from lfgraph.core.labelled.schema import PLANES, Schema, VariableSpec, assembled, padding
+from lfgraph.image.scaling import binary_mask
+from lfgraph.scenes.frames import Frames
+
+TRUTH, HAS_TRUTH = "truth", "has_truth"
+#: The variables that show a scene's ground truth, each with its role in the scene.
+TRUTHS = {TRUTH: "mask", "true_disparity": "true_disparity"}
+_TRUTH_SPECS = {
+    TRUTH: VariableSpec(("truth_y", "truth_x"), np.dtype(bool), "The true mask, for scoring."),
+    "true_disparity": VariableSpec(("true_y", "true_x"), np.dtype("f4"), "The true disparity."),
+}
 
 
 class SceneReader(Protocol):
-    def read(self, name: str, swept: Mapping[str, int], within: Layout) -> np.ndarray | None:
-        """A variable of one scene as the layout has it, or None if the scene lacks it."""
+    def read(self, name: str, swept: Mapping[str, int], whole: Schema) -> np.ndarray | None:
+        """A variable of one scene as the schema has it, or None if the scene lacks it."""
+
+
+def with_truths(own: Schema, frames: Mapping[str, Frames]) -> Schema:
+    for name, spec in _TRUTH_SPECS.items():
+        if TRUTHS[name] in frames and name not in own.specs:
+            sizes = dict(zip(spec.dims, frames[TRUTHS[name]].frame_shape, strict=False))
+            own = own._replace(specs={**own.specs, name: spec}, sizes=own.sizes | sizes)
+    return own
+
+
+def read_truth(name: str, frames: Mapping[str, Frames], whole: Schema) -> np.ndarray | None:
+    if TRUTHS[name] not in frames:
+        return None
+    (frame,) = frames[TRUTHS[name]]
+    return whole.placement(name, {}).filled(binary_mask(frame) if name == TRUTH else frame[..., 0])
 
 
 def stacked(
     openers: Sequence[Callable[[], SceneReader]],
-    layouts: Sequence[Layout | None],
-    within: Layout,
+    schemas: Sequence[Schema | None],
+    whole: Schema,
     coords: Mapping[str, Any],
     resources: Mapping[str, float] | None = None,
 ) -> xr.Dataset:
     """`coords` has those of the scenes and of any sweeps. A chunk is one scene at one swept value.
 
     All of a scene's variables are read from one task's result, and so share their work.
-    Where their own `layouts` differ, coordinates such as `y_length` say where the padding begins.
+    Where their own `schemas` differ, coordinates such as `y_length` say where the padding begins.
     """
     token = uuid.uuid4().hex
     tasks = {
@@ -38,37 +63,38 @@ def stacked(
     }
     scenes = da.Array(tasks, f"scene-{token}", ((1,) * len(openers),), meta=np.empty(0, object))
     variables = {}
-    for name, form in within.forms.items():
-        dims = ("scene", *form.swept, *form.dims)
-        indices = [part for d in form.swept for part in (da.arange(len(coords[d]), chunks=1), (d,))]
+    for name, spec in whole.specs.items():
+        dims = ("scene", *spec.swept, *spec.dims)
+        indices = [part for d in spec.swept for part in (da.arange(len(coords[d]), chunks=1), (d,))]
         with dask.annotate(**{"resources": resources} if resources else {}):
             array = da.blockwise(
-                partial(_chunk, name, within),
+                partial(_chunk, name, whole),
                 dims,
                 scenes,
                 ("scene",),
                 *indices,
-                new_axes={dim: within.sizes[dim] for dim in form.dims},
+                new_axes={dim: whole.sizes[dim] for dim in spec.dims},
                 name=f"{name}-{token}",
-                meta=np.empty((0,) * len(dims), form.dtype),
+                meta=np.empty((0,) * len(dims), spec.shown_dtype),
                 align_arrays=False,
             )
-        variables[name] = xr.Variable(dims, array, {"description": form.description})
-    for plane in (plane for plane in PLANES.items() if plane[0] in within.sizes):
-        own = np.array([[one.sizes.get(dim, 0) if one else 0 for dim in plane] for one in layouts])
-        if not within.is_resampled and np.any(own[own.all(axis=1)] < own.max(axis=0)):
-            coords = {
-                **coords,
-                **{length_of(d): ("scene", own[:, at]) for at, d in enumerate(plane)},
-            }
-    return assembled(variables, within, coords)
+        variables[name] = xr.Variable(dims, array, spec.attrs)
+    coords = dict(coords)
+    for plane in (plane for plane in PLANES.items() if plane[0] in whole.sizes):
+        own = np.array([[one.sizes.get(dim, 0) if one else 0 for dim in plane] for one in schemas])
+        if not whole.is_resampled and np.any(own[own.all(axis=1)] < own.max(axis=0)):
+            coords |= {length_of(dim): ("scene", own[:, at]) for at, dim in enumerate(plane)}
+    has_truth = [one is not None and TRUTH in one.specs for one in schemas]
+    if any(has_truth) and not all(has_truth):
+        coords[HAS_TRUTH] = ("scene", has_truth)
+    return assembled(variables, whole, coords)
 
 
-def _chunk(name: str, within: Layout, scene: SceneReader, *indices: np.ndarray) -> np.ndarray:
-    form = within.forms[name]
+def _chunk(name: str, whole: Schema, scene: SceneReader, *indices: np.ndarray) -> np.ndarray:
+    spec = whole.specs[name]
     values = scene.read(
-        name, {dim: int(at[0]) for dim, at in zip(form.swept, indices, strict=True)}, within
+        name, {dim: int(at[0]) for dim, at in zip(spec.swept, indices, strict=True)}, whole
     )
     if values is None:
-        values = np.full(within.shape(name), np.nan, form.dtype)
+        values = padding(whole.shape(name), spec.shown_dtype)
     return values[(None,) * (1 + len(indices))]

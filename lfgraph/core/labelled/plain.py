@@ -1,4 +1,4 @@
-"""From DataArrays back to the plain arrays that nodes take: the reverse of `display`."""
+"""From DataArrays back to the plain arrays that nodes take: the reverse of `schema`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -119,7 +119,12 @@ def call_labelled(
         )
         result = np.take(result, encoding[LABELS], axis)
         dims = (*dims[:axis], *PLANE, *dims[axis + 1 :])
-    if all("y" not in array.dims for array in given) and any("input_y" in a.dims for a in given):
+    heights = [array.sizes.get("input_y") for array in given]
+    if (
+        "y" in dims
+        and all("y" not in a.dims for a in given)
+        and result.shape[dims.index("y")] in heights
+    ):
         dims = tuple(f"input_{dim}" if dim in PLANE else dim for dim in dims)
     sizes = dict(zip(dims, result.shape, strict=True))
     coords = {

@@ -12,22 +12,24 @@ from lfgraph.results.folder import RunFolder, encoded, read_json
 from lfgraph.scenes.dataset import DataSet
 
 SETUPS, INPUTS = "records/setup", "records/inputs"
+SHARED_FILES = "records/shared/sources.json"  # the versions of the files that parameters name
 
 
-class Claim(NamedTuple):
+class OutputLock(NamedTuple):
     """Digests that each record of a run holds.
 
     `setup` is that of the graph's wiring and parameters; a folder takes another only by force.
-    `edition` is that of its code and libraries too; results of another edition are pending.
+    `code_version`, stored as "edition", covers code and libraries too; other results are pending.
     `origin` is that of the paths which the scenes came from.
     """
 
     setup: str
-    edition: str
+    code_version: str
     origin: str
 
     def check(self, folder: RunFolder) -> None:
-        if read_json(folder.place / f"{SETUPS}/{self.setup}.json").get("edition") != self.edition:
+        stated = read_json(folder.place / f"{SETUPS}/{self.setup}.json")
+        if stated.get("edition") != self.code_version:
             raise RunStopped(
                 f"a run with other settings or code has taken {folder.place}; use another --out."
             )
@@ -42,7 +44,7 @@ def check_reads(out: Place, entries: Iterable[str], reads: Iterable[Place]) -> N
             folders[read.parent] = read.parent.real
         path = read.real if read.is_link else f"{folders[read.parent]}/{read.name}"
         if read.is_folder and read.holds(out):
-            raise InputError(f"{read} is read as a whole, so --out cannot lie in it.")
+            raise InputError(f"{read} is read by this command as a whole; choose another --out.")
         while path not in written and "/" in path:
             path = path.rpartition("/")[0]
         if path in written:
@@ -51,7 +53,7 @@ def check_reads(out: Place, entries: Iterable[str], reads: Iterable[Place]) -> N
             )
 
 
-def claim(
+def take_folder(
     folder: RunFolder,
     setup: Mapping[str, Any],
     code: str,
@@ -59,19 +61,17 @@ def claim(
     entries: Collection[str],
     force: bool,
     say: Callable[[str], None],
-) -> Claim:
+) -> OutputLock:
     """Take the folder. Nothing that an earlier run finished is removed.
 
-    A claim is a file named by the setup's digest. It is written before the others are looked
+    The lock is a file named by the setup's digest. It is written before the others are looked
     for, so that of two runs that start together at least one sees the other.
     """
     place = folder.place
-    if place.exists() and not place.stat().is_folder:
-        raise InputError(f"{place} is a file; --out needs a folder.")
     setup = json.loads(encoded(setup, None))
     inputs = encoded(scenes.origin and scenes.origin["inputs"])
     own = checksum(json.dumps(setup, sort_keys=True).encode())
-    made = Claim(own, checksum(f"{own}{code}".encode()), checksum(inputs))
+    made = OutputLock(own, checksum(f"{own}{code}".encode()), checksum(inputs))
     file = place / f"{SETUPS}/{own}.json"
     new = {"records", "run.json", *entries} - products_in(place)
     for name in sorted(name for name in new if not name.endswith(".zarr")):
@@ -79,9 +79,9 @@ def claim(
             raise InputError(f"{place} holds {name} of something else; choose another --out.")
 
     _check_others(folder, made, setup, scenes, force)
-    if read_json(file).get("edition", made.edition) != made.edition:
+    if read_json(file).get("edition", made.code_version) != made.code_version:
         say("code or a library has changed since the last run; what it affects is computed again")
-    file.write(encoded({**setup, "edition": made.edition}))
+    file.write(encoded({**setup, "edition": made.code_version}))
     for name in (name for name in new - {*PRODUCTS} if not name.endswith(".zarr")):
         (place / MORE_PRODUCTS / name).write(b"")
     if others := [other for other in (place / SETUPS).children() if other != file]:
@@ -94,7 +94,7 @@ def claim(
 
 
 def _check_others(
-    folder: RunFolder, made: Claim, setup: Mapping[str, Any], scenes: DataSet, force: bool
+    folder: RunFolder, made: OutputLock, setup: Mapping[str, Any], scenes: DataSet, force: bool
 ) -> None:
     others = [read_json(p) for p in (folder.place / SETUPS).children() if p.stem != made.setup]
     where = {capture.name: capture.folder for capture in scenes.captures}
