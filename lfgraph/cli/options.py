@@ -116,15 +116,12 @@ def data_set(
         ),
     ] = None,
 ) -> "DataSet":
+    from lfgraph.io.scene_lists import scene_names
     from lfgraph.io.search import open_dataset
 
-    return open_dataset(
-        inputs,
-        scenes=chosen or None,
-        layout=layout,
-        grid=grid,
-        folders=pairs("--folder", "ROLE=PATH", folder),
-    )
+    folders = pairs("--folder", "ROLE=PATH", folder)
+    found = open_dataset(inputs, layout=layout, grid=grid, folders=folders)
+    return found.select(scene_names(chosen, found)) if chosen else found
 
 
 def graph_recipe(
