@@ -11,13 +11,14 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import groupby, product
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import PathLike, Place
+from lfgraph.io.formats import zarr_writer as writer
 from lfgraph.io.pictures import decoding
 from lfgraph.keys.digests import digest
 from lfgraph.scenes.channels import with_channels
@@ -26,7 +27,7 @@ from lfgraph.scenes.roles import DIMS, ROLES, SERIES, channels_of
 from lfgraph.scenes.scene import Part, Scene
 
 FORMAT = 1
-ROOT = "zarr.json"
+ROOT = writer.METADATA
 BLOCK_BYTES = 32 * 2**20  # the most that is held at once, as a shard or as one read
 
 # xarray expects what Zarr warns of. A filter around each write would not be thread-safe.
@@ -54,25 +55,25 @@ def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False)
     >>> lfgraph.open_scene("a.zarr").light_field.shape
     (3, 3, 1, 64, 64, 3)
     """
-    import zarr
-
     target = Place.at(path)
     if target.exists() and not (overwrite and _is_replaceable(target)):
         raise InputError(f"{target} exists; only a scene's store is replaced, with overwrite=True.")
     with target.staging() as staged:
-        root = zarr.create_group(**zarr_location(staged))
-        written = {role: _write_role(root, scene, role) for role in scene.frames}
-        root.attrs.update(
-            lfgraph_format=FORMAT,
-            name=scene.name,
-            far_first=scene.far_first,
-            conventions=dict(scene.conventions),
-            calibration=dict(scene.calibration),
-            notes=list(scene.notes),
-            warnings=list(scene.warnings),
-            written=written,
-        )
-        zarr.consolidate_metadata(root.store)
+        nodes: dict[str, Any] = {}
+        written = {role: _write_role(staged, scene, role, nodes) for role in scene.frames}
+        attributes = {
+            "lfgraph_format": FORMAT,
+            "name": scene.name,
+            "far_first": bool(scene.far_first),
+            "conventions": dict(scene.conventions),
+            "calibration": dict(scene.calibration),
+            "notes": scene.notes,
+            "warnings": scene.warnings,
+            "written": written,
+        }
+        for node, metadata in nodes.items():
+            writer.write_metadata(staged / node, metadata)
+        writer.write_metadata(staged, writer.group_metadata(attributes, nodes))
         target.take_over(staged)
 
 
@@ -148,48 +149,37 @@ def _is_replaceable(place: Place) -> bool:
     return all(re.fullmatch(r"/\w+(/\w+)?/(zarr\.json|c(/\d+)+)", path) for path in inside)
 
 
-def _write_role(root: Any, scene: Scene, role: str) -> dict[str, Any]:
-    from zarr.codecs import BloscCodec
-
-    frames, group = scene.frames[role], root.create_group(role)
-    frame = frames.frame_shape[: len(ROLES[role].dims)]
+def _write_role(root: Place, scene: Scene, role: str, nodes: dict[str, Any]) -> dict[str, Any]:
+    """Write the chunks, add the metadata to `nodes`, and give the entry of `written`."""
+    frames, dims = scene.frames[role], ROLES[role].dims
+    chunk = tuple(map(int, frames.frame_shape[: len(dims)]))
     cells: Any = scene.cells(role) if role in SERIES else [()]
     leading = tuple(int(last) + 1 for last in np.max(cells, axis=0))
-    room = max(1, BLOCK_BYTES * len(frames) // frames.nbytes)
-    shard: list[int] = []
+    room, shard = max(1, BLOCK_BYTES * len(frames) // frames.nbytes), ()
     for length in reversed(leading):
-        shard.insert(0, min(length, room))
-        room = max(1, room // length)
-    array = group.create_array(
-        role,
-        shape=(*leading, *frame),
-        chunks=(*[1] * len(leading), *frame),
-        shards=(*shard, *frame) if leading else None,
-        dtype=frames.dtype,
-        dimension_names=ROLES[role].dims,
-        compressors=BloscCodec(cname="zstd", clevel=1),
-        attributes=_attributes(frames),
-        config={"write_empty_chunks": True},
-    )
+        shard, room = (min(length, room), *shard), max(1, room // length)
+
+    attributes, nodes[role] = _attributes(frames), writer.group_metadata({})
     if len(cells) < math.prod(leading):
         present = np.zeros(leading[:2], bool)
         present[tuple(np.transpose(scene.grid))] = True
-        group.create_array("present", data=present, dimension_names=DIMS[:2])
-        array.attrs["coordinates"] = "present"
+        writer.write_chunks(root / role / "present", (), [((), present)])
+        nodes[f"{role}/present"] = writer.array_metadata(
+            DIMS[:2], present.dtype, (), present.shape, (), {}
+        )
+        attributes["coordinates"] = "present"
+    array = writer.array_metadata(dims, frames.dtype, leading, chunk, shard, attributes)
+    nodes[f"{role}/{role}"] = array
 
-    def corner(index: int) -> tuple[int, ...]:
-        return tuple(at // step * step for at, step in zip(cells[index], shard, strict=True))
-
-    order = sorted(range(len(cells)), key=corner)
-    pixels, shards = iter(frames.original[order]), 0
-    for start, members in groupby(order, corner):
-        stop = np.minimum(np.add(start, shard), leading).astype(int)
-        block = np.zeros((*np.subtract(stop, start).astype(int), *frame), frames.dtype)
-        for index in members:
-            block[tuple(np.subtract(cells[index], start))] = next(pixels).reshape(frame)
-        array[(*map(slice, start, stop.tolist()), ...)] = block
-        shards += 1
-    return {"shape": list(array.shape), "shards": list(array.shards or ()), "files": shards + 1}
+    order = sorted(range(len(cells)), key=lambda index: writer.shard_of(cells[index], shard))
+    values = (np.asarray(frame, frames.dtype).reshape(chunk) for frame in frames.original[order])
+    chunks = zip((cells[index] for index in order), values, strict=True)
+    files = writer.write_chunks(root / role / role, shard, chunks)
+    return {
+        "shape": array["shape"],
+        "shards": [*shard, *chunk] if shard else [],
+        "files": files + 1,
+    }
 
 
 def _attributes(frames: Frames) -> dict[str, Any]:
@@ -215,7 +205,8 @@ def _check_whole(place: Place, role: str, array: Any, files: int, written: Any) 
     """A store that another tool cropped or rechunked is laid out anew, and is taken as it is."""
     expected = written.get(role, {})
     is_sharded = array["codecs"][0]["name"] == "sharding_indexed"
-    layout = [array["shape"], array["chunk_grid"]["configuration"]["chunk_shape"] * is_sharded]
+    shards = array["chunk_grid"]["configuration"]["chunk_shape"] if is_sharded else []
+    layout = [array["shape"], shards]
     if [expected.get("shape"), expected.get("shards")] == layout and files < expected["files"]:
         raise InputError(f"{place}: files of its {role} are missing; copy or ingest it again.")
 
