@@ -6,6 +6,7 @@ base64 in XMP (GDepth), or appended to the file (Dynamic Depth).
 
 import base64
 import io
+import re
 import struct
 from functools import cached_property
 from typing import IO, Any, NamedTuple
@@ -15,12 +16,13 @@ import numpy as np
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from lfgraph.io.formats import xmp
-from lfgraph.io.formats.common import CommonFile
+from lfgraph.io.formats.common import JPEG, CommonFile
 from lfgraph.io.formats.contents import Arrangement, Contents, Depth
 from lfgraph.io.formats.header import ORIENTATION, Header
 
 _XMP, _EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 _ISO_GAIN_MAP = b"urn:iso:std:iso:ts:21496:-1"
+_NEXT_JPEG = re.compile(rb"\xff\xd9\0*(?=\xff\xd8\xff)")  # the end of one, before another
 _MP_ENTRIES, _MP_VIEWPOINT = 0xB002, 0xB101
 _MP_THUMBNAILS, _MP_VIEWS = range(0x010000, 0x020000), (0x020002, 0x020003)
 
@@ -80,6 +82,10 @@ class JpegFile:
             return [_Entry(0, 0, end)]
         rows = list(struct.iter_unpack(">LLL4x" if info["mp"][:2] == b"MM" else "<LLL4x", table))
         starts = [offset and info["mpoffset"] + offset for _, _, offset in rows]
+        if any(self._bytes(start, start + len(JPEG)) != JPEG for start in starts):
+            # Editors leave stale offsets, and Pillow writes wrong ones from the fourth image on.
+            found = [0, *(match.end() for match in _NEXT_JPEG.finditer(self._bytes(0, end)))]
+            starts = found if len(found) == len(starts) else starts
         return [
             _Entry(row[0] & 0xFFFFFF, start, min([s for s in starts if s > start], default=end))
             for row, start in zip(rows, starts, strict=True)
