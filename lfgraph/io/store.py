@@ -19,6 +19,7 @@ import numpy as np
 from lfgraph.errors import InputError
 from lfgraph.files.place import PathLike, Place
 from lfgraph.io.formats import zarr_writer as writer
+from lfgraph.io.formats.zarr_arrays import zarr_location
 from lfgraph.io.pictures import decoding
 from lfgraph.keys.digests import digest
 from lfgraph.scenes.channels import with_channels
@@ -75,22 +76,6 @@ def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False)
             writer.write_metadata(staged / node, metadata)
         writer.write_metadata(staged, writer.group_metadata(attributes, nodes))
         target.take_over(staged)
-
-
-def zarr_location(place: Place) -> dict[str, Any]:
-    """Keyword arguments with which Zarr and xarray open a place."""
-    from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
-    from zarr.storage import FsspecStore, LocalStore
-
-    if place.is_local:
-        return {"store": LocalStore(place.path)}
-    if not place.fs.async_impl:  # such as a zip
-        return {
-            "store": FsspecStore(
-                AsyncFileSystemWrapper(place.fs, asynchronous=True), path=place.path
-            )
-        }
-    return {"store": place.url, "storage_options": place.fs.storage_options}
 
 
 def is_scene_store(place: Place) -> bool:

@@ -1,4 +1,4 @@
-"""The numeric variables of `.npy`, HDF5 and MATLAB files. Nothing is ever unpickled."""
+"""The numeric variables of `.npy`, HDF5, MATLAB and Zarr. Nothing is ever unpickled."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lfgraph.files.place import Place
+from lfgraph.io.formats import zarr_arrays
 
 _MATLAB_TYPES = {"double": "float64", "single": "float32", "logical": "uint8"} | {
     f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
@@ -24,6 +25,9 @@ class Variable(NamedTuple):
 
 def variables(file: Place) -> list[Variable]:
     """From the headers alone."""
+    if file.is_folder:
+        arrays = zarr_arrays.arrays_in(file).items()
+        return [Variable(k, a.shape, _native(a.dtype)) for k, a in arrays if a.dtype.kind in "buif"]
     with file.open() as stream:
         if file.suffix == ".npy":
             major, _ = np.lib.format.read_magic(stream)
@@ -66,6 +70,9 @@ def variables(file: Place) -> list[Variable]:
 @contextmanager
 def opened(file: Place, variable: Variable) -> Iterator[Callable[[tuple[slice, ...]], np.ndarray]]:
     """A function that reads a box of the variable."""
+    if file.is_folder:
+        yield zarr_arrays.array_at(file, variable.name).__getitem__
+        return
     with file.open() as stream:
         if file.suffix == ".npy" and file.is_local:
             # Mapped anew for each box, so that the pages of earlier boxes are let go.

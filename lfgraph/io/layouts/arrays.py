@@ -1,4 +1,4 @@
-"""Arrays in `.npy`, HDF5 and MATLAB files. Their shape says what they hold."""
+"""Arrays in `.npy`, HDF5, MATLAB and plain Zarr. Their shape says what they hold."""
 
 import hashlib
 import math
@@ -39,14 +39,18 @@ def read(file: Place, role: str | None, options: Options) -> Part:
         found = [variable for variable in found if roles[variable] == role]
     elif len(found) > 1 and any(roles.values()):
         found = [variable for variable in found if roles[variable]]
-    parts = [_part(file, v, role or (roles[v] if found[1:] else None), options) for v in found]
+    # A lone array goes by its shape, and so does one with a name such as "image".
+    told = {v: roles[v] for v in found if len(found) > 1 and roles[v] != "all_focus"}
+    parts = [_part(file, variable, role or told.get(variable), options) for variable in found]
     if len(merged(parts).frames) < len(found):
         raise InputError(
             f"{file}: it holds several arrays ({some(v.name for v in found)}); "
             "name them LF, focal_stack, all_focus, depth or mask."
         )
     others = some(variable.name for variable in roles if variable not in found)
-    return merged([*parts, Part({}, notes=(f"not used in {file.name}: {others}",) * bool(others))])
+    return merged(
+        [*parts, Part({}, notes=(f"not used in {file.name}: {others}",) if others else ())]
+    )
 
 
 def frames_in(file: Place) -> Frames:
@@ -57,7 +61,7 @@ def frames_in(file: Place) -> Frames:
 def named_role(name: str) -> str | None:
     name = name.rpartition("/")[2]
     role = "views" if name.lower() in ("lf", "light_field") else parsed(name).role
-    return "all_focus" if role == "picture" else role if role in ROLES else None
+    return role if role in ROLES else None
 
 
 def _arrays_in(file: Place) -> list[Variable]:
@@ -72,7 +76,7 @@ def _axes(file: Place, shape: tuple[int, ...], role: str | None) -> str:
     """The first reading with 1, 3 or 4 channels, of those that give the largest picture."""
     candidates = _READINGS.get(len(shape), [])
     if len(shape) == 3 and (shape[2] >= shape[0]):
-        candidates = ["cyx"] * (role not in SERIES) + ["fyx"]
+        candidates = ["fyx"] if role in SERIES else ["cyx", "fyx"]
     elif len(shape) == 3 and shape[2] % 3:
         candidates = ["yxc", "yxf"]
     elif len(shape) == 4 and (role == "views" or shape[0] == shape[1]):
@@ -117,9 +121,8 @@ def _part(file: Place, variable: Variable, role: str | None, options: Options) -
     if is_one_row and role != "views" and not options.grid and file.suffix == ".mat":
         limits.check_slices(str(file), count)
         frames = _without_padding(frames)
-        note += f"; {count - len(frames)} black or repeated slices are dropped" * (
-            count > len(frames)
-        )
+        if len(frames) < count:
+            note += f"; {count - len(frames)} black or repeated slices are dropped"
     if is_one_row and len(frames) > 1 and role in (None, *SERIES):
         layout = "stack" if role == "focal_stack" or "k" in axes else role
         part = series_in(file, frames, Options(layout, options.grid))
@@ -131,7 +134,7 @@ def _part(file: Place, variable: Variable, role: str | None, options: Options) -
         raise InputError(
             f"{file}: an array of shape {variable.shape} does not fit the {role or 'grid'}."
         )
-    return replace(part, notes=(*[note] * (count > 1), *part.notes))
+    return replace(part, notes=(note, *part.notes)) if count > 1 else part
 
 
 def _without_padding(stack: Frames) -> Frames:

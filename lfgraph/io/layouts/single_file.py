@@ -13,18 +13,21 @@ from lfgraph.scenes.scene import Part
 
 
 def add(file: Place, search: Search, *more: Source) -> None:
-    """With `--layout pictures`, each of a file's frames is a scene."""
-    count = _count_frames(file) if search.options.layout == "pictures" else 1
-    if count > 1:
-        for index in range(count):
-            name = f"{file.stem}_{index:0{len(str(count - 1))}}"
-            search.add(
-                name, "frame of a file", file.parent, source("all_focus", _frame, file, index)
-            )
-    else:
+    if not add_frames(file, file.stem, search):
         with_depth = all(other.role != "depth" for other in more)
         layout, whole = _whole(file, search.options, with_depth)
         search.add(file.stem, layout, file.parent, whole, *more)
+
+
+def add_frames(file: Place, name: str, search: Search) -> bool:
+    """With `--layout pictures`, add each of several frames as a scene; say if there were any."""
+    count = _count_frames(file) if search.options.layout == "pictures" else 1
+    if count == 1:
+        return False
+    for index in range(count):
+        frame = source("all_focus", _frame, file, index)
+        search.add(f"{name}_{index:0{len(str(count - 1))}}", "frame of a file", file.parent, frame)
+    return True
 
 
 def in_role(
@@ -80,14 +83,18 @@ def _lone_picture(file: Place, options: Options, with_depth: bool) -> Part:
     return container.read_one(file, "all_focus", with_depth)
 
 
+def _is_array(file: Place) -> bool:
+    return file.is_folder or file.suffix in ARRAYS  # such a folder is a Zarr store
+
+
 def _count_frames(file: Place) -> int:
     try:
-        return len(arrays.frames_in(file) if file.suffix in ARRAYS else pages_of(file))
+        return len(arrays.frames_in(file) if _is_array(file) else pages_of(file))
     except InputError:  # it fails by itself, when its turn comes
         return 1
 
 
 def _frame(file: Place, index: int) -> Part:
-    if file.suffix in ARRAYS:
+    if _is_array(file):
         return Part({"all_focus": arrays.frames_in(file)[[index]]})
     return picture_part(pages_of(file)[index], "all_focus")

@@ -1,0 +1,69 @@
+"""The arrays of any Zarr store, of version 2 or 3, and the names of their axes."""
+
+from typing import Any
+
+from lfgraph.files.place import Place
+
+#: The name of the one array of a store that has no group.
+LONE = "the array"
+
+
+def zarr_location(place: Place) -> dict[str, Any]:
+    """Keyword arguments with which Zarr and xarray open a place."""
+    from fsspec.implementations.asyn_wrapper import AsyncFileSystemWrapper
+    from zarr.storage import FsspecStore, LocalStore
+
+    if place.is_local:
+        return {"store": LocalStore(place.path)}
+    if not place.fs.async_impl:  # such as a zip
+        return {
+            "store": FsspecStore(
+                AsyncFileSystemWrapper(place.fs, asynchronous=True), path=place.path
+            )
+        }
+    return {"store": place.url, "storage_options": place.fs.storage_options}
+
+
+def arrays_in(place: Place) -> dict[str, Any]:
+    """By their paths."""
+    import zarr
+
+    root = _root(place)
+    if isinstance(root, zarr.Array):
+        return {LONE: root}
+    members = sorted(root.members(max_depth=None), key=lambda member: member[0])
+    return {path: member for path, member in members if isinstance(member, zarr.Array)}
+
+
+def array_at(place: Place, path: str) -> Any:
+    import zarr
+
+    return zarr.open_array(**zarr_location(place), path="" if path == LONE else path, mode="r")
+
+
+def dims_of(array: Any) -> tuple[str, ...]:
+    """As Zarr v3 or xarray names them; empty if they have no names."""
+    names = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS")
+    return tuple(map(str, names or ()))
+
+
+def ome_image(place: Place, path: str) -> tuple[tuple[str, ...], str, list[bytes]] | None:
+    """If an array is a level of an OME-Zarr image: its axes, largest level and channel colours."""
+    if path == LONE:
+        return None
+    folder, root = path.rpartition("/")[0], _root(place)
+    attributes = dict((root[folder] if folder else root).attrs)
+    about = attributes.get("ome", attributes)
+    if not about.get("multiscales"):
+        return None
+    image = about["multiscales"][0]
+    axes = tuple(a if isinstance(a, str) else a["name"] for a in image.get("axes", "tczyx"))
+    level = f"{folder}/{image['datasets'][0]['path']}".lstrip("/")
+    channels = about.get("omero", {}).get("channels", ())
+    return axes, level, [bytes.fromhex(c.get("color", "").lstrip("#")) for c in channels]
+
+
+def _root(place: Place) -> Any:
+    import zarr
+
+    return zarr.open(**zarr_location(place), mode="r")
