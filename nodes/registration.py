@@ -6,6 +6,7 @@ import numpy as np
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.image.scaling import eight_bit, resize
+from lfgraph.image.view_order import central
 from lfgraph.nodes.dims import GRID, VIEWS, Array, RgbViews, Shape
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
@@ -18,8 +19,10 @@ _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4)
 
 @node(dims=("axis", "affine"), sizes={"axis": 2, "affine": 3})
 def registration(
-    working_views: RgbViews,
-    view_positions: Array,
+    input_views: Frames,
+    input_grid: Array,
+    view_indices: Array,
+    shape: Shape,
     input_picture: Frames | None = None,
     input_stack: Frames | None = None,
 ) -> Array:
@@ -29,10 +32,14 @@ def registration(
 
     Parameters
     ----------
-    working_views : ndarray (view, y, x, channel), uint8
-        The central views before registration, in RGB from 0 to 255.
-    view_positions : ndarray (view, axis), float32
-        Each camera's (y, x), in baselines from the central view.
+    input_views : Frames (view, y, x, channel)
+        The scene's views, with the sizes and values of their files.
+    input_grid : ndarray (view, 2), int
+        The (s, t) of each of the scene's views.
+    view_indices : ndarray (chosen_view), int32
+        Indices into the scene's views, in the order of their files.
+    shape : (int, int)
+        The working height and width, in pixels.
     input_picture : Frames (1, y, x, channel), optional
         The scene's picture, with the size and values of its file.
     input_stack : Frames (focus, y, x, channel), optional
@@ -47,8 +54,8 @@ def registration(
         input_picture = input_stack[[len(input_stack) // 2]]
     if input_picture is None:
         return IDENTITY
-    view = working_views[np.abs(view_positions).sum(axis=1).argmin()]
-    height, width = view.shape[:2]
+    (view,) = eight_bit(input_views[view_indices[[central(input_grid[view_indices])]]], shape)
+    height, width = shape
     fixed, moving = (
         cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32)
         for picture in (eight_bit(input_picture, (height, width))[0], view)
