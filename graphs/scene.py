@@ -11,7 +11,7 @@ from lfgraph.graphs.cues import CueGraph
 from lfgraph.nodes import depth, disparity, focus, pictures, refocus, registration, stereo_matching
 from lfgraph.nodes import view_geometry as geometry
 from lfgraph.nodes.dims import INPUT_PLANE
-from lfgraph.nodes.measurement import distance, resizing
+from lfgraph.nodes.measurement import distance, pair_matching, plane_sweep, resizing
 from lfgraph.nodes.products import full_depth
 
 
@@ -71,7 +71,7 @@ def scene_graph() -> CueGraph:
         geometry.view_indices,
         geometry.working_views,
         geometry.view_shifts,
-        geometry.view_axes,
+        (geometry.view_axes, stereo_matching.pair_axes),
         geometry.parallax,
         geometry.view_walk,
         geometry.view_positions,
@@ -98,7 +98,7 @@ def scene_graph() -> CueGraph:
             wire(depth.depth_from_disparity, disparity="coarse_disparity"),
             depth.depth_from_focus,
         ),
-        wire(resizing.enlarged_disparity, disparity="coarse_disparity"),
+        (plane_sweep.swept_disparity, pair_matching.matched_disparity),
         resizing.shrunk_disparity,
         (
             full_depth.full_supplied_depth,

@@ -8,7 +8,9 @@ from lfgraph.image.depth_values import filled
 from lfgraph.image.flow import dis_flows
 from lfgraph.nodes.dims import Array, Count, RgbViews
 
-BLACK, MOST_UNLIT, RIM = 3, 0.2, 17  # a level of 255, a share of the picture, and pixels
+BLACK = 3  # of 255
+MOST_UNLIT = 0.2  # of the picture; more is a black backdrop
+RIM = 8  # px beside a black corner in which the flow is disturbed
 COMPASS = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
 
 
@@ -52,14 +54,14 @@ def disparity_from_views(
     median = (ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
     if not parallax:
         return np.full_like(median, np.median(median))
-    return cv2.medianBlur(filled(median, ~_unlit(centre)), 5)
+    return cv2.medianBlur(filled(median, ~unlit_corners(centre)), 5)
 
 
-def _unlit(view: Array) -> Array:
-    """The black corners of a lenslet camera's views, whose edge moves as no surface does."""
+def unlit_corners(view: Array, rim: int = RIM) -> Array:
+    """The black corners of a lenslet camera's views, widened by `rim` px. They have no depth."""
     _, pieces = cv2.connectedComponents((view.max(axis=2) <= BLACK).view(np.uint8))
     corners = pieces[[0, 0, -1, -1], [0, -1, 0, -1]]
     unlit = np.isin(pieces, corners[corners > 0])
     if unlit.mean() > MOST_UNLIT:  # a black backdrop, which lies behind all else
         return np.zeros_like(unlit)
-    return cv2.dilate(unlit.view(np.uint8), np.ones((RIM, RIM), np.uint8)).view(bool)
+    return cv2.dilate(unlit.view(np.uint8), np.ones((2 * rim + 1,) * 2, np.uint8)).view(bool)

@@ -5,11 +5,13 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
+from lfgraph.image import view_order
 from lfgraph.image.depth_values import filled
 from lfgraph.image.flow import dis_flows
 from lfgraph.image.scaling import border_band, eight_bit
 from lfgraph.nodes._filters.smoothing import weighted_domain_transform
 from lfgraph.nodes.dims import GRID, Array, Shape
+from lfgraph.nodes.view_geometry import Order
 from lfgraph.scenes.frames import Frames
 
 LEAST_MATCHES = 12
@@ -52,6 +54,47 @@ def pair_grid(stereo_pair: Array) -> Array:
         RGB from 0 to 255, at working size.
     """
     return stereo_pair[None]
+
+
+@node(dims=("index", "axis"), dtype=np.int8, name="view_axes", sizes={"index": 2, "axis": 2})
+def pair_axes(
+    stereo_pair: Array, input_order: str | None = None, *, order: Order = "auto"
+) -> Array:
+    """Whether the second picture of a pair was taken to the right of the first, as is usual.
+
+    Parameters
+    ----------
+    stereo_pair : ndarray (eye, y, x, channel), uint8
+        The left and right pictures, in RGB from 0 to 255.
+    input_order : str, optional
+        The order that the files or their folder settle.
+    order : str
+        "+y+x" says that the left eye comes first, and "+y-x" that the eyes are swapped.
+
+    Returns
+    -------
+    view_axes : ndarray (index, axis), int8
+        The camera's step in (y, x) as each index grows: -1, 0 or 1.
+    """
+    if order.endswith("x"):
+        return view_order.axes_of(order)
+    if order != "auto":
+        note(f"view_axes.order={order} is ignored, as a pair's eyes lie along x", warning=True)
+    evidence = view_order.eye_evidence(stereo_pair)
+    if input_order:
+        axes = view_order.axes_of(input_order)
+        if axes[1, 1] * evidence < view_order.PLAINLY_SWAPPED:
+            other = view_order.RIGHT_FIRST if axes[1, 1] > 0 else view_order.LEFT_FIRST
+            note(f"the eyes seem swapped (if so, set view_axes.order={other})", warning=True)
+        return axes
+    if evidence >= view_order.SWAPPED:
+        return view_order.axes_of(view_order.LEFT_FIRST)
+    note(
+        "the eyes seem swapped, so the first picture is taken for the right one "
+        f"(if not, set view_axes.order={view_order.LEFT_FIRST})",
+        warning=True,
+    )
+    return view_order.axes_of(view_order.RIGHT_FIRST)
 
 
 @node(dims=("search",), sizes={"search": 5})
@@ -145,8 +188,10 @@ def _matched_points(pair: Array) -> tuple[Array, Array]:
 
 
 @node(name="coarse_disparity")
-def disparity_from_pair(stereo_pair: Array, stereo_search: Array) -> Array:
-    """How far left each pixel of the left picture lies in the right one, by semi-global matching.
+def disparity_from_pair(
+    stereo_pair: Array, stereo_search: Array, view_axes: Array | None = None
+) -> Array:
+    """The disparity of a pair's first picture, by semi-global matching.
 
     What a nearer object hides from the right eye is filled from the farther of its neighbours,
     and what lies outside the right picture from areas of like colour.
@@ -157,6 +202,8 @@ def disparity_from_pair(stereo_pair: Array, stereo_search: Array) -> Array:
         The left and right pictures, in RGB from 0 to 255.
     stereo_search : ndarray (search), float32
         The range of disparity and the plane of vertical offset, in pixels.
+    view_axes : ndarray (index, axis), int8, optional
+        It says whether the eyes are swapped.
 
     Returns
     -------
@@ -166,6 +213,9 @@ def disparity_from_pair(stereo_pair: Array, stereo_search: Array) -> Array:
     left, right = stereo_pair
     height, width = left.shape[:2]
     low, high, slope_x, slope_y, drop = stereo_search
+    if view_axes is not None and view_axes[1, 1] < 0:  # in a mirror, the right eye is the left
+        mirrored = np.array([-high, -low, -slope_x, slope_y, drop + slope_x * (width - 1)])
+        return disparity_from_pair(stereo_pair[:, :, ::-1].copy(), mirrored)[:, ::-1].copy()
     if low == high:
         return np.full((height, width), low)
     # Moving the right picture by `low` makes the search start at 0, whatever the offset's sign.

@@ -50,13 +50,15 @@ def grid_cameras(
 
 
 @node(dims=CAMERAS, name="cameras", sizes=_sizes)
-def pair_cameras(stereo_search: Array) -> Array:
+def pair_cameras(stereo_search: Array, view_axes: Array) -> Array:
     """The same for a stereo pair, whose right picture may lie higher or lower.
 
     Parameters
     ----------
     stereo_search : ndarray (search), float32
         The range of disparity and the plane of vertical offset, in pixels.
+    view_axes : ndarray (index, axis), int8
+        It says whether the eyes are swapped.
 
     Returns
     -------
@@ -64,7 +66,7 @@ def pair_cameras(stereo_search: Array) -> Array:
         For x and for y: three numbers of the map, and the position in baselines.
     """
     _, _, slope_x, slope_y, drop = stereo_search
-    return np.array([[np.eye(2, 4), [[1, 0, 0, 1], [slope_x, 1 + slope_y, drop, 0]]]])
+    return np.array([[np.eye(2, 4), [[1, 0, 0, view_axes[1, 1]], [slope_x, 1 + slope_y, drop, 0]]]])
 
 
 @node()

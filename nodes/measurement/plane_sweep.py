@@ -1,0 +1,197 @@
+"""Disparity from a grid of views, by a plane sweep with visibility and semi-global matching."""
+
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from lfgraph.core.node import node
+from lfgraph.image.depth_values import filled
+from lfgraph.image.scaling import eight_bit, resize, stretching
+from lfgraph.image.view_order import central, mean_of_sides
+from lfgraph.nodes._kernels.plane_sweep import sweep, z_buffer
+from lfgraph.nodes._kernels.semi_global import best_planes
+from lfgraph.nodes.dims import INPUT_PLANE, Array, Count, InputRgb, Positive, Shape
+from lfgraph.nodes.disparity import unlit_corners
+from lfgraph.nodes.measurement.resizing import enlarged_disparity
+from lfgraph.nodes.registration import IDENTITY, views
+from lfgraph.scenes.frames import Frames
+
+STEP, LONGEST_STEP = 0.35, 1.0  # px that the outermost view moves from one plane to the next
+FEWEST_PLANES, MOST_PLANES = 24, 64
+WIDE, NARROW = 0.35, 0.1  # of an estimate's range, added on each side for what it missed
+SUBLEVELS = 16  # of a grey level, so that derivatives fit 16-bit integers
+SLOPE, JUMP, EDGE = 0.08, 1.2, 12.0  # see `best_planes`
+STRIP, OVERLAP = 300_000, 24  # pixels whose costs are held at once, and rows that strips share
+UNLIT_RIM = 0.02  # of the long side: how far the black corners of a lenslet camera disturb
+_ROOTS = np.uint8(np.sqrt(np.arange(256) * 255))  # so that edges count in the shadows too
+
+
+@node(dims=INPUT_PLANE, name="full_disparity")
+def swept_disparity(
+    input_views: Frames,
+    input_grid: Array,
+    view_indices: Array,
+    view_axes: Array,
+    registration: Array,
+    view_shifts: Array,
+    parallax: Array,
+    picture: InputRgb,
+    *,
+    reach: Count = 4,
+    smoothness: Positive = 1.0,
+) -> Array:
+    """Disparity at the input's size, by a plane sweep over the views that see each point.
+
+    The views on the central row, column and diagonals are compared with the central one by their
+    derivatives along the baseline, which highlights change less than colours. A first sweep at half
+    size narrows the range of the planes, and tells from which views a point is hidden.
+
+    Parameters
+    ----------
+    input_views : Frames (view, y, x, channel)
+        The scene's views, with the sizes and values of their files.
+    input_grid : ndarray (view, 2), int
+        The (s, t) of each of the scene's views.
+    view_indices : ndarray (chosen_view), int32
+        Indices into the scene's views. They only say which view is the central one.
+    view_axes : ndarray (index, axis), int8
+        The camera's step in (y, x) as each index grows: -1, 0 or 1.
+    registration : ndarray (axis, affine), float32
+        An affine map in working-size pixels.
+    view_shifts : ndarray (index, side, y, x, axis), float32
+        (dy, dx) in working-size pixels a step; NaN where a side has no view.
+    parallax : ndarray (), float32
+        The spread of disparity in pixels a step; 0 if there is none.
+    picture : ndarray (input_y, input_x, channel), uint8
+        The picture at the input's size, in RGB from 0 to 255.
+    reach : int, 1 or more
+        The most steps from the central view.
+    smoothness : float, above 0
+        A factor on the penalties of semi-global matching.
+
+    Returns
+    -------
+    full_disparity : ndarray (input_y, input_x), float32
+        Pixels of the input a step; near is positive.
+    """
+    flowed = _disparity_of(view_shifts, view_axes)
+    if not parallax:
+        return enlarged_disparity(np.full_like(flowed, np.median(flowed)), picture)
+    centre = view_indices[central(input_grid[view_indices])]
+    positions = (input_grid - input_grid[centre]).astype(np.int64) @ view_axes
+    least, steps = np.sort(np.abs(positions)).T
+    chosen = np.flatnonzero((steps > 0) & (steps <= reach) & ((least == 0) | (least == steps)))
+    positions = positions[chosen]
+
+    # Match at the input's size, unless the views are smaller or their baseline is too wide.
+    height, width = picture.shape[:2]
+    travel = np.ptp(_range(flowed, NARROW)) * np.abs(positions).max() * width / flowed.shape[1]
+    smaller = np.sqrt(np.prod(input_views.shape[1:3]) / (height * width))
+    scale = min(1, smaller, MOST_PLANES * LONGEST_STEP / max(travel, 1))
+    shape = (max(round(height * scale), 1), max(round(width * scale), 1))
+    pictures = _registered(input_views[[centre, *chosen]], registration, flowed.shape, shape)
+
+    half = ((shape[0] + 1) // 2, (shape[1] + 1) // 2)
+    halves = np.array([resize(one, half) for one in pictures])
+    first = _matched(halves, positions, _rescaled(flowed, half), WIDE, smoothness, hides=False)
+    found = _matched(pictures, positions, _rescaled(first, shape), NARROW, smoothness, hides=True)
+    return enlarged_disparity(found, picture)
+
+
+def _disparity_of(view_shifts: Array, view_axes: Array) -> Array:
+    """The mean of what the flows along each index say, in working-size pixels a step."""
+    along = zip(view_shifts, view_axes, strict=True)
+    said = [-mean_of_sides(sides) @ axis for sides, axis in along if np.isfinite(sides).any()]
+    return np.mean(said, axis=0, dtype=np.float32)
+
+
+def _rescaled(disparity: Array, shape: Shape) -> Array:
+    return resize(disparity, shape) * np.float32(shape[1] / disparity.shape[1])
+
+
+def _range(disparity: Array, margin: float) -> tuple[float, float]:
+    far, near = np.quantile(disparity[::2, ::2], [0.001, 0.999])
+    more = max(margin * (near - far), 1e-3)
+    return far - more, near + more
+
+
+def _registered(
+    frames: Frames, registration: Array, working: tuple[int, ...], shape: Shape
+) -> Array:
+    change = np.vstack([registration - IDENTITY, [0, 0, 0]])
+    change = stretching(working, shape) @ change @ stretching(shape, working)
+    return views(eight_bit(frames, shape), IDENTITY + change[:2])
+
+
+def _matched(
+    pictures: Array, positions: Array, rough: Array, margin: float, smoothness: float, hides: bool
+) -> Array:
+    """The disparity of the first picture, near the range of a rough one, which may hide views."""
+    far, near = _range(rough, margin)
+    count = np.clip((near - far) * np.abs(positions).max() // STEP, FEWEST_PLANES, MOST_PLANES)
+    planes, step = np.linspace(far, near, int(count), retstep=True, dtype=np.float32)
+    blur = _blur_for(_noise(pictures, positions, rough))
+    centre = _grey(pictures[0], blur)
+    centres, others = np.empty((2, len(positions), *rough.shape), np.int16)
+    hidden_below = np.zeros(others.shape, np.uint8)
+    for index, (picture, position) in enumerate(zip(pictures[1:], positions, strict=True)):
+        centres[index] = _derivative(centre, position)
+        others[index] = _derivative(_grey(picture, blur), position)
+        if (
+            hides
+        ):  # only what lies clearly behind: by a pixel in this view, and the error of `rough`
+            behind = 1 / np.abs(position).max() + 0.1
+            ranks = np.clip(np.ceil((rough - float(far + behind)) / float(step)), 0, 255)
+            hidden_below[index] = z_buffer(rough, ranks.astype(np.uint8), *position)
+
+    guide, found = cv2.LUT(pictures[0], _ROOTS), np.empty_like(rough)
+    height, strips = len(rough), -(-rough.size // STRIP)
+    for start, stop in pairwise(height * index // strips for index in range(strips + 1)):
+        top, bottom = max(start - OVERLAP, 0), min(stop + OVERLAP, height)
+        costs = sweep(centres, others, positions, planes, hidden_below, SUBLEVELS, top, bottom)
+        best = best_planes(costs, guide[top:bottom], smoothness * SLOPE, smoothness * JUMP, EDGE)
+        found[start:stop] = best[start - top : stop - top]
+    # The bilateral filter evens out the terraces that the planes leave on slanted surfaces. Planes
+    # that lie closer than STEP, as with a very short baseline, are told apart less surely.
+    width = np.sqrt(np.clip(STEP / (step * np.abs(positions).max()), 1, 9))
+    found = cv2.bilateralFilter(
+        cv2.medianBlur(found, 3), 2 * round(3 * width) + 1, 1.4 * width, 3 * width
+    )
+    found = planes[0] + np.float32(step) * found
+    return filled(found, ~unlit_corners(pictures[0], round(UNLIT_RIM * max(found.shape))))
+
+
+def _noise(pictures: Array, positions: Array, rough: Array) -> float:
+    """In grey levels: how far the Laplacians of aligned views differ, where they agree best."""
+    y, x = np.indices(rough.shape, np.float32)
+    centre, levels = _grey(pictures[0]), []
+    for index in np.argsort(-np.abs(positions).sum(axis=1), kind="stable")[:8:2]:
+        down, across = positions[index].tolist()
+        view = _grey(pictures[1 + index])
+        aligned = cv2.remap(view, x - rough * across, y - rough * down, cv2.INTER_CUBIC)
+        errors = cv2.blur(np.abs(cv2.Laplacian(aligned - centre, -1)), (8, 8))[::8, ::8]
+        errors = errors[errors > 0.01]  # what is clipped to black or white has no noise
+        levels.append(np.quantile(errors, 0.15) if errors.size else 0)
+    return float(np.mean(levels))
+
+
+def _blur_for(noise: float) -> float:
+    """A Gaussian's sigma: about 0.35 px for a clean render, and 0.6 to 0.8 for a lenslet camera."""
+    return min(0.3 * noise ** (2 / 3), 1.2)
+
+
+def _grey(picture: Array, blur: float = 0) -> Array:
+    grey = cv2.cvtColor(picture.astype(np.float32), cv2.COLOR_RGB2GRAY)
+    return cv2.GaussianBlur(grey, (0, 0), blur) if blur else grey
+
+
+def _derivative(grey: Array, position: Array) -> Array:
+    """The forward difference towards the camera's side.
+
+    What hides a point from that camera lies on that side. So where the point is visible, the
+    difference does not cross the outline of a nearer object, and that object is not fattened.
+    """
+    kernel = np.zeros((3, 3), np.float32)
+    kernel[1, 1], kernel[tuple(1 + np.sign(position))] = -SUBLEVELS, SUBLEVELS
+    return np.rint(cv2.filter2D(grey, -1, kernel))
