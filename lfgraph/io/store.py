@@ -4,7 +4,6 @@ A killed write would read back as black. So a store is written beside its target
 moved, with the root `zarr.json` last, and nothing is trusted without that file.
 """
 
-import base64
 import json
 import math
 import re
@@ -23,7 +22,7 @@ from lfgraph.io.formats.zarr_arrays import zarr_location
 from lfgraph.io.pictures import decoding
 from lfgraph.keys.digests import digest
 from lfgraph.scenes.channels import with_channels
-from lfgraph.scenes.frames import DepthScale, Frames
+from lfgraph.scenes.frames import Frames, from_attributes
 from lfgraph.scenes.roles import DIMS, ROLES, SERIES, channels_of
 from lfgraph.scenes.scene import Part, Scene
 
@@ -116,7 +115,7 @@ def read_store(place: Place, files: list[Place]) -> Part:
                 reader, dtype = partial(_read, place, role, cells), np.dtype(array["data_type"])
                 shape = (height, width, channels_of(role))
                 frames[role] = Frames(
-                    reader, range(len(cells)), shape, dtype, mark, **_from_attributes(about)
+                    reader, range(len(cells)), shape, dtype, mark, **from_attributes(about)
                 )
                 grid = tuple(cell[:2] for cell in cells) if role == "views" else grid
     notes, warned = (tuple(attrs.get(key, ())) for key in ("notes", "warnings"))
@@ -144,7 +143,7 @@ def _write_role(root: Place, scene: Scene, role: str, nodes: dict[str, Any]) -> 
     for length in reversed(leading):
         shard, room = (min(length, room), *shard), max(1, room // length)
 
-    attributes, nodes[role] = _attributes(frames), writer.group_metadata({})
+    attributes, nodes[role] = frames.attributes, writer.group_metadata({})
     if len(cells) < math.prod(leading):
         present = np.zeros(leading[:2], bool)
         present[tuple(np.transpose(scene.grid))] = True
@@ -164,25 +163,6 @@ def _write_role(root: Place, scene: Scene, role: str, nodes: dict[str, Any]) -> 
         "shape": array["shape"],
         "shards": [*shard, *chunk] if shard else [],
         "files": files + 1,
-    }
-
-
-def _attributes(frames: Frames) -> dict[str, Any]:
-    """What a file says of its values, as JSON."""
-    found = {
-        "icc_profile": frames.profile and base64.b64encode(frames.profile).decode(),
-        "dpi": frames.dpi,
-        "depth_scale": frames.scale and frames.scale._asdict(),
-    }
-    return {name: value for name, value in found.items() if value}
-
-
-def _from_attributes(attributes: dict[str, Any]) -> dict[str, Any]:
-    profile, dpi, scale = map(attributes.get, ("icc_profile", "dpi", "depth_scale"))
-    return {
-        "profile": profile and base64.b64decode(profile),
-        "dpi": dpi and tuple(dpi),
-        "scale": scale and DepthScale(**scale),
     }
 
 

@@ -1,6 +1,7 @@
 """Pixels that have not been read yet."""
 
-from collections.abc import Callable, Iterator, Sequence
+import base64
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -56,6 +57,16 @@ class Frames:
         return replace(self, profile=None, fingerprint=f"{self.fingerprint}:original")
 
     @property
+    def attributes(self) -> dict[str, Any]:
+        """The profile, dpi and scale as JSON, as a store and a DataArray hold them."""
+        found = {
+            "icc_profile": self.profile and base64.b64encode(self.profile).decode(),
+            "dpi": self.dpi,
+            "depth_scale": self.scale and self.scale._asdict(),
+        }
+        return {name: value for name, value in found.items() if value}
+
+    @property
     def shape(self) -> tuple[int, ...]:
         return (len(self), *self.frame_shape)
 
@@ -78,3 +89,13 @@ class Frames:
         for index, frame in enumerate(self):
             array[index] = frame
         return array
+
+
+def from_attributes(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of `Frames` that its `attributes` stand for."""
+    profile, dpi, scale = map(attributes.get, ("icc_profile", "dpi", "depth_scale"))
+    return {
+        "profile": profile and base64.b64decode(profile),
+        "dpi": dpi and tuple(dpi),
+        "scale": scale and DepthScale(**scale),
+    }

@@ -15,7 +15,7 @@ from lfgraph.scenes.roles import DIMS
 
 def frames_array(frames: Frames, cells: Sequence[tuple[int, ...]]) -> xr.DataArray:
     """All six dims, with a chunk for each frame. `cells` gives each frame's (s, t, focus)."""
-    frames = frames.original
+    attributes, frames = frames.attributes, frames.original
     present = np.zeros(np.max(cells, axis=0) + 1, bool)
     present[tuple(np.transpose(cells))] = True
     name = f"frames-{digest(frames.fingerprint, cells)}"
@@ -30,7 +30,8 @@ def frames_array(frames: Frames, cells: Sequence[tuple[int, ...]]) -> xr.DataArr
     chunks = [(1,) * length for length in present.shape] + [(side,) for side in frames.frame_shape]
     coords: Any = dict(zip(DIMS, map(np.arange, present.shape), strict=False))
     coords |= {} if present.all() else {"present": (("s", "t"), present[..., 0])}
-    return xr.DataArray(da.Array(tasks, name, tuple(chunks), frames.dtype), coords, DIMS)
+    data = da.Array(tasks, name, tuple(chunks), frames.dtype)
+    return xr.DataArray(data, coords, DIMS, attrs=attributes)
 
 
 def _read(frame: Frames) -> Any:
