@@ -44,10 +44,19 @@ def read_one(file: Place, role: str, with_depth: bool = True) -> Part:
     return _first(file, contents, role, with_depth and role == "all_focus")
 
 
-def _first(file: Place, contents: Contents, role: str, with_depth: bool) -> Part:
+def left_out(file: Place) -> Part:
+    """Lines on all but the first picture, for a file that gives only one frame or a mosaic."""
+    return _rest(file, _only_first(contents_of(file)), with_depth=False)
+
+
+def _only_first(contents: Contents) -> Contents:
     first, *others = contents.pictures
-    contents = contents._replace(pictures=[first], others=[*others, *contents.others])
-    return merged([picture_part(Page(file, first), role), _rest(file, contents, with_depth)])
+    return contents._replace(pictures=[first], others=[*others, *contents.others])
+
+
+def _first(file: Place, contents: Contents, role: str, with_depth: bool) -> Part:
+    picture = picture_part(Page(file, contents.pictures[0]), role)
+    return merged([picture, _rest(file, _only_first(contents), with_depth)])
 
 
 def _are_views(file: Place, contents: Contents) -> bool:

@@ -38,8 +38,10 @@ def read(file: Place) -> Part:
     # Lambda grows with distance.
     pages = [Page(file, span=spans[name]) for name in sorted(focus, key=focus.__getitem__)][::-1]
     role = "focal_stack" if len(pages) > 1 else "all_focus"
-    notes = ("slices are in the order of their recorded focus, far to near",)
-    return Part({role: picture_frames(pages, role)}, far_first=True, notes=notes)
+    notes = ["slices are in the order of their recorded focus, far to near"]
+    if others := len(spans) - len(focus) - 1:  # one section is the table of contents
+        notes.append(f"not used in {file.name}: its other sections ({others}), such as depth")
+    return Part({role: picture_frames(pages, role)}, far_first=True, notes=tuple(notes))
 
 
 def _sections(stream: IO[bytes]) -> Iterator[tuple[bytes, str, int, int]]:
