@@ -62,7 +62,8 @@ def apple_depth(number: int, said: Mapping[str, str]) -> Depth | None:
     except (KeyError, ValueError, ZeroDivisionError):
         return depth
     if said.get("Accuracy") == "relative":
-        depth = depth._replace(notes=("the phone marks its distances as only relatively accurate",))
+        doubt = "the phone marks its depth as relative, so distances may be far from true metres"
+        depth = depth._replace(notes=(doubt,))
     return depth._replace(scale=DepthScale(low - gain * first, gain, kind == "disparity"))
 
 
