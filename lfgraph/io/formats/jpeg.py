@@ -9,6 +9,7 @@ import io
 import re
 import struct
 from functools import cached_property
+from itertools import dropwhile
 from typing import IO, Any, NamedTuple
 from xml.etree.ElementTree import Element
 
@@ -23,6 +24,8 @@ from lfgraph.io.formats.header import ORIENTATION, Header
 _XMP, _EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 _ISO_GAIN_MAP = b"urn:iso:std:iso:ts:21496:-1"
 _NEXT_JPEG = re.compile(rb"\xff\xd9\0*(?=\xff\xd8\xff)")  # the end of one, before another
+_PICTURE = re.compile(rb"\xff\xd8\xff|\x89PNG")
+_PICTURE_ENDS = (b"\xff\xd9", b"IEND\xaeB`\x82")
 _MP_ENTRIES, _MP_VIEWPOINT = 0xB002, 0xB101
 _MP_THUMBNAILS, _MP_VIEWS = range(0x010000, 0x020000), (0x020002, 0x020003)
 
@@ -78,7 +81,7 @@ class JpegFile:
         """Writers get the sizes wrong, so each image is taken to reach the next."""
         info, end = self._primary.image.info, self._stream.seek(0, io.SEEK_END)
         table = _mp_tags(self._primary).get(_MP_ENTRIES, b"")
-        if not table or len(table) % 16:
+        if not isinstance(table, bytes) or not table or len(table) % 16:
             return [_Entry(0, 0, end)]
         rows = list(struct.iter_unpack(">LLL4x" if info["mp"][:2] == b"MM" else "<LLL4x", table))
         starts = [offset and info["mpoffset"] + offset for _, _, offset in rows]
@@ -135,13 +138,16 @@ class JpegFile:
         return _xmp_of(self._primary)
 
     def _announces_depth(self) -> bool:
+        if not len(self._xmp):  # it has no XMP, or damaged XMP
+            return any(b"/depthmap" in packet for packet in _segments(self._primary, _XMP))
         said = xmp.fields(self._xmp, "depthmap")
         is_listed = any(item.get("Semantic") == "Depth" for item in xmp.container_items(self._xmp))
         return is_listed or (bool(said) and said.get("ItemSemantic", "Depth").lower() == "depth")
 
-    def _is_depth(self, item: dict[str, str]) -> bool:
+    def _is_other(self, item: dict[str, str]) -> bool:
+        """Whether an appended file is anything but the depth map."""
         name = xmp.fields(self._xmp, "depthmap").get("DepthURI", "")
-        return item.get("Semantic") == "Depth" or item.get("DataURI") == name
+        return item.get("Semantic") != "Depth" and item.get("DataURI") != name
 
     def _google_depth(self) -> Depth | None:
         number = len(self._entries)
@@ -154,20 +160,26 @@ class JpegFile:
     def _google_bytes(self) -> bytes:
         if data := xmp.fields(self._xmp, "depthmap").get("Data"):
             return base64.b64decode(data + "==")  # some writers leave out the padding
-        # Appended files are counted from the end, since nothing gives the primary one's length.
-        stop = self._stream.seek(0, io.SEEK_END)
-        for item in reversed(xmp.container_items(self._xmp)):
-            start = stop - int(item.get("Length", 0))
-            if self._is_depth(item):
-                return self._bytes(start, stop)
-            stop = start
+        items, end = xmp.container_items(self._xmp), self._stream.seek(0, io.SEEK_END)
+        lengths = [int(item.get("Length", 0)) for item in dropwhile(self._is_other, items)]
+        if not lengths:
+            return b""
+        # Nothing gives the primary picture's length, so appended files are counted from the end.
+        start = max(end - sum(lengths), 0)
+        if _PICTURE.match(found := self._bytes(start, start + lengths[0])):
+            return found
+        # A maker's trailer follows them. Then the depth map is the picture of its length.
+        whole = self._bytes(0, end)
+        for start in (match.start() for match in _PICTURE.finditer(whole, 1)):
+            if whole.endswith(_PICTURE_ENDS, start, start + lengths[0]):
+                return whole[start : start + lengths[0]]
         return b""
 
     def _unused_in_xmp(self) -> list[str]:
         unused = [
             item.get("Semantic") or item.get("DataURI") or item.get("Mime", "an appended file")
             for item in xmp.container_items(self._xmp)
-            if not (self._is_depth(item) and self._announces_depth())
+            if self._is_other(item) or not self._announces_depth()
         ]
         if "Data" in xmp.fields(self._xmp, "1.0/image"):
             unused.append("a second picture (GImage)")

@@ -18,7 +18,7 @@ def parsed(*packets: bytes) -> ElementTree.Element:
     """The packets under one root. A damaged one is left out."""
     root = ElementTree.Element("packets")
     for packet in packets:
-        with suppress(ElementTree.ParseError):
+        with suppress(ElementTree.ParseError, LookupError, ValueError):
             root.append(ElementTree.fromstring(packet.strip(b"\0 \n")))
     return root
 
