@@ -1,6 +1,10 @@
 """The command that cuts out salient objects."""
 
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 from lfgraph.cli.app import command
 from lfgraph.cli.options import (
@@ -17,6 +21,7 @@ from lfgraph.cli.options import (
     graph_recipe,
 )
 from lfgraph.cli.running import run
+from lfgraph.errors import LfgraphError
 
 if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
@@ -30,6 +35,13 @@ def detect(
     cluster: "Cluster",
     cache: "Cache | None",
     out: Out,
+    point: Annotated[
+        list[str] | None,
+        Option(metavar="X,Y", help="Choose the object at this pixel of the input; may repeat."),
+    ] = None,
+    box: Annotated[
+        str | None, Option(metavar="L,T,R,B", help="Choose the object in this box of pixels.")
+    ] = None,
     write: Write = None,
     keep: Keep = None,
     settings: Settings = None,
@@ -39,7 +51,24 @@ def detect(
 ) -> None:
     """Write each scene's map and cut-out, with the most accurate graph.
 
-    It is `run --graph semantic --write cutout`, and needs the extra `semantic`.
+    It is `run --graph semantic --write cutout`. A point that is on no salient object needs the
+    extra `semantic`.
     """
     recipe = graph_recipe("semantic", settings, device=device)
+    if point or box:
+        from lfgraph.nodes.products.choice import checked_box, checked_points
+
+        # Of several scenes, only those that are too small for the prompt fail.
+        shape = scenes.captures[0].open().input_shape if len(scenes) == 1 else None
+        points = checked_points([_numbers("--point", "X,Y", text) for text in point or ()], shape)
+        corners = checked_box(_numbers("--box", "L,T,R,B", box), shape) if box else None
+        chosen = {"choice.points": points, "choice.box": corners}
+        recipe = replace(recipe, settings={**recipe.settings, **chosen})
     run(scenes, recipe, cluster, cache, out, size, keep, ["cutout", *(write or ())], force)
+
+
+def _numbers(option: str, form: str, text: str) -> list[float]:
+    if text.count(",") == form.count(","):
+        with suppress(ValueError):
+            return [float(word) for word in text.split(",")]
+    raise LfgraphError(f"{option} takes {form} in pixels, not {text!r}.")

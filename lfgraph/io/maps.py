@@ -1,13 +1,10 @@
 """Folders of saliency maps or of masks, one file a scene."""
 
-import io
 from collections import Counter, defaultdict
-
-import numpy as np
-from PIL import Image
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
+from lfgraph.io.encoding import png as png
 from lfgraph.io.layouts.single_file import in_role
 from lfgraph.io.listing import Folder, Options
 from lfgraph.io.names import ARRAYS, PICTURES
@@ -57,11 +54,3 @@ def map_frames(file: Place | Frames, role: str) -> Frames:
     if isinstance(file, Frames):
         return file
     return in_role(file, role, Options()).read().frames[role]
-
-
-def png(pixels: np.ndarray, palette: bytes | None = None) -> bytes:
-    data, picture = io.BytesIO(), Image.fromarray(pixels)
-    if palette:
-        picture.putpalette(palette)
-    picture.save(data, "PNG", compress_level=3)
-    return data.getvalue()

@@ -1,9 +1,7 @@
 """One call from one capture to all that is known of its salient objects."""
 
-import os
 import uuid
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,20 +14,24 @@ from lfgraph.core.execution import in_one_call, joined_log, lines_of, scene_memo
 from lfgraph.core.graph import Graph
 from lfgraph.core.labelled.one_scene import lazy_dataset
 from lfgraph.errors import InputError
+from lfgraph.graphs.choice import with_choice
 from lfgraph.graphs.products import with_products
 from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.image.scaling import resize
-from lfgraph.io.search import open_dataset, open_scene
+from lfgraph.io.encoding import like_input
+from lfgraph.io.given import given_scene
 from lfgraph.jobs.products import PRODUCTS
+from lfgraph.nodes.products.choice import checked_box, checked_points
 from lfgraph.nodes.products.objects import described
 from lfgraph.nodes.products.view_saliency import seen_from
-from lfgraph.scenes.arrays import as_scene, scene_from_arrays
-from lfgraph.scenes.scene import WORKING_SIZE, Scene
+from lfgraph.scenes.scene import WORKING_SIZE
 
 
 def detect(
     source: Any = None,
     *,
+    points: Sequence[Sequence[float]] | None = None,
+    box: Sequence[float] | None = None,
     graph: Graph | str = "semantic",
     size: int = WORKING_SIZE,
     near: str | None = None,
@@ -39,14 +41,18 @@ def detect(
 ) -> xr.Dataset:
     """Find the salient objects of one capture, with the most accurate graph.
 
-    It needs the extra `semantic`, unless you name another graph. For a whole data set, use
-    `run_dataset("semantic", ...)` or `lfgraph detect`.
+    For a whole data set, use `run_dataset("semantic", ...)` or `lfgraph detect`.
 
     Parameters
     ----------
-    source : path, list of paths, Scene, array or PIL picture
-        Anything that `open_scene` takes or gives; or a picture (y, x, channel), a focal stack
-        (focus, y, x, channel) or a light field (s, t, y, x, channel).
+    source : path, list of paths, bytes, file object, PIL picture, Scene or array
+        Anything that `open_scene` takes or gives; a file's content; or a picture (y, x, channel),
+        a focal stack (focus, y, x, channel) or a light field (s, t, y, x, channel).
+    points : list of (x, y), optional
+        Choose the objects at these pixels of the upright input, in place of the salient ones.
+        A point that is on none of `objects` needs the extra `semantic`.
+    box : (left, top, right, bottom), optional
+        Choose the object in this box, likewise.
     graph : Graph or str
         A graph, the name of a built-in one, or "file.py:function".
     size : int
@@ -68,8 +74,11 @@ def detect(
         ===============  ===============  ========================================================
         saliency         (y, x)           in [0, 1]
         mask             (y, x)           bool; empty if there is no object
-        cutout           (y, x, rgba)     8 bits
+        cutout           (y, x, rgba)     in the input's colour space, in 8 bits or its 16
+        picture          (y, x, channel)  the all-in-focus picture, likewise; lazy
         depth            (y, x)           in [0, 1], where 1 is near
+        disparity        (y, x)           in input pixels a step; lazy
+        distance         (y, x)           in metres, where the files give the scale; lazy
         objects          (y, x)           labels; 1 is the most salient, and 0 the background
         confidence       ()               in [0, 1]; under 0.5, the map is doubtful
         view_saliency    (s, t, y, x)     the map in each of the scene's views; lazy
@@ -78,7 +87,8 @@ def detect(
         ===============  ===============  ========================================================
 
         The attributes `warnings` and `notes` are lists of lines; nothing is printed. The attribute
-        `objects` has each object's box (left, top, right, bottom), area and depth.
+        `objects` has each object's box (left, top, right, bottom), area and depth. `cutout` and
+        `picture` have the attributes `icc_profile` and `dpi` where the input has them.
 
     Examples
     --------
@@ -92,10 +102,15 @@ def detect(
     built = built.set("depth", near=near) if near else built
     if built.sweeps:
         raise InputError("detect gives one map; use bind or run_dataset on a swept graph.")
-    scene, programs = _scene_of(source, arrays), with_products(built).programs(size, cache)
+    scene = given_scene(source, arrays)
+    points, box = checked_points(points, scene.input_shape), checked_box(box, scene.input_shape)
+    if points or box:
+        built = with_choice(built, points, box)
+        built = built.set("choice", device=device) if device else built
+    programs = with_products(built).programs(size, cache)
     plan, caches = programs.plans(scene).first, (as_cache(cache), scene_memory())
     plan.key("saliency")
-    shown = [p for p in PRODUCTS.values() if p.variable and plan.has(p.outputs[0])]
+    shown = [p.within(plan) for p in PRODUCTS.values() if p.variable and plan.has(p.outputs[0])]
     wanted = [product.outputs[0] for product in shown if not product.is_lazy]
     wanted += ["depth"] if plan.has("depth") else []
     made = in_one_call(plan.steps, list(map(plan.key, wanted)), *caches)
@@ -110,7 +125,9 @@ def detect(
     variables = {}
     for product in shown:
         dims = [dim.removeprefix("input_") for dim in plan.nodes[product.outputs[0]].dims]
-        variables[product.variable] = (dims, values[product.outputs[0]])
+        value = values[product.outputs[0]]
+        value, about = like_input(scene, value) if product.original else (value, {})
+        variables[product.variable] = (dims, value, about)
     if plan.has("view_saliency"):
         variables["view_saliency"] = (["s", "t", "y", "x"], _in_every_view(values))
 
@@ -123,36 +140,6 @@ def detect(
     }
     found = xr.Dataset(variables, attrs=attrs)
     return found.assign_coords({d: np.arange(found.sizes[d]) for d in "st" if d in found.dims})
-
-
-def _scene_of(source: Any, arrays: Mapping[str, Any]) -> Scene:
-    if "mask" in arrays:
-        raise InputError("`mask` is a scene's true mask, which takes no part in finding objects.")
-    if hasattr(source, "getbands"):  # a PIL picture
-        source = np.asarray(source.convert("RGBA" if source.has_transparency_data else "RGB"))
-    if any(map(_is_files, arrays.values())) or (
-        arrays and (_is_files(source) or isinstance(source, Scene))
-    ):
-        raise InputError(
-            f"{', '.join(arrays)}= is for arrays, beside arrays. Files pair up by their names, "
-            'as in detect(["a.jpg", "a_depth.png"]) or detect(["left.png", "right.png"]).'
-        )
-    if source is None:
-        return scene_from_arrays(**arrays)
-    if _is_files(source):
-        found = open_dataset(source)
-        scene, unused = open_scene(found), (f"not used: {line}" for line in found.unused)
-        return replace(scene, warnings=(*scene.warnings, *unused))
-    scene = as_scene(source)
-    if not arrays:
-        return scene
-    (role, *_) = scene.frames
-    return scene_from_arrays(**{role: source}, **arrays)
-
-
-def _is_files(source: Any) -> bool:
-    each = source if isinstance(source, list | tuple) else [source]
-    return all(isinstance(one, str | os.PathLike) for one in each)
 
 
 def _in_every_view(values: Mapping[str, Any]) -> da.Array:

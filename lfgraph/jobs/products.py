@@ -8,10 +8,11 @@ import numpy as np
 
 from lfgraph.core.graph import Graph
 from lfgraph.core.notes import note
+from lfgraph.core.plan import Plan
 from lfgraph.core.program import ragged_dims
 from lfgraph.errors import LfgraphError, unknown
 from lfgraph.image.scaling import eight_bit_map, resample
-from lfgraph.io.maps import png
+from lfgraph.io.encoding import is_plain, like_input, pfm, png
 from lfgraph.nodes.dims import INPUT_PLANE, PLANE, Array, Shape
 from lfgraph.nodes.products.cutout import levels_of
 from lfgraph.nodes.products.objects import described
@@ -40,6 +41,8 @@ class Product(NamedTuple):
         The name under which `detect` gives the first output, if it does.
     is_lazy : bool
         Whether `detect` computes it only when it is read.
+    original : str
+        The output that has the same picture in the input's own colour space and in 16 bits.
     """
 
     outputs: tuple[str, ...]
@@ -48,6 +51,15 @@ class Product(NamedTuple):
     recorded_with: str = ""
     variable: str = ""
     is_lazy: bool = False
+    original: str = ""
+
+    def within(self, plan: Plan) -> "Product":
+        """Made from `original`, unless 8-bit sRGB loses nothing or a user's node is in the way."""
+        if not self.original or is_plain(plan.scene) or not plan.has(self.original):
+            return self
+        if not all(plan.nodes[name].is_built_in for name in ("picture", *self.outputs)):
+            return self
+        return self._replace(outputs=(self.original,))
 
 
 def map_file(saliency: Array, shape: Shape) -> bytes:
@@ -75,6 +87,17 @@ def _picture(scene: Scene, pixels: Array) -> Files:
     if top == 1:
         pixels = np.rint(np.iinfo(levels).max * np.clip(np.nan_to_num(pixels), 0, 1))
     return {".png": png(pixels.astype(levels, copy=False))}
+
+
+def _colors(scene: Scene, pixels: Array) -> Files:
+    if pixels.dtype not in (np.uint8, np.uint16):  # from a user's node
+        return _picture(scene, pixels)
+    pixels, about = like_input(scene, pixels)
+    return {".png": png(pixels, **about)}
+
+
+def _floats(scene: Scene, values: Array) -> Files:
+    return {".pfm": pfm(values)}
 
 
 def _painted(scene: Scene, values: Array, regions: Array) -> Files:
@@ -110,11 +133,25 @@ def _number(scene: Scene, value: Array) -> float:
 PRODUCTS = {
     "map": Product(("saliency",), _map, "maps", variable="saliency"),
     "mask": Product(("mask",), _picture, "binary", variable="mask"),
-    "cutout": Product(("cutout",), _picture, "cutouts", variable="cutout"),
+    "cutout": Product(
+        ("cutout",), _colors, "cutouts", variable="cutout", original="original_cutout"
+    ),
+    "picture": Product(
+        ("picture",),
+        _colors,
+        "picture",
+        variable="picture",
+        is_lazy=True,
+        original="original_picture",
+    ),
     "overlay": Product(("mask", "picture"), _overlay, "overlays"),
     "objects": Product(("objects",), _objects, "objects", variable="objects"),
     "confidence": Product(("confidence",), _number, recorded_with="map", variable="confidence"),
     "depth": Product(("full_depth",), _picture, "depth", variable="depth"),
+    "disparity": Product(
+        ("full_disparity",), _floats, "disparity", variable="disparity", is_lazy=True
+    ),
+    "distance": Product(("distance",), _floats, "distance", variable="distance", is_lazy=True),
     "views": Product(("saliency", "layered_disparity", "cameras"), _views, "views"),
     "refocused": Product(("refocused",), _picture, "refocused", variable="refocused", is_lazy=True),
     "focus_disparity": Product(

@@ -1,0 +1,84 @@
+"""Arrays as the bytes of picture files. They hold no metadata but a profile and a resolution."""
+
+import io
+import struct
+import zlib
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from lfgraph.image.scaling import narrowed
+from lfgraph.scenes.frames import Frames
+from lfgraph.scenes.scene import Scene
+
+_HEADER_END = 33  # a PNG's signature and its chunk IHDR, which other chunks must follow
+_INCH = 0.0254  # metres
+_TO_OPENCV = {3: cv2.COLOR_RGB2BGR, 4: cv2.COLOR_RGBA2BGRA}
+
+
+def png(
+    pixels: np.ndarray,
+    palette: bytes | None = None,
+    icc_profile: bytes | None = None,
+    dpi: tuple[float, float] | None = None,
+) -> bytes:
+    """Grey, RGB or RGBA in 8 or 16 bits, or labels with a palette."""
+    if palette:
+        picture = Image.fromarray(pixels)
+        picture.putpalette(palette)
+        picture.save(stream := io.BytesIO(), "PNG", compress_level=3)
+        return stream.getvalue()
+    if pixels.ndim == 3:
+        pixels = cv2.cvtColor(pixels, _TO_OPENCV[pixels.shape[2]])
+    # OpenCV writes colour in 16 bits, which Pillow does not, and is several times as fast.
+    data, chunks = cv2.imencode(".png", pixels)[1].data, []
+    if icc_profile:
+        chunks.append(_chunk(b"iCCP", b"ICC profile\0\0" + zlib.compress(icc_profile)))
+    if dpi:
+        per_metre = (min(round(along / _INCH), 2**31 - 1) for along in dpi)
+        chunks.append(_chunk(b"pHYs", struct.pack(">IIB", *per_metre, 1)))
+    return b"".join([data[:_HEADER_END], *chunks, data[_HEADER_END:]])
+
+
+def _chunk(kind: bytes, content: bytes) -> bytes:
+    checksum = zlib.crc32(kind + content)
+    return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", checksum)
+
+
+def pfm(values: np.ndarray) -> bytes:
+    """A plane of 32-bit floats, as Middlebury and HCI store disparity. NaN is kept."""
+    Image.fromarray(values.astype(np.float32, copy=False)).save(stream := io.BytesIO(), "PPM")
+    return stream.getvalue()
+
+
+def is_plain(scene: Scene) -> bool:
+    """Whether 8-bit sRGB holds all of the scene's picture."""
+    return _frames(scene).profile is None and not _is_deep(scene)
+
+
+def like_input(scene: Scene, pixels: Any) -> tuple[Any, dict[str, Any]]:
+    """Colours in the input's bit depth, with the keywords of `png` that describe them.
+
+    They come in 8-bit sRGB, or else in 16 bits in the input's own colour space.
+    """
+    about: dict[str, Any] = {"dpi": _frames(scene).dpi}
+    if pixels.dtype == np.uint16:
+        about["icc_profile"] = _frames(scene).profile
+        if not _is_deep(scene):
+            is_lazy = hasattr(pixels, "map_blocks")
+            pixels = pixels.map_blocks(narrowed, dtype=np.uint8) if is_lazy else narrowed(pixels)
+    return pixels, {key: value for key, value in about.items() if value}
+
+
+def _is_deep(scene: Scene) -> bool:
+    """Floats in a file are finer than 8 bits, whereas those of an array seldom are."""
+    dtype = _frames(scene).dtype
+    return dtype == np.uint16 or (dtype.kind == "f" and bool(scene.files))
+
+
+def _frames(scene: Scene) -> Frames:
+    """Those from which the scene's picture is made."""
+    roles = ("all_focus", "views") if scene.is_stereo else ("all_focus", "focal_stack", "views")
+    return next(scene.frames[role] for role in roles if role in scene)
