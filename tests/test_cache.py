@@ -27,6 +27,7 @@ def scene(small):
     return lfgraph.scene_from_arrays(views=small.views[:3, :3])
 
 
+@lfgraph.node(pure=True)
 def gained(depth, *, gain: float = 1.0):
     return GAIN * depth**gain
 
@@ -66,7 +67,7 @@ def test_runs_studies_and_sheets_share_one_folder(run, where, rgbd, out, tmp_pat
     assert "regions" not in calls and "depth" not in calls
 
 
-@pytest.mark.parametrize("damage", ["cut", "flipped", "swapped"])
+@pytest.mark.parametrize("damage", ["cut", "flipped", "swapped", "shape"])
 def test_a_damaged_entry_is_computed_again(scene, tmp_path, damage):
     expected = multicue().compute(scene, cache=tmp_path / "cache")
     files = sorted(tmp_path.rglob("*.npz"))
@@ -74,7 +75,9 @@ def test_a_damaged_entry_is_computed_again(scene, tmp_path, damage):
     for file, data, other in zip(files, datas, datas[1:] + datas[:1], strict=True):
         middle = len(data) // 2
         flipped = data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :]
-        file.write_bytes({"cut": data[:middle], "flipped": flipped, "swapped": other}[damage])
+        shape = data.replace(b"(96, 96", b"(86, 96")  # one bit, and the checksum is not reached
+        kinds = {"cut": data[:middle], "flipped": flipped, "swapped": other, "shape": shape}
+        file.write_bytes(kinds[damage])
     assert np.array_equal(multicue().compute(scene, cache=tmp_path / "cache"), expected)
 
 
@@ -117,16 +120,22 @@ def test_scenes_that_are_held_follow_their_files(rgbd, cache, tmp_path, where):
             ]
 
 
-def test_a_loader_that_remembers_an_older_file(cache, tmp_path):
+def test_a_helper_that_remembers_older_values_does_not_enter_the_cache(
+    cache, tmp_path, monkeypatch
+):
     file = tmp_path / "gain.txt"
 
     @functools.cache
-    def load():
-        return float(file.read_text())
+    def load(path):
+        return GAIN * float(np.loadtxt(path))
 
-    def gain(lab):
-        return np.full(lab.shape[:2], load())
+    @lfgraph.node(pure=True)
+    def gain(lab, *, path=file):
+        return np.full(lab.shape[:2], load(path))
 
-    for value in (1, 2):
+    for value, constant in ((1, 1), (2, 1), (2, 5)):
         file.write_text(str(value))
-        assert scene_graph().add(gain).compute(disc(0)[0], "gain", cache=cache).mean() == value
+        monkeypatch.setitem(globals(), "GAIN", constant)
+        load(file)
+        found = scene_graph().add(gain).compute(disc(0)[0], "gain", cache=cache)
+        assert found.mean() == value * constant

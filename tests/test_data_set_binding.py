@@ -129,3 +129,47 @@ def test_regrid_and_pin_keep_each_scene_in_its_own_frame(scenes):
 
     pinned = multicue().pin("depth", multicue().bind(scenes)["depth"].sel(scene="a"))
     assert np.array_equal(pinned.compute(scenes["a"]), multicue().compute(scenes["a"]))
+
+
+def test_nan_within_a_map_is_not_padding(scenes):
+    truth = multicue().bind(scenes)["truth"].compute()
+    maps = truth.astype(float).where(truth)
+    assert np.allclose(lfgraph.score(maps, truth)["s_measure"], 1)
+    assert lfgraph.score(maps.isel(scene=0), truth.isel(scene=0))["mae"] == 0
+
+
+@pytest.mark.parametrize("shape", [None, (20, 30)])
+def test_a_scene_without_a_mask_has_no_score(rgbd, shape):
+    (rgbd / "GT/s1.png").unlink()
+    data = lfgraph.graphs.color_model("ft").bind(open_dataset(rgbd), shape=shape)
+    assert lfgraph.score(data)["mae"].isnull().values.tolist() == [False, True, False, False]
+
+
+def test_a_scenes_values_do_not_depend_on_its_neighbours(scenes):
+    names = ["all_focus", "mask", "objects", "cutout", "regions"]
+    data, alone = (multicue().bind(own, size=32)[names] for own in (scenes, scenes["a"]))
+    assert data["mask"].dtype == bool and data["mask"].sel(scene="a").sum() == alone["mask"].sum()
+    for like in (None, (25, 70)):
+        own, expected = lfgraph.regrid(data.sel(scene="a"), like), lfgraph.regrid(alone, like)
+        for name, values in expected.compute().items():
+            assert np.array_equal(own[name][: len(values), : values.shape[1]], values), name
+
+
+def test_declared_labels_are_never_interpolated():
+    @lfgraph.node(dtype=np.uint8, labels=True)
+    def halves(lab):
+        return 100 * (np.indices(lab.shape[:2])[1] > 40)
+
+    graph, picture = lfgraph.graphs.scene_graph().add(halves), disc(0)[0]
+    for shown in (lfgraph.regrid(graph.bind(picture), (99, 99)), graph.bind(picture, shape=(9, 9))):
+        assert np.unique(shown["halves"]).tolist() == [0, 100]
+
+
+def test_a_node_with_the_name_of_a_dim(scenes):
+    def cue(lab):
+        return lab[..., 0]
+
+    for data in (multicue().add_cue(cue, 0.1).bind(own) for own in (scenes, scenes["a"])):
+        assert data["cue"].max() > 40 and "cue" in data["contrast"]["cue_dim"]
+    with pytest.raises(GraphError, match="'scene' names a dim"):
+        multicue().add(lfgraph.wire(cue, "scene"))

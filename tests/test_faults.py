@@ -131,6 +131,37 @@ def test_scenes_that_kill_or_freeze_their_worker(project, undisturbed):
     assert maps_of(project.out) == undisturbed
 
 
+@pytest.mark.parametrize(
+    ("fault", "error"),
+    [("crash", "it kills its worker (signal SIGSEGV)"), ("wait", "no result after 3 s")],
+)
+def test_one_scene_needs_no_cluster_to_survive_a_fault(project, undisturbed, fault, error):
+    (project.folder / f"{fault}-41").touch()
+    code, printed = project.run("--scenes", "s1", "--timeout", 3)
+    assert code == 1 and f"s1: steeper: {error}" in printed and "dashboard" not in printed
+    assert not psutil.pid_exists(int((project.folder / "reached-41").read_text()))
+
+
+def test_a_time_limit_ends_a_users_worker_and_a_run_leaves_it_as_it_was(project, undisturbed):
+    from distributed import Client
+
+    def threads():
+        return client.run(eval, "__import__('os').getpid(), __import__('cv2').getNumThreads()")
+
+    project.processes.scheduler(), project.processes.worker()
+    with Client(project.processes.address, set_as_default=False) as client:
+        client.wait_for_workers(1)
+        client.run(exec, "import cv2; cv2.setNumThreads(3)")
+        (before,) = threads().values()
+        assert project.run("--scheduler", project.processes.address)[0] == 0
+        assert list(threads().values()) == [before] and before[1] == 3
+        (project.folder / "wait-47").touch()
+        write_rgbd_set(project.folder / "set", 1, ["s7"], (47, 60))
+        code, printed = project.run("--scheduler", project.processes.address, "--timeout", 3)
+        assert code == 1 and "s7: steeper: no result after 3 s" in printed
+        assert [pid != before[0] for pid, _ in threads().values()] == [True]
+
+
 def test_stopping_the_client_in_every_way(project, undisturbed):
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
         (project.folder / "reached-45").unlink(missing_ok=True)

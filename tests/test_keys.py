@@ -1,11 +1,13 @@
 """Two computations that can differ never share a key, and an unchanged one keeps its key."""
 
+import os
 import subprocess
 import sys
 import threading
+from importlib import invalidate_caches
+from pathlib import Path
 
 import dask
-import numpy as np
 import pytest
 from scenes import disc
 
@@ -13,6 +15,7 @@ import lfgraph
 from lfgraph.core.plan import Plan
 from lfgraph.graphs import scene_graph
 from lfgraph.graphs.user_files import load_from_file
+from lfgraph.keys.sources import environment_digest
 
 SCENE = lfgraph.scene_from_arrays(all_focus=disc(0)[0], depth=disc(0)[1])
 HELPER = """
@@ -158,7 +161,9 @@ for graph in (*graphs, make()):
 """
     one, other = (
         subprocess.check_output(
-            [sys.executable, "-c", script, seed], env={"PYTHONHASHSEED": seed}, cwd=tmp_path
+            [sys.executable, "-c", script, seed],
+            env=os.environ | {"PYTHONHASHSEED": seed},
+            cwd=tmp_path,
         )
         for seed in "12"
     )
@@ -180,64 +185,50 @@ def test_two_graphs_in_one_compute_keep_their_own_results():
     assert (one.max(), other.max()) == (2, 9)
 
 
-def test_a_librarys_version_counts_wherever_it_is_imported(tmp_path):
+def test_only_the_libraries_of_a_pure_node_count_by_version(tmp_path):
     def cue(depth):
         import some_library
 
         return some_library.f(depth)
 
-    (metadata := tmp_path / "site-packages/some_library-1.0.dist-info").mkdir(parents=True)
-    sys.path.append(str(metadata.parent))
-    before = key_of(cue)
-    metadata.rename(metadata.with_name("some_library-1.1.dist-info"))
-    assert key_of(cue) != before
+    def keys_with(name, version):
+        (tmp_path / f"site-packages/{name}.dist-info").mkdir(parents=True, exist_ok=True)
+        (tmp_path / f"site-packages/{name}.py").touch()
+        (tmp_path / f"site-packages/{name}.dist-info/METADATA").write_text(f"Version: {version}")
+        invalidate_caches(), environment_digest.cache_clear()
+        return key_of(lfgraph.node(pure=True)(cue)), key_of(cue)
+
+    sys.path.append(str(tmp_path / "site-packages"))
+    before = keys_with("some_library", 1)
+    assert keys_with("unrelated", 1) == before
+    after = keys_with("some_library", 2)
+    assert after[0] != before[0] and after[1] == before[1]
+    assert keys_with("numpy", 99) == after  # it is hidden by the one that is imported
+    sys.path.insert(0, sys.path.pop())
+    assert keys_with("numpy", 99)[1] != after[1]
+    environment_digest.cache_clear()
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        "'{0}/w/a.npy'",
-        "HERE / 'w' / 'a.npy'",
-        "f'{0}/w/{{name}}.npy'",
-        "'w/a.npy'",
-        "given",
-        "folder + name",
-    ],
-)
-def test_a_file_that_a_node_names_counts(tmp_path, monkeypatch, path):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "w").mkdir()
-    given = {"given": str(tmp_path / "w/a.npy"), "folder + name": "w/"}.get(path)
-    cue = in_notebook(
-        f"import numpy, pathlib; HERE = pathlib.Path({str(tmp_path)!r})",
-        f"def cue(depth, *, given={given!r}, name='a'): folder = given; "
-        f"return depth * numpy.load({path.format(tmp_path)})",
-    )["cue"]
-    np.save("w/a.npy", 1)
-    before = key_of(cue)
-    (tmp_path / "log.txt").write_text("this is no input")
-    assert key_of(cue) == before
-    np.save("w/a.npy", 2)
-    assert key_of(cue) != before
+@pytest.mark.parametrize("kind", [str, Path, lambda file: [file], lambda file: file.parent])
+def test_a_file_that_a_parameter_of_a_pure_node_names_counts(tmp_path, kind):
+    @lfgraph.node(pure=True)
+    def cue(depth, *, weights=None):
+        return depth
+
+    (file := tmp_path / "w/a.txt").parent.mkdir()
+    keys = []
+    for changed in (file, tmp_path / "log.txt", file):
+        changed.write_text("x" * len(keys))
+        keys.append(key_of(cue, weights=kind(file)))
+    assert keys[0] == keys[1] != keys[2]
 
 
-def test_a_variable_that_a_node_names_counts(monkeypatch):
-    cue = in_notebook("import os\ndef cue(depth): return depth * float(os.environ['GAIN'])")["cue"]
-    monkeypatch.setenv("GAIN", "1")
-    before = key_of(cue)
-    monkeypatch.setenv("GAIN", "2")
-    assert key_of(cue) != before
-
-
-@pytest.mark.parametrize(
-    ("body", "why"), [("lock and depth", "lock"), ("globals()['f'](depth)", "globals")]
-)
-def test_what_cannot_be_digested_is_never_reused(body, why):
-    names = in_notebook(f"def cue(depth): return {body}")
+def test_what_cannot_be_digested_is_never_reused():
+    names = in_notebook("def cue(depth): return lock and depth")
     names["lock"] = threading.Lock()
     assert key_of(names["cue"]) != key_of(names["cue"])
-    (doubt,) = scene_graph().add(names["cue"]).compile().doubts
-    assert "nothing that follows cue is reused" in doubt and why in doubt
+    (problem,) = scene_graph().add(names["cue"]).compile().problems
+    assert "nothing that follows cue is reused" in problem and "lock" in problem
 
 
 def test_awkward_code_travels_and_resumes(tmp_path, client, rgbd):
@@ -247,27 +238,3 @@ def test_awkward_code_travels_and_resumes(tmp_path, client, rgbd):
             f"{tmp_path}/graph.py:make", rgbd, tmp_path / "out", client=client
         )
         assert len(done.computed) == computed and not done.failed
-
-
-@pytest.mark.parametrize(
-    "path",
-    [
-        'Path(__file__).parent.parent / "data" / "k.txt"',
-        'Path(__file__).parents[1] / "data" / f"{chr(107)}.txt"',
-        'Path.cwd().parent / "data/k.txt"',
-        'Path.home() / "project" / "data" / "k.txt"',
-        'os.path.join(os.environ["MY_DATA"], "k.txt")',
-    ],
-)
-def test_a_file_whose_path_is_built_from_pieces_counts(tmp_path, monkeypatch, path):
-    code, data = tmp_path / "project/code", tmp_path / "project/data"
-    code.mkdir(parents=True), data.mkdir()
-    head = "import os\nfrom pathlib import Path\ndef make(): return cue\n"
-    (code / "mine.py").write_text(f"{head}def cue(depth): return depth * len(open({path}).read())")
-    monkeypatch.chdir(code)
-    monkeypatch.setenv("HOME", str(tmp_path)), monkeypatch.setenv("MY_DATA", str(data))
-    keys = []
-    for name, text in (("k.txt", "1"), ("notes.md", "1"), ("k.txt", "22")):
-        (data / name).write_text(text)
-        keys.append(key_of(load_from_file(f"{code}/mine.py:make")))
-    assert keys[0] == keys[1] != keys[2]

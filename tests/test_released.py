@@ -74,3 +74,28 @@ def test_a_head(tmp_path):
     (tmp_path / "head").write_bytes(save(tensors, {"provenance": json.dumps(provenance)}))
     graph = lfgraph.graphs.semantic().set("semantic_map", head=str(tmp_path / "head"))
     assert graph.compute(lfgraph.demo_scene(side=64, grid=3), "mask").any()
+
+
+def test_a_run_is_replayed_though_its_graph_has_changed(stored, caplog):
+    for file in (stored / "run/run.json", *stored.glob("run/records/inputs/*.json")):
+        file.write_text(file.read_text().replace("/nowhere", str(stored)))
+    assert lfgraph.open_run(stored / "run").replay("rendered")["depth"].max() == 1
+    assert "the graph has changed since" in caplog.text
+
+
+def test_tune_with_force_sets_aside_what_it_cannot_vouch_for(stored, where):
+    """0.1.0 kept no list of the files that it wrote beside a study's records."""
+    scenes, out = lfgraph.open_scene(stored / "stores"), stored / "again"
+    lfgraph.tune("multicue", scenes, out, trials=2, **where)
+    shutil.rmtree(out / ".lfgraph")
+    old = shutil.copy(stored / "tuned/params.json", out)
+    before = Path(old).read_bytes()
+    with pytest.raises(lfgraph.InputError, match="not written by lfgraph"):
+        lfgraph.tune("multicue", scenes, out, trials=2, **where)
+    assert not lfgraph.tune("multicue", scenes, out, trials=2, force=True, **where).failed
+    assert [file.read_bytes() for file in out.glob("altered/*/params.json")] == [before]
+
+
+def test_an_old_cache_changes_nothing(stored):
+    graph, scene = lfgraph.graphs.color_model("ft"), lfgraph.open_scene(stored / "stores")
+    assert np.array_equal(graph.compute(scene, cache=stored / "cache"), graph.compute(scene))

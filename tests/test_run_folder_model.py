@@ -2,9 +2,11 @@
 
 import errno
 import io
+import os
 import shutil
+import sqlite3
 import tempfile
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from unittest import mock
 
@@ -27,9 +29,15 @@ from lfgraph.graphs import scene_graph
 NAMES = st.sampled_from("abc")
 
 
-def graph_with(power, size):
+def gain_file(database):
+    with closing(sqlite3.connect(database)) as connection:
+        return Path(connection.execute("select path from weights").fetchone()[0])
+
+
+def graph_with(database, power, size):
     def saliency(depth, *, floor: float = 0.0):
-        return np.maximum((depth * np.linspace(0.5, 1, depth.shape[1])) ** power, floor)
+        ramp = np.linspace(float(gain_file(database).read_text()), 1, depth.shape[1])
+        return np.maximum((depth * ramp) ** power, floor)
 
     def broken(depth):
         raise ValueError("this node always fails")
@@ -43,6 +51,9 @@ class RunFolder(RuleBasedStateMachine):
         self.client, self.root = client, Path(tempfile.mkdtemp())
         self.data, self.out = self.root / "set", self.root / "out"
         self.edit, self.last_run, self.results = (1, 0.0), None, set()
+        self.database, self.gain = str(self.root / "settings.db"), 0.5
+        with closing(sqlite3.connect(self.database)) as connection, connection:
+            connection.execute("create table weights as select ? as path", [str(self.root / "w")])
         for seed, name in enumerate("abc"):
             self.change_input(name, seed)
 
@@ -51,7 +62,7 @@ class RunFolder(RuleBasedStateMachine):
 
     @initialize()
     def first_run(self):
-        self.run((), (), None, False, None)
+        self.run((), (), None, False, None, False)
 
     @rule(power=st.integers(1, 3), floor=st.sampled_from([0.0, 0.0, 0.1]))
     def edit_a_node(self, power, floor):
@@ -62,6 +73,20 @@ class RunFolder(RuleBasedStateMachine):
         for role, pixels in zip(("RGB", "depth"), disc(seed, (24, 32)), strict=False):
             save(self.data / role / f"{name}.png", pixels)
         self.inputs = contents(self.data)
+
+    @rule(gain=st.sampled_from([0.5, 0.7, 0.9]))
+    def change_the_weights(self, gain):
+        """They reach their file as the next run starts, since until then no one can know."""
+        self.gain = gain
+
+    @rule(is_copied=st.booleans())
+    def touch_or_copy_the_inputs(self, is_copied):
+        current = set(lfgraph.open_run(self.out))
+        for file in list(self.data.rglob("*.png")):
+            if is_copied:
+                os.replace(shutil.copy(file, self.root), file)
+            os.utime(file)
+        assert set(lfgraph.open_run(self.out)) == current
 
     @rule(name=NAMES, length=st.sampled_from([0, 60]))
     def break_input(self, name, length):
@@ -81,9 +106,15 @@ class RunFolder(RuleBasedStateMachine):
         force=st.booleans(),
         trouble=st.none()
         | st.tuples(st.sampled_from(["interrupt", "open", "move_to"]), st.integers(0, 2)),
+        as_scenes=st.booleans(),
     )
-    def run(self, keep, write, shard, force, trouble):
+    def run(self, keep, write, shard, force, trouble, as_scenes):
         options = {"keep": keep, "write": write, "shard": shard or (0, 1), "force": force}
+        inputs, weights = self.data, gain_file(self.database)
+        with suppress(lfgraph.InputError):
+            inputs = list(lfgraph.open_dataset(self.data).values()) if as_scenes else inputs
+        before = weights.read_text() if weights.exists() else ""
+        weights.write_text(str(self.gain))
         with ExitStack() as stack:
             if trouble and trouble[0] == "interrupt":
                 stack.enter_context(interrupted(after=trouble[1]))
@@ -91,12 +122,13 @@ class RunFolder(RuleBasedStateMachine):
                 stack.enter_context(self.failing(*trouble))
             try:
                 with suppress(KeyboardInterrupt):
-                    graph = graph_with(*self.edit)
+                    graph = graph_with(self.database, *self.edit)
                     lfgraph.run_dataset(
-                        graph, self.data, self.out, client=self.client, progress=False, **options
+                        graph, inputs, self.out, client=self.client, progress=False, **options
                     )
             except lfgraph.InputError as error:
                 assert "--force" in str(error) and not force
+                weights.write_text(before)
             else:
                 self.last_run = self.edit
 
@@ -126,17 +158,19 @@ class RunFolder(RuleBasedStateMachine):
         run, scenes = lfgraph.open_run(self.out), lfgraph.open_dataset(self.data)
         for name, result in run.items():
             saliency, depth, picture = compute(
-                graph_with(*self.last_run), scenes[name], "saliency", "depth", "picture"
+                graph_with(self.database, *self.last_run),
+                scenes[name],
+                "saliency",
+                "depth",
+                "picture",
             )
             assert np.abs(result["saliency"].values - saliency).max() < 0.51 / 255
             assert "depth" not in result or np.array_equal(result["depth"], depth)
             if "cutout" in run.records[name]["written"]:
                 cutout = load(io.BytesIO((self.out / f"cutouts/{name}.png").read_bytes()))
                 inside = cutout[..., 3] == 255
-                assert (
-                    np.array_equal(cutout[inside, :3], picture[inside])
-                    and depth[inside].min() > 0.5
-                )
+                assert np.array_equal(cutout[inside, :3], picture[inside])
+                assert np.all(depth[inside] > 0.5)
 
 
 def test_no_step_loses_or_confuses_anything(client):

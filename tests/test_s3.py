@@ -48,6 +48,7 @@ def test_ingest_run_resume_and_open_on_s3(cluster, rgbd, small, tmp_path):
     write_views(rgbd / "views/s0", small.views[1:4, 1:4])
     s3 = fsspec.filesystem("s3", use_listings_cache=False)
     s3.put(str(rgbd), "lab/set", recursive=True)
+    s3.call_s3("put_object", Bucket="lab", Key="out/maps/")  # a console's empty folder
     assert len(lfgraph.ingest("s3://lab/set", "s3://lab/stores", **cluster).computed) == 4
 
     def run():

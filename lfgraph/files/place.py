@@ -167,14 +167,19 @@ class Place:
         return self.name.startswith((".", "__MACOSX"))
 
     def files_below(self) -> list["Place"]:
+        """The files of a folder and its sub-folders, or the file itself, in order."""
         with self._reaching():
-            if self.is_local and os.path.isdir(self.path):
-                found = {info["name"]: info for info in _scanned(self.path, is_deep=True)}
-            else:
-                found = self.fs.find(self.path, detail=True)
-        # An object store's console marks an empty folder by an object whose name ends in a slash.
-        files = (info for path, info in sorted(found.items()) if not path.endswith("/"))
-        return [file for file in map(self._described, files) if self.is_local or not file.is_folder]
+            if self.fs.async_impl:
+                # An object store's console marks an empty folder by a name that ends in a slash.
+                infos = self.fs.find(self.path, detail=True).items()
+                return [self._described(info) for path, info in sorted(infos) if path[-1] != "/"]
+            if not self.fs.isdir(self.path):
+                return [self.stat()] if self.exists() else []
+        below = (
+            child.files_below() if child.is_folder and not child.is_link else [child]
+            for child in self.children(hidden=True)
+        )
+        return sorted((file for files in below for file in files), key=lambda file: file.path)
 
     def open(self) -> IO[bytes]:
         if self.is_local:
@@ -253,15 +258,19 @@ class Place:
             if self.fs.async_impl:
                 for file in sorted(self.files_below(), key=lambda file: file.path.count("/")):
                     self.fs.rm_file(file.path)
-            elif self.exists():
-                self.fs.rm(self.path, recursive=True)
+            elif self.fs.isdir(self.path) and not (self.is_local and os.path.islink(self.path)):
+                for child in self.children(hidden=True):
+                    child.remove()
+                self.fs.rmdir(self.path)
+            elif self.is_local or self.exists():
+                self.fs.rm_file(self.path)
 
     def _make_parent(self) -> None:
         if self.is_local:
             os.makedirs(self.parent.path, exist_ok=True)
         elif not self.fs.async_impl and not self.parent.exists():  # object stores have no folders
             self.parent._make_parent()
-            with self._reaching(), suppress(FileExistsError):
+            with suppress(InputError), self._reaching():  # another writer may have made it
                 self.fs.mkdir(self.parent.path, create_parents=False)
 
     @property
@@ -308,15 +317,12 @@ def _content(place: Place, version: str) -> str:
     return uuid.uuid4().hex
 
 
-def _scanned(folder: str, is_deep: bool = False) -> list[dict[str, Any]]:
+def _scanned(folder: str) -> list[dict[str, Any]]:
     """A local listing, in a third of fsspec's time. It counts where a data set has many files."""
     found = []
     for entry in os.scandir(folder):
         with suppress(FileNotFoundError):  # it has just gone
-            if is_deep and entry.is_dir(follow_symlinks=False):
-                found += _scanned(entry.path, is_deep)
-            else:
-                found.append(_local_info(entry.path, entry.is_symlink()))
+            found.append(_local_info(entry.path, entry.is_symlink()))
     return found
 
 

@@ -32,7 +32,8 @@ def torch_dataset(
 ) -> "TorchDataset":
     """Give any outputs of a graph, and the true mask, as a map-style data set of one shape.
 
-    It works under a DataLoader with workers, and needs torch.
+    It needs torch, and works under a DataLoader with workers. So a network in the graph runs on
+    the CPU, unless you have set its `device`.
 
     Parameters
     ----------
@@ -65,6 +66,9 @@ def torch_dataset(
     built, found = multicue() if graph is None else as_recipe(graph)[0], open_dataset(scenes)
     names = [names] if isinstance(names, str) else list(names)
     built.require(name for name in names if name != "mask")
+    for name, choices in built.nodes.items():  # CUDA refuses the forked workers of a DataLoader
+        if any(node.parameters.get("device") == "auto" for node in choices):
+            built = built.set(name, device="cpu")
     programs = built.programs(size or max(WORKING_SIZE, *shape), cache)
     whole, _, unreadable = survey(programs, found, shape)
     if unreadable or programs.sweeps:

@@ -15,6 +15,7 @@ from pathlib import Path
 
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "built-in", "frozen")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+_OUR_DEPENDENCIES = {"cv2", "PIL", "skimage", "sklearn"}  # by names that are not their own
 _SHIPPED = (".py", ".onnx", ".safetensors", ".npz", ".json")
 
 
@@ -113,16 +114,17 @@ def module_digest(module: str) -> str:
 
 def library_versions(modules: Iterable[str]) -> list[str]:
     """The installed versions of the distributions that provide some top-level modules."""
-    versions = {module: _installed(module) for module in modules}
-    for module in (module for module, version in versions.items() if not version):
-        versions[module] = "".join(map(_installed, _distributions_of(module)))
+    versions = {module: _installed(module) for module in set(modules) - _OUR_DEPENDENCIES}
+    # Where a module is not named like its distribution, every list of files must be read.
+    if unknown := [module for module, version in versions.items() if not version]:
+        providers = _providers(frozenset(unknown))
+        versions |= {m: "".join(map(_installed, providers.get(m, ()))) for m in unknown}
     return sorted(versions.values())
 
 
 @cache
-def _distributions_of(module: str) -> list[str]:
-    """This reads every package's list of files, so it is asked only where the names differ."""
-    return list(metadata.packages_distributions().get(module, ()))
+def _providers(modules: frozenset[str]) -> dict[str, list[str]]:
+    return {k: v for k, v in metadata.packages_distributions().items() if k in modules}
 
 
 def _installed(distribution: str) -> str:

@@ -1,7 +1,8 @@
 """Write what a release stores, with that release installed, into an empty folder.
 
 Each zip beside this file holds one release's output, with the absolute paths in its JSON files
-shortened. 0.1.0.zip is from commit 9769674.
+shortened, and of `tuned` only the parameter and SVM files.
+0.1.0.zip is from commit 9769674, and 0.2.0.zip from 7247f97.
 """
 
 from pathlib import Path
@@ -9,9 +10,10 @@ from pathlib import Path
 import numpy as np
 
 import lfgraph
-from lfgraph.scenes.rendering import render
 
-views, mask, disparity = render(side=32, grid=3)
+scene = lfgraph.demo_scene(side=32, grid=3)
+views, mask = scene["views"].values[:, :, 0], scene["mask"].values.squeeze()
+disparity = lfgraph.graphs.multicue().compute(scene, "disparity")
 parts = {"views": views, "focal_stack": views[1].astype(np.uint16) * 257}
 parts |= {"all_focus": views[1, 1], "depth": disparity, "mask": mask}
 lfgraph.ingest(lfgraph.scene_from_arrays(**parts, name="rendered"), "stores")
@@ -24,3 +26,4 @@ np.savez_compressed("values.npz", **parts, **results)
 
 scenes = [lfgraph.demo_scene(side=48, grid=3, seed=seed) for seed in (1, 2)]
 lfgraph.tune("multicue", scenes, "tuned", trials=3, svm="linear")
+lfgraph.graphs.color_model("ft").compute(lfgraph.open_scene("stores"), cache="cache")
