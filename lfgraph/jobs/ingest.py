@@ -83,7 +83,7 @@ class _Ingest:
 
     def work(self, scene: Scene, record: Any) -> Work:
         marks = {role: frames.fingerprint for role, frames in scene.frames.items()}
-        known = (scene.grid, scene.far_first, dict(scene.conventions))
+        known = (scene.grid, scene.far_first, dict(scene.conventions), dict(scene.calibration))
         key = f"ingest-{digest(self.details, marks, known)}"
         store = {f"{scene.name}.zarr": partial(save_scene, scene)}
         return Work({key: Step(key, partial(Delivery, store))}, {"store": key})
