@@ -201,6 +201,7 @@ class MapJob:
 
 
 def _product_step(plan: Plan, kind: str, product: Product, method: str) -> Step:
+    product = product.within(plan)
     for output in product.outputs:
         if not plan.has(output):
             why = plan.why_absent(output) if output in plan.absent else "is not in the graph"
