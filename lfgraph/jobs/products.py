@@ -57,9 +57,9 @@ class Product(NamedTuple):
         """Made from `original`, unless 8-bit sRGB loses nothing or a user's node is in the way."""
         if not self.original or is_plain(plan.scene) or not plan.has(self.original):
             return self
-        if not all(plan.nodes[name].is_built_in for name in ("picture", *self.outputs)):
-            return self
-        return self._replace(outputs=(self.original,))
+        if all(plan.has(n) and plan.nodes[n].is_built_in for n in ("picture", *self.outputs)):
+            return self._replace(outputs=(self.original,))
+        return self
 
 
 def map_file(saliency: Array, shape: Shape) -> bytes:
