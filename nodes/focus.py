@@ -5,6 +5,7 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
+from lfgraph.image import alignment
 from lfgraph.image.scaling import eight_bit, resize
 from lfgraph.nodes._filters.smoothing import domain_transform
 from lfgraph.nodes.dims import (
@@ -23,6 +24,7 @@ from lfgraph.scenes.scene import Scene
 PER_SLICE = ("focus", "y", "x")
 QUANTIZATION = 0.5  # the energy that rounding to 8 bits gives a smooth patch
 LEAST_DEFOCUS = 0.25
+_AFFINE = {"affine_row": 2, "affine_column": 3}
 
 
 def _count_slices(scene: Scene) -> dict[str, int]:
@@ -46,6 +48,54 @@ def supplied_stack(input_stack: Frames, shape: Shape) -> Array:
         The slices, in RGB from 0 to 255.
     """
     return eight_bit(input_stack, shape)
+
+
+@node(dims=("focus", "affine_row", "affine_column"), dtype=np.float64, sizes=_AFFINE)
+def slice_alignment(working_stack: RgbStack, input_picture: Frames | None = None) -> Array:
+    """How each slice has grown and shifted, as those of a real lens or a macro rail do.
+
+    The reference is the scene's picture, or else the middle slice. If the slices move far, it is
+    the one with the narrowest view.
+
+    Parameters
+    ----------
+    working_stack : ndarray (focus, y, x, channel), uint8
+        The slices as they were supplied, in RGB from 0 to 255.
+    input_picture : Frames (1, y, x, channel), optional
+        The scene's picture, with the size and values of its file.
+
+    Returns
+    -------
+    slice_alignment : ndarray (focus, affine_row, affine_column), float64
+        From (x, y, 1) in the reference to (x, y) in each slice, as shares of the width and height.
+    """
+    greys = working_stack[..., 1]
+    transforms = alignment.stack_transforms(greys)
+    if move := alignment.largest_move(transforms):
+        note(f"the slices move by up to {move:.1%} of the picture's side, and were aligned")
+        if input_picture is not None:
+            picture = eight_bit(input_picture, greys.shape[1:])[0, ..., 1]
+            return alignment.referred_to(picture, greys, transforms)
+    return transforms
+
+
+@node(dims=STACK, dtype=np.uint8, name="focal_stack")
+def aligned_stack(working_stack: RgbStack, slice_alignment: Array) -> Array:
+    """The scene's focal slices, with each point of the scene at one place in all of them.
+
+    Parameters
+    ----------
+    working_stack : ndarray (focus, y, x, channel), uint8
+        The slices as they were supplied, in RGB from 0 to 255.
+    slice_alignment : ndarray (focus, affine_row, affine_column), float64
+        From (x, y, 1) in the reference to (x, y) in each slice, as shares of the width and height.
+
+    Returns
+    -------
+    focal_stack : ndarray (focus, y, x, channel), uint8
+        The slices, in RGB from 0 to 255.
+    """
+    return np.array(list(map(alignment.aligned, working_stack, slice_alignment)))
 
 
 @node(dims=(), dtype=bool)
@@ -161,7 +211,9 @@ def merged_stack(focal_stack: RgbStack, sharpness: Array) -> Array:
 
 
 @node(dims=INPUT_PICTURE, dtype=np.uint8, name="picture")
-def full_merged_stack(input_stack: Frames, sharpness: Array, input_shape: Shape) -> Array:
+def full_merged_stack(
+    input_stack: Frames, sharpness: Array, input_shape: Shape, slice_alignment: Array | None = None
+) -> Array:
     """Each pixel from the slices in which it is sharpest, at the stack's own size.
 
     Parameters
@@ -172,18 +224,30 @@ def full_merged_stack(input_stack: Frames, sharpness: Array, input_shape: Shape)
         The energy of fine detail, in squared grey levels.
     input_shape : (int, int)
         The input's height and width, in pixels.
+    slice_alignment : ndarray (focus, affine_row, affine_column), float64, optional
+        From (x, y, 1) in the reference to (x, y) in each slice, as shares of the width and height.
 
     Returns
     -------
     picture : ndarray (input_y, input_x, channel), uint8
         The picture at the input's size, in RGB from 0 to 255.
     """
-    merged = np.zeros((*input_shape, 3), np.float32)
-    for frame, share in zip(input_stack, _shares(sharpness), strict=True):
-        merged += frame * resize(share, input_shape)[..., None]
+    merged = blended_slices(input_stack, sharpness, input_shape, slice_alignment)
     if input_stack.dtype == np.uint8:
         return np.rint(merged)
     return eight_bit([merged], input_shape)[0]
+
+
+def blended_slices(
+    frames: Frames, sharpness: Array, shape: Shape, transforms: Array | None = None
+) -> Array:
+    """The slices weighted by their sharpness, as float32 with the values of their files."""
+    merged = np.zeros((*shape, 3), np.float32)
+    for index, (frame, share) in enumerate(zip(frames, _shares(sharpness), strict=True)):
+        if transforms is not None:
+            frame = alignment.aligned(frame, transforms[index])
+        merged += frame * resize(share, shape)[..., None]
+    return merged
 
 
 @node(dims=PER_SLICE)
