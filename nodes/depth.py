@@ -7,14 +7,15 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
-from lfgraph.image.depth_values import KINDS, kind_of, look_at, nearness
-from lfgraph.image.relief import high_is_near
+from lfgraph.image.depth_values import KINDS, LIKELY, kind_of, look_at, nearness
+from lfgraph.image.relief import high_is_near, object_is_high
 from lfgraph.image.scaling import norm
 from lfgraph.nodes.dims import Array, Plane, Shape
 from lfgraph.scenes.frames import Frames
 
 OUTLIERS = 0.001  # the share at each end that does not set the range
 LEAST_LEVELS = 3  # of an integer depth map
+PLAINLY_REVERSED = 0.5  # the evidence of an ordinary scene, the other way
 LEAST_STRUCTURE = 0.45  # smooth variation, against that from pixel to pixel
 
 
@@ -23,6 +24,7 @@ def supplied_depth(
     input_depth: Frames,
     shape: Shape,
     input_near: str | None = None,
+    object_map: Plane | None = None,
     *,
     near: Literal["auto", "bright", "dark", "distance"] = "auto",
 ) -> Array:
@@ -36,6 +38,8 @@ def supplied_depth(
         The working height and width, in pixels.
     input_near : str, optional
         What the files or their folder settle: "bright", "dark" or "distance".
+    object_map : ndarray (y, x), float32, optional
+        The probability of a salient object. If nothing settles the near end, it is the object's.
     near : {"auto", "bright", "dark", "distance"}
         Which end is near; "distance" is dark, with a true zero. "auto" goes by the folder.
 
@@ -47,8 +51,9 @@ def supplied_depth(
     (frame,) = input_depth
     values = np.atleast_3d(frame)[..., 0]
     kind = input_near if near == "auto" else near
+    look = None
     if kind is None:
-        kind = kind_of([look_at(values)])
+        kind = kind_of([look := look_at(values, object_map)])
         note(f"{KINDS[kind]}, as guessed from this scene alone (if not, set depth.near)")
     elif near == "dark" and look_at(values).belief:
         kind = "distance"
@@ -61,7 +66,20 @@ def supplied_depth(
     if np.ptp(smooth) <= least or smooth.std() < LEAST_STRUCTURE * (depth - smooth).std():
         note("the depth map is flat, or only noise, and is not used", warning=True)
         return np.zeros(shape)
+    advice = "if it is wrong, set depth.near to bright or dark"
+    if look and look.is_weak:
+        note(f"the evidence that {KINDS[kind]} is weak; {advice}", warning=True)
+    elif not look and near == "auto" and _contradicts(input_depth, values, depth, object_map):
+        note(f"the scene contradicts what was settled, that {KINDS[kind]}; {advice}", warning=True)
     return _spread(depth)
+
+
+def _contradicts(frames: Frames, values: Array, depth: Array, object_map: Array | None) -> bool:
+    """Whether depth plainly looks upside down. A file's own scale and millimetres are believed."""
+    if getattr(frames, "scale", None) or high_is_near(depth) > -PLAINLY_REVERSED:
+        return False
+    has_near_object = object_map is not None and (object_is_high(depth, object_map) or 0) > 0
+    return not has_near_object and look_at(values).belief < LIKELY
 
 
 @node(name="depth")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from lfgraph.image.relief import high_is_near
+from lfgraph.image.relief import high_is_near, object_is_high
 from lfgraph.image.scaling import Array, resize
 
 #: "distance" is dark too, but has a true zero, so its inverse can be taken.
@@ -14,8 +14,11 @@ KINDS = {"bright": "near is bright", "dark": "near is dark", "distance": "the va
 GAP = 0.08  # of the range: a value that lies so far from all others is a marker
 HUGE = 1000  # times the usual value: how a renderer writes that nothing was hit
 LOOK_SIDE = 200
-#: The evidence against it that "these are distances" withstands, in one scene.
+#: Values that look like distances are read as such unless the evidence that near is bright exceeds
+#: one of these, by how plainly they do.
 SURE, LIKELY, POSSIBLE = 1.2, 0.6, 1e-6
+#: Evidence under these is weak: from the layout alone, and from the layout and an object.
+WEAK, WEAK_WITH_OBJECT = 0.3, 0.5
 FARTHEST_ROOM = 12_000  # mm
 
 
@@ -24,24 +27,37 @@ class Look(NamedTuple):
 
     brightness: float
     belief: float
+    has_object: bool = False
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether a little more evidence would have made the other end the near one."""
+        margin = abs(np.clip(self.brightness, -1, 1) - self.belief)
+        return bool(margin < (WEAK_WITH_OBJECT if self.has_object else WEAK))
 
 
-def look_at(depth: Array) -> Look:
+def look_at(depth: Array, object_map: Array | None = None) -> Look:
+    """A salient object stands in front of what is around it, which counts twice the layout."""
+    plane, belief = _plane_and_belief(depth)
+    layout = high_is_near(plane)
+    outline = None if object_map is None else object_is_high(plane, object_map)
+    return Look(layout, belief) if outline is None else Look(layout / 2 + outline, belief, True)
+
+
+def _plane_and_belief(depth: Array) -> tuple[Array, float]:
     step = max(1, max(depth.shape) // LOOK_SIDE)
     values = depth[::step, ::step]
     known = known_pixels(values, "dark")
     if not known.any() or np.ptp(values[known & np.isfinite(values)]) == 0:
-        # What looked like a marker is all there is.
-        return Look(
-            high_is_near(np.nan_to_num(values, posinf=0, neginf=0)),
-            SURE * np.isposinf(values).any(),
-        )
+        # The value that was taken for a marker of holes is one of only two, so it is depth.
+        belief = SURE if np.isposinf(values).any() else 0
+        return np.nan_to_num(values, posinf=0, neginf=0), belief
     usual = _usual(values[known])
     plane = filled(np.clip(values, usual.min(), usual.max()) - usual.min(), known)
-    has_sky = np.any(np.isfinite(values) & known & (values > usual.max()))
+    if np.any(np.isfinite(values) & known & (values > usual.max())):  # a renderer's sky
+        return plane, SURE
     has_holes = np.any(~known & (values == 0))  # if near is dark, such a zero is a true one
-    belief = SURE if has_sky else _belief(usual, depth.dtype) or POSSIBLE * has_holes
-    return Look(high_is_near(plane), belief)
+    return plane, _belief(usual, depth.dtype) or (POSSIBLE if has_holes else 0)
 
 
 def kind_of(looks: Sequence[Look]) -> str:
@@ -133,7 +149,7 @@ def _belief(values: Array, dtype: np.dtype) -> float:
     if dtype.itemsize == 1 or low < middle / 20 or high - low < middle / 500:
         return 0
     if dtype.kind == "f" and np.any(values % 1):  # metres
-        return LIKELY * (high > 1.05 or (low > 0.1 and high < 0.99))
+        return LIKELY if high > 1.05 or (low > 0.1 and high < 0.99) else 0
     if not (255 < high < 65000 and np.any(values % 257) and np.any(values % 256)):
         return 0
     return SURE if middle < FARTHEST_ROOM else LIKELY

@@ -8,6 +8,8 @@ from lfgraph.image.scaling import Array, norm, resize
 SIDE = 50
 FINE_SIDE = 96
 STEP = 0.08  # of the range of depth: a larger difference is an edge, and a smaller one a slope
+RIM = 3  # px of FINE_SIDE: the σ over which the two sides of an outline are averaged
+RIM_STEP = 0.03  # of the range of depth: a step across an outline that counts nearly in full
 
 
 def pop_out(depth: Array) -> Array:
@@ -42,3 +44,21 @@ def high_is_near(plane: Array) -> float:
     slope, edges = np.clip(down * FINE_SIDE / 2, -1, 1).mean(), np.sign(down[np.abs(down) > STEP])
     below = edges.sum() / (len(edges) + FINE_SIDE / 2)
     return float(4 * enclosed + slope + (middle + ground + below) / 4)
+
+
+def object_is_high(plane: Array, object_map: Array) -> float | None:
+    """Along an object's outline, the share where the values inside are higher, less the opposite.
+
+    It lies in [-1, 1], and is None where the map of probabilities has no outline.
+    """
+    shape = (FINE_SIDE, FINE_SIDE)
+    inside = (resize(object_map.astype(np.float32), shape) > 0.5).astype(np.float32)
+    if inside.min() == inside.max():
+        return None
+    values = resize(plane.astype(np.float32), shape)
+    values = norm(np.clip(values, *np.quantile(values, [0.005, 0.995])))
+    sides = np.dstack([inside, 1 - inside])
+    weights, sums = (cv2.GaussianBlur(a, (0, 0), RIM) for a in (sides, sides * values[..., None]))
+    means, on_outline = sums / (weights + 1e-6), weights.prod(axis=2)
+    votes = np.tanh((means[..., 0] - means[..., 1]) / RIM_STEP)
+    return float(np.average(votes, weights=on_outline))
