@@ -1,5 +1,7 @@
 """Which end is near, and how the views run, are settled for a folder; and holes are no depth."""
 
+from itertools import product
+
 import cv2
 import numpy as np
 import pytest
@@ -7,8 +9,10 @@ from scenes import cli, compute, disc, focal_slices, maps_of, save, texture, wri
 
 import lfgraph
 from lfgraph import open_dataset, open_scene, scene_from_arrays
+from lfgraph.core.notes import collect_notes
 from lfgraph.graphs import scene_graph
 from lfgraph.io.formats.common import CommonFile
+from lfgraph.nodes.depth import supplied_depth
 from lfgraph.scenes.rendering import render
 
 Y = np.linspace(0, 1, 64)[:, None]
@@ -148,3 +152,65 @@ def test_listing_more_scenes_reads_no_more_pixels(tmp_path, monkeypatch, layout)
         )
         counts.append(len(read))
     assert 0 < counts[0] == counts[1]
+
+
+def warnings_of(scene, **more):
+    with collect_notes() as lines:
+        supplied_depth(scene.frames["depth"], (64, 80), scene.conventions.get("depth"), **more)
+    return [line for line, is_warning in lines if is_warning]
+
+
+@pytest.mark.parametrize(("ending", "scale"), [("bmp", 1), ("png", 2)])
+def test_another_format_or_size_is_another_camera(tmp_path, ending, scale):
+    write_set(tmp_path, lambda seed: STORED["bright"](nearness(seed, seed == 3)), 12)
+    for seed in range(12, 15):
+        save(tmp_path / f"RGB/{seed}.png", disc(seed)[0])
+        depth = STORED["dark"](nearness(seed)).repeat(scale, 0).repeat(scale, 1)
+        save(tmp_path / f"depth/{seed}.{ending}", depth)
+    found = [scene.conventions["depth"] for scene in open_dataset(tmp_path).values()]
+    assert found == ["bright"] * 12 + ["dark"] * 3
+
+
+def test_a_camera_with_few_scenes_is_sampled(tmp_path):
+    write_set(tmp_path, lambda seed: STORED["bright"](nearness(seed)), 1)
+    for seed, role in product(range(1, 200), ("RGB", "depth")):
+        (tmp_path / f"{role}/{seed}.png").hardlink_to(tmp_path / f"{role}/0.png")
+    for seed in (7, 8):
+        (tmp_path / f"depth/{seed}.png").unlink()
+        save(tmp_path / f"depth/{seed}.bmp", STORED["dark"](nearness(seed)))
+    assert open_scene(tmp_path, name="7").conventions == {"depth": "dark"}
+
+
+def test_a_scene_that_contradicts_its_group_gets_a_warning(tmp_path):
+    folder = write_set(
+        tmp_path, lambda seed: STORED["dark" if seed == 3 else "bright"](nearness(seed))
+    )
+    warnings = {name: warnings_of(scene) for name, scene in open_dataset(folder).items()}
+    assert "contradicts" in warnings["3"][0] and "depth.near" in warnings.pop("3")[0]
+    assert not any(warnings.values())
+
+
+@pytest.mark.parametrize("kind", ["bright", "dark"])
+def test_the_object_tells_the_near_end_of_a_lone_scene(kind):
+    picture, _, mask = disc(0)
+    near = 0.15 * mask + 0.4 * (1 - Y)  # under a ceiling, so that the layout misleads
+    scene = scene_from_arrays(all_focus=picture, depth=STORED[kind](near))
+    assert agreement(scene, near) < -0.99 and not warnings_of(scene, object_map=mask)
+    found = supplied_depth(scene.frames["depth"], mask.shape, object_map=mask)
+    assert np.corrcoef(found.ravel(), near.ravel())[0, 1] > 0.99
+
+
+def test_weak_evidence_gives_a_warning_that_names_the_setting():
+    wall = STORED["bright"](np.tile(np.linspace(0, 1, 80), (64, 1)))
+    scene = scene_from_arrays(all_focus=disc(0)[0], depth=wall)
+    assert "is weak" in warnings_of(scene)[0] and "depth.near" in warnings_of(scene)[0]
+    assert not warnings_of(scene, near="bright")
+
+
+def test_a_folder_of_pairs_settles_its_eyes(tmp_path):
+    pairs = [render(side=96, grid=3, seed=seed).views[1, [0, 2]] for seed in range(3)]
+    for folder, step, order in (("parallel", 1, "+y+x"), ("crossed", -1, "+y-x")):
+        for index, pair in enumerate(pairs):
+            save(tmp_path / f"{folder}/{'abc'[index]}.png", np.hstack(pair[::step]))
+        scenes = open_dataset(tmp_path / folder, layout="side-by-side")
+        assert [scene.conventions for scene in scenes.values()] == [{"views": order}] * 3

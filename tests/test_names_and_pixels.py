@@ -201,3 +201,79 @@ def test_the_folders_of_davis(tmp_path):
         save(tmp_path / f"JPEGImages/{seed}.jpg", picture)
         save(tmp_path / f"Annotations/{seed}.png", mask)
     assert ["mask" in scene for scene in open_dataset(tmp_path).values()] == [True] * 3
+
+
+PAIR = np.array([WIDE[:, :100], WIDE[:, 3:103]])
+
+
+@pytest.mark.parametrize(
+    ("ending", "step"), [(".left-right", 1), ("_right_left", -1), (" SBS", 1), ("_cross-eyed", -1)]
+)
+def test_a_name_that_says_side_by_side(tmp_path, ending, step):
+    file = save(tmp_path / f"bike{ending}.png", np.hstack(PAIR[::step]))
+    assert np.array_equal(views_of(open_scene(file))[0], PAIR)
+    assert not open_scene(save(file, WIDE)).is_stereo
+
+
+def test_side_by_side_with_an_odd_column(tmp_path):
+    file = save(tmp_path / "a.png", np.hstack([PAIR[0], PAIR[0, :, :1], PAIR[1]]))
+    assert np.array_equal(views_of(open_scene(file, layout="side-by-side"))[0], PAIR)
+
+
+@pytest.mark.parametrize(
+    ("pictures", "below", "maps"),
+    [
+        ("RGB_cleanpass", "{}", ("disparity", "occlusion")),
+        ("frames_finalpass", "TRAIN/A/{}", ("disparity", "object_index")),
+    ],
+)
+def test_maps_beside_a_stereo_set_are_no_scenes(tmp_path, pictures, below, maps):
+    for eye, picture in zip(("left", "right"), PAIR, strict=True):
+        for folder in (pictures, *maps):
+            pixels = picture if folder == pictures else picture[..., 0]
+            save(tmp_path / folder / below.format(eye) / "0006.png", pixels)
+    scenes = open_dataset(tmp_path)
+    assert np.array_equal(views_of(open_scene(scenes))[0], PAIR)
+    assert [line.split()[0] for line in scenes.unused] == [f"{tmp_path}/{name}/" for name in maps]
+
+
+def test_depth_beside_a_stereo_set_is_the_left_eyes(tmp_path):
+    for eye, picture in zip(("left", "right"), PAIR, strict=True):
+        save(tmp_path / f"RGB/{eye}/a.png", picture)
+        save(tmp_path / f"depth/{eye}/a.png", picture[..., 0])
+    scene = open_scene(tmp_path)
+    assert scene.is_stereo and np.array_equal(scene["depth"], PAIR[0, ..., 0])
+
+
+@pytest.mark.parametrize("folders", [("viewpoints_3px", "refo_3px"), ("cat_views", "cat_focal")])
+def test_the_export_of_a_plenoptic_decoder(views, tmp_path, folders):
+    write_views(tmp_path / folders[0], views[2:5, 2:5], "{s:02}_{t:02}.png".format)
+    for index, frame in enumerate(slices := focal_slices(views[3, 3], 3)):
+        save(tmp_path / folders[1] / f"{index - 1}.png", frame)
+    previews = ["depth.png", "thumbnail.png", "views_stacked_img_3px.png"]
+    for name in previews:
+        save(tmp_path / name, views[3, 3, ..., 0])
+    save(tmp_path / "depth.pfm", views[3, 3, ..., 0] / np.float32(255))
+    scenes = open_dataset(tmp_path)
+    scene = open_scene(scenes)
+    assert scene.grid_shape == (3, 3) and scene["depth"].dtype == "f4"
+    assert np.array_equal(scene.frames["focal_stack"], slices)
+    assert scenes.unused == [f"{tmp_path}/{name}" for name in previews]
+
+
+@pytest.mark.parametrize(("pictures", "mask"), [(".", "0071_mask.png"), ("RGB", "GT/0071.png")])
+def test_photographs_that_differ_only_in_their_ending(tmp_path, pictures, mask):
+    save(tmp_path / pictures / "0071.jpg", texture(0, (64, 80)))
+    save(tmp_path / pictures / "0071.jpeg", texture(1, (80, 64)))
+    save(tmp_path / mask, disc(0)[2])
+    found = {name: (s.input_shape, "mask" in s) for name, s in open_dataset(tmp_path).items()}
+    assert found == {"0071_jpg": ((64, 80), True), "0071_jpeg": ((80, 64), False)}
+    save(tmp_path / pictures / "0071.jpeg", texture(1, (64, 80)))
+    for scene in open_dataset(tmp_path).values():
+        assert "mask" not in scene and "another picture has its name" in scene.warnings[0]
+
+
+def test_a_mask_with_its_pictures_name_is_no_photograph(tmp_path):
+    save(tmp_path / "a.jpg", disc(0)[0]), save(tmp_path / "a.png", disc(0)[2])
+    with pytest.raises(InputError, match="name it a_mask"):
+        open_scene(tmp_path)

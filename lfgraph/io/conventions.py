@@ -1,4 +1,4 @@
-"""What belongs to the camera and not to the scene, settled once for a folder of like scenes.
+"""Conventions that belong to the camera, settled once for each group of like scenes in a folder.
 
 One scene often misleads: a cave, a crop or a ceiling looks like its own opposite. The sample is
 fixed by the scenes' names, so that shards, resumed runs and a scene opened by name all agree.
@@ -15,25 +15,35 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from lfgraph.files.place import Place
 from lfgraph.image import depth_values, view_order
 from lfgraph.image.relief import high_is_near
 from lfgraph.image.scaling import eight_bit
+from lfgraph.image.view_order import LEFT_FIRST, RIGHT_FIRST
 from lfgraph.scenes.dataset import Capture
 from lfgraph.scenes.scene import Part, Scene
 
 MIXED = "mixed"
 LEAST_MINORITY = 0.27  # of all evidence. One camera's misleading scenes give under half of that
 CLEAR = 0.3  # the mean evidence of a minority that is no accident
+CLEAR_GROUP = 0.75  # the summed evidence that a few scenes of one camera rarely give by accident
 LEAST_PARALLAX = 0.01  # px a step
+_SAME_FORMATS = {".jpeg": ".jpg", ".tiff": ".tif", ".hdf5": ".h5"}
 
 
 class Question(NamedTuple):
-    """`look` takes one scene's evidence, and `decide` gives the answer for some."""
+    """`look` takes one scene's evidence on a role, and `decide` gives the answer for some."""
 
+    role: str
     topic: str
     sample: int
     look: Callable[[Scene], Any]
     decide: Callable[[Sequence[Any]], str]
+
+
+#: A question, and what makes scenes alike: their depth's type of number, or their grid. A smaller
+#: group of depth maps adds the format of their files, and then their size.
+Group = tuple[Any, ...]
 
 
 class FolderConventions:
@@ -41,45 +51,70 @@ class FolderConventions:
 
     def __init__(self, captures: Sequence[Capture]) -> None:
         self._captures = captures
+        self._looked_at: list[Place] = []
 
     @cached_property
-    def answers(self) -> dict[tuple[Any, ...], str]:
-        """For each role and kind of scene, the convention or `MIXED`."""
-        ranked = sorted(
-            self._captures, key=lambda c: hashlib.sha256(ascii(c.name).encode()).digest()
-        )
-        looks: dict[tuple[Any, ...], list[Any]] = defaultdict(list)
-        asked = Counter[str]()
-        for capture in ranked[: QUESTIONS["depth"].sample]:
-            roles = {source.role for source in capture.sources} & {None, *QUESTIONS}
-            if any(role is None or asked[role] < QUESTIONS[role].sample for role in roles):
+    def answers(self) -> dict[Group, str]:
+        """Each group's convention, or `MIXED`. Smaller groups are listed where they differ."""
+        looks: dict[Group, list[Any]] = defaultdict(list)
+        cameras: dict[Group, list[Group]] = defaultdict(list)
+        asked, looked_at = Counter[Group](), []
+        for capture in self._sample():
+            roles = {source.role for source in capture.sources}
+            quotas = {name: (name, _format_of(capture, q.role)) for name, q in QUESTIONS.items()}
+            wanted = {name for name, q in QUESTIONS.items() if asked[quotas[name]] < q.sample}
+            if None in roles or roles & {QUESTIONS[name].role for name in wanted}:
                 with suppress(Exception):  # it fails by itself, when its turn comes
-                    scene = capture.open()
-                    for role, kind in _open_questions(scene):
-                        asked[role] += 1
-                        if asked[role] <= QUESTIONS[role].sample:
-                            looks[kind] += [QUESTIONS[role].look(scene)]
-        return {
-            kind: QUESTIONS[kind[0]].decide(own) for kind, own in sorted(looks.items()) if own[1:]
-        }
+                    scene = (capture := capture.renewed()).open()
+                    for name, group in _open_questions(scene):
+                        asked[quotas[name]] += 1
+                        if name in wanted:
+                            looks[group].append(QUESTIONS[name].look(scene))
+                            cameras[group].append(_camera_of(scene, capture))
+                            looked_at += _files_of(capture, QUESTIONS[name].role)
+        self._looked_at, answers = looked_at, {}
+        for group, own in sorted(looks.items()):
+            if len(own) > 1:
+                answers[group] = QUESTIONS[group[0]].decide(own)
+                if group[0] == "depth":
+                    others = _depth_by_camera(own, cameras[group], answers[group])
+                    answers |= {(*group, *camera): answer for camera, answer in others.items()}
+        return answers
+
+    def _sample(self) -> Iterator[Capture]:
+        """Each format of depth is sampled by itself, so that a camera with few scenes is seen."""
+        taken = Counter[str]()
+        for capture in sorted(self._captures, key=_rank):
+            taken[ending := _format_of(capture, "depth")] += 1
+            if taken[ending] <= QUESTIONS["depth"].sample:
+                yield capture
+
+    def refresh(self) -> None:
+        """Forget the answers if a file that they rest on has changed."""
+        if any(file.renewed() is not file for file in self._looked_at):
+            vars(self).pop("answers", None)
 
     @property
     def fingerprint(self) -> str:
-        return repr(self.answers)
+        """Pairs that are read as they come add nothing to it."""
+        return repr({k: v for k, v in self.answers.items() if (k[0], v) != ("pair", LEFT_FIRST)})
 
-    def __call__(self, scene: Scene) -> Part:
+    def __call__(self, scene: Scene, capture: Capture) -> Part:
         conventions, notes, warnings = {}, [], []
-        for role, kind in _open_questions(scene):
-            if (answer := self.answers.get(kind)) == MIXED:
-                topic = QUESTIONS[role].topic
+        for name, group in _open_questions(scene):
+            ending, size = _camera_of(scene, capture)
+            groups = ((*group, ending, size), (*group, ending), group)
+            answer = next((self.answers[one] for one in groups if one in self.answers), "")
+            if answer == MIXED:
+                topic = QUESTIONS[name].topic
                 warnings.append(f"its folder mixes conventions for {topic}, so it is judged alone")
             elif answer:
-                conventions[role] = answer
-                notes.append(f"{in_words(role, answer)}, as settled for its folder")
+                conventions[QUESTIONS[name].role] = answer
+                notes.append(f"{in_words(name, answer)}, as settled for its folder")
         return Part({}, conventions=conventions, notes=tuple(notes), warnings=tuple(warnings))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"answers": self.answers}
+        return {"answers": self.answers, "_looked_at": []}
 
 
 def with_conventions(captures: Sequence[Capture]) -> list[Capture]:
@@ -93,27 +128,83 @@ def with_conventions(captures: Sequence[Capture]) -> list[Capture]:
 
 def own_guesses(scene: Scene) -> Iterator[str]:
     """A line for each convention that the nodes will have to guess from this scene alone."""
-    for role, _ in _open_questions(scene):
-        if answer := QUESTIONS[role].decide([QUESTIONS[role].look(scene)]):
-            yield f"{in_words(role, answer)}, as guessed from this scene alone"
+    for name, _ in _open_questions(scene):
+        if answer := QUESTIONS[name].decide([QUESTIONS[name].look(scene)]):
+            yield f"{in_words(name, answer)}, as guessed from this scene alone"
 
 
-def in_words(role: str, answer: str) -> str:
-    if role == "depth":
+def in_words(question: str, answer: str) -> str:
+    if question == "depth":
         return f"depth: {depth_values.KINDS[answer]}"
-    return f"view axes: {answer}" if role == "views" else f"slices: {answer}"
+    if question == "pair":
+        return f"the {'left' if answer == LEFT_FIRST else 'right'} eye is first"
+    return f"view axes: {answer}" if question == "views" else f"slices: {answer}"
 
 
-def _open_questions(scene: Scene) -> Iterator[tuple[str, tuple[Any, ...]]]:
-    """The roles whose convention the files leave open, each with what makes scenes alike."""
+def _open_questions(scene: Scene) -> Iterator[tuple[str, Group]]:
+    """The questions that the scene's files leave open, each with the scene's group."""
     kinds: dict[str, Any] = {}
     if "depth" in scene:
         kinds["depth"] = scene.frames["depth"].dtype.str
-    if "views" in scene and not scene.is_stereo:
-        kinds["views"] = scene.grid_shape
+    if "views" in scene:
+        kinds["pair" if scene.is_stereo else "views"] = scene.grid_shape
     if "focal_stack" in scene and not (scene.far_first or "depth" in scene or "views" in scene):
         kinds["focal_stack"] = None
-    return ((role, (role, kind)) for role, kind in kinds.items() if role not in scene.conventions)
+    for name, kind in kinds.items():
+        if QUESTIONS[name].role not in scene.conventions:
+            yield name, (name, kind)
+
+
+def _rank(capture: Capture) -> bytes:
+    return hashlib.sha256(ascii(capture.name).encode()).digest()
+
+
+def _files_of(capture: Capture, role: str) -> list[Place]:
+    return [file for one in capture.sources if one.role in (role, None) for file in one.places]
+
+
+def _format_of(capture: Capture, role: str) -> str:
+    """The ending of a depth map's own file. Other roles are not grouped by their format."""
+    files = [one.places[0] for one in capture.sources if one.role == role == "depth"]
+    return _SAME_FORMATS.get(files[0].suffix, files[0].suffix) if files else ""
+
+
+def _camera_of(scene: Scene, capture: Capture) -> Group:
+    depth = scene.frames.get("depth")
+    return _format_of(capture, "depth"), depth and depth.frame_shape[:2]
+
+
+def _depth_by_camera(
+    looks: Sequence[depth_values.Look], cameras: Sequence[Group], usual: str
+) -> dict[Group, str]:
+    """The answers for each (format,) and (format, size) that differ from the next larger group's.
+
+    Another format is another camera, and a file that is alone in its format gets no answer. Sizes
+    also repeat by chance, so a size needs clear evidence. Sizes that occur once form one group.
+    """
+    formats: dict[str, dict[Any, list[depth_values.Look]]] = defaultdict(lambda: defaultdict(list))
+    counts = Counter(cameras)
+    for look, (ending, size) in zip(looks, cameras, strict=True):
+        formats[ending][size if counts[ending, size] > 1 else None].append(look)
+    answers: dict[Group, str] = {}
+    for ending, sizes in sorted(formats.items()):
+        together = [look for own in sizes.values() for look in own]
+        common = _decide_depth(together) if len(together) > 1 else ""
+        by_size = {size: _clear_answer(own, common) for size, own in sizes.items()}
+        rest = by_size.pop(None, common)
+        if rest != usual:
+            answers[(ending,)] = rest
+        answers |= {(ending, size): own for size, own in sorted(by_size.items()) if own != rest}
+    return answers
+
+
+def _clear_answer(looks: Sequence[depth_values.Look], common: str) -> str:
+    """The answer of some depth maps if their evidence is clear, or else that of their format."""
+    own = _decide_depth(looks)
+    evidence = np.clip([look.brightness for look in looks], -1, 1).sum()
+    is_clear = len(looks) > 1 and own != MIXED and abs(evidence) > CLEAR_GROUP
+    differs = common == MIXED or (own == "bright") != (common == "bright")
+    return own if is_clear and differs else common
 
 
 def _is_mixed(evidence: Sequence[float], least: float = LEAST_MINORITY) -> bool:
@@ -132,9 +223,8 @@ def _look_at_depth(scene: Scene) -> depth_values.Look:
 
 def _decide_depth(looks: Sequence[depth_values.Look]) -> str:
     kind, evidence = depth_values.kind_of(looks), [look.brightness for look in looks]
-    if kind == "distance" and all(
-        look.belief >= depth_values.LIKELY for look in looks
-    ):  # the values say so themselves
+    # Values that are plainly distances outweigh more contrary evidence.
+    if kind == "distance" and all(look.belief >= depth_values.LIKELY for look in looks):
         return MIXED if len(looks) >= 10 and _is_mixed(evidence, 1.5 * LEAST_MINORITY) else kind
     return MIXED if _is_mixed(evidence) else kind
 
@@ -179,8 +269,21 @@ def _decide_stack(evidence: Sequence[float]) -> str:
     return "near first" if np.clip(evidence, -1, 1).sum() < 0 else "far first"
 
 
+def _look_at_pair(scene: Scene) -> float:
+    return view_order.eye_evidence(eight_bit(scene.frames["views"], scene.working_shape()))
+
+
+def _decide_pair(evidence: Sequence[float]) -> str:
+    if _is_mixed(evidence):
+        return MIXED
+    return RIGHT_FIRST if np.clip(evidence, -1, 1).sum() < view_order.SWAPPED else LEFT_FIRST
+
+
 QUESTIONS = {
-    "depth": Question("depth", 48, _look_at_depth, _decide_depth),
-    "views": Question("the view axes", 9, _look_at_views, _decide_views),
-    "focal_stack": Question("the order of slices", 12, _look_at_stack, _decide_stack),
+    "depth": Question("depth", "depth", 48, _look_at_depth, _decide_depth),
+    "views": Question("views", "the view axes", 9, _look_at_views, _decide_views),
+    "pair": Question("views", "the order of eyes", 9, _look_at_pair, _decide_pair),
+    "focal_stack": Question(
+        "focal_stack", "the order of slices", 12, _look_at_stack, _decide_stack
+    ),
 }

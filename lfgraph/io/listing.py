@@ -1,5 +1,6 @@
 """What the layouts work with: the user's options, a listed folder, and what has been found."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -32,6 +33,8 @@ PRODUCTS = (
 )
 #: It names a run's other folders, whose names a data set could have too.
 MORE_PRODUCTS = "records/folders"
+#: For each set of inputs, the scenes that a run wants and those that the inputs have lost.
+INPUTS = "records/inputs"
 _LITTER = ("thumbs.db", "desktop.ini")
 
 
@@ -72,6 +75,13 @@ def products_in(folder: Place) -> set[str]:
     if not (folder / "records/setup").exists():
         return set()
     return {*PRODUCTS, *(entry.name for entry in (folder / MORE_PRODUCTS).children())}
+
+
+def removed_scenes(folder: Place) -> set[str]:
+    """The scenes that a run's folder has results for, though their data set has lost them since."""
+    stated = [json.loads(file.read()) for file in (folder / INPUTS).children()]
+    wanted = {name for one in stated for name in one["scenes"]}
+    return {name for one in stated for name in one["removed"]} - wanted
 
 
 class Folder:

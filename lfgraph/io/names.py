@@ -12,6 +12,8 @@ HEIF = {".heic", ".heif", ".hif"}
 PICTURES = set(".png .jpg .jpeg .bmp .tif .tiff .gif .webp .avif .exr".split()) | HEIF
 PICTURES |= {".ppm", ".pgm", ".pbm", ".pnm", ".pfm"}
 ARRAYS = {".npy", ".mat", ".h5", ".hdf5"}
+#: They keep floats. A file of the same name in another format is a preview of such a one.
+EXACT = {".pfm", ".exr", ".tif", ".tiff", *ARRAYS}
 READABLE = PICTURES | ARRAYS | {".lfp", ".lfr", ".mpo", ".jps"}
 
 _NUMBER = re.compile(r"(?:(?<![^_ ])-)?\d+(?:\.\d+)?")

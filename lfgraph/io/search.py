@@ -1,15 +1,15 @@
 """Opening scenes and data sets: walking folders, and naming what is found."""
 
 import json
-import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import IO, Any
 
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import PathLike, Place
 from lfgraph.io.conventions import with_conventions
+from lfgraph.io.held_scenes import data_set_of
+from lfgraph.io.in_memory import as_place, is_in_memory
 from lfgraph.io.layouts import (
     benchmark_files,
     given_files,
@@ -20,8 +20,9 @@ from lfgraph.io.layouts import (
     zarr_store,
 )
 from lfgraph.io.listing import Options, Search, grid_of, refusal
-from lfgraph.scenes.dataset import Capture, DataSet, Source
-from lfgraph.scenes.pairing import folded
+from lfgraph.io.namesakes import with_unique_names
+from lfgraph.io.scene_lists import scene_names
+from lfgraph.scenes.dataset import Capture, DataSet
 from lfgraph.scenes.scene import Scene
 
 #: They are asked in this order.
@@ -29,7 +30,8 @@ FOLDER_LAYOUTS = (zarr_store, own_folder, parallel_folders, loose_files)
 DEEPEST = 12  # folders; it also ends a loop of links
 
 
-Inputs = PathLike | Scene | DataSet | Iterable[PathLike | Scene]
+Input = PathLike | bytes | IO[bytes]
+Inputs = Input | Scene | DataSet | Iterable[Input | Scene]
 
 
 def open_dataset(
@@ -44,7 +46,7 @@ def open_dataset(
 
     Parameters
     ----------
-    inputs : path, URL or Scene, or a list of them
+    inputs : path, URL, bytes, file object or Scene, or a list of them
         Folders with a scene in each file or sub-folder, or parallel folders such as `RGB`, `depth`
         and `GT`. docs/inputs.md lists the layouts.
     scenes : list of str or path, optional
@@ -55,7 +57,7 @@ def open_dataset(
         The rows and columns of views, as "9x9" or (9, 9).
     folders : dict, optional
         For a role, a folder whose name does not tell it. The roles are "picture", "depth", "mask",
-        "focal_stack", "views", "left" and "right".
+        "focal_stack", "views", "left", "right" and "true_disparity".
 
     Returns
     -------
@@ -69,23 +71,17 @@ def open_dataset(
     <DataSet of 1: a>
     """
     if isinstance(inputs, DataSet):
-        found = replace(inputs, captures=[capture.renewed() for capture in inputs.captures])
+        found = inputs.renewed()
     else:
-        entries: Any = (
-            [inputs] if isinstance(inputs, str) or not isinstance(inputs, Iterable) else inputs
-        )
-        found = _search(
-            list(entries), Options(layout, None if grid is None else grid_of(grid), folders or {})
-        )
-    if scenes is None:
-        return found
-    if isinstance(scenes, str) or not isinstance(scenes, Iterable):
-        scenes = _listed(Place.at(scenes).stat())
-    return found.select(scenes)
+        is_one = isinstance(inputs, str) or is_in_memory(inputs) or not isinstance(inputs, Iterable)
+        entries: Any = [inputs] if is_one else inputs
+        options = Options(layout, None if grid is None else grid_of(grid), folders or {})
+        found = _search(list(entries), options)
+    return found if scenes is None else found.select(scene_names(scenes, found))
 
 
 def open_scene(
-    path: PathLike | Iterable[PathLike] | DataSet,
+    path: Input | Iterable[Input] | DataSet,
     *,
     name: str | None = None,
     layout: str | None = None,
@@ -96,7 +92,7 @@ def open_scene(
 
     Parameters
     ----------
-    path : path or URL, or a list of them
+    path : path, URL, bytes or file object, or a list of them
         A file or folder in one of the layouts of docs/inputs.md, or the files of one scene.
     name : str, optional
         The scene to take, if `path` is a data set.
@@ -106,7 +102,7 @@ def open_scene(
         The rows and columns of views, as "9x9" or (9, 9).
     folders : dict, optional
         For a role, a folder whose name does not tell it. The roles are "picture", "depth", "mask",
-        "focal_stack", "views", "left" and "right".
+        "focal_stack", "views", "left", "right" and "true_disparity".
 
     Returns
     -------
@@ -123,23 +119,35 @@ def open_scene(
     )
     if len(found) > 1:
         raise InputError(f"the input holds {len(found)} scenes ({some(found)}); name one of them.")
-    return found.captures[0].open()
+    return found[found.captures[0].name]
 
 
-def _listed(file: Place) -> list[str]:
-    try:
-        lines = file.read().decode("utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise InputError(f"{file}: save the list of scenes as UTF-8 text.") from None
-    names = (line.strip().strip('"') for line in lines)
-    return [name for name in names if name and not name.startswith("#")]
+def reopened(origin: Mapping[str, Any]) -> DataSet:
+    """The data set that an `origin` describes, without the inputs that have gone."""
+    if "parts" not in origin:
+        there = [path for path in origin["inputs"] if Place.at(path).exists()]
+        return open_dataset(**{**origin, "inputs": there})
+    captures = []
+    for part in origin["parts"]:
+        if any(Place.at(path).exists() for path in part["origin"]["inputs"]):
+            scenes, names = reopened(part["origin"]), part["names"]
+            captures += [replace(c, name=names[c.name]) for c in scenes.captures if c.name in names]
+    return DataSet(captures, origin=origin)
 
 
 def _search(entries: list[Any], options: Options) -> DataSet:
     if not entries:
         raise InputError("no input was given.")
-    search = Search(options, [_holding(entry) for entry in entries if isinstance(entry, Scene)])
-    places = dict.fromkeys(Place.at(e).stat() for e in entries if not isinstance(e, Scene))
+    scenes = [entry for entry in entries if isinstance(entry, Scene)]
+    paths = [entry for entry in entries if not isinstance(entry, Scene)]
+    if not scenes:
+        return _walked(paths, options)
+    return data_set_of(scenes, _walked(paths, options) if paths else None)
+
+
+def _walked(paths: list[Any], options: Options) -> DataSet:
+    search = Search(options)
+    places = dict.fromkeys(as_place(p) if is_in_memory(p) else Place.at(p).stat() for p in paths)
     taken = given_files.add_partners([place for place in places if not place.is_folder], search)
     for place in (place for place in places if place not in taken):
         before = len(search.captures)
@@ -154,11 +162,11 @@ def _search(entries: list[Any], options: Options) -> DataSet:
         "folders": {role: _settled(path) for role, path in options.folders.items()},
     }
     search.captures = benchmark_files.with_benchmark_files(search.captures, search)
-    captures = _with_unique_names(_without_our_copies(search.captures))
-    return DataSet(with_conventions(captures), search.unused(), origin)
+    search.captures = with_unique_names(_without_our_copies(search.captures, search))
+    return DataSet(with_conventions(search.captures), search.unused(), origin)
 
 
-def _without_our_copies(captures: list[Capture]) -> list[Capture]:
+def _without_our_copies(captures: list[Capture], search: Search) -> list[Capture]:
     """Leave out the stores that `ingest` made of scenes which are among the others."""
     folders = {found.folder for found in captures if found.layout != zarr_store.LAYOUT}
 
@@ -166,22 +174,18 @@ def _without_our_copies(captures: list[Capture]) -> list[Capture]:
         record = found.places()[0].parent / f"records/{found.name}.json"
         return record.exists() and json.loads(record.read()).get("folder") in folders
 
-    return [
-        c
-        for c in captures
-        if not (folders and c.layout == zarr_store.LAYOUT and c.folder and is_copy(c))
-    ]
+    kept = []
+    for found in captures:
+        if folders and found.layout == zarr_store.LAYOUT and is_copy(found):
+            search.reasons[found.places()[0]] = "is a copy of another scene"
+        else:
+            kept.append(found)
+    return kept
 
 
 def _settled(path: PathLike) -> str:
     place = Place.at(path)
     return str(place if place.exists() else path)
-
-
-def _holding(scene: Scene) -> Capture:
-    if not scene.name or scene.name.startswith(".") or {"/", "\\"} & set(scene.name):
-        raise InputError(f"{scene.name!r} cannot name a scene, since it cannot name a file.")
-    return Capture(scene.name, scene.layout, (Source(None, scene.files, scene.renewed),), "")
 
 
 def _walk(place: Place, search: Search, depth: int = 0) -> None:
@@ -203,28 +207,3 @@ def _walk(place: Place, search: Search, depth: int = 0) -> None:
             _walk(folder, search, depth + 1)
         else:
             search.reasons[folder] = f"lies over {DEEPEST} folders deep"
-
-
-def _with_unique_names(captures: list[Capture]) -> list[Capture]:
-    """Where names collide, the folders that tell the scenes apart become part of them."""
-    namesakes = defaultdict(list)
-    for index, found in enumerate(captures):
-        namesakes[folded(found.name)].append(index)
-    names = [found.name for found in captures]
-    for indices in namesakes.values():
-        folders = [captures[index].folder.split("/") for index in indices]
-        shared = set.intersection(*map(set, folders))
-        for index, folder in zip(indices, folders, strict=True):
-            names[index] = "_".join([*(f for f in folder if f and f not in shared), names[index]])
-
-    unique: dict[str, Capture] = {}
-    for name, found in zip(names, captures, strict=True):
-        found = replace(found, name=unicodedata.normalize("NFC", name))
-        if folded(name) in unique:
-            message = (
-                f"{found.folder or 'the input'}: two scenes are named {name}; if one is a mask "
-                f"or depth, name it {name}_mask or {name}_depth, or move it to GT/ or depth/."
-            )
-            found = replace(found, sources=(refusal(message, *found.places()),))
-        unique[folded(name)] = found
-    return list(unique.values())

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,11 +14,16 @@ from lfgraph.image.view_order import LEFT_FIRST
 from lfgraph.keys.digests import digest
 from lfgraph.scenes import limits
 from lfgraph.scenes.channels import with_channels
-from lfgraph.scenes.frames import Frames
-from lfgraph.scenes.roles import DIMS, ROLES, SERIES
-from lfgraph.scenes.scene import Part, Scene
+from lfgraph.scenes.frames import Frames, from_attributes
+from lfgraph.scenes.roles import DIMS, PICTURES, ROLES, SERIES
+from lfgraph.scenes.scene import Part, Scene, merged
+from lfgraph.scenes.sequences import confirmed
 
 BATCH_BYTES = 32 * 2**20
+_ADVICE = (
+    "give them one at a time, or say what they are with scene_from_arrays(focal_stack=...) "
+    "or (views=...)"
+)
 
 
 def scene_from_arrays(
@@ -104,12 +110,14 @@ def as_scene(source: Any) -> Scene:
             "If it is grey, say what it is: scene_from_arrays(focal_stack=...) or (views=...)."
         )
     leading = source.ndim - 2 - (source.ndim > 2 and source.shape[-1] <= 4)
-    role = (
-        "views"
-        if hasattr(source, "dims") or leading > 1
-        else ("all_focus", "focal_stack")[leading > 0]
-    )
-    return Scene.of("scene", parts_of("the array", role, source))
+    if hasattr(source, "dims") or leading > 1:
+        return Scene.of("scene", parts_of("the array", "views", source))
+    if leading < 1:
+        return Scene.of("scene", parts_of("the array", "all_focus", source))
+    (part,) = parts_of("the array", "focal_stack", source)
+    if len(frames := part.frames["focal_stack"]) > 1:
+        part = confirmed("the array", frames, _ADVICE)
+    return Scene.of("scene", [part])
 
 
 def parts_of(what: str, role: str, array: Any, fingerprint: str | None = None) -> list[Part]:
@@ -119,12 +127,15 @@ def parts_of(what: str, role: str, array: Any, fingerprint: str | None = None) -
     if not hasattr(array, "dims") and array.ndim != len(DIMS):
         return [_part(what, role, array, None, fingerprint)]
     array = _with_six_dims(what, array)
+    profile = from_attributes(array.attrs)["profile"] if array.dtype in ("u1", "u2") else None
     present = (
         array["present"].values.reshape(array.shape[:2]) if "present" in array.coords else None
     )
     count = np.prod(array.shape[:2]) if present is None else present.sum()
     if role not in SERIES and count * array.shape[2] > 1:
         raise InputError(f"{what}: dims {dict(array.sizes)} hold several pictures, not one.")
+    limits.check_grid(what, *array.shape[:2])
+    limits.check_slices(what, array.shape[2])
     parts, data = [], array.data
     if count > 1:  # of views at several focal planes, take those that were shifted least
         plane = np.abs(array["focus"].values).argmin() if array.shape[2] > 1 else 0
@@ -134,7 +145,18 @@ def parts_of(what: str, role: str, array: Any, fingerprint: str | None = None) -
         stack = array.mean(("s", "t")).data if count > 1 else data[s, t]
         parts.append(_part(what, "focal_stack", stack, None, fingerprint))
     single = "all_focus" if role in SERIES else role
-    return parts or [_part(what, single, data[s, t, 0], None, fingerprint)]
+    parts = parts or [_part(what, single, data[s, t, 0], None, fingerprint)]
+    return [_in_profile(part, profile) for part in parts] if profile else parts
+
+
+def _in_profile(part: Part, profile: bytes) -> Part:
+    """A scene's own arrays have the values of its files, and name their ICC profile."""
+    pictures = {
+        role: replace(frames, profile=profile, fingerprint=digest(frames.fingerprint, profile))
+        for role, frames in part.frames.items()
+        if role in PICTURES
+    }
+    return merged([part, Part(pictures)])
 
 
 def _with_six_dims(what: str, array: Any) -> Any:
@@ -162,6 +184,11 @@ def _part(what: str, role: str, array: Any, present: Any, fingerprint: str | Non
             f"not {array.dtype} of {array.shape}."
         )
     limits.check_bytes(what, array.nbytes)
+    limits.check_picture(what, *frame[:2])
+    if role == "views":
+        limits.check_grid(what, *array.shape[:2])
+    elif role == "focal_stack":
+        limits.check_slices(what, len(array))
 
     cells = [c for c in np.ndindex(array.shape[: len(leading)]) if present is None or present[c]]
     if type(array) is np.ndarray:
@@ -172,6 +199,7 @@ def _part(what: str, role: str, array: Any, present: Any, fingerprint: str | Non
     fingerprint = fingerprint or uuid.uuid4().hex
     # In other arrays, a fourth channel may as well be a weight or depth.
     has_alpha = dtype == np.uint8 and frame[2:] == (4,) and not leading
+    roles = (role, "alpha") if has_alpha and role == "all_focus" else (role,)
     frames = {
         own: Frames(
             partial(_read, what, own, array, cells, dtype, has_alpha),
@@ -180,14 +208,14 @@ def _part(what: str, role: str, array: Any, present: Any, fingerprint: str | Non
             dtype,
             f"{fingerprint}:{own}",
         )
-        for own in (role, *["alpha"] * (has_alpha and role == "all_focus"))
+        for own in roles
     }
     grid = np.subtract(cells, np.min(cells, axis=0)).tolist() if role == "views" else ()
-    fourth = "taken for opacity" if has_alpha else "not used"
-    notes = [f"the fourth channel is {fourth}; if it is depth, give it as an array of its own"]
-    return Part(
-        frames, tuple(map(tuple, grid)), notes=tuple(notes * (frame[2:] == (4,) and not leading))
-    )
+    notes: tuple[str, ...] = ()
+    if frame[2:] == (4,) and not leading:
+        use = "taken for opacity" if has_alpha else "not used"
+        notes = (f"the fourth channel is {use}; if it is depth, give it as an array of its own",)
+    return Part(frames, tuple(map(tuple, grid)), notes=notes)
 
 
 def _read(

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple, Protocol
 from lfgraph.errors import InputError, some, unknown
 from lfgraph.files.place import Place
 from lfgraph.keys.digests import digest
+from lfgraph.scenes.fitting import fitted
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import folded, pair_up, shortest_endings
+from lfgraph.scenes.roles import TRUTHS
 from lfgraph.scenes.scene import Part, Scene, merged
 
 
@@ -39,7 +41,9 @@ class Conventions(Protocol):
     @property
     def fingerprint(self) -> str: ...
 
-    def __call__(self, scene: Scene) -> Part: ...
+    def refresh(self) -> None: ...
+
+    def __call__(self, scene: Scene, capture: "Capture") -> Part: ...
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ class Capture:
     conventions: Conventions | None = None
 
     def places(self, with_mask: bool = True) -> list[Place]:
-        return [p for s in self.sources if with_mask or s.role != "mask" for p in s.places]
+        return [p for s in self.sources if with_mask or s.role not in TRUTHS for p in s.places]
 
     def fingerprint(self, with_mask: bool) -> str:
         """It changes when one of the scene's files does, and needs none of them to be opened."""
@@ -67,15 +71,18 @@ class Capture:
         """With its files as they are now. A notebook may hold a data set for days."""
         if all(place.renewed() is place for place in self.places()):
             return self
+        if self.conventions is not None:
+            self.conventions.refresh()
         return replace(self, sources=tuple(source.renewed() for source in self.sources))
 
-    def open(self) -> Scene:
-        part = merged([source.read() for source in self.sources])
+    def open(self, found_in: "DataSet | None" = None) -> Scene:
+        part = fitted(merged([source.read() for source in self.sources]))
         doubts = Part({}, warnings=(*self.warnings, *_doubts(part.frames)))
         scene = Scene.of(self.name, [doubts, part], layout=self.layout, files=tuple(self.places()))
         if self.conventions is not None:
-            scene = replace(scene, **vars(merged([scene, self.conventions(scene)])))
+            scene = replace(scene, **vars(merged([scene, self.conventions(scene, self)])))
         object.__setattr__(scene, "_capture", self)
+        object.__setattr__(scene, "_found_in", found_in)
         return scene
 
 
@@ -127,6 +134,13 @@ class DataSet(Mapping[str, Scene]):
         names = shortest_endings({capture.folder for capture in self.captures})
         return {capture.name: names[capture.folder] for capture in self.captures}
 
+    def renewed(self) -> "DataSet":
+        """With its files as they are now, and their conventions settled again if they changed."""
+        for conventions in {capture.conventions for capture in self.captures}:
+            if conventions is not None:
+                conventions.refresh()
+        return replace(self, captures=[capture.renewed() for capture in self.captures])
+
     def capture(self, name: str) -> Capture:
         """A scene as its files, before it is opened."""
         return self._by_name[name]
@@ -136,7 +150,10 @@ class DataSet(Mapping[str, Scene]):
         return {capture.name: capture for capture in self.captures}
 
     def __getitem__(self, name: str) -> Scene:
-        return self._by_name[name].renewed().open()
+        capture = self._by_name[name]
+        if capture.conventions is not None:
+            capture.conventions.refresh()
+        return capture.renewed().open(self)
 
     def __contains__(self, name: object) -> bool:
         return name in self._by_name
@@ -149,6 +166,11 @@ class DataSet(Mapping[str, Scene]):
 
     def __repr__(self) -> str:
         return f"<DataSet of {len(self)}: {some(self)}>"
+
+    def _repr_html_(self) -> str:
+        from lfgraph.scenes.previews import data_set_html  # it loads OpenCV and Pillow
+
+        return data_set_html(self)
 
     def select(self, names: Iterable[str]) -> "DataSet":
         """Only the named scenes. A name may be given as a file's name or path."""

@@ -49,7 +49,7 @@ def pair_up(names: Iterable[str], partners: Mapping[str, T]) -> dict[str, T]:
     Nearly means up to case, zero padding, the words of roles, and words such as `_sal_fuse`
     that all on one side have and none on the other.
     """
-    names = list(names)
+    names = list(dict.fromkeys(names))
     paired = {name: partners[name] for name in names if name in partners}
     left = [name for name in names if name not in paired], partners.keys() - paired.keys()
 

@@ -6,6 +6,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from lfgraph.image import alignment
 from lfgraph.image.flow import dis_flows
 from lfgraph.image.scaling import Array, border_band, eight_bit, resize
 from lfgraph.image.view_order import central
@@ -16,15 +17,18 @@ LEAST_LAYOUT = 0.85  # the correlation of coarse blocks between two pictures of 
 LEAST_DETAIL = 0.4  # that of their details, once aligned; unrelated photographs stay under 0.3
 LEAST_BLUR_RATIO = 1.5
 MOST_DRIFT = 0.05  # of the side, from the first slice of a stack to the last
+MOST_BREATHING = 0.3  # of the side, if the slices are aligned and change their focus
+MOST_ALIGNED = 16  # slices, to confirm a stack
 MOST_CHANGE = 64  # grey levels by which a block can change with the focus
 LEAST_MOTION = 0.08  # px; less is noise
 
 
-def greys(frames: Frames, indices: Sequence[int]) -> Array:
+def greys(frames: Frames | Array, indices: Sequence[int]) -> Array:
     """Some frames in 8-bit grey, at a size that still shows blur."""
-    scale = min(1, SIDE / max(frames.frame_shape))
-    height, width = (max(16, round(side * scale)) for side in frames.frame_shape[:2])
-    return eight_bit(frames[list(indices)], (height, width))[..., 1]
+    scale = min(1, SIDE / max(frames.shape[1:3]))
+    height, width = (max(16, round(side * scale)) for side in frames.shape[1:3])
+    pictures = eight_bit(frames[list(indices)], (height, width))
+    return pictures[..., 1] if pictures.ndim == 4 else pictures
 
 
 def are_related(one: Array, other: Array) -> bool:
@@ -45,7 +49,7 @@ def are_aligned(one: Array, other: Array) -> bool:
     return is_alike and are_related(one, other)
 
 
-def neighbors(frames: Frames) -> list[tuple[Array, Array]]:
+def neighbors(frames: Frames | Array) -> list[tuple[Array, Array]]:
     """Up to three pairs of consecutive frames, spread over a series."""
     starts = sorted({(len(frames) - 1) * quarter // 4 for quarter in (1, 2, 3)})
     pictures = greys(frames, [index for start in starts for index in (start, start + 1)])
@@ -56,17 +60,41 @@ def mostly(votes: Sequence[bool]) -> bool:
     return 2 * sum(votes) > len(votes)
 
 
-def stands_still(frames: Frames) -> bool:
+def may_be_a_stack(frames: Frames) -> bool:
+    """Whether the frames stand still, or move only as a lens does while it is focused."""
+    return _stands_still(frames) or _breathes(frames)
+
+
+def is_a_stack(frames: Frames) -> bool:
+    """Whether they also change their focus."""
+    return _changes_focus(frames) if _stands_still(frames) else _breathes(frames)
+
+
+def _breathes(frames: Frames) -> bool:
+    """Whether they grow and shift, but are a stack once aligned. A pan or a zoom is not."""
+    chosen = np.unique(np.linspace(0, len(frames) - 1, MOST_ALIGNED).round().astype(int))
+    slices = greys(frames, chosen.tolist())
+    transforms = alignment.stack_transforms(slices)
+    if not 0 < alignment.largest_move(transforms) < MOST_BREATHING:
+        return False
+    stack = np.array([alignment.aligned(*pair) for pair in zip(slices, transforms, strict=True)])
+    top, left = np.ceil(alignment.uncovered(transforms)[::-1] * stack.shape[1:]).astype(int)
+    common = stack[:, top : stack.shape[1] - top, left : stack.shape[2] - left]
+    return _stands_still(common) and _changes_focus(common)
+
+
+def _stands_still(frames: Frames | Array) -> bool:
     """Whether nothing refutes a focal stack: no other scene, no pan, and no moving thing."""
     pairs, ends = neighbors(frames), greys(frames, [0, len(frames) - 1])
     step = np.median([_shift(*map(_details, pair)) for pair in pairs], axis=0)
-    drift = np.abs(step).max() * (np.abs(step).max() > 0.25) * (len(frames) - 1) / BAND_SIDE
+    pace = np.abs(step).max()
+    drift = pace * (len(frames) - 1) / BAND_SIDE if pace > 0.25 else 0  # less is noise
     change = _blocks(ends[0]) - _blocks(ends[1])
     is_calm = drift < MOST_DRIFT and np.abs(change - np.median(change)).max() < MOST_CHANGE
     return bool(is_calm) and mostly([are_related(*pair) for pair in pairs])
 
 
-def changes_focus(frames: Frames) -> bool:
+def _changes_focus(frames: Frames | Array) -> bool:
     """Whether one end or the middle has much more fine detail than another, somewhere."""
     pictures = greys(frames, sorted({0, len(frames) // 2, len(frames) - 1})).astype(np.float32)
     calm = (cv2.GaussianBlur(picture, (0, 0), 1) for picture in pictures)  # resampling blurs less
@@ -107,13 +135,8 @@ def parallax_fits(frames: Frames, cells: Sequence[tuple[int, int]]) -> bool | No
     moving = motion.max(axis=1) > LEAST_MOTION
     if not moving.any():
         return None
-    ways = motion.argmax(axis=1) ^ [
-        0,
-        0,
-        1,
-        1,
-        0,
-    ]  # all alike if the two indices are at right angles
+    # With the axis flipped for the second index, all agree if the indices are at right angles.
+    ways = motion.argmax(axis=1) ^ [0, 0, 1, 1, 0]
     is_straight = motion.min(axis=1) < 0.6 * motion.max(axis=1) + LEAST_MOTION / 2
     # Rows that snake move the other way in turn.
     is_even = np.sum(flows[2] * flows[5]) > -0.3 * np.sum(flows[2] ** 2) or not moving[2]

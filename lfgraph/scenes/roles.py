@@ -31,9 +31,15 @@ class Role(NamedTuple):
 
 #: In the order in which they stand for the whole light field.
 ROLES = {
-    "views": Role(("s", "t"), 3, "views multiview array", "input_views", "input_order"),
+    "views": Role(
+        ("s", "t"), 3, "views viewpoints subapertures multiview array", "input_views", "input_order"
+    ),
     "focal_stack": Role(
-        ("focus",), 3, "focal focals focalstack focusstack mat", "input_stack", "input_slice_order"
+        ("focus",),
+        3,
+        "focal focals focalstack focusstack refo mat",
+        "input_stack",
+        "input_slice_order",
     ),
     "all_focus": Role(
         (), 3, "rgb image images img imgs color colour allfocus allinfocus", "input_picture"
@@ -54,7 +60,7 @@ ASIDE = "aside"
 
 #: The words of each thing that a name can say. Where a name has words of several, the first counts.
 WORDS = {
-    ASIDE: "contour contours edge edges disp disparity",
+    ASIDE: "contour contours edge edges disp disparity disparities occlusion occlusions",
     **{name: ROLES[name].words for name in ("depth", "mask")},
     **{eye: eye for eye in EYES[::-1]},
     **{name: ROLES[name].words for name in ("focal_stack", "views", "all_focus")},

@@ -1,5 +1,6 @@
 """One capture: what it holds, and how graphs and xarray see it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 WORKING_SIZE = 400
+SHAPE_TOLERANCE = 0.05  # of the aspect ratio; rounding and a cropped margin give less
 
 #: What a node can ask of a scene. The true mask and the true disparity are not among them.
 SOURCES = {
@@ -54,6 +56,11 @@ class Part:
         if role == "views":
             return [(s, t, 0) for s, t in self.grid]
         return [(0, 0, focus) for focus in range(len(self.frames[role]))]
+
+
+def have_one_shape(one: Sequence[int], other: Sequence[int]) -> bool:
+    """Whether two (height, width) have the same aspect ratio."""
+    return math.isclose(one[0] * other[1], one[1] * other[0], rel_tol=SHAPE_TOLERANCE)
 
 
 def merged(parts: Sequence[Part]) -> Part:
@@ -103,7 +110,9 @@ class Scene(Part):
     name: str
     layout: str = "arrays"
     files: tuple[Place, ...] = ()  # that it is read from
-    _capture: Any = field(default=None, init=False, compare=False)  # `replace` drops it
+    # The Capture and the DataSet that it was opened from. `replace` drops them.
+    _capture: Any = field(default=None, init=False, compare=False)
+    _found_in: Any = field(default=None, init=False, compare=False)
 
     @classmethod
     def of(cls, name: str, parts: Sequence[Part], **about: Any) -> "Scene":
@@ -119,16 +128,26 @@ class Scene(Part):
         for role in self.frames.keys() & SERIES:
             if len(self.frames[role]) < 2:
                 raise InputError(f"{self.name}: {role} holds one picture; it needs two or more.")
-        height, width = self.input_shape
-        if (
-            height != width
-            and "depth" in self
-            and self.frames["depth"].shape[1:3] == (width, height)
-        ):
-            raise InputError(f"{self.name}: the depth map is turned a quarter against the picture.")
+        if "depth" in self:
+            self._check_depth_shape()
         limits.check_grid(self.name, *self.grid_shape)
         limits.check_slices(self.name, len(self.frames.get("focal_stack", ())))
         limits.check_bytes(self.name, sum(frames.nbytes for frames in self.frames.values()))
+
+    def _check_depth_shape(self) -> None:
+        depth, (height, width) = self.frames["depth"], self.input_shape
+        if have_one_shape(depth.frame_shape, (height, width)):
+            return
+        # A portrait's own depth map, which has a scale, must not cost its picture.
+        if depth.frame_shape[:2] == (width, height) and depth.scale is None:
+            raise InputError(f"{self.name}: the depth map is turned a quarter against the picture.")
+        warning = (
+            f"the depth map ({depth.shape[2]}x{depth.shape[1]}) has another aspect ratio than the "
+            f"picture ({width}x{height}), and was stretched; if it shows another field of view, "
+            "register it to the picture"
+        )
+        if warning not in self.warnings:  # a store has kept it
+            object.__setattr__(self, "warnings", (*self.warnings, warning))
 
     def renewed(self) -> "Scene":
         """The scene as its files are now: itself, unless one of them has changed."""
@@ -138,7 +157,10 @@ class Scene(Part):
             raise InputError(
                 f"{changed[0]} has changed since {self.name} was opened; open it again."
             )
-        return self._capture.renewed().open() if changed else self
+        return self._capture.renewed().open(self._found_in) if changed else self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_found_in": None}  # one scene does not take its data set along
 
     @property
     def grid_shape(self) -> tuple[int, int]:
@@ -228,6 +250,11 @@ class Scene(Part):
             for role in ROLES
             if (frames := self.frames.get(role))
         )
+
+    def _repr_html_(self) -> str:
+        from lfgraph.scenes.previews import scene_html  # it loads OpenCV and Pillow
+
+        return scene_html(self)
 
     def __repr__(self) -> str:
         return f"<Scene {self.name!r}: {self.describe()}>"

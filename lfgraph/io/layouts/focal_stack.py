@@ -29,7 +29,7 @@ def read(files: Sequence[Place], is_said: bool) -> Part:
         (f"the slices skip number {some(gaps)}",) if gaps and steps.count(1) > len(gaps) else ()
     )
     frames = picture_frames(pages, "focal_stack")
-    if not (is_said or resemblance.stands_still(frames)):
+    if not (is_said or resemblance.may_be_a_stack(frames)):
         raise InputError(
             f"{where}: these pictures move or show different scenes, as no focal stack does; "
             f"{CHOICES}."

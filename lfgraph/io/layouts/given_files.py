@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from lfgraph.files.place import Place
-from lfgraph.io.layouts import single_file, stereo
-from lfgraph.io.listing import Search, source
+from lfgraph.io.layouts import series, single_file, stereo
+from lfgraph.io.listing import Search
 from lfgraph.scenes.pairing import pair_up, parsed
 
 
@@ -29,7 +29,7 @@ def add_partners(files: list[Place], search: Search) -> set[Place]:
             own = {role: found[name] for role, found in partners.items() if name in found}
             more = [single_file.in_role(file, role, search.options) for role, file in own.items()]
             if right:
-                eyes = source("views", stereo.read, [first, *right])
+                eyes = series.pair_source([first, *right])
                 search.add(name or home.name, "stereo pair", home, eyes, *more)
             elif more:
                 single_file.add(first, search, *more)

@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from lfgraph.files.place import Place
-from lfgraph.io.layouts import series, single_file, stereo
-from lfgraph.io.listing import Folder, Search, source
-from lfgraph.io.names import HEIF, PICTURES
+from lfgraph.io.layouts import by_products, series, single_file, stereo
+from lfgraph.io.listing import Folder, Search
+from lfgraph.io.names import EXACT, HEIF, PICTURES
 from lfgraph.io.pictures import pages_of
 from lfgraph.scenes.dataset import Source
 from lfgraph.scenes.pairing import folded, pair_up, parsed
@@ -39,7 +39,7 @@ def find(folder: Folder, search: Search) -> list[Place]:
             name or place.name,
             "stereo pair",
             within,
-            source("views", stereo.read, pair),
+            series.pair_source(pair),
             *more(name),
         )
     for name, own in scenes.items():
@@ -53,7 +53,9 @@ def find(folder: Folder, search: Search) -> list[Place]:
         )
     for file in singles:
         single_file.add(file, search, *more(file.stem))
-    return folder.folders
+    unwanted = by_products.unwanted(folder)
+    search.reasons |= unwanted
+    return [below for below in folder.folders if below not in unwanted]
 
 
 def _split(files: list[Place], search: Search) -> tuple[list[Place], dict[str, dict[str, Place]]]:
@@ -63,7 +65,7 @@ def _split(files: list[Place], search: Search) -> tuple[list[Place], dict[str, d
     where it is the last word, or where some file with that word has a partner.
     """
     by_role: dict[str | None, dict[str, Place]] = defaultdict(dict)
-    for file in files:
+    for file in sorted(files, key=lambda file: file.suffix in EXACT):  # the last of a name counts
         by_role[parsed(file.stem).role][file.stem] = file
     companions = {role: by_role.pop(role) for role in COMPANIONS if role in by_role}
     others = {parsed(stem).rest for own in by_role.values() for stem in own}
@@ -74,9 +76,13 @@ def _split(files: list[Place], search: Search) -> tuple[list[Place], dict[str, d
             }
     taken = {file for own in companions.values() for file in own.values()}
     search.reasons |= {
-        f: "has no picture" for r, own in companions.items() for f in own.values() if r != ASIDE
+        file: "has no picture"
+        for role, own in companions.items()
+        for file in own.values()
+        if role != ASIDE
     }
-    return [file for file in files if file not in taken], companions
+    stems = {file.stem for file in taken}
+    return [file for file in files if file.stem not in stems], companions
 
 
 def _ends_in_role(stem: str) -> bool:

@@ -4,13 +4,14 @@ from lfgraph.errors import InputError
 from lfgraph.files.place import Place
 from lfgraph.io.layouts import series, single_file, stereo
 from lfgraph.io.listing import Folder, Search, source
+from lfgraph.io.names import EXACT
 from lfgraph.scenes.pairing import parsed
 from lfgraph.scenes.roles import ASIDE, EYES, SERIES
 
 
 def find(folder: Folder, search: Search) -> list[Place] | None:
     options = search.options
-    files, folders = _by_role(folder.files), _by_role(folder.folders)
+    files, folders = _by_role(folder.files), _by_role(folder.folders, _tag_of(folder.folders))
     if options.folders or any(parsed(place.name).role == "all_focus" for place in folder.folders):
         return None  # a data set, whatever previews lie beside its folders
     if not files and not (
@@ -32,7 +33,10 @@ def find(folder: Folder, search: Search) -> list[Place] | None:
         return None
 
     picture, sources = named.get("all_focus", [None])[0], []
-    for role, (place, *others) in named.items():
+    for role, places in named.items():
+        exact = [place for place in places if place.suffix in EXACT]
+        is_previewed = role == "depth" and exact and len({place.stem for place in places}) == 1
+        place, *others = exact if is_previewed else places
         if others:
             raise InputError(
                 f"{folder.place}/: {place.name} and {others[0].name} are both its {role}."
@@ -40,21 +44,32 @@ def find(folder: Folder, search: Search) -> list[Place] | None:
         if place.is_folder:
             sources.append(source(role, series.read_folder, place, role, options))
         elif role not in EYES:
-            sources.append(single_file.in_role(place, role, options, picture))
+            sources.append(
+                single_file.in_role(place, role, options, picture, has_depth="depth" in named)
+            )
     if loose_role:
         sources.append(series.source_of(loose, loose_role, options, is_said=False))
     if pair and "views" not in (*named, loose_role):
-        sources.append(source("views", stereo.read, pair))
+        sources.append(series.pair_source(pair))
     search.add(folder.place.name, "scene folder", folder.place.parent, *sources)
     return []
 
 
-def _by_role(places: list[Place]) -> dict[str, list[Place]]:
-    """Those whose whole name is a role."""
+def _tag_of(folders: list[Place]) -> tuple[str, ...]:
+    """What all these folders' names add to their roles, as in `viewpoints_5px` and `refo_5px`."""
+    names = {parsed(place.name) for place in folders}
+    if len({rest for _, rest in names}) != 1 or any(role not in SERIES for role, _ in names):
+        return ()
+    tag = next(iter(names)).rest
+    return tag if len(names) > 1 or tag[-1:] == ("px",) else ()
+
+
+def _by_role(places: list[Place], tag: tuple[str, ...] = ()) -> dict[str, list[Place]]:
+    """Those whose whole name is a role, or a role and this tag."""
     found: dict[str, list[Place]] = {}
     for place in places:
         role, rest = parsed(place.stem)
-        if role and role != ASIDE and not rest:
+        if role and role != ASIDE and rest == tag:
             found.setdefault(role, []).append(place)
     return found
 

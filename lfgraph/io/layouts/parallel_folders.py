@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
-from lfgraph.io.layouts import series, single_file, stereo
+from lfgraph.io.layouts import series, single_file
 from lfgraph.io.listing import MOSAICS, OPTION_ROLES, Folder, Options, Search, refusal, source
 from lfgraph.io.names import PICTURES
 from lfgraph.io.pictures import Page, pages_of, picture_frames
@@ -132,6 +132,14 @@ def _cameras(folder: Folder, search: Search) -> dict[Place, Name]:
 def _add_set(search: Search, within: Place, roles: dict[str, Place]) -> None:
     folders = {role: search.folder(place) for role, place in roles.items()}
     leader = next(role for role in LEADING if role in roles)
+    eyes = {parsed(place.name): place for place in folders[leader].folders}
+    if leader == "all_focus" and eyes.keys() == {Name(eye, ()) for eye in EYES}:
+        # RGB/left/ and RGB/right/ are pairs, whose other parts are those of the left eye.
+        left = eyes[Name("left", ())].name
+        others = {role: place for role, place in roles.items() if role != leader}
+        others |= {role: place / left for role, place in others.items() if (place / left).exists()}
+        _add_set(search, within, {name.role or "": place for name, place in eyes.items()} | others)
+        return
     if leader in ("all_focus", "left") and not folders[leader].files:  # images/train/, depth/train/
         for below in folders[leader].folders:
             _add_set(
@@ -144,9 +152,12 @@ def _add_set(search: Search, within: Place, roles: dict[str, Place]) -> None:
     partners = {role: pair_up(scenes, entries[role]) for role in entries}
     for name in scenes:
         parts = {role: partners[role][name] for role in entries if name in partners[role]}
-        sources = [_source(role, parts, search.options) for role in parts if role != "right"]
         lacking = [f"it has no partner in {roles[role]}/" for role in roles if role not in parts]
-        search.add(name or within.name, "parallel folders", within, *sources, warnings=lacking)
+        # Pictures that differ only in their ending are namesakes, and are told apart later.
+        are_namesakes = leader == "all_focus" and len(parts[leader]) > 1
+        for own in [parts | {leader: [f]} for f in parts[leader]] if are_namesakes else [parts]:
+            sources = [_source(role, own, search.options) for role in own if role != "right"]
+            search.add(name or within.name, "parallel folders", within, *sources, warnings=lacking)
     for role, by_stem in entries.items():
         taken = {places[0] for places in partners[role].values()}
         lost = (place for places in by_stem.values() if places[0] not in taken for place in places)
@@ -180,8 +191,8 @@ def _source(role: str, parts: Entries, options: Options) -> Source:
     if others:
         return series.source_of(parts[role], role, options)
     if role == ("left" if "left" in parts else "all_focus") and "right" in parts:
-        return source("views", stereo.read, [first, parts["right"][0]])
+        return series.pair_source([first, parts["right"][0]])
     is_mosaic = options.layout in MOSAICS and "views" not in parts
     role = "all_focus" if role == "left" else "views" if role == "all_focus" and is_mosaic else role
     picture, is_alone = parts.get("all_focus", [None])[0], not parts.keys() & SERIES
-    return single_file.in_role(first, role, options, picture, is_alone)
+    return single_file.in_role(first, role, options, picture, is_alone, "depth" in parts)

@@ -3,12 +3,12 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import Place
-from lfgraph.io.layouts import focal_stack, single_file, view_grid
+from lfgraph.io.layouts import container, focal_stack, single_file, stereo, view_grid
 from lfgraph.io.layouts.frame_files import CHOICES
 from lfgraph.io.listing import Folder, Options, Search, source
 from lfgraph.io.names import PICTURES, numbers, template
@@ -17,7 +17,7 @@ from lfgraph.scenes import resemblance
 from lfgraph.scenes.dataset import Source
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import folded, parsed
-from lfgraph.scenes.scene import Part
+from lfgraph.scenes.scene import Part, merged
 
 LONGEST_STACK = 24  # of those that their names do not announce
 MOST_LOOKS = 6  # after so many series of one form have agreed, the others follow them unseen
@@ -92,7 +92,7 @@ def _look(
     is_short = len(first) <= LONGEST_STACK
     if not is_short and len(first) == len(files) and view_grid.moves_as_a_square(files):
         return "views"
-    if resemblance.stands_still(frames) and resemblance.changes_focus(frames):
+    if resemblance.is_a_stack(frames):
         return "focal_stack"
     is_alike = resemblance.mostly(
         [resemblance.are_aligned(*pair) for pair in resemblance.neighbors(frames)]
@@ -150,8 +150,18 @@ def source_of(files: Sequence[Place], role: str, options: Options, is_said: bool
     if len(files) == 1:
         return single_file.in_role(files[0], role, options)
     if role == "views":
-        return source(role, view_grid.read, files, options)
-    return source(role, focal_stack.read, files, is_said or bool(options.layout))
+        return source(role, _read, files, view_grid.read, options)
+    return source(role, _read, files, focal_stack.read, is_said or bool(options.layout))
+
+
+def pair_source(files: Sequence[Place]) -> Source:
+    """The files of the left and the right eye."""
+    return source("views", _read, files, stereo.read)
+
+
+def _read(files: Sequence[Place], read: Callable[..., Part], *more: object) -> Part:
+    """The first file stands for all in naming what they hold besides their pictures."""
+    return merged([read(files, *more), container.left_out(files[0])])
 
 
 def read_folder(place: Place, role: str, options: Options) -> Part:

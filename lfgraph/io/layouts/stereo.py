@@ -10,7 +10,7 @@ from lfgraph.files.place import Place
 from lfgraph.image.view_order import LEFT_FIRST
 from lfgraph.io.layouts import mosaic
 from lfgraph.io.names import PICTURES
-from lfgraph.io.pictures import Page, pages_of, picture_frames
+from lfgraph.io.pictures import Page, picture_frames
 from lfgraph.scenes import resemblance
 from lfgraph.scenes.pairing import Name, folded, parsed
 from lfgraph.scenes.scene import Part
@@ -62,13 +62,6 @@ def read(files: Sequence[Place]) -> Part:
     """The files of the left and the right eye."""
     frames = picture_frames([Page(file) for file in files], "views")
     return Part({"views": frames}, GRID, conventions=NAMED_EYES)
-
-
-def read_mpo(file: Place) -> Part:
-    pages = pages_of(file)
-    if len(pages) < 2:
-        raise InputError(f"{file}: it holds one picture, not a stereo pair.")
-    return Part({"views": picture_frames(pages[:2], "views")}, GRID)
 
 
 def is_side_by_side(file: Place) -> bool:
