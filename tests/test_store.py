@@ -1,8 +1,10 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import xarray as xr
+import zarr
 from scenes import disc, write_views
 
 import lfgraph
@@ -46,6 +48,22 @@ def test_reopened_cropped_and_rechunked_it_saves_again_even_in_place(scene, tmp_
     save_scene(lfgraph.scene_from_arrays(views=cropped), tmp_path / "a.zarr", overwrite=True)
     again = open_scene(tmp_path / "a.zarr").light_field.values
     assert np.array_equal(again, scene.light_field[:, :, :, 5:70]) and not again[0].any()
+
+
+@pytest.mark.parametrize("dtype", ["i1", ">u2", "i4", "f2", "f8"])
+def test_zarr_reads_back_every_type_of_number(tmp_path, dtype):
+    stack = np.random.default_rng(0).uniform(0, 100, (3, 16, 20, 3)).astype(dtype)
+    save_scene(lfgraph.scene_from_arrays(focal_stack=stack), tmp_path / "a.zarr")
+    assert np.array_equal(zarr.open_array(tmp_path / "a.zarr/focal_stack/focal_stack")[0, 0], stack)
+
+
+def test_the_truth_and_the_calibration_are_kept(small, tmp_path):
+    truth = np.where(disc(0)[2], 1.5, np.inf).astype("f4")
+    scene = lfgraph.scene_from_arrays(views=small.views, true_disparity=truth)
+    save_scene(replace(scene, calibration={"offset": 0.1, "gain": 0.02}), tmp_path / "a.zarr")
+    again = open_scene(tmp_path / "a.zarr")
+    assert again.calibration == {"offset": 0.1, "gain": 0.02}
+    assert np.array_equal(again["true_disparity"], truth)
 
 
 def test_a_cross_stays_a_cross(small, tmp_path):

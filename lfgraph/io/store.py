@@ -139,7 +139,8 @@ def _write_role(root: Place, scene: Scene, role: str, nodes: dict[str, Any]) -> 
     chunk = tuple(map(int, frames.frame_shape[: len(dims)]))
     cells: Any = scene.cells(role) if role in SERIES else [()]
     leading = tuple(int(last) + 1 for last in np.max(cells, axis=0))
-    room, shard = max(1, BLOCK_BYTES * len(frames) // frames.nbytes), ()
+    room = max(1, BLOCK_BYTES * len(frames) // frames.nbytes)
+    shard: tuple[int, ...] = ()
     for length in reversed(leading):
         shard, room = (min(length, room), *shard), max(1, room // length)
 

@@ -49,7 +49,7 @@ def _on_mean_color(colors: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     """Composite on the mean visible colour, so that what was erased has no effect on the map."""
     top, is_visible = np.float32(alpha.max()), alpha[..., 0] > 0
     planes = np.moveaxis(colors, 2, 0)
-    ground = np.float32([plane.mean(dtype=np.float64, where=is_visible) for plane in planes])
+    ground = np.array([plane.mean(dtype=float, where=is_visible) for plane in planes], np.float32)
     result = np.empty(colors.shape, colors.dtype)
     for start in range(0, len(colors), BAND_ROWS):
         rows = slice(start, start + BAND_ROWS)

@@ -204,7 +204,8 @@ def _xmp_of(file: CommonFile) -> Element:
 
 def _mp_tags(file: CommonFile) -> dict[int, Any]:
     """The index and the attributes, which are two TIFF directories. Damaged ones give none."""
-    data, tags = file.image.info.get("mp", b""), {}
+    data = file.image.info.get("mp", b"")
+    tags: dict[int, Any] = {}
     if not data.startswith((b"II*\0", b"MM\0*")):
         return {}
     directory, stream = ImageFileDirectory_v2(data[:8]), io.BytesIO(data)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-_PRIMARIES = {(255, 0, 0): 0, (0, 255, 0): 1, (0, 0, 255): 2}
+_PRIMARIES: dict[tuple[int, ...], int] = {(255, 0, 0): 0, (0, 255, 0): 1, (0, 0, 255): 2}
 
 
 def rgb_channels(count: int, colors: Sequence[Sequence[int]] = ()) -> list[int | None]:

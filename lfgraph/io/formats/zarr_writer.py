@@ -80,10 +80,8 @@ def write_chunks(array: Place, shard: Cell, chunks: Iterable[tuple[Cell, np.ndar
         index, data = np.full((*shard, 2), _ABSENT, "<u8"), bytearray()
         for cell, values in members:
             packed = _compressed(values)
-            index[tuple(at % length for at, length in zip(cell, shard, strict=True))] = (
-                len(data),
-                len(packed),
-            )
+            within = tuple(at % length for at, length in zip(cell, shard, strict=True))
+            index[within] = len(data), len(packed)
             data += packed
         if shard:
             data += index.tobytes() + google_crc32c.value(index.tobytes()).to_bytes(4, "little")
@@ -97,9 +95,11 @@ def _shuffle(dtype: np.dtype) -> str:
     return "bitshuffle" if dtype.itemsize == 1 else "shuffle"
 
 
-def _compressed(values: np.ndarray) -> bytes:
+def _compressed(values: np.ndarray) -> bytes | bytearray:
     import imagecodecs
 
-    data = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
-    options = {"compressor": "zstd", "shuffle": _shuffle(values.dtype), "numthreads": 1}
-    return imagecodecs.blosc_encode(data, 1, typesize=values.itemsize, **options)
+    data = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).tobytes()
+    shuffle, size = _shuffle(values.dtype), values.itemsize
+    return imagecodecs.blosc_encode(
+        data, 1, compressor="zstd", shuffle=shuffle, typesize=size, numthreads=1
+    )
