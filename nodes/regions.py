@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from lfgraph.core.node import node
 from lfgraph.errors import GraphError
@@ -134,6 +135,26 @@ def adjacency(regions: Array, plane: Array | None = None) -> sparse.csr_array:
     ends = (np.concatenate(rows), np.concatenate(columns))
     one_way = sparse.csr_array((np.concatenate(weights), ends), (count, count))
     return one_way + one_way.T
+
+
+def merged(regions: Array, one: Array, other: Array) -> Array:
+    """The regions numbered anew, after each of `one` is merged with its partner in `other`."""
+    count = int(regions.max()) + 1
+    links = sparse.csr_array((np.ones(len(one)), (one, other)), (count, count))
+    return connected_components(links, directed=False)[1][regions]
+
+
+def region_histograms(bins: Array, regions: Array, length: int) -> Array:
+    """How many pixels of each region fall into each of `length` bins, with dims (region, bin)."""
+    count = int(regions.max()) + 1
+    cells = regions.astype(np.intp) * length + bins
+    return np.bincount(cells.ravel(), minlength=count * length).reshape(count, length)
+
+
+def center_weights(regions: Array, strength: float) -> Array:
+    """A Gaussian of each region's mean offset from the picture's centre (Jiang et al. 2011)."""
+    offsets = region_means(np.abs(positions(regions.shape) - 0.5), regions)
+    return np.exp(-strength * np.sum(offsets**2, axis=1))
 
 
 @node(dims=("region", "channel"))

@@ -100,3 +100,39 @@ def graph_regions(
     return merge(np.concatenate(ends), length, order, pixel.size, float(k), least).reshape(
         pixel.shape
     )
+
+
+@node(dtype=np.int32, name="regions", labels="region")
+def mean_shift_regions(
+    all_focus: Rgb,
+    *,
+    spatial_bandwidth: Positive = 7.0,
+    color_bandwidth: Positive = 10.0,
+    k: NonNegative = 50.0,
+    smallest: Count = 150,
+) -> Array:
+    """Mean shift segmentation (Comaniciu and Meer 2002).
+
+    Each pixel takes the colour of its mode, and `graph_regions` then groups the modes.
+
+    Parameters
+    ----------
+    all_focus : ndarray (y, x, channel), uint8
+        The picture at working size, in RGB from 0 to 255.
+    spatial_bandwidth : float, above 0
+        The window's radius, in pixels.
+    color_bandwidth : float, above 0
+        The window's radius, in levels of 8-bit Lab.
+    k : float, 0 or more
+        A larger value groups more modes; in those levels times pixels.
+    smallest : int, 1 or more
+        The least area, in pixels of a 400x300 picture.
+
+    Returns
+    -------
+    regions : ndarray (y, x), int32
+        Labels 0, 1, 2, and so on.
+    """
+    colors = cv2.cvtColor(all_focus, cv2.COLOR_RGB2Lab)
+    modes = cv2.pyrMeanShiftFiltering(colors, spatial_bandwidth, color_bandwidth, maxLevel=0)
+    return graph_regions(modes.astype(np.float32), k=k, smallest=smallest)

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from lfgraph.core.node import node
 from lfgraph.image.scaling import border_band, norm, positions
 from lfgraph.nodes.dims import Array, NonNegative, Picture, Plane, Positive, Rgb, Share
-from lfgraph.nodes.regions import centroids, region_means
+from lfgraph.nodes.regions import center_weights, centroids, region_histograms, region_means
 from lfgraph.nodes.segmentation import graph_regions
 
 BORDER = 0.02
@@ -113,17 +113,14 @@ def rc2(
         Saliency from colour, in [0, 1].
     """
     distances = _color_distances(lab, color_index)
-    count, colors = regions.max() + 1, len(distances)
-    counts = np.bincount((regions * colors + color_index).ravel(), minlength=count * colors)
-    counts = counts.reshape(count, colors)
+    counts = region_histograms(color_index, regions, len(distances))
     sizes = counts.sum(axis=1)
     histograms, centres = counts / sizes[:, None], centroids(regions)
 
     contrast = histograms @ distances @ histograms.T
     np.fill_diagonal(contrast, 0)
     saliency = (contrast * np.exp(-cdist(centres, centres, "sqeuclidean") / sigma_squared)) @ sizes
-    offsets = region_means(np.abs(positions(regions.shape) - 0.5), regions)
-    saliency *= np.exp(-center_bias * np.sum(offsets**2, axis=1))
+    saliency *= center_weights(regions, center_bias)
 
     # A region's length along the border, against its height plus its width.
     contact = (
