@@ -10,15 +10,26 @@ from lfgraph.core.graph import Graph
 from lfgraph.core.node import wire
 from lfgraph.errors import GraphError, unknown
 from lfgraph.files.place import PathLike, Place
-from lfgraph.graphs import color_model, dilf, multicue, semantic, stereo, tang2015, zhang2017
+from lfgraph.graphs import (
+    color_model,
+    dilf,
+    lfs,
+    multicue,
+    semantic,
+    stereo,
+    tang2015,
+    wsc,
+    zhang2017,
+)
 from lfgraph.graphs.user_files import file_and_function, graph_from_file
 from lfgraph.nodes.color_models import COLOR_MODELS
 from lfgraph.nodes.learned_fusion import Svm, sacs, svm_fusion
 from lfgraph.nodes.saved_maps import saved_map
 from lfgraph.nodes.semantic.saliency import semantic_map
 
+_METHODS = (multicue, zhang2017, dilf, lfs, wsc, stereo, tang2015, semantic)
 GRAPHS: dict[str, Callable[[], Graph]] = {
-    **{graph.__name__: graph for graph in (multicue, zhang2017, dilf, stereo, tang2015, semantic)},
+    **{graph.__name__: graph for graph in _METHODS},
     **{name: partial(color_model, name) for name in COLOR_MODELS},
 }
 

@@ -76,12 +76,17 @@ def background(
         return np.ones(regions.max() + 1)
     score = np.zeros(len(focusness))
     for profile in (focusness.mean(axis=1), focusness.mean(axis=2)):
-        place = np.linspace(0, 1, profile.shape[1]) / border_width
-        u_shape = 1 / np.hypot(1, place) + 1 / np.hypot(1, place[::-1])
+        u_shape = u_shaped(profile.shape[1], border_width)
         score += profile @ u_shape / u_shape.sum()
     if far_first:
         score *= np.exp(-nearness_penalty * np.arange(len(score)) / len(score))
     return norm(region_means(focusness[score.argmax()], regions))
+
+
+def u_shaped(length: int, border_width: float) -> Array:
+    """Weights along one side of the picture that are about 1 at both ends (Li et al. 2014)."""
+    place = np.linspace(0, 1, length) / border_width
+    return 1 / np.hypot(1, place) + 1 / np.hypot(1, place[::-1])
 
 
 @node(dims=PER_REGION)
