@@ -1,5 +1,6 @@
 """The built-in graphs: wiring only, one to a file."""
 
+from lfgraph.graphs.choice import with_choice
 from lfgraph.graphs.color_models import color_model
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.graphs.dilf import dilf
@@ -23,6 +24,7 @@ __all__ = [
     "semantic",
     "stereo",
     "tang2015",
+    "with_choice",
     "with_products",
     "wsc",
     "zhang2017",

@@ -21,6 +21,7 @@ from lfgraph.graphs import (
     wsc,
     zhang2017,
 )
+from lfgraph.graphs.choice import with_choice
 from lfgraph.graphs.user_files import file_and_function, graph_from_file
 from lfgraph.nodes.color_models import COLOR_MODELS
 from lfgraph.nodes.learned_fusion import Svm, sacs, svm_fusion
@@ -66,6 +67,8 @@ class Recipe:
                     f"{self.fusion} was fitted with the cue {cue}, which this graph lacks."
                 )
             graph = graph.replace("fusion", wire(svm_fusion, model=model))
+        if "choice" not in graph and any(key.startswith("choice.") for key in self.settings):
+            graph = with_choice(graph)
         for name, choices in graph.nodes.items() if self.device else ():
             if any("device" in choice.parameters for choice in choices):
                 graph = graph.set(name, device=self.device)
