@@ -8,7 +8,7 @@ from lfgraph.errors import InputError, some
 from lfgraph.evaluate.masks import find_masks, mask_frames
 from lfgraph.files.place import PathLike, Place
 from lfgraph.image.scaling import binary_mask, resize
-from lfgraph.io.maps import png
+from lfgraph.io.encoding import png
 from lfgraph.scenes.pairing import pair_up
 
 SIDE = 128
