@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from lfgraph.errors import InputError, RunStopped, some
 from lfgraph.files.own_files import checksum
 from lfgraph.files.place import Place
-from lfgraph.io.listing import MORE_PRODUCTS, PRODUCTS, products_in
+from lfgraph.io.listing import INPUTS, MORE_PRODUCTS, PRODUCTS, products_in
 from lfgraph.results.folder import RunFolder, encoded, read_json
 from lfgraph.scenes.dataset import DataSet
 
-SETUPS, INPUTS = "records/setup", "records/inputs"
+SETUPS = "records/setup"
 SHARED_FILES = "records/shared/sources.json"  # the versions of the files that parameters name
 
 
@@ -69,7 +69,7 @@ def take_folder(
     """
     place = folder.place
     setup = json.loads(encoded(setup, None))
-    inputs = encoded(scenes.origin and scenes.origin["inputs"])
+    inputs = encoded(scenes.origin and scenes.origin.get("parts", scenes.origin["inputs"]))
     own = checksum(json.dumps(setup, sort_keys=True).encode())
     made = OutputLock(own, checksum(f"{own}{code}".encode()), checksum(inputs))
     file = place / f"{SETUPS}/{own}.json"

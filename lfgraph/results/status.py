@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 from natsort import natsorted
 
 from lfgraph.errors import HIDDEN, InputError
-from lfgraph.files.place import Place
 from lfgraph.files.versions import FileVersions
-from lfgraph.io.search import open_dataset
+from lfgraph.io.listing import INPUTS
+from lfgraph.io.search import reopened
 from lfgraph.results.folder import Record, RunFolder, read_json
-from lfgraph.results.lock import INPUTS, SETUPS
+from lfgraph.results.lock import SETUPS
 from lfgraph.scenes.dataset import Capture, DataSet
 
 Status = Literal["done", "failed", "pending", "outdated", "removed"]
@@ -112,8 +112,7 @@ class StatusReader:
 def _reopened(origin: dict[str, Any] | None) -> DataSet | None:
     try:
         if origin and HIDDEN not in str(origin):
-            there = [path for path in origin["inputs"] if Place.at(path).exists()]
-            return open_dataset(**{**origin, "inputs": there})
+            return reopened(origin)
     except (InputError, OSError):
         pass
     return None
