@@ -12,7 +12,7 @@ from lfgraph.image.scaling import Array, border_band, resize
 
 MARGIN = 0.05  # flow is unreliable this near the picture's edge
 EDGE_WIDTH = 15  # px over which a step in disparity is blurred
-PLAIN = 1.0  # evidence that needs no second opinion
+PLAIN = 1.0  # evidence from the layout that makes a look at occlusions needless
 EYE_SIDE = 192  # px; the layout of a pair's disparity needs no more
 #: A pair whose files do not name their eyes is swapped if `eye_evidence` is under the first value.
 #: Under the second, it contradicts even their names.
@@ -146,6 +146,6 @@ def order_of(axes: Array) -> str:
 
 
 def axes_of(order: str) -> Array:
-    return np.array(
-        [[int(f"{order[i]}1") * (order[i + 1] == axis) for axis in "yx"] for i in (0, 2)]
-    )
+    """The inverse of `order_of`."""
+    steps = {"+y": (1, 0), "-y": (-1, 0), "+x": (0, 1), "-x": (0, -1)}
+    return np.array([steps[order[:2]], steps[order[2:]]])

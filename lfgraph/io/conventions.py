@@ -24,8 +24,8 @@ from lfgraph.scenes.dataset import Capture
 from lfgraph.scenes.scene import Part, Scene
 
 MIXED = "mixed"
-LEAST_MINORITY = 0.27  # of all evidence. One camera's misleading scenes give under half of that
-CLEAR = 0.3  # the mean evidence of a minority that is no accident
+LEAST_MINORITY = 0.27  # the share of contrary evidence above which a group is mixed
+CLEAR = 0.3  # the least mean evidence of such a minority
 CLEAR_GROUP = 0.75  # the summed evidence that a few scenes of one camera rarely give by accident
 LEAST_PARALLAX = 0.01  # px a step
 _SAME_FORMATS = {".jpeg": ".jpg", ".tiff": ".tif", ".hdf5": ".h5"}

@@ -109,7 +109,7 @@ class Search:
     listed: dict[Place, Folder] = field(default_factory=dict)
     reasons: dict[Place, str] = field(default_factory=dict)
     #: What the pixels said of earlier series, by the form of their names.
-    verdicts: dict[Any, list[str | None]] = field(default_factory=lambda: defaultdict(list))
+    series_seen: dict[Any, list[str | None]] = field(default_factory=lambda: defaultdict(list))
 
     def folder(self, place: Place) -> Folder:
         if place not in self.listed:
@@ -122,15 +122,18 @@ class Search:
         self.captures.append(Capture(name, layout, sources, str(within), tuple(warnings)))
 
     def unused(self) -> list[str]:
+        """A line for each entry of a listed folder that no scene reads, with any reason."""
         used = {place for capture in self.captures for place in capture.places()}
-        opened = {place for place, folder in self.listed.items() if folder.children or folder.names}
-        closed = used | {place for place in self.reasons if place.is_folder}
-        return [
-            f"{child}{'/' * child.is_folder} {self.reasons.get(child, '')}".rstrip()
-            for place, folder in self.listed.items()
-            for child in (folder.children if place not in closed else ())
-            if child not in used and (child not in opened or child in self.reasons)
-        ]
+        walked = {place for place, folder in self.listed.items() if folder.names}
+        lines = []
+        for place, folder in self.listed.items():
+            if place in used or place in self.reasons:  # it is read, or named, as a whole
+                continue
+            for child in folder.children:
+                if child not in used and (child not in walked or child in self.reasons):
+                    name = f"{child}/" if child.is_folder else str(child)
+                    lines.append(f"{name} {self.reasons.get(child, '')}".rstrip())
+        return lines
 
 
 def refusal(message: str, *places: Place) -> Source:

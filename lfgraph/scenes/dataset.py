@@ -77,8 +77,8 @@ class Capture:
 
     def open(self, found_in: "DataSet | None" = None) -> Scene:
         part = fitted(merged([source.read() for source in self.sources]))
-        doubts = Part({}, warnings=(*self.warnings, *_doubts(part.frames)))
-        scene = Scene.of(self.name, [doubts, part], layout=self.layout, files=tuple(self.places()))
+        warned = Part({}, warnings=(*self.warnings, *_mosaic_warnings(part.frames)))
+        scene = Scene.of(self.name, [warned, part], layout=self.layout, files=tuple(self.places()))
         if self.conventions is not None:
             scene = replace(scene, **vars(merged([scene, self.conventions(scene, self)])))
         object.__setattr__(scene, "_capture", self)
@@ -86,8 +86,8 @@ class Capture:
         return scene
 
 
-def _doubts(frames: Mapping[str, Frames]) -> Iterator[str]:
-    """Nothing in a mosaic's header gives it away, but the size of its mask does."""
+def _mosaic_warnings(frames: Mapping[str, Frames]) -> Iterator[str]:
+    """A picture that is a whole multiple of its mask's size may be a mosaic of views."""
     if {"all_focus", "mask"} <= frames.keys() and "views" not in frames:
         picture, (height, width) = frames["all_focus"].shape[1:3], frames["mask"].shape[1:3]
         if (side := picture[0] // height) >= 5 and picture == (side * height, side * width):

@@ -155,7 +155,10 @@ def _details(picture: Array) -> Array:
 
 
 def _shift(one: Array, other: Array) -> Array:
-    """The (x, y) by which the second lies further, at the peak of their correlation."""
+    """The (x, y) by which the second lies further, at the peak of their correlation.
+
+    Phase correlation would weigh the fine detail that defocus has removed from one of them.
+    """
     window = cv2.createHanningWindow(one.shape, cv2.CV_32F)
     match = np.fft.fftshift(
         np.fft.irfft2(np.fft.rfft2(other * window) * np.fft.rfft2(one * window).conj())

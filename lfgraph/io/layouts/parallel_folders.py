@@ -47,7 +47,7 @@ def _sets(folder: Folder, search: Search) -> dict[str, dict[str, Place]]:
     if chosen and folder.files and not {*named, *chosen} & {*LEADING}:
         chosen["all_focus"] = folder.place
     leader = next((role for role in LEADING if role in named or role in chosen), None)
-    if leader is None or len({*named, *chosen}) < 2 - bool(chosen):
+    if leader is None or (len(named) < 2 and not chosen):
         return {}
 
     rests = list(dict.fromkeys(map(_without_numbers, named.get(leader, {}).values())))

@@ -56,7 +56,7 @@ def role_of(files: Sequence[Place], search: Search) -> str | None:
         is_long,
         math.isqrt(len(files)) ** 2 == len(files) and is_long,
     )
-    earlier = search.verdicts[form]
+    earlier = search.series_seen[form]
     if len(earlier) < MOST_LOOKS or len({*earlier}) > 1:
         try:
             earlier.append(_look(files, hint, cells))

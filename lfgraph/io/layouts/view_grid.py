@@ -36,8 +36,7 @@ def read(files: Sequence[Place], options: Options) -> Part:
     ):
         raise InputError(
             f"{where}: the parallax of these {len(files)} views does not fit a {side}x{side} "
-            "grid, so "
-            "the set is incomplete, or not in rows; add the missing views, "
+            "grid, so the set is incomplete, or not in rows; add the missing views, "
             "or give --grid ROWSxCOLUMNS."
         )
     return Part({"views": frames}, tuple(sorted(grid)), notes=(f"views are named with {how}",))
