@@ -2,9 +2,11 @@
 
 import inspect
 import logging
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import replace
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from lfgraph.cli.app import command
 from lfgraph.cli.options import (
@@ -15,12 +17,14 @@ from lfgraph.cli.options import (
     data_set,
     graph_recipe,
     settings_of,
+    sweeps_of,
 )
 from lfgraph.errors import InputError, some
 
 if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
     from lfgraph.graphs.recipe import Recipe
+    from lfgraph.results.run import Run
     from lfgraph.scenes.dataset import DataSet
 
 
@@ -68,6 +72,46 @@ def show(
     finally:
         logger.removeHandler(handler)
     print("wrote", result.attrs["sheet"])
+
+
+@wraps(data_set)
+def _scenes_or_run(**options: Any) -> "DataSet | Run":
+    from lfgraph.report.explorer.source import run_at
+
+    run = run_at(options["inputs"][0]) if len(options["inputs"]) == 1 else None
+    if run is None:
+        return data_set(**options)
+    if any(value for name, value in options.items() if name != "inputs"):
+        raise InputError("a run is opened as it was made, so give no option for its input.")
+    return run
+
+
+@command("explore", data=_scenes_or_run, recipe=graph_recipe, cache=cache_options)
+def explore(
+    context: Context,
+    data: "DataSet | Run",
+    recipe: "Recipe",
+    cache: "Cache | None",
+    size: Annotated[
+        int | None,
+        Option(metavar="PX", min=16, help="The working size. [default: 400, or the run's]"),
+    ] = None,
+    sweep: Annotated[
+        list[str] | None,
+        Option(metavar="NODE.PARAMETER=A,B,...", help="Give a parameter a slider."),
+    ] = None,
+    port: Annotated[
+        int, Option(metavar="N", min=0, max=65535, help="On 127.0.0.1; 0 takes any free one.")
+    ] = 0,
+    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Look at a scene, a data set or a run in a browser. A run is opened with its own graph."""
+    from lfgraph.report.explorer.opening import explore
+
+    if getattr(context.get_parameter_source("graph"), "name", None) == "DEFAULT":
+        recipe = replace(recipe, graph="")
+    explorer = explore(data, recipe, size=size, sweep=sweeps_of(sweep), cache=cache or True)
+    explorer.serve(port, browser=browser)
 
 
 @command("graph")

@@ -14,6 +14,7 @@ from lfgraph.evaluate.masks import Masks, find_masks
 from lfgraph.evaluate.methods import check_same_scenes, own_masks
 from lfgraph.files.place import PathLike
 from lfgraph.io.search import Inputs, open_dataset
+from lfgraph.report.arrays import further_dims
 from lfgraph.report.lazy_results import LazyMethod, Results, methods_in
 from lfgraph.scenes.pairing import pair_up
 from lfgraph.scenes.scene import Scene
@@ -67,7 +68,9 @@ class Comparison:
                 if (values := method.output(output, name)) is not None:
                     return values
             elif method.run is not None and name in method.run and output in method.run[name]:
-                return method.run[name][output].compute(scheduler="synchronous").values
+                kept = method.run[name][output]
+                if not further_dims(kept):  # a swept output is not one method's
+                    return kept.compute(scheduler="synchronous").values
         return None
 
     def scene(self, name: str) -> Scene | None:

@@ -1,0 +1,1 @@
+"""The explorer. Only the files of widgets, the page and the server import Panel."""

@@ -1,0 +1,98 @@
+"""Arrays as the messages that the page draws: a picture and its values, or a table."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import cv2
+import numpy as np
+import xarray as xr
+from PIL import Image
+
+from lfgraph.image.color_scales import LABELS, colored, palette
+from lfgraph.image.scaling import resize
+from lfgraph.report.arrays import as_picture, labels_of, outline, plane_of
+from lfgraph.report.explorer.outputs import STORED_MAP, TRUE_MASK, Outputs, Slice
+
+LONGEST = 1600  # pixels; a larger picture is shrunk for the page
+MOST_CELLS = 64  # a matrix with more is drawn as a picture
+OUTLINE_SIDE = 900  # labels are enlarged to this first, so that their outlines are thin
+#: For each overlay, the outputs that can give it, and its colour.
+OVERLAYS = {
+    "map": (("saliency", STORED_MAP), (255, 128, 0)),
+    "regions": (("regions", "cells"), (255, 255, 255)),
+    "true mask": ((TRUE_MASK,), (0, 255, 255)),
+}
+
+Frame = dict[str, Any]
+
+
+def frame_of(shown: Slice) -> Frame:
+    """`values` are float32 for the pointer, unless the picture's own 8 bits are the values."""
+    array, scale = shown.array, shown.scale
+    if array.ndim < 2 or (not plane_of(array) and array.ndim == 2 and array.size <= MOST_CELLS):
+        return {"table": _table(array)}
+    values = array.values
+    frame = {"shape": values.shape[:2], "dims": array.dims[:2], "is_linked": bool(plane_of(array))}
+    if array.ndim == 3:
+        frame["png"] = png(shrunk(as_picture(array)))
+        if values.dtype == np.uint8:
+            return frame
+    values = _nearest(values, _fitted(values.shape))
+    if array.ndim == 2:
+        frame["png"] = png(colored(values, scale))
+    if array.ndim == 2 and scale.colors != LABELS and values.dtype != bool:
+        stops = [f"rgb({r} {g} {b})" for r, g, b, _ in palette(scale.colors)[::15].tolist()]
+        frame["scale"] = scale._asdict() | {"stops": stops}
+    return frame | {"values": values.astype("<f4").tobytes()}
+
+
+def overlay(kind: str, outputs: Outputs, name: str, positions: Mapping[str, int]) -> Frame:
+    """An outline for every picture. The map also darkens what is not salient, on the left."""
+    values, frame = outputs.values_of(name, positions), {}
+    if kind == "map":
+        shade = np.uint8(170 * (1 - np.clip(np.nan_to_num(shrunk(values.astype("f4"))), 0, 1)))
+        frame["shade"] = png(np.dstack([np.zeros_like(shade), shade]))
+        values = values > 0.5
+    zoom = max(1, round(OUTLINE_SIDE / max(values.shape)))
+    edges = outline(_nearest(values, _fitted((zoom * values.shape[0], zoom * values.shape[1]))))
+    if kind != "regions":
+        edges = cv2.dilate(edges.view(np.uint8), np.ones((2, 2), np.uint8)).view(bool)
+    return frame | {"outline": png(edges[..., None] * np.uint8([*OVERLAYS[kind][1], 255]))}
+
+
+def png(pixels: np.ndarray) -> bytes:
+    data = io.BytesIO()
+    Image.fromarray(pixels).save(data, "PNG", compress_level=1)
+    return data.getvalue()
+
+
+def shrunk(pixels: np.ndarray) -> np.ndarray:
+    return resize(pixels, _fitted(pixels.shape))
+
+
+def _fitted(shape: tuple[int, ...]) -> tuple[int, ...]:
+    scale = min(1, LONGEST / max(shape[:2]))
+    return tuple(max(1, round(side * scale)) for side in shape[:2])
+
+
+def _nearest(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Resized without interpolation, so that the pointer shows only values that are there."""
+    for axis, side in enumerate(shape):
+        if side != values.shape[axis]:
+            values = values.take((2 * np.arange(side) + 1) * values.shape[axis] // (2 * side), axis)
+    return values
+
+
+def _table(array: xr.DataArray) -> list[list[str]]:
+    """Its first row holds the headings."""
+    dims, values = [*map(str, array.dims)], array.values
+    rows = values.reshape(-1, values.shape[1] if array.ndim == 2 else 1).tolist()
+    cells = [[f"{v:.4g}" if isinstance(v, float) else str(v) for v in row] for row in rows]
+    if not dims:
+        return [[str(array.name)], *cells]
+    head = (
+        [f"{dims[1]} {at}" for at in labels_of(array, dims[1])] if dims[1:] else [str(array.name)]
+    )
+    labels = labels_of(array, dims[0])
+    return [[dims[0], *head], *([label, *row] for label, row in zip(labels, cells, strict=True))]

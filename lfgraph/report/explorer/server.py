@@ -1,0 +1,53 @@
+"""Serving the explorer to a browser on this machine."""
+
+import socket
+import webbrowser
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import panel as pn
+
+from lfgraph.errors import LfgraphError
+
+LOOPBACK = "127.0.0.1"
+
+
+def serve(make: Callable[[], Any], port: int, opens_browser: bool) -> None:
+    """Each tab gets an explorer of its own. Pages from any other address cannot connect."""
+    port, explorers = _free_port(port), set()
+
+    def start_tab() -> Any:
+        explorers.add(explorer := make())
+        pn.state.on_session_destroyed(lambda _: (explorer.close(), explorers.discard(explorer)))
+        return explorer
+
+    origins = [f"{host}:{port}" for host in (LOOPBACK, "localhost")]
+    server = pn.serve(
+        start_tab,
+        port=port,
+        address=LOOPBACK,
+        websocket_origin=origins,
+        title="lfgraph explorer",
+        show=False,
+        start=False,
+        verbose=False,
+    )
+    server.start()
+    print(f"The explorer is at http://{origins[0]}/ (Ctrl-C stops it)", flush=True)
+    if opens_browser:
+        webbrowser.open(f"http://{origins[0]}/")
+    with suppress(KeyboardInterrupt):
+        server.io_loop.start()
+    for explorer in list(explorers):
+        explorer.close()
+    server.stop()
+
+
+def _free_port(port: int) -> int:
+    """The allowed origins name the port, so it must be known before the server starts."""
+    try:
+        with socket.create_server((LOOPBACK, port)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        raise LfgraphError(f"port {port} is not free ({error.strerror}); choose another.") from None
