@@ -6,9 +6,9 @@ import inspect
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any, Self
 
-import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -26,6 +26,7 @@ from lfgraph.scenes.dataset import DataSet
 from lfgraph.scenes.scene import SOURCES, WORKING_SIZE, Scene
 
 if TYPE_CHECKING:
+    import networkx as nx
     import xarray as xr
 
 #: One node, or several ways to the same output: the first that the scene allows is used.
@@ -56,7 +57,6 @@ class Graph:
     nodes: Mapping[str, tuple[Node, ...]]
     groups: Mapping[str, Mapping[str, str]]
     sweeps: Mapping[str, Sweep]
-    digraph: nx.DiGraph
 
     def __init__(
         self, *nodes: Choices, groups: Mapping[str, Mapping[str, str]] | None = None
@@ -369,6 +369,16 @@ class Graph:
         programs = {at: graph.compile(compiled, cache) for at, graph in graphs.items()}
         return Programs(programs, self.sweeps, size)
 
+    @property
+    def digraph(self) -> "nx.DiGraph":
+        """The wiring, with an edge from each output or source to the nodes that read it."""
+        import networkx as nx
+
+        digraph = nx.DiGraph()
+        digraph.add_nodes_from(self.nodes)
+        digraph.add_edges_from((read, name) for name, own in self._reads.items() for read in own)
+        return digraph
+
     def require(self, names: Iterable[str]) -> None:
         """Raise unless each name is an output."""
         for name in names:
@@ -441,16 +451,15 @@ class Graph:
         self, nodes: Mapping[str, tuple[Node, ...]], groups: Mapping[str, Mapping[str, str]]
     ) -> None:
         before, self.nodes, self.groups = self.nodes, nodes, groups
-        digraph = nx.DiGraph()
-        digraph.add_nodes_from(nodes)
+        self._reads: dict[str, list[str]] = {name: [] for name in nodes}
         for name, choices in nodes.items():
             for choice in choices:
                 is_new = all(choice.inputs != old.inputs for old in before.get(name, ()))
-                digraph.add_edges_from((source, name) for source in self._inputs(choice, is_new))
-        if not nx.is_directed_acyclic_graph(digraph):
-            names = [source for source, _ in nx.find_cycle(digraph)]
-            raise GraphError(f"the graph has a cycle: {' -> '.join([*names, names[0]])}.")
-        self.digraph = nx.freeze(digraph)
+                self._reads[name] += self._inputs(choice, is_new)
+        try:
+            TopologicalSorter(self._reads).prepare()
+        except CycleError as error:
+            raise GraphError(f"the graph has a cycle: {' -> '.join(error.args[1])}.") from None
 
     def _inputs(self, step: Node, is_new: bool) -> Iterable[str]:
         """An optional input may be removed later, but a name given by hand must be known."""
