@@ -1,7 +1,6 @@
 """Print the tables of docs/performance.md. Linux only; run it on an idle machine.
 
-python benchmarks/run.py [scene] [scaling] [graphs] [startup] [binding] [cache] [workers]
-    [growth] [search]
+python benchmarks/run.py [SECTION]...
 """
 
 import os
@@ -12,6 +11,7 @@ from pathlib import Path
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
     os.environ[name] = "1"
 
+import commands  # noqa: E402
 import lazily  # noqa: E402
 import on_a_cluster  # noqa: E402
 import one_scene  # noqa: E402
@@ -24,6 +24,7 @@ SECTIONS = {
     "scaling": one_scene.scaling,
     "graphs": one_scene.graphs,
     "startup": one_scene.startup,
+    "commands": commands.commands,
     "binding": lazily.binding,
     "cache": lazily.cache,
     "workers": on_a_cluster.workers,
