@@ -158,7 +158,7 @@ def _dense_matches(pair: Array, disparity: float, plane: Array) -> tuple[Array, 
     level = np.array([[1, 0, -disparity], [slope_x, 1 + slope_y, drop - slope_x * disparity]])
     (flow,) = dis_flows([(pair[0], _resampled(pair[1], level, 1, 0))])
     shape = flow.shape[:2]
-    flow = flow[~border_band(shape, 0.1) & _in_sight(np.full(shape, disparity))]
+    flow = flow[~border_band(shape, 0.1) & in_sight(np.full(shape, disparity))]
     return (
         (disparity - flow[:, 0], flow[:, 1]) if len(flow) else (np.array([disparity]), np.zeros(1))
     )
@@ -233,14 +233,14 @@ def disparity_from_pair(
     returned = np.take_along_axis(back, np.rint(columns - found).astype(int), axis=1)
     known = ((found > 0) & (np.abs(returned - found) <= 1))[:, ::stretch]
     found = found[:, ::stretch] / stretch + low
-    known &= (found < high) & _in_sight(found)
+    known &= (found < high) & in_sight(found)
     known = cv2.blur(known.astype(np.float32), (7, 7)) * known > 0.4  # lone matches are luck
     if not known.any():
         note("no pixel of the pair could be matched; only colour is used", warning=True)
         return np.full((height, width), low)
 
-    disparity = _filled_from_behind(found, known)
-    unseen = ~known & ~_in_sight(disparity, 2 * BLOCK)
+    disparity = filled_from_behind(found, known)
+    unseen = ~known & ~in_sight(disparity, 2 * BLOCK)
     spread = weighted_domain_transform(disparity, known, left, width / 8, 100)
     disparity = cv2.medianBlur(np.where(unseen, spread, disparity), 5)
     if stretch > 1:  # the noise of matching is a good part of so short a range
@@ -271,12 +271,14 @@ def _matched(one: Array, other: Array, count: int) -> Array:
     return matcher.compute(one, other).astype(np.float32) / 16
 
 
-def _in_sight(disparity: Array, margin: int = BLOCK) -> Array:
+def in_sight(disparity: Array, margin: int = BLOCK) -> Array:
+    """Where a pixel's partner lies inside the right picture."""
     partner = np.arange(disparity.shape[1]) - disparity
     return (partner >= margin) & (partner < disparity.shape[1] - margin)
 
 
-def _filled_from_behind(disparity: Array, known: Array) -> Array:
+def filled_from_behind(disparity: Array, known: Array) -> Array:
+    """Give each unknown pixel the lesser disparity of the known ones to its left and right."""
     columns, last = np.arange(disparity.shape[1]), disparity.shape[1] - 1
     before = np.maximum.accumulate(np.where(known, columns, 0), axis=1)
     after = np.minimum.accumulate(np.where(known, columns, last)[:, ::-1], axis=1)[:, ::-1]

@@ -6,6 +6,7 @@ from lfgraph.nodes._kernels.jit import kernel
 
 F, U = np.float32, np.uint64
 HIDDEN_WEIGHT = F(0.15)  # not 0, since the estimate that hides a view may be wrong
+TINY = F(1e-4)
 CUBIC = F(-0.75)  # Keys' parameter. Linear interpolation smooths noise, which favours half pixels
 
 
@@ -43,7 +44,7 @@ def sweep(
     costs = np.empty((bottom - top, width, len(planes)), F)
     totals, weights = np.empty((2, len(planes), width), F)
     for y in range(top, bottom):
-        totals[:], weights[:] = F(0.5e-4), F(1e-4)  # a plane that no view shows costs a half
+        totals[:], weights[:] = 0, 0
         for view in range(count):
             down, across = np.sign(positions[view, 0]), np.sign(positions[view, 1])
             steps = max(abs(positions[view, 0]), abs(positions[view, 1]))
@@ -70,9 +71,25 @@ def sweep(
                     share = HIDDEN_WEIGHT if rank < limit[i] else F(1)
                     total[i] += share * error / (error + F(scale))
                     weight[i] += share
-        totals /= weights
-        costs[y - top] = totals.T
+        _means(totals, weights, costs[y - top])
     return costs
+
+
+@kernel
+def _means(totals: np.ndarray, weights: np.ndarray, costs: np.ndarray) -> None:
+    """A plane that lies outside every view gets the pixel's mean cost, which favours none."""
+    count, width = totals.shape
+    usual, mass = np.zeros(width, F), np.full(width, TINY)
+    for plane in range(count):
+        usual += totals[plane]
+        mass += weights[plane]
+    usual *= TINY / mass
+    for plane in range(count):
+        for x in range(width):
+            totals[plane, x] = (totals[plane, x] + usual[x]) / (weights[plane, x] + TINY)
+    for x in range(width):
+        for plane in range(count):
+            costs[x, plane] = totals[plane, x]
 
 
 @kernel

@@ -1,13 +1,28 @@
 """Disparity from a stereo pair, at the input's size."""
 
+import cv2
 import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.image.scaling import eight_bit, stretching
+from lfgraph.nodes._filters.cost_volume import (
+    SUBLEVELS,
+    Penalties,
+    best_plane_indices,
+    difference,
+    grey_of,
+)
+from lfgraph.nodes._filters.smoothing import weighted_domain_transform
 from lfgraph.nodes.dims import INPUT_PLANE, Array, Count, InputRgb, Shape
 from lfgraph.nodes.measurement.resizing import enlarged_disparity
-from lfgraph.nodes.stereo_matching import disparity_from_pair
+from lfgraph.nodes.stereo_matching import filled_from_behind, in_sight
 from lfgraph.scenes.frames import Frames
+
+FEWEST_PLANES, MOST_PLANES = 32, 160  # between them, planes are a pixel apart
+NEIGHBORS = ((0, 1), (0, -1), (0, 2), (0, -2), (1, 0), (-1, 0))  # mostly along the baseline
+COLOR_WEIGHT = 0.15  # small, since two cameras differ in gain
+PENALTIES = Penalties(scale=3, slope=0.5, jump=2, edge=25)
+SPECKLE = 1e-4  # of the picture: a smaller island of matches is luck
 
 
 @node(dims=INPUT_PLANE, name="full_disparity")
@@ -18,9 +33,12 @@ def matched_disparity(
     picture: InputRgb,
     shape: Shape,
     *,
-    longest: Count = 1024,
+    longest: Count = 800,
 ) -> Array:
     """The disparity of a pair's first picture at the input's size, by semi-global matching.
+
+    Pixels are compared by their differences from six neighbours, and a little by colour. Matches
+    that the second picture does not return are filled from the farther of their neighbours.
 
     Parameters
     ----------
@@ -36,16 +54,58 @@ def matched_disparity(
         The working height and width, in pixels.
     longest : int, 1 or more
         A pair with a longer side is matched at this size, and its disparity is enlarged along the
-        picture's edges. The time grows with the cube of it.
+        picture's edges. So is one whose disparities span more than 160 px.
 
     Returns
     -------
     full_disparity : ndarray (input_y, input_x), float32
         Pixels of the input a step; near is positive.
     """
-    scale = min(1, max(longest, *shape) / max(picture.shape[:2]))
+    spread = float(stereo_search[1] - stereo_search[0]) / max(shape)  # of the long side
+    way = int(view_axes[1, 1])
+    if not spread:
+        return enlarged_disparity(np.full(shape, way * stereo_search[0], np.float32), picture)
+    scale = min(1, min(longest, MOST_PLANES / spread) / max(picture.shape[:2]))
     height, width = (max(1, round(side * scale)) for side in picture.shape[:2])
-    offset = height / shape[0] * stereo_search[2:] @ stretching((height, width), shape)
-    search = np.array([*(stereo_search[:2] * width / shape[1]), *offset])
-    found = disparity_from_pair(eight_bit(input_pair, (height, width)), search, view_axes)
-    return enlarged_disparity(found.astype(np.float32), picture)
+    first, second = eight_bit(input_pair, (height, width))
+    level = np.eye(2, 3)
+    level[1] += height / shape[0] * stereo_search[2:] @ stretching((height, width), shape)
+    how = {"flags": cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP, "borderMode": cv2.BORDER_REPLICATE}
+    second = cv2.warpAffine(second, level, (width, height), **how)
+
+    far, near = np.sort(way * stereo_search[:2] * width / shape[1])
+    step = min(1, (near - far) / FEWEST_PLANES)
+    planes = np.arange(np.floor(far / step), near / step + 1, dtype=np.float32) * np.float32(step)
+    found, known = _checked_matches(first, second, way, planes)
+    disparity = filled_from_behind(found, known) if known.any() else found
+    unseen = ~known & ~in_sight(way * disparity, 6)
+    alike = weighted_domain_transform(disparity, known, first, width / 8, 100)
+    disparity = cv2.medianBlur(np.where(unseen, alike, disparity), 3)
+    # A match is good to about a pixel. The shorter the baseline, the more of the range that is.
+    radius = min(round(2 / step), 10)
+    disparity = cv2.bilateralFilter(disparity, 2 * radius + 1, 1, radius)
+    return enlarged_disparity(disparity, picture)
+
+
+def _checked_matches(first: Array, second: Array, way: int, planes: Array) -> tuple[Array, Array]:
+    """The first picture's disparity, and where the second's agrees (the left-right check)."""
+    step, width = float(planes[1] - planes[0]), first.shape[1]
+    # Planes less than a pixel apart differ by little more than noise, so they get more smoothing.
+    features = [_features(picture, blur=max(1 - step, 0)) for picture in (first, second)]
+    penalties = PENALTIES._replace(jump=PENALTIES.jump / step)
+    positions, hidden = np.tile([0, way], (len(features[0]), 1)), np.zeros(features[0].shape, "u1")
+    there = best_plane_indices(first, *features, positions, planes, hidden, penalties)
+    back = best_plane_indices(second, *features[::-1], -positions, planes, hidden, penalties)
+    found = planes[0] + step * there
+    partners = np.clip(np.rint(np.arange(width) - way * found).astype(int), 0, width - 1)
+    tolerance = min(1 / step, 3)  # a pixel, or three planes
+    known = np.abs(np.take_along_axis(back, partners, axis=1) - there) <= tolerance
+    marked = np.where(known & in_sight(way * found, 1), 16 * there, -16).astype(np.int16)
+    cv2.filterSpeckles(marked, -16, round(SPECKLE * marked.size), 16)
+    return found, marked >= 0
+
+
+def _features(picture: Array, blur: float) -> Array:
+    grey = grey_of(picture, blur)
+    colors = np.rint(np.moveaxis(picture, 2, 0) * np.float32(SUBLEVELS * COLOR_WEIGHT))
+    return np.array([*(difference(grey, *offset) for offset in NEIGHBORS), *colors], np.int16)

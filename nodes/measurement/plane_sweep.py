@@ -1,7 +1,5 @@
 """Disparity from a grid of views, by a plane sweep with visibility and semi-global matching."""
 
-from itertools import pairwise
-
 import cv2
 import numpy as np
 
@@ -9,8 +7,8 @@ from lfgraph.core.node import node
 from lfgraph.image.depth_values import filled
 from lfgraph.image.scaling import eight_bit, resize, stretching
 from lfgraph.image.view_order import central, mean_of_sides
-from lfgraph.nodes._kernels.plane_sweep import sweep, z_buffer
-from lfgraph.nodes._kernels.semi_global import best_planes
+from lfgraph.nodes._filters.cost_volume import Penalties, best_plane_indices, difference, grey_of
+from lfgraph.nodes._kernels.plane_sweep import z_buffer
 from lfgraph.nodes.dims import INPUT_PLANE, Array, Count, InputRgb, Positive, Shape
 from lfgraph.nodes.disparity import unlit_corners
 from lfgraph.nodes.measurement.resizing import enlarged_disparity
@@ -20,11 +18,8 @@ from lfgraph.scenes.frames import Frames
 STEP, LONGEST_STEP = 0.35, 1.0  # px that the outermost view moves from one plane to the next
 FEWEST_PLANES, MOST_PLANES = 24, 64
 WIDE, NARROW = 0.35, 0.1  # of an estimate's range, added on each side for what it missed
-SUBLEVELS = 16  # of a grey level, so that derivatives fit 16-bit integers
-SLOPE, JUMP, EDGE = 0.08, 1.2, 12.0  # see `best_planes`
-STRIP, OVERLAP = 300_000, 24  # pixels whose costs are held at once, and rows that strips share
+PENALTIES = Penalties(scale=1, slope=0.08, jump=1.2, edge=12)
 UNLIT_RIM = 0.02  # of the long side: how far the black corners of a lenslet camera disturb
-_ROOTS = np.uint8(np.sqrt(np.arange(256) * 255))  # so that edges count in the shadows too
 
 
 @node(dims=INPUT_PLANE, name="full_disparity")
@@ -132,12 +127,14 @@ def _matched(
     count = np.clip((near - far) * np.abs(positions).max() // STEP, FEWEST_PLANES, MOST_PLANES)
     planes, step = np.linspace(far, near, int(count), retstep=True, dtype=np.float32)
     blur = _blur_for(_noise(pictures, positions, rough))
-    centre = _grey(pictures[0], blur)
+    centre = grey_of(pictures[0], blur)
     centres, others = np.empty((2, len(positions), *rough.shape), np.int16)
     hidden_below = np.zeros(others.shape, np.uint8)
     for index, (picture, position) in enumerate(zip(pictures[1:], positions, strict=True)):
-        centres[index] = _derivative(centre, position)
-        others[index] = _derivative(_grey(picture, blur), position)
+        # What hides a point from a camera lies on that camera's side of it. So where the point is
+        # visible, a difference towards that side crosses no nearer outline, and does not fatten it.
+        centres[index] = difference(centre, *np.sign(position))
+        others[index] = difference(grey_of(picture, blur), *np.sign(position))
         if (
             hides
         ):  # only what lies clearly behind: by a pixel in this view, and the error of `rough`
@@ -145,19 +142,16 @@ def _matched(
             ranks = np.clip(np.ceil((rough - float(far + behind)) / float(step)), 0, 255)
             hidden_below[index] = z_buffer(rough, ranks.astype(np.uint8), *position)
 
-    guide, found = cv2.LUT(pictures[0], _ROOTS), np.empty_like(rough)
-    height, strips = len(rough), -(-rough.size // STRIP)
-    for start, stop in pairwise(height * index // strips for index in range(strips + 1)):
-        top, bottom = max(start - OVERLAP, 0), min(stop + OVERLAP, height)
-        costs = sweep(centres, others, positions, planes, hidden_below, SUBLEVELS, top, bottom)
-        best = best_planes(costs, guide[top:bottom], smoothness * SLOPE, smoothness * JUMP, EDGE)
-        found[start:stop] = best[start - top : stop - top]
+    penalties = PENALTIES._replace(
+        slope=smoothness * PENALTIES.slope, jump=smoothness * PENALTIES.jump
+    )
+    found = best_plane_indices(
+        pictures[0], centres, others, positions, planes, hidden_below, penalties
+    )
     # The bilateral filter evens out the terraces that the planes leave on slanted surfaces. Planes
     # that lie closer than STEP, as with a very short baseline, are told apart less surely.
     width = np.sqrt(np.clip(STEP / (step * np.abs(positions).max()), 1, 9))
-    found = cv2.bilateralFilter(
-        cv2.medianBlur(found, 3), 2 * round(3 * width) + 1, 1.4 * width, 3 * width
-    )
+    found = cv2.bilateralFilter(found, 2 * round(3 * width) + 1, 1.4 * width, 3 * width)
     found = planes[0] + np.float32(step) * found
     return filled(found, ~unlit_corners(pictures[0], round(UNLIT_RIM * max(found.shape))))
 
@@ -165,10 +159,10 @@ def _matched(
 def _noise(pictures: Array, positions: Array, rough: Array) -> float:
     """In grey levels: how far the Laplacians of aligned views differ, where they agree best."""
     y, x = np.indices(rough.shape, np.float32)
-    centre, levels = _grey(pictures[0]), []
+    centre, levels = grey_of(pictures[0]), []
     for index in np.argsort(-np.abs(positions).sum(axis=1), kind="stable")[:8:2]:
         down, across = positions[index].tolist()
-        view = _grey(pictures[1 + index])
+        view = grey_of(pictures[1 + index])
         aligned = cv2.remap(view, x - rough * across, y - rough * down, cv2.INTER_CUBIC)
         errors = cv2.blur(np.abs(cv2.Laplacian(aligned - centre, -1)), (8, 8))[::8, ::8]
         errors = errors[errors > 0.01]  # what is clipped to black or white has no noise
@@ -179,19 +173,3 @@ def _noise(pictures: Array, positions: Array, rough: Array) -> float:
 def _blur_for(noise: float) -> float:
     """A Gaussian's sigma: about 0.35 px for a clean render, and 0.6 to 0.8 for a lenslet camera."""
     return min(0.3 * noise ** (2 / 3), 1.2)
-
-
-def _grey(picture: Array, blur: float = 0) -> Array:
-    grey = cv2.cvtColor(picture.astype(np.float32), cv2.COLOR_RGB2GRAY)
-    return cv2.GaussianBlur(grey, (0, 0), blur) if blur else grey
-
-
-def _derivative(grey: Array, position: Array) -> Array:
-    """The forward difference towards the camera's side.
-
-    What hides a point from that camera lies on that side. So where the point is visible, the
-    difference does not cross the outline of a nearer object, and that object is not fattened.
-    """
-    kernel = np.zeros((3, 3), np.float32)
-    kernel[1, 1], kernel[tuple(1 + np.sign(position))] = -SUBLEVELS, SUBLEVELS
-    return np.rint(cv2.filter2D(grey, -1, kernel))
