@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from lfgraph.core.node import node
+from lfgraph.image.alignment import aligned
 from lfgraph.image.scaling import eight_bit, resample, stretching
 from lfgraph.nodes.dims import INPUT_PICTURE, Array, InputPlane, InputRgb, NonNegative, Shape
 from lfgraph.nodes.products.view_saliency import stepped_on_outline
@@ -38,13 +39,17 @@ def focus_disparity(objects: InputPlane, full_disparity: InputPlane) -> float:
 
 
 @node(dims=INPUT_PICTURE, dtype=np.uint8, name="refocused")
-def sharpest_slice(input_stack: Frames, sharpness: Array, objects: InputPlane) -> Array:
+def sharpest_slice(
+    input_stack: Frames, slice_alignment: Array, sharpness: Array, objects: InputPlane
+) -> Array:
     """The slice of the scene's own stack in which the most salient object is sharpest.
 
     Parameters
     ----------
     input_stack : Frames (focus, y, x, channel)
         The scene's slices, with the sizes and values of their files.
+    slice_alignment : ndarray (focus, affine_row, affine_column), float64
+        From (x, y, 1) in the reference to (x, y) in each slice, as shares of the width and height.
     sharpness : ndarray (focus, y, x), float32
         The energy of fine detail, in squared grey levels.
     objects : ndarray (input_y, input_x), int32
@@ -56,7 +61,8 @@ def sharpest_slice(input_stack: Frames, sharpness: Array, objects: InputPlane) -
         RGB from 0 to 255.
     """
     energy = np.sqrt(sharpness[:, _first_object(objects, sharpness.shape[1:])]).mean(axis=1)
-    return eight_bit(input_stack[[int(energy.argmax())]], objects.shape)[0]
+    index = int(energy.argmax())
+    return aligned(eight_bit(input_stack[[index]], objects.shape)[0], slice_alignment[index])
 
 
 @node(dims=INPUT_PICTURE, dtype=np.uint8, name="refocused")
