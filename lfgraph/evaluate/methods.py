@@ -43,23 +43,35 @@ Methods = PathLike | Iterable[PathLike] | Mapping[str, PathLike | Method]
 
 
 def methods_of(maps: Methods) -> dict[str, Method]:
-    """Each folder under the shortest ending of its path that tells it from the others."""
+    """Each folder under the shortest ending of its path that tells it from the others.
+
+    A swept run gives one method for each combination of values.
+    """
     if isinstance(maps, Mapping):
         return {
-            name: m if isinstance(m, Method) else _method(Place.at(m).stat())
-            for name, m in maps.items()
+            f"{name}/{label}" if label else name: method
+            for name, given in maps.items()
+            for label, method in _methods_at(given).items()
         }
     found = {
-        str(place).removesuffix("/maps"): place
-        for place in (Place.at(p).stat() for p in as_list(maps))
+        str(method.place).removesuffix("/maps"): method
+        for given in as_list(maps)
+        for method in _methods_at(given).values()
     }
-    return {name: _method(found[path]) for path, name in shortest_endings(found).items()}
+    return {name: found[path] for path, name in shortest_endings(found).items()}
 
 
-def _method(place: Place) -> Method:
+def _methods_at(given: PathLike | Method) -> dict[str, Method]:
+    """By their labels within a swept run. Anything else is one method, with an empty label."""
+    if isinstance(given, Method):
+        return {"": given}
+    place = Place.at(given).stat()
     if not place.is_folder:
         raise InputError(f"{place}: give the folder that holds the maps.")
-    return Method(place, run_behind(place))
+    run = run_behind(place)
+    if run is not None and run.methods and str(place).removesuffix("/maps") == str(run.place):
+        return {label: Method(folder, run) for label, folder in run.methods.items()}
+    return {"": Method(place, run)}
 
 
 def own_masks(methods: Mapping[str, Method]) -> Masks:
