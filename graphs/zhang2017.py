@@ -22,7 +22,7 @@ def zhang2017() -> CueGraph:
         contrast_graph()
         .replace("location", location.printed_location)
         .replace("depth", depth.supplied_depth)
-        .replace("focal_stack", focus.supplied_stack)
+        .replace("focal_stack", focus.aligned_stack)
         .set("focusing_flow", finest_level=0, warps=7)
         .set("viewing_flow", method="variational")
     )
