@@ -86,12 +86,13 @@ class CueGraph(Graph):
 
     def _holding(self, array: Any) -> NodeLike:
         name = str(array.name or "array")
-        name += "_cue" * (name in self or name in self.cues)
+        if name in self or name in self.cues:
+            name += "_cue"
         dims = array.dims
         if others := [dim for dim in dims if dim not in (*PLANE, *INPUT_PLANE, *REGION_PAIRS)]:
             array = array.drop_vars(array.coords).stack(
                 {f"{name}_value": others}, create_index=False
             )
-        rest = tuple(f"{name}_value" for _ in others[:1])
+        rest = (f"{name}_value",) if others else ()
         first = tuple(dim for dim in REGION_PAIRS if dim in dims) or PLANE
         return fixed(name, array, (*first, *rest), np.float32, {})

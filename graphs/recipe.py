@@ -62,9 +62,9 @@ class Recipe:
             graph = graph.replace("fusion", sacs)
         elif self.fusion:
             model = Svm.read(self.fusion)
-            for cue in set(model.cues) - graph.groups.get("cue", {}).keys():
+            if lacking := sorted(set(model.cues) - graph.groups.get("cue", {}).keys()):
                 raise GraphError(
-                    f"{self.fusion} was fitted with the cue {cue}, which this graph lacks."
+                    f"{self.fusion} was fitted with the cue {lacking[0]}, which this graph lacks."
                 )
             graph = graph.replace("fusion", wire(svm_fusion, model=model))
         if "choice" not in graph and any(key.startswith("choice.") for key in self.settings):

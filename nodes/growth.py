@@ -43,10 +43,11 @@ def cell_evidence(
     depth_gain: Share = 0.8,
     floor: NonNegative = 0.25,
 ) -> Array:
-    """The regions' saliency, passing over to what stands out in depth as far as that is clear.
+    """Each cell's evidence: the regions' saliency, blended with its prominence in depth.
 
-    What stands out counts by `floor` plus its saliency, and less far from the centre. An even
-    texture in which no other cue has contrast gives no evidence.
+    The blend's weight is `depth_gain` times `depth_influence`. Prominence is first multiplied by
+    `floor` plus the saliency, and by a centre bias. An even texture in which no other cue has
+    contrast gives no evidence.
 
     Parameters
     ----------
@@ -65,7 +66,7 @@ def cell_evidence(
     structure : ndarray (), float32
         A ratio of distances in Lab.
     depth_gain : float, in [0, 1]
-        How far clear depth takes over.
+        The greatest weight of prominence in the blend.
     floor : float, 0 or more
         What is added to the regions' saliency.
 
@@ -99,11 +100,12 @@ def grown(
     tie: Positive = 90.0,
     center_bias: NonNegative = 2.0,
 ) -> Array:
-    """The whole object: evidence spreads to cells that look alike, and then evens out up to edges.
+    """The whole object, grown from the evidence by an appearance model and a random walk.
 
-    Each round fits a model of the object's look to the last result, and lets it count by
-    `likeness` as far as it explains that result. A random walk on the cells follows, in which
-    evidence above `threshold` warms a cell and evidence below it cools it, as in `tied_walk`.
+    Each round predicts the last result from colour, depth and position by kernel regression. That
+    prediction is blended into the evidence by up to `likeness`, according to the variance that it
+    explains. A random walk on the cells follows, in which those above `threshold` are soft
+    foreground seeds, and the rest soft background seeds.
 
     Parameters
     ----------
@@ -118,11 +120,11 @@ def grown(
     rounds : int, 1 or more
         The rounds of modelling and walking.
     likeness : float, in [0, 1]
-        How far the model of the object's look takes over.
+        The greatest weight of the appearance model in the blend.
     threshold : float, in [0, 1]
-        The evidence above which a pixel is warmed; strictly between 0 and 1.
+        The evidence that parts foreground from background seeds; strictly between 0 and 1.
     tie : float, above 0
-        The conductance of a whole picture of evidence.
+        The summed weight of a picture full of seeds.
     center_bias : float, 0 or more
         How fast evidence falls with the squared distance from the centre.
 
@@ -141,7 +143,7 @@ def grown(
     for _ in range(rounds):
         expected = np.clip(alike @ result[::every], 0, 1)
         explained = max(0, 1 - np.var(result - expected) / np.var(result))
-        # A small object has few cells to speak for it, so the odds are partly evened.
+        # A small object has few cells, so the class imbalance is partly corrected.
         odds = (result.mean() / (1 - result.mean())) ** 0.6
         look = expected / (expected + odds * (1 - expected))
         evidence = cell_evidence + likeness * min(1, 2 * explained) * (look - cell_evidence)
@@ -166,7 +168,7 @@ def outlined(
     input_shape: Shape,
     depth: Plane | None = None,
 ) -> Array:
-    """The map at the input's size. Each pixel takes after the nearby cells that it is most like.
+    """The map at the input's size. Each pixel averages nearby cells, weighted by similarity.
 
     Parameters
     ----------
@@ -208,7 +210,7 @@ def outlined(
 def with_depth(
     evidence: Array, features: Array, share: Array | float, floor: float = 0.25
 ) -> Array:
-    """Evidence for each cell, of which a share gives way to what stands out in depth."""
+    """The evidence, blended by `share` with the cells' prominence in depth."""
     standing = to_one(features[:, STANDING] * (floor + evidence) * centrality(features, 3))
     return to_one(evidence + share * (standing - evidence))
 
@@ -222,12 +224,12 @@ def centrality(features: Array, strength: float) -> Array:
 
 
 def _color_scales(features: Array) -> Array:
-    """Colours count against the picture's own spread, which is small in a dark one."""
+    """Scales for L, a and b, relative to the picture's spread, which is small in a dark one."""
     return np.array([0.6, 1, 1]) * 6 / (np.sqrt(features[:, COLOR].var(axis=0).sum()) + 2)
 
 
 def _likenesses(features: Array, depth_influence: Array) -> tuple[Array, int]:
-    """The weights of every nth cell in a mean over those that are like each cell; and that n."""
+    """The weights of a kernel regression of all cells on every nth cell, and that n."""
     columns = (
         features[:, COLOR] * _color_scales(features),
         features[:, [DEPTH, STANDING]] * depth_influence,

@@ -164,12 +164,12 @@ def no_depth(shape: Shape) -> Array:
 
 @node(dims=INPUT_PLANE, name="saliency")
 def walk_or_color(walk: Plane, color_saliency: Plane, depth: Plane, input_shape: Shape) -> Array:
-    """The walk at the input's size. Without depth nothing stops the heat, so colour stands in.
+    """The walk at the input's size; without depth, which bounds the walk, the colour model's map.
 
     Parameters
     ----------
     walk : ndarray (y, x), float32
-        The steady heat, in [0, 1].
+        In [0, 1].
     color_saliency : ndarray (y, x), float32
         Saliency from colour, in [0, 1].
     depth : ndarray (y, x), float32

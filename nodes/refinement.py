@@ -285,7 +285,7 @@ def ranking(
 
 
 def linked(near: Array, on_border: Array) -> Array:
-    """The border is one loop of background, however far apart its regions lie."""
+    """The links `near`, and links between all regions on the border (Yang et al. 2013)."""
     links = near | np.outer(on_border, on_border)
     np.fill_diagonal(links, False)
     return links
