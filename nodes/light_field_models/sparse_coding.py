@@ -26,7 +26,7 @@ from lfgraph.nodes.dims import (
 from lfgraph.nodes.fusion import otsu
 from lfgraph.nodes.regions import region_histograms, region_means
 
-RHO = 2.0  # the penalty of ADMM, which bears on its speed and not on its solution
+RHO = 1.0  # the penalty of ADMM, which bears on its speed and not on its solution
 
 
 @node(dims=REGION_PAIRS)
@@ -193,7 +193,7 @@ def dictionary_saliency(
     return saliency
 
 
-def residuals(gram: Array, is_atom: Array, sparsity: float, iterations: int = 50) -> Array:
+def residuals(gram: Array, is_atom: Array, sparsity: float, iterations: int = 100) -> Array:
     """Each region's ‖f - Dα‖², for the α that minimises that plus sparsity ‖diag(ω) α‖₁.
 
     Region i may use region j as an atom where `is_atom[j]` or `is_atom[i, j]`, but never itself.
