@@ -13,7 +13,8 @@ import xarray as xr
 from natsort import natsorted
 
 from lfgraph.errors import LfgraphError, unknown
-from lfgraph.evaluate.summary import PAPERS, PUBLISHED, STANDARD, summarize
+from lfgraph.evaluate.published import PUBLISHED
+from lfgraph.evaluate.summary import PAPERS, STANDARD, summarize
 
 HEADINGS = {
     "s_measure": "S",
@@ -148,8 +149,9 @@ def method_table(
             ]
     table = pd.DataFrame(columns)
     if published:
-        name = f"Zhang 2017 as published, {published.upper()}"
-        table.loc[len(table)] = pd.Series({"method": name, **PUBLISHED[published]})
+        for method, figures in PUBLISHED[published].items():
+            name = f"{method} as published, {published.upper()}"
+            table.loc[len(table)] = pd.Series({"method": name, **figures})
     return table.astype({"scenes": "Int64", **dict.fromkeys(scores, float)})
 
 
@@ -218,7 +220,9 @@ def as_json(
         "scored": summary.attrs["scenes"],
         **{key: summary.attrs[key] for key in ("unmatched", "stretched")},
     }
-    result |= {"published": PUBLISHED[published]} if published else {}
+    if published:
+        result["published"] = PUBLISHED[published]["Zhang 2017"]
+        result["published_methods"] = PUBLISHED[published]
     return json.dumps(result | {"methods": methods}, indent=1)
 
 
