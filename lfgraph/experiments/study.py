@@ -21,7 +21,6 @@ from lfgraph.files.place import Place
 from lfgraph.image.scaling import binary_mask, resize
 from lfgraph.jobs.products import map_file
 from lfgraph.keys.digests import digest
-from lfgraph.keys.sources import module_digest
 from lfgraph.nodes.regions import region_means
 from lfgraph.results.folder import Record, RunFolder
 from lfgraph.scenes.dataset import DataSet
@@ -52,7 +51,6 @@ class Study:
     variants: Mapping[str, tuple[Program, frozenset[str]]]
     trials: np.ndarray | None
     for_svm: bool
-    scoring: str  # the digest of the code that scores
 
     @classmethod
     def of(
@@ -66,9 +64,7 @@ class Study:
     ) -> "Study":
         compiled: dict[Node, Node] = {}
         programs = {name: (v.graph.compile(compiled), v.needs) for name, v in variants.items()}
-        return cls(
-            setup, graph.compile(compiled), size, programs, trials, for_svm, module_digest(__name__)
-        )
+        return cls(setup, graph.compile(compiled), size, programs, trials, for_svm)
 
     @property
     def programs(self) -> list[Program]:
@@ -76,7 +72,7 @@ class Study:
 
     @property
     def details(self) -> Any:
-        return list(self.variants), self.trials, self.for_svm, self.scoring
+        return list(self.variants), self.trials, self.for_svm
 
     def entries(self, scenes: Iterable[str]) -> list[str]:
         return ["maps", "arrays", "fitted", "cache"]
@@ -109,7 +105,7 @@ class Study:
         steps |= {task.key: task for task in (*tasks.values(), *trials)}
         inputs = (mask.key, *(t.key for t in (*tasks.values(), *trials)), *stored)
         finish = partial(_finish, scene.name, list(tasks), len(trials))
-        key = f"write-{digest(inputs, list(tasks), self.scoring)}"
+        key = f"write-{digest(inputs, list(tasks))}"
         about = {"cues": cues, "variants": list(tasks)}
         return Work(steps | {key: Step(key, finish, inputs)}, {"study": key}, about)
 
