@@ -145,7 +145,7 @@ def test_a_variant_scores_as_its_own_run_would(rgbd, tmp_path, where):
 
 def test_tangs_studies(rgbd, tmp_path, where):
     rows = rows_of(lfgraph.ablate("tang2015", rgbd, tmp_path, **where).table)
-    assert len(rows) == 1 + 2 + 18
+    assert len(rows) == 1 + 2 + 2 * 13
     assert rows["color-models", "rc2-with-depth"]["f"] == rows["", "full"]["f"]
     assert (
         rows["color-models", "sr-with-depth"]["s_measure"] > rows["color-models", "sr"]["s_measure"]

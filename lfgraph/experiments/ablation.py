@@ -24,7 +24,7 @@ from lfgraph.experiments.fusion_study import (
 )
 from lfgraph.experiments.labelled import labelled
 from lfgraph.experiments.study import Study, Variant, finished_records
-from lfgraph.experiments.variants import STUDIES, equally
+from lfgraph.experiments.variants import GENERAL, STUDIES, equally, own_outputs
 from lfgraph.files.own_files import write_own
 from lfgraph.files.place import PathLike, Place
 from lfgraph.graphs.recipe import GRAPHS, Recipe, as_recipe
@@ -91,8 +91,10 @@ def ablate(
     out : path or URL
         It gets `ablation.csv`, and each variant's maps in `maps/<variant>`.
     studies : list of str, optional
-        Of "cues", "leave-out", "flow", "refinement", "regions", "fusion", "stages" and
-        "color-models". By default a built-in graph gets all that apply, and any other "leave-out".
+        Of "cues", "leave-out", "flow", "refinement", "regions", "fusion", "stages",
+        "color-models", "inputs" and "steps". By default a built-in graph gets all of the papers'
+        studies that apply, and any other "leave-out". A graph to which none applies, such as one
+        built from `scene_graph`, gets "inputs" and "steps".
     variants : dict, optional
         Graphs of your own, by name.
     trials : int
@@ -124,6 +126,7 @@ def ablate(
     ['full', 'equal-weights', 'equal-weights-without-flow']
     """
     graph, recipe = as_recipe(graph)
+    graph.require(["saliency"])
     chosen = _chosen(graph, studies, is_built_in=bool(recipe and recipe.graph in GRAPHS))
     named = {"": {"full": Variant(graph)}} | {s: dict(STUDIES[s][0](graph)) for s in chosen}
     everything = {name: variant for study in named.values() for name, variant in study.items()}
@@ -135,7 +138,7 @@ def ablate(
             )
     everything |= named["own"]
     if len(everything) == 1 and "fusion" not in chosen:
-        raise GraphError("no study applies to this graph; name variants of your own.")
+        raise GraphError(_how_to_name_variants(graph))
     drawn = draw_weights(graph, trials, seed) if "fusion" in chosen else None
     if "fusion" in chosen:
         cache = cache or cache_before_fusion(graph, Place.at(out))
@@ -190,11 +193,21 @@ def ablate(
 def _chosen(graph: Graph, studies: Iterable[str] | None, is_built_in: bool) -> list[str]:
     possible = [name for name, (_, needs) in STUDIES.items() if all(n in graph for n in needs)]
     if studies is None:
-        return [name for name in possible if is_built_in or name == "leave-out"]
+        of_papers = [name for name in possible if name not in GENERAL]
+        return [name for name in of_papers if is_built_in or name == "leave-out"] or [*GENERAL]
     chosen = [studies] if isinstance(studies, str) else list(studies)
     for name in set(chosen) - set(possible):
         raise GraphError(unknown("study for this graph", name, possible))
     return chosen
+
+
+def _how_to_name_variants(graph: Graph) -> str:
+    parameters = (f"{k}.{p}" for k in own_outputs(graph) for p in graph.nodes[k][0].parameters)
+    return (
+        "no study finds anything to leave out of this graph, so name its variants: "
+        f"--variant NAME={next(parameters, 'NODE.PARAMETER')}=VALUE or "
+        "--variant NAME=file.py:function; in Python, variants={'NAME': graph.set(...)}."
+    )
 
 
 def _fitted(fitter: Fitter) -> dict[str, Graph]:

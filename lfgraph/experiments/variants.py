@@ -1,11 +1,17 @@
 """The papers' studies, each a few small edits of a graph."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+import networkx as nx
 
 from lfgraph.core.graph import Graph
-from lfgraph.core.node import wire
+from lfgraph.core.node import Node, node, wire
 from lfgraph.experiments.study import Variant
+from lfgraph.graphs import scene_graph
+from lfgraph.image.scaling import norm
 from lfgraph.nodes.color_models import COLOR_MODELS
+from lfgraph.nodes.dims import PER_REGION, PLANE, Array, Plane
 from lfgraph.nodes.object_location import enlarged
 from lfgraph.nodes.refinement import stage
 from lfgraph.nodes.regions import grid_regions, painted
@@ -34,7 +40,14 @@ def ending_at(graph: Graph, output: str) -> Graph:
         return graph.replace("region_saliency", wire(stage, values=output)).replace(
             "saliency", painted
         )
+    if graph.nodes["saliency"][0].dims == PLANE:
+        return graph.replace("saliency", wire(norm_map, values=output))
     return graph.replace("saliency", wire(enlarged, values=output))
+
+
+@node()
+def norm_map(values: Plane) -> Array:
+    return norm(values)
 
 
 def each_cue(graph: Graph) -> Variants:
@@ -84,6 +97,42 @@ def color_models(graph: Graph) -> Variants:
         yield f"{name}-with-depth", Variant(with_depth)
 
 
+def own_outputs(graph: Graph) -> list[str]:
+    """The outputs that lead to the map, without those of `scene_graph`."""
+    leading = nx.ancestors(graph.digraph, "saliency") | {"saliency"}
+    shared = scene_graph()
+    return [name for name in graph.nodes if name in leading and name not in shared]
+
+
+def inputs(graph: Graph) -> Variants:
+    """Without each output that one of the graph's own nodes takes as an optional input."""
+    without: dict[str, Graph] = {}
+    for name in own_outputs(graph):
+        for source in {n.inputs[k] for n in graph.nodes[name] for k in n.optional} & {*graph.nodes}:
+            unwired = (_unwired(choice, source) for choice in graph.nodes[name])
+            without[source] = without.get(source, graph).replace(name, *unwired)
+    for source in sorted(without):
+        yield f"without-{source}", Variant(without[source])
+
+
+def _unwired(choice: Node, source: str) -> Node:
+    dropped = {argument for argument in choice.optional if choice.inputs[argument] == source}
+    kept = {argument: name for argument, name in choice.inputs.items() if argument not in dropped}
+    return replace(choice, inputs=kept, optional=choice.optional - dropped)
+
+
+def steps(graph: Graph) -> Variants:
+    """Each of the graph's own outputs that can be read as a map, in place of the final one."""
+    paintable = [PLANE, PER_REGION] if "region_saliency" in graph else [PLANE]
+    for name in own_outputs(graph):
+        choice = graph.nodes[name][0]
+        is_final = name in ("saliency", "region_saliency")
+        if choice.dims in paintable and choice.dtype.kind == "f" and not is_final:
+            yield f"only-{name}", Variant(ending_at(graph, name))
+
+
+#: The studies that need nothing of a graph, for one to which none of the papers' applies.
+GENERAL = ("inputs", "steps")
 #: Each study, and the outputs that a graph must have for it.
 STUDIES: dict[str, tuple[Callable[[Graph], Variants], tuple[str, ...]]] = {
     "cues": (each_cue, ("weights", "foreground", "region_saliency")),
@@ -94,4 +143,6 @@ STUDIES: dict[str, tuple[Callable[[Graph], Variants], tuple[str, ...]]] = {
     "fusion": (lambda graph: iter(()), ("weights", "fusion", "contrast")),  # in a second pass
     "stages": (stages, ("color_saliency", "fused_saliency")),
     "color-models": (color_models, ("color_saliency", "fused_saliency")),
+    "inputs": (inputs, ()),
+    "steps": (steps, ()),
 }
