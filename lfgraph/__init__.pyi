@@ -32,6 +32,7 @@ from .jobs.maps import run_dataset as run_dataset
 from .jobs.refocusing import refocus as refocus
 from .jobs.torch_data import TorchDataset as TorchDataset
 from .jobs.torch_data import torch_dataset as torch_dataset
+from .report.explorer.opening import explore as explore
 from .report.grid import write_figure as write_figure
 from .report.page import write_report as write_report
 from .report.sheet import show as show

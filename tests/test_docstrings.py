@@ -30,7 +30,7 @@ METHODS = {
 FUNCTIONS = {k: v for k, v in (PUBLIC | METHODS).items() if inspect.isfunction(v)}
 NODES = [node for nodes in MAKE["nodes_by_module"]().values() for node in nodes]
 EXAMPLES = PUBLIC | METHODS | {"lfgraph": lfgraph, "epipolar_images": epipolar_images}
-NEED_TORCH = {"train", "detect", "torch_dataset", "TorchDataset"}
+NEEDS = {"train": "torch", "torch_dataset": "torch", "TorchDataset": "torch", "explore": "panel"}
 
 
 @pytest.mark.parametrize("function", [*FUNCTIONS.values(), *NODES], ids=lambda f: f.__name__)
@@ -49,8 +49,8 @@ def test_every_argument_and_result_is_described(function):
 
 @pytest.mark.parametrize("name", [k for k, v in EXAMPLES.items() if ">>> " in v.__doc__])
 def test_example(name, client, tmp_path, monkeypatch):
-    if name in NEED_TORCH and not find_spec("torch"):
-        pytest.skip("the extra `semantic` is not installed")
+    if name in NEEDS and not find_spec(NEEDS[name]):
+        pytest.skip(f"{NEEDS[name]} is not installed")
     monkeypatch.chdir(tmp_path)
     names = {"lfgraph": lfgraph, "np": np, "client": client}
     test = doctest.DocTestParser().get_doctest(EXAMPLES[name].__doc__, names, name, None, 0)
