@@ -12,8 +12,8 @@ from lfgraph.cli import (  # noqa: F401  (they add their commands)
 )
 from lfgraph.cli.app import app
 
-ORDER = """demo detect info ingest run show explore graph eval tune ablate report figure train
-    vote locations""".split()
+ORDER = """demo detect info ingest run show explore graph eval tune ablate compare report figure
+    train vote locations""".split()
 
 
 def main() -> None:
