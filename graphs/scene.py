@@ -8,7 +8,16 @@ from typing import Self
 
 from lfgraph.core.node import Node, NodeLike, wire
 from lfgraph.graphs.cues import CueGraph
-from lfgraph.nodes import depth, disparity, focus, pictures, refocus, registration, stereo_matching
+from lfgraph.nodes import (
+    depth,
+    disparity,
+    flow_cues,
+    focus,
+    pictures,
+    refocus,
+    registration,
+    stereo_matching,
+)
 from lfgraph.nodes import view_geometry as geometry
 from lfgraph.nodes.dims import INPUT_PLANE
 from lfgraph.nodes.measurement import distance, pair_matching, plane_sweep, resizing
@@ -108,4 +117,6 @@ def scene_graph() -> CueGraph:
             full_depth.full_depth,
         ),
         (distance.distance_from_depth_map, distance.distance_from_disparity),
+        flow_cues.viewing_flow_vectors,
+        flow_cues.focusing_flow_vectors,
     )

@@ -44,11 +44,7 @@ def focusing_flow(
     focusing_flow : ndarray (y, x), float32
         Working-size pixels a slice; 0 or more.
     """
-    if finest_level is None:
-        finest_level = sum(max(focal_stack.shape[1:3]) * RATIO**n >= LEAST_SIDE for n in (1, 2, 3))
-    flows = variational_flows(
-        focal_stack, smoothness=smoothness, finest_level=finest_level, warps=warps
-    )
+    flows = _focusing_flows(focal_stack, smoothness, finest_level, warps)
     return _mean_magnitude(flows, np.ones(len(focal_stack) - 1))
 
 
@@ -83,9 +79,7 @@ def viewing_flow(
     baselines = np.ones(len(views) - 1)
     if view_positions is not None:  # the walk over a cross has longer steps
         baselines = np.linalg.norm(np.diff(view_positions, axis=0), axis=1)
-    if method == "dis":
-        return _mean_magnitude(dis_flows(pairwise(views)), baselines)
-    return _mean_magnitude(variational_flows(views, smoothness=smoothness), baselines)
+    return _mean_magnitude(_viewing_flows(views, method, smoothness), baselines)
 
 
 @node(name="viewing_flow")
@@ -121,6 +115,76 @@ def central_viewing_flow(
     start = max(0, min(centre - pairs // 2, len(views) - 1 - pairs))
     near = slice(start, start + pairs + 1)
     return viewing_flow(views[near], view_positions[near], method=method, smoothness=smoothness)
+
+
+@node(dims=("focus", "y", "x", "axis"), sizes={"axis": 2})
+def focusing_flow_vectors(
+    focal_stack: RgbStack,
+    *,
+    smoothness: Positive = 0.012,
+    finest_level: int | None = None,
+    warps: Count = 5,
+) -> Array:
+    """The flow from each slice to the next, whose mean magnitude is `focusing_flow`.
+
+    Parameters
+    ----------
+    focal_stack : ndarray (focus, y, x, channel), uint8
+        The slices, in RGB from 0 to 255.
+    smoothness, finest_level, warps
+        As for `focusing_flow`.
+
+    Returns
+    -------
+    focusing_flow_vectors : ndarray (focus, y, x, axis), float32
+        (dy, dx) in working-size pixels. The last slice has no next one, and is NaN.
+    """
+    return _vectors(_focusing_flows(focal_stack, smoothness, finest_level, warps), focal_stack)
+
+
+@node(dims=("view", "y", "x", "axis"), sizes={"axis": 2})
+def viewing_flow_vectors(
+    views: RgbViews,
+    *,
+    method: Literal["dis", "variational"] = "dis",
+    smoothness: Positive = 0.012,
+) -> Array:
+    """The flow from each view to the next one of the walk.
+
+    Parameters
+    ----------
+    views : ndarray (view, y, x, channel), uint8
+        The central views, in RGB from 0 to 255.
+    method, smoothness
+        As for `viewing_flow`.
+
+    Returns
+    -------
+    viewing_flow_vectors : ndarray (view, y, x, axis), float32
+        (dy, dx) in working-size pixels. The last view has no next one, and is NaN.
+    """
+    return _vectors(_viewing_flows(views, method, smoothness), views)
+
+
+def _focusing_flows(
+    stack: Array, smoothness: float, finest_level: int | None, warps: int
+) -> Iterable[Array]:
+    if finest_level is None:
+        finest_level = sum(max(stack.shape[1:3]) * RATIO**n >= LEAST_SIDE for n in (1, 2, 3))
+    return variational_flows(stack, smoothness=smoothness, finest_level=finest_level, warps=warps)
+
+
+def _viewing_flows(views: Array, method: str, smoothness: float) -> Iterable[Array]:
+    if method == "dis":
+        return dis_flows(pairwise(views))
+    return variational_flows(views, smoothness=smoothness)
+
+
+def _vectors(flows: Iterable[Array], frames: Array) -> Array:
+    vectors = np.full((*frames.shape[:3], 2), np.nan, np.float32)
+    for index, flow in enumerate(flows):
+        vectors[index] = flow[..., ::-1]
+    return vectors
 
 
 def _mean_magnitude(flows: Iterable[Array], baselines: Array) -> Array:
