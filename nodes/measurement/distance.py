@@ -11,7 +11,8 @@ from lfgraph.scenes.frames import DepthScale, Frames
 from lfgraph.scenes.scene import Scene
 
 MILLIMETRE = 0.001
-MOST_METRES = 255  # a map of floats whose median is greater may as well be in millimetres
+MOST_METRES = 255  # floats that are nearly all greater may as well be millimetres
+FULL_RANGES = (1, 255, 65535)
 
 
 def _map_of_distances(scene: Scene, *, unit: Positive | None = None) -> Frames | None:
@@ -32,12 +33,13 @@ def _map_of_distances(scene: Scene, *, unit: Positive | None = None) -> Frames |
 
 
 def _conventional_unit(values: Array) -> float | None:
-    """Whole numbers are millimetres, and other numbers are metres."""
-    usual = values[np.isfinite(values) & (values > 0)]
-    if not usual.size:
+    """Whole numbers are millimetres and others are metres, unless they were scaled to a range."""
+    usual = values[depth_values.known_pixels(values, "distance") & np.isfinite(values)]
+    if not usual.size or np.isclose(usual.max(), FULL_RANGES, rtol=0.005).any():
         return None
     if not np.any(usual % 1):
-        return MILLIMETRE if usual.max() > MOST_METRES else None
+        is_widened = not (np.any(usual % 256) and np.any(usual % 257))  # from 8 bits
+        return None if is_widened or usual.max() <= MOST_METRES else MILLIMETRE
     # The low end, since a renderer's sky may fill most of the map.
     return 1.0 if np.quantile(usual, 0.05) <= MOST_METRES else None
 
