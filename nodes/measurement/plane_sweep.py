@@ -17,8 +17,10 @@ from lfgraph.scenes.frames import Frames
 
 STEP, LONGEST_STEP = 0.35, 1.0  # px that the outermost view moves from one plane to the next
 FEWEST_PLANES, MOST_PLANES = 24, 64
-WIDE, NARROW = 0.35, 0.1  # of an estimate's range, added on each side for what it missed
+MARGIN = 0.1  # of a rough estimate's range, added on each side
+SLACK = 3  # px in the outermost view, added too in the first sweep, for what the flows missed
 PENALTIES = Penalties(scale=1, slope=0.08, jump=1.2, edge=12)
+USUAL_NOISE = 3  # of a lenslet camera, as `_noise` measures it
 UNLIT_RIM = 0.02  # of the long side: how far the black corners of a lenslet camera disturb
 
 
@@ -81,7 +83,7 @@ def swept_disparity(
 
     # Match at the input's size, unless the views are smaller or their baseline is too wide.
     height, width = picture.shape[:2]
-    travel = np.ptp(_range(flowed, NARROW)) * np.abs(positions).max() * width / flowed.shape[1]
+    travel = np.ptp(_range(flowed)) * np.abs(positions).max() * width / flowed.shape[1]
     smaller = np.sqrt(np.prod(input_views.shape[1:3]) / (height * width))
     scale = min(1, smaller, MOST_PLANES * LONGEST_STEP / max(travel, 1))
     shape = (max(round(height * scale), 1), max(round(width * scale), 1))
@@ -89,8 +91,8 @@ def swept_disparity(
 
     half = ((shape[0] + 1) // 2, (shape[1] + 1) // 2)
     halves = np.array([resize(one, half) for one in pictures])
-    first = _matched(halves, positions, _rescaled(flowed, half), WIDE, smoothness, hides=False)
-    found = _matched(pictures, positions, _rescaled(first, shape), NARROW, smoothness, hides=True)
+    first = _matched(halves, positions, _rescaled(flowed, half), smoothness, is_first=True)
+    found = _matched(pictures, positions, _rescaled(first, shape), smoothness, is_first=False)
     return enlarged_disparity(found, picture)
 
 
@@ -105,9 +107,9 @@ def _rescaled(disparity: Array, shape: Shape) -> Array:
     return resize(disparity, shape) * np.float32(shape[1] / disparity.shape[1])
 
 
-def _range(disparity: Array, margin: float) -> tuple[float, float]:
+def _range(disparity: Array, slack: float = 1e-3) -> tuple[float, float]:
     far, near = np.quantile(disparity[::2, ::2], [0.001, 0.999])
-    more = max(margin * (near - far), 1e-3)
+    more = MARGIN * (near - far) + slack
     return far - more, near + more
 
 
@@ -120,13 +122,17 @@ def _registered(
 
 
 def _matched(
-    pictures: Array, positions: Array, rough: Array, margin: float, smoothness: float, hides: bool
+    pictures: Array, positions: Array, rough: Array, smoothness: float, is_first: bool
 ) -> Array:
-    """The disparity of the first picture, near the range of a rough one, which may hide views."""
-    far, near = _range(rough, margin)
+    """The disparity of the first picture, around the range of a rough one.
+
+    After the first sweep, that is good enough to tell which views are hidden.
+    """
+    far, near = _range(rough, SLACK / np.abs(positions).max()) if is_first else _range(rough)
     count = np.clip((near - far) * np.abs(positions).max() // STEP, FEWEST_PLANES, MOST_PLANES)
     planes, step = np.linspace(far, near, int(count), retstep=True, dtype=np.float32)
-    blur = _blur_for(_noise(pictures, positions, rough))
+    noise = _noise(pictures, positions, rough)
+    blur = min(0.3 * noise ** (2 / 3), 1.2)  # 0.35 px for a clean render, 0.7 for a lenslet camera
     centre = grey_of(pictures[0], blur)
     centres, others = np.empty((2, len(positions), *rough.shape), np.int16)
     hidden_below = np.zeros(others.shape, np.uint8)
@@ -135,9 +141,8 @@ def _matched(
         # visible, a difference towards that side crosses no nearer outline, and does not fatten it.
         centres[index] = difference(centre, *np.sign(position))
         others[index] = difference(grey_of(picture, blur), *np.sign(position))
-        if (
-            hides
-        ):  # only what lies clearly behind: by a pixel in this view, and the error of `rough`
+        if not is_first:
+            # A surface hides what lies behind it by a pixel in this view, and by its own error.
             behind = 1 / np.abs(position).max() + 0.1
             ranks = np.clip(np.ceil((rough - float(far + behind)) / float(step)), 0, 255)
             hidden_below[index] = z_buffer(rough, ranks.astype(np.uint8), *position)
@@ -148,9 +153,9 @@ def _matched(
     found = best_plane_indices(
         pictures[0], centres, others, positions, planes, hidden_below, penalties
     )
-    # The bilateral filter evens out the terraces that the planes leave on slanted surfaces. Planes
-    # that lie closer than STEP, as with a very short baseline, are told apart less surely.
-    width = np.sqrt(np.clip(STEP / (step * np.abs(positions).max()), 1, 9))
+    # The bilateral filter evens out the terraces that the planes leave on slanted surfaces. It is
+    # wider where noisy views have to tell apart planes that lie closer than STEP.
+    width = np.sqrt(np.clip(noise / USUAL_NOISE * STEP / (step * np.abs(positions).max()), 1, 9))
     found = cv2.bilateralFilter(found, 2 * round(3 * width) + 1, 1.4 * width, 3 * width)
     found = planes[0] + np.float32(step) * found
     return filled(found, ~unlit_corners(pictures[0], round(UNLIT_RIM * max(found.shape))))
@@ -168,8 +173,3 @@ def _noise(pictures: Array, positions: Array, rough: Array) -> float:
         errors = errors[errors > 0.01]  # what is clipped to black or white has no noise
         levels.append(np.quantile(errors, 0.15) if errors.size else 0)
     return float(np.mean(levels))
-
-
-def _blur_for(noise: float) -> float:
-    """A Gaussian's sigma: about 0.35 px for a clean render, and 0.6 to 0.8 for a lenslet camera."""
-    return min(0.3 * noise ** (2 / 3), 1.2)
