@@ -1,5 +1,7 @@
-"""Scores of maps that are lazy arrays."""
+"""Scores of maps and disparities that are lazy arrays."""
 
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,25 +11,31 @@ from lfgraph.core.labelled.grids import lengths_of, plane_of, without_lengths
 from lfgraph.core.labelled.many_scenes import HAS_TRUTH, TRUTH
 from lfgraph.errors import InputError, some
 from lfgraph.evaluate import scores
+from lfgraph.evaluate.disparity_scores import DISPARITY_SCORES, disparity_scores
 
+Measure = Callable[[np.ndarray, np.ndarray], Mapping[str, Any]]
+TRUE_DISPARITY = "true_disparity"
 _EXAMPLE = scores.score(np.eye(2), np.eye(2, dtype=bool))
 
 
 def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) -> xr.Dataset:
-    """Score maps lazily, along whatever other dims they have, such as `scene` and those of sweeps.
+    """Score maps and disparities lazily, along their other dims, such as `scene` and a sweep's.
 
     Parameters
     ----------
     maps : Dataset or DataArray
-        What `Graph.bind` gives for a data set, or `Run.to_dataset`; or any maps in [0, 1].
+        What `Graph.bind`, `detect` or `Run.to_dataset` gives; or any maps in [0, 1], or any
+        disparities.
     truth : DataArray, optional
-        The masks, at any size. By default, the Dataset's variable `truth`.
+        The masks, at any size, or true disparities under the name "true_disparity". By default,
+        the Dataset's variables `truth` and `true_disparity`.
 
     Returns
     -------
     Dataset
-        The scores of `score_maps`, each in [0, 1]. They are NaN where a scene has no mask. NaN
-        within a map counts as 0.
+        The scores of `score_maps` where there are masks, and those of `score_disparities` where
+        there are true disparities. They are NaN where a scene has no truth. NaN within a map
+        counts as 0.
 
     Examples
     --------
@@ -36,36 +44,62 @@ def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) ->
     >>> lfgraph.score(swept)["s_measure"].mean("scene").compute().dims
     ('region_size',)
     """
-    if truth is None:
-        if not isinstance(maps, xr.Dataset) or TRUTH not in maps:
-            raise InputError("there are no masks; give them as `truth`, such as scene['mask'].")
-        truth = maps[TRUTH]
-    maps = maps["saliency"] if isinstance(maps, xr.Dataset) else maps
-    if "scene" in maps.coords and "scene" in truth.dims:
-        if lacking := [k for k in maps["scene"].values.flat if k not in truth.indexes["scene"]]:
-            raise InputError(f"`truth` has no mask for {some(lacking)}.")
-        truth = truth.sel(scene=maps["scene"].values)
-    lengths = [length for array in (maps, truth) for length in lengths_of(array, _plane(array))]
+    if truth is not None:
+        truths = {TRUE_DISPARITY if truth.name == TRUE_DISPARITY else TRUTH: truth}
+    elif isinstance(maps, xr.Dataset):
+        truths = {name: maps[name] for name in (TRUTH, TRUE_DISPARITY) if name in maps}
+    else:
+        truths = {}
+    if not truths:
+        raise InputError("there are no masks; give them as `truth`, such as scene['mask'].")
+    parts = []
+    if TRUTH in truths and (saliency := _variable(maps, "saliency")) is not None:
+        found = _along_dims(_map_scores, _EXAMPLE, saliency, truths[TRUTH])
+        found = found.where(found[HAS_TRUTH]) if HAS_TRUTH in found.coords else found
+        parts.append(found.assign_coords(threshold=np.arange(scores.LEVELS)))
+    disparity = _variable(maps, "full_disparity", "disparity") if TRUE_DISPARITY in truths else None
+    if disparity is not None:
+        example = dict.fromkeys(DISPARITY_SCORES, 0.0)
+        parts.append(_along_dims(disparity_scores, example, disparity, truths[TRUE_DISPARITY]))
+    if not parts:
+        raise InputError(f"there is no {'saliency' if TRUTH in truths else 'disparity'} to score.")
+    return xr.merge(parts, compat="override", join="exact")
+
+
+def _variable(maps: xr.Dataset | xr.DataArray, *names: str) -> xr.DataArray | None:
+    """The first of some variables that a Dataset has. A DataArray stands for any."""
+    if isinstance(maps, xr.DataArray):
+        return maps
+    return next((maps[name] for name in names if name in maps), None)
+
+
+def _along_dims(
+    measure: Measure, example: Mapping[str, Any], found: xr.DataArray, truth: xr.DataArray
+) -> xr.Dataset:
+    """Apply a measure to each plane and its truth. Its scores are shaped like `example`."""
+    if "scene" in found.coords and "scene" in truth.dims:
+        if lacking := [k for k in found["scene"].values.flat if k not in truth.indexes["scene"]]:
+            raise InputError(f"`truth` has nothing for {some(lacking)}.")
+        truth = truth.sel(scene=found["scene"].values)
+    lengths = [length for array in (found, truth) for length in lengths_of(array, _plane(array))]
     truth = truth.rename(
         {k: v for k, v in zip(_plane(truth), ("truth_y", "truth_x"), strict=True) if k != v}
     )
-    found = xr.apply_ufunc(
-        _scores,
-        maps,
+    curves = {"threshold": scores.LEVELS} if any(map(np.ndim, example.values())) else {}
+    results = xr.apply_ufunc(
+        partial(_of_one_scene, measure, example),
+        found,
         truth,
         *lengths,
-        input_core_dims=[_plane(maps), _plane(truth), *[()] * 4],
-        output_core_dims=[["threshold"] * np.ndim(value) for value in _EXAMPLE.values()],
+        input_core_dims=[_plane(found), _plane(truth), *[()] * 4],
+        output_core_dims=[["threshold"] * np.ndim(value) for value in example.values()],
         vectorize=True,
         dask="parallelized",
-        output_dtypes=[float] * len(_EXAMPLE),
+        output_dtypes=[float] * len(example),
         keep_attrs=False,
-        dask_gufunc_kwargs={"output_sizes": {"threshold": scores.LEVELS}, "allow_rechunk": True},
+        dask_gufunc_kwargs={"output_sizes": curves, "allow_rechunk": True},
     )
-    result = without_lengths(xr.Dataset(dict(zip(_EXAMPLE, found, strict=True))))
-    if HAS_TRUTH in result.coords:
-        result = result.where(result[HAS_TRUTH])
-    return result.assign_coords(threshold=np.arange(scores.LEVELS))
+    return without_lengths(xr.Dataset(dict(zip(example, results, strict=True))))
 
 
 def _plane(array: xr.DataArray) -> tuple[str, ...]:
@@ -74,8 +108,18 @@ def _plane(array: xr.DataArray) -> tuple[str, ...]:
     raise InputError(f"an array with the dims {array.dims} is no map or mask.")
 
 
-def _scores(saliency: np.ndarray, mask: np.ndarray, *lengths: int) -> tuple[Any, ...]:
-    saliency, mask = saliency[: lengths[0], : lengths[1]], mask[: lengths[2], : lengths[3]]
-    if np.isnan(saliency).all() or np.isnan(mask).all():
-        return tuple(np.nan * value for value in _EXAMPLE.values())
-    return tuple(scores.score(np.nan_to_num(saliency), np.nan_to_num(mask)).values())
+def _of_one_scene(
+    measure: Measure,
+    example: Mapping[str, Any],
+    found: np.ndarray,
+    truth: np.ndarray,
+    *lengths: int,
+) -> tuple[Any, ...]:
+    found, truth = found[: lengths[0], : lengths[1]], truth[: lengths[2], : lengths[3]]
+    if np.isnan(found).all() or np.isnan(truth).all():
+        return tuple(np.nan * value for value in example.values())
+    return tuple(measure(found, truth).values())
+
+
+def _map_scores(saliency: np.ndarray, mask: np.ndarray) -> dict[str, Any]:
+    return scores.score(np.nan_to_num(saliency), np.nan_to_num(mask))

@@ -4,16 +4,11 @@ import numpy as np
 import xarray as xr
 
 from lfgraph.errors import InputError
+from lfgraph.evaluate.disparity_scores import DISPARITY_SCORES
 from lfgraph.evaluate.scores import f_measure
 
 STANDARD = "s_measure mae weighted_f adaptive_f mean_f max_f adaptive_e mean_e max_e".split()
 PAPERS = "precision recall f ap mae recall_at_precision_90 precision_at_recall_90".split()
-
-#: Zhang et al. 2017, Table II.
-PUBLISHED = {
-    "hfut": {"precision": 0.5928, "recall": 0.6726, "f": 0.6095, "ap": 0.6354, "mae": 0.1388},
-    "lfsd": {"precision": 0.8542, "recall": 0.7397, "f": 0.8247, "ap": 0.8625, "mae": 0.1503},
-}
 
 
 def summarize(scores: xr.Dataset, *, resamples: int = 1000, seed: int = 0) -> xr.Dataset:
@@ -22,7 +17,8 @@ def summarize(scores: xr.Dataset, *, resamples: int = 1000, seed: int = 0) -> xr
     Parameters
     ----------
     scores : Dataset (method, scene[, threshold])
-        As `score_maps` or `score` gives it. The dim of a sweep may stand for `method`.
+        As `score_maps` or `score` gives it. The dims of sweeps may stand for `method`. Several
+        become its levels, which `sel` and `unstack` take.
     resamples : int
         How often the scenes are resampled. Every method sees the same draws.
     seed : int
@@ -30,9 +26,9 @@ def summarize(scores: xr.Dataset, *, resamples: int = 1000, seed: int = 0) -> xr
     Returns
     -------
     Dataset (method, statistic)
-        The standard scores and those of the papers. The statistics are the `value`, its 95%
-        interval from `low` to `high`, and the same three for its `difference` from the first
-        method.
+        The standard scores, those of the papers, and any of disparity. The statistics are the
+        `value`, its 95% interval from `low` to `high`, and the same three for its `difference`
+        from the first method.
 
     Examples
     --------
@@ -42,36 +38,71 @@ def summarize(scores: xr.Dataset, *, resamples: int = 1000, seed: int = 0) -> xr
     >>> lfgraph.summarize(lfgraph.score_maps("out"))["f"].shape
     (1, 6)
     """
-    if len(others := {*scores.dims} - {"scene", "threshold"}) > 1:
-        raise InputError(f"summarize takes one dim beside `scene`, not {sorted(map(str, others))}.")
-    scores = (
-        scores.rename(dict.fromkeys(others - {"method"}, "method"))
-        if others
-        else scores.expand_dims(method=[""])
+    scores = _by_method(scores).compute()
+    overall: dict[str, np.ndarray] = {}
+    counts = []
+    if "mae" in scores:
+        of_maps = scores.drop_vars(DISPARITY_SCORES, errors="ignore").dropna(
+            "scene", subset=["mae"]
+        )
+        overall |= _of_data_set(_resampled_means(of_maps, resamples, seed))
+        counts.append(of_maps.sizes["scene"])
+    if "badpix" in scores:
+        of_disparities = scores[[*DISPARITY_SCORES]].dropna("scene", subset=["badpix"])
+        overall |= _resampled_means(of_disparities, resamples, seed)
+        counts.append(of_disparities.sizes["scene"])
+    variables = {}
+    for name, own in overall.items():
+        columns = []
+        for values in (own, own - own[0]):
+            columns += [values[:, 0], *np.quantile(values[:, 1:], [0.025, 0.975], axis=1)]
+        variables[name] = (("method", "statistic"), np.column_stack(columns))
+    statistics = ["value", "low", "high", "difference", "difference_low", "difference_high"]
+    summary = xr.Dataset(
+        variables, {"statistic": statistics}, {**scores.attrs, "scenes": counts[0]}
     )
-    scores = scores.transpose("method", "scene", ...).compute().dropna("scene", subset=["mae"])
-    count = scores.sizes["scene"]
+    return summary.assign_coords(scores["method"].reset_coords(drop=True).coords)
+
+
+def _by_method(scores: xr.Dataset) -> xr.Dataset:
+    """With the dims (method, scene[, threshold]) in every variable."""
+    if "scene" not in scores.dims:
+        scores = scores.expand_dims("scene")
+    (scores,) = xr.broadcast(scores, exclude=["threshold"])
+    others = [dim for dim in scores.dims if dim not in ("scene", "threshold")]
+    if not others:
+        scores = scores.expand_dims(method=[""])
+    elif len(others) > 1:
+        levels = ["name" if dim == "method" else dim for dim in others]
+        scores = scores.rename(method="name") if "method" in others else scores
+        scores = scores.stack(method=levels)
+    elif others != ["method"]:
+        scores = scores.rename({others[0]: "method"})
+    return scores.transpose("method", "scene", ...)
+
+
+def _resampled_means(scores: xr.Dataset, resamples: int, seed: int) -> dict[str, np.ndarray]:
+    """Each score as (method, draw[, threshold]). The first draw takes every scene once."""
+    if not (count := scores.sizes["scene"]):
+        raise InputError("no scene has a score of every method.")
     draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
     weights = np.vstack([np.ones(count), draws]) / count
-    mean = {name: weights @ np.atleast_3d(values) for name, values in scores.data_vars.items()}
-    overall = {name: values[..., 0] for name, values in mean.items() if "curve" not in str(name)}
+    return {
+        str(name): weights @ array.values if array.ndim == 3 else array.values @ weights.T
+        for name, array in scores.data_vars.items()
+    }
 
+
+def _of_data_set(mean: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Some scores of a data set come from its mean curves, and not from its scenes' scores."""
     precision, recall = mean["precision_curve"], mean["recall_curve"]
     envelope = np.maximum.accumulate(precision, axis=-1)  # the best at this recall or more
-    overall |= {
+    overall = mean | {
         "max_f": mean["f_curve"].max(axis=-1),
         "max_e": mean["e_curve"].max(axis=-1),
-        "f": f_measure(overall["precision"], overall["recall"]),
+        "f": f_measure(mean["precision"], mean["recall"]),
         "ap": np.sum(envelope * -np.diff(recall, append=0), axis=-1),
         "recall_at_precision_90": np.max(recall * (precision >= 0.9), axis=-1),
         "precision_at_recall_90": np.max(precision * (recall >= 0.9), axis=-1),
     }
-    variables = {}
-    for name in dict.fromkeys(STANDARD + PAPERS):
-        columns = []
-        for values in (overall[name], overall[name] - overall[name][0]):
-            columns += [values[:, 0], *np.quantile(values[:, 1:], [0.025, 0.975], axis=1)]
-        variables[name] = (("method", "statistic"), np.column_stack(columns))
-    statistics = ["value", "low", "high", "difference", "difference_low", "difference_high"]
-    coords = {"method": scores["method"].values, "statistic": statistics}
-    return xr.Dataset(variables, coords, {**scores.attrs, "scenes": count})
+    return {name: overall[name] for name in STANDARD + PAPERS}
