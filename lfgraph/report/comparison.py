@@ -33,7 +33,10 @@ class Comparison:
         stems = [*(name for run in self.runs.values() for name in run.records), *first.maps]
         if not stems:
             raise InputError(f"{first.place}: no maps were found there.")
-        self.truth = find_masks(masks, set(stems)) if masks else self._own_masks()
+        if isinstance(masks, Masks):
+            self.truth = masks
+        else:
+            self.truth = find_masks(masks, set(stems)) if masks else self._own_masks()
         check_same_scenes(self.methods, trusted=bool(masks))
         masked = {*pair_up(self.truth, {stem: stem for stem in stems}).values()}
         self.names: list[str] = natsorted({*self.truth, *(set(stems) - masked)})

@@ -12,7 +12,8 @@ from lfgraph.errors import InputError
 from lfgraph.evaluate.masks import mask_frames
 from lfgraph.image.scaling import binary_mask, eight_bit, norm, resize
 from lfgraph.image.view_order import central
-from lfgraph.io.maps import map_frames, png
+from lfgraph.io.encoding import png
+from lfgraph.io.maps import map_frames
 from lfgraph.report.comparison import Comparison
 from lfgraph.report.panels import panels
 from lfgraph.scenes.scene import Scene

@@ -23,8 +23,9 @@ from lfgraph.report.panels import facets, panels, sheet
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
 
 #: Steps of bookkeeping, and copies of what is shown anyway.
-HIDDEN = {"working_views", "lab", "picture", "sharpness", "focusness", "color_index"}
+HIDDEN = {"working_views", "working_stack", "lab", "picture", "sharpness", "focusness"}
 HIDDEN |= {"region_color", "on_border", "region_saliency", "conductance", "cell_features"}
+HIDDEN |= {"color_index"}
 
 
 @caller_restored()
