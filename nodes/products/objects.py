@@ -5,8 +5,6 @@ from typing import Any
 import cv2
 import numpy as np
 from scipy import ndimage
-from scipy.sparse.csgraph import connected_components
-from skimage.segmentation import watershed
 
 from lfgraph.core.node import node
 from lfgraph.image.depth_values import filled
@@ -88,6 +86,8 @@ def parted(inside: Array, depth: Array, step: float = STEP) -> Array:
         sizes = np.bincount(cores.ravel())
         is_large = (sizes >= SMALLEST_PART * sizes[1:].sum()) & (np.arange(len(sizes)) > 0)
         if is_large.sum() > 1:
+            from skimage.segmentation import watershed  # it is slow to import, and seldom needed
+
             parts = watershed(slope[box], cores * is_large[cores], 2, mask=piece)
             own = (
                 filled(depth[box], cores == at) * (parts == at) for at in np.flatnonzero(is_large)
@@ -100,6 +100,8 @@ def parted(inside: Array, depth: Array, step: float = STEP) -> Array:
 
 def _joined(parts: Array, surface: Array, step: float) -> Array:
     """A number for each part, which it shares with the neighbours whose surface it continues."""
+    from scipy.sparse.csgraph import connected_components
+
     is_continued = adjacency(parts, surface).toarray() < step * adjacency(parts).toarray()
     is_continued[0] = is_continued[:, 0] = False  # 0 labels what lies outside the piece
     return connected_components(is_continued, directed=False)[1]
