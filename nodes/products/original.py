@@ -3,10 +3,10 @@
 import numpy as np
 
 from lfgraph.core.node import node
-from lfgraph.image.color import from_srgb
 from lfgraph.image.scaling import resize, sixteen_bit
 from lfgraph.image.view_order import central
-from lfgraph.nodes.dims import INPUT_PICTURE, Array, InputRgb, Shape
+from lfgraph.nodes.dims import INPUT_PICTURE, Array, Shape
+from lfgraph.nodes.focus import blended_slices
 from lfgraph.scenes.frames import Frames
 
 
@@ -29,22 +29,32 @@ def original_supplied_picture(input_picture: Frames) -> Array:
 
 
 @node(dims=INPUT_PICTURE, dtype=np.uint16, name="original_picture")
-def original_merged_stack(input_stack: Frames, picture: InputRgb) -> Array:
-    """The merged stack in the colour space of its slices, in 16 bits.
+def original_merged_stack(
+    input_stack: Frames, sharpness: Array, input_shape: Shape, slice_alignment: Array | None = None
+) -> Array:
+    """The merged stack with the values of its files, in 16 bits.
 
     Parameters
     ----------
     input_stack : Frames (focus, y, x, channel)
         The scene's slices, with the sizes and values of their files.
-    picture : ndarray (input_y, input_x, channel), uint8
-        The picture at the input's size, in RGB from 0 to 255.
+    sharpness : ndarray (focus, y, x), float32
+        The energy of fine detail, in squared grey levels.
+    input_shape : (int, int)
+        The input's height and width, in pixels.
+    slice_alignment : ndarray (focus, affine_row, affine_column), float64, optional
+        From (x, y, 1) in the reference to (x, y) in each slice, as shares of the width and height.
 
     Returns
     -------
     original_picture : ndarray (input_y, input_x, channel), uint16
         The picture in the colour space of its files, from 0 to 65535.
     """
-    return from_srgb(sixteen_bit(picture), input_stack.profile)
+    merged = blended_slices(input_stack.original, sharpness, input_shape, slice_alignment)
+    if input_stack.dtype not in (np.uint8, np.uint16):
+        return sixteen_bit(merged)
+    merged *= 65535 // np.iinfo(input_stack.dtype).max
+    return np.clip(np.rint(merged, out=merged), 0, 65535, out=merged)
 
 
 @node(dims=INPUT_PICTURE, dtype=np.uint16, name="original_picture")
