@@ -5,6 +5,7 @@ import numpy as np
 from scipy import ndimage
 
 from lfgraph.image.scaling import resize
+from lfgraph.nodes._filters.depth_evidence import depth_evidence
 from lfgraph.nodes._filters.local_means import local_mean
 from lfgraph.nodes._filters.matting import Prior
 from lfgraph.nodes.dims import Array
@@ -17,6 +18,7 @@ MOST_COLOR_ODDS = 3.0  # so that colour alone never overrules a map that is sure
 COLOR_NOISE = 1e-3  # the variance, summed over channels in [0, 1], that any surface has
 SEPARABLE = 0.6  # the share of the variance between the two sides at which colours part them
 NEIGHBORHOOD = 0.02  # of the long side: the sigma within which the sides' colours are compared
+HOLE_ODDS = -3.0  # in the unknown band, so that matting finds a hole's exact rim
 FIRM_WEIGHT = 0.5  # of the data term, where the two sides have the same colours
 
 
@@ -44,16 +46,14 @@ def color_ambiguity(picture: Array, log_odds: Array, long_side: float) -> Array:
 
     It falls with Fisher's criterion: the squared distance of their means, against their variances.
     """
-    shape = [max(1, round(2 * side / (NEIGHBORHOOD * long_side))) for side in log_odds.shape]
+    shape = tuple(max(1, round(2 * side / (NEIGHBORHOOD * long_side))) for side in log_odds.shape)
     colors = picture * np.float32(1 / 255)
     moments = np.dstack([colors, np.einsum("yxc,yxc->yx", colors, colors)])
     means, variances = [], np.float32(COLOR_NOISE)
     for side in (log_odds > SAMPLE, log_odds < -SAMPLE):
-        share, total = (
-            cv2.GaussianBlur(resize(plane, tuple(shape)), (0, 0), 2)
-            for plane in (side.astype(np.float32), moments * side[..., None])
-        )
-        mean = local_mean(total / (share[..., None] + np.float32(1e-9)), share)
+        share = resize(side.astype(np.float32), shape)
+        in_cells = resize(moments * side[..., None], shape) / np.maximum(share, 1e-6)[..., None]
+        mean = local_mean(in_cells, share, sigma=2)
         means.append(mean[..., :3])
         variances = variances + np.maximum(mean[..., 3] - np.sum(mean[..., :3] ** 2, axis=2), 0)
     between = np.sum((means[0] - means[1]) ** 2, axis=2)
@@ -62,20 +62,40 @@ def color_ambiguity(picture: Array, log_odds: Array, long_side: float) -> Array:
 
 
 def prior_of(
-    picture: Array, log_odds: Array, long_side: float, margin: float, weight: float
+    picture: Array,
+    log_odds: Array,
+    depth: Array | None,
+    long_side: float,
+    margin: float,
+    weight: float,
 ) -> tuple[Prior, Array]:
     """The prior, and the `color_ambiguity` that went into it.
 
     `long_side` is that of the whole picture, in the pixels of the planes.
     """
-    reach = 2 * max(1, round(margin * long_side)) + 1
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach))
-    may_be_object, may_be_background = (
-        cv2.dilate(side.view(np.uint8), disc).view(bool)
-        for side in (log_odds > BACKGROUND, log_odds < OBJECT)
-    )
-    log_odds = log_odds + color_log_odds(picture, log_odds)
+    color_odds, holes = color_log_odds(picture, log_odds), np.zeros(log_odds.shape, bool)
+    if depth is not None:
+        depth_odds, holes = depth_evidence(depth, log_odds, color_odds, long_side)
+        log_odds = np.where(holes, np.minimum(log_odds, HOLE_ODDS), log_odds + depth_odds)
+    # Closed-form matting opens a hole only from a pixel in it that is known.
+    seeds = cv2.erode(holes.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    unknown = unknown_band(log_odds, margin * long_side) & (seeds == 0)
+
     ambiguity = color_ambiguity(picture, log_odds, long_side)
+    log_odds = np.where(holes, log_odds, log_odds + color_odds)
     certainty = np.square(np.square(np.tanh(log_odds / 2))) + np.float32(0.01)
-    weights = (weight + FIRM_WEIGHT * ambiguity**2) * certainty
-    return Prior(log_odds, may_be_object & may_be_background, weights), ambiguity
+    return Prior(log_odds, unknown, (weight + FIRM_WEIGHT * ambiguity**2) * certainty), ambiguity
+
+
+def unknown_band(log_odds: Array, margin: float) -> Array:
+    """Where the map is unsure, widened by a margin in pixels.
+
+    Hair that the map misses reaches farther out than the gaps in it reach in.
+    """
+    return _widened(log_odds > BACKGROUND, margin) & _widened(log_odds < OBJECT, margin * 2 / 3)
+
+
+def _widened(region: Array, radius: float) -> Array:
+    side = 2 * max(2, round(radius)) + 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    return cv2.dilate(region.view(np.uint8), disc).view(bool)

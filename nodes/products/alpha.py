@@ -19,7 +19,7 @@ MAP_PIXELS = 700_000
 SURE = 0.002
 PRIOR_PIXELS = 160_000
 CONTEXT = 0.08  # of the long side: how much background around the objects is looked at
-AMBIGUOUS_GAIN = 1.5  # added to the steepness where colours do not part object and background
+AMBIGUOUS_GAIN = 5.0  # added to the steepness where colours do not part object and background
 
 
 @node(dims=INPUT_PLANE)
@@ -27,11 +27,12 @@ def alpha(
     saliency: Array,
     mask: InputPlane,
     picture: InputRgb,
+    full_depth: InputPlane | None = None,
     *,
-    margin: Share = 0.007,
+    margin: Share = 0.008,
     weight: Positive = 0.002,
     epsilon: Positive = 3e-5,
-    steepness: Positive = 1.15,
+    steepness: Positive = 1.12,
     megapixels: Positive = 1.0,
 ) -> Array:
     """The objects' opacity, by closed-form matting (Levin et al. 2008) from the map.
@@ -40,7 +41,8 @@ def alpha(
     that. There it minimises the matting Laplacian's cost, plus a data term that draws each pixel to
     its likelier side. That side is judged from the map and from colour histograms of both sides.
     Where the two sides have the same colours nearby, the data term is firm and the edge is steep,
-    so that a solid object does not fade into a cluttered background.
+    so that a solid object does not fade into a cluttered background. Depth that agrees with
+    the map's outline is evidence too, and opens holes through which the background is seen.
 
     Parameters
     ----------
@@ -50,8 +52,10 @@ def alpha(
         Whether a pixel belongs to a salient object.
     picture : ndarray (input_y, input_x, channel), uint8
         The picture at the input's size, in RGB from 0 to 255.
+    full_depth : ndarray (input_y, input_x), float32, optional
+        Nearness in [0, 1].
     margin : float, in [0, 1]
-        How far the unknown band is widened, as a share of the long side.
+        How far the unknown band is widened outwards, as a share of the long side.
     weight : float, above 0
         The weight of the data term where colours are distinct. More keeps closer to the mask.
     epsilon : float, above 0
@@ -77,14 +81,19 @@ def alpha(
     small = resize(solved, shape_within(solved.shape, PRIOR_PIXELS))
     long_side = max(mask.shape) * max(small.shape[:2]) / max(picture.shape[:2])
     log_odds = resize(log_odds, small.shape[:2])
+    depth = None if full_depth is None else resize(full_depth[box], small.shape[:2])
 
-    prior, ambiguity = prior_of(small, log_odds, long_side, margin, weight)
+    prior, ambiguity = prior_of(small, log_odds, depth, long_side, margin, weight)
     found = matte(solved, prior, epsilon)
+    # No gain may make an edge sharper than a pixel, which would alias.
+    rise = cv2.morphologyEx(found, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    gain = resize(AMBIGUOUS_GAIN * ambiguity, found.shape)
+    gain = steepness + np.minimum(gain, 1 / np.maximum(rise, 0.01) - 1)
     if solved is not picture:
         guide = solved * np.float32(1 / 255)
         found = guided_filter(found, guide, 1, epsilon, cv2.split(picture))
     found -= 0.5
-    found *= resize(steepness + AMBIGUOUS_GAIN * ambiguity, found.shape)
+    found *= resize(gain, found.shape)
     np.clip(found + 0.5, 0, 1, out=opacity[box])
     return opacity
 
