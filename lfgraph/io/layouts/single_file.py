@@ -63,7 +63,7 @@ def _whole(file: Place, options: Options, with_depth: bool = True) -> tuple[str,
     if file.suffix in (".lfp", ".lfr"):
         return "Lytro file", source(None, lytro.read, file)
     if file.suffix == ".mpo":
-        return "MPO file", source(None, container.read, file, options, with_depth)
+        return "stereo MPO", source(None, container.read, file, options, with_depth)
     if stereo.is_side_by_side(file) or options.layout == "side-by-side":
         return "stereo side by side", source(None, stereo.read_side_by_side, file)
     if file.suffix not in PICTURES:
@@ -73,7 +73,8 @@ def _whole(file: Place, options: Options, with_depth: bool = True) -> tuple[str,
         return "quilt", source(None, mosaic.read_quilt, file)
     if options.layout in MOSAICS:
         return "mosaic of views", source("views", mosaic.read, file, options.layout, options.grid)
-    return "picture file", source(None, container.read, file, options, with_depth)
+    layout = "phone photo" if file.suffix in HEIF else "picture file"
+    return layout, source(None, container.read, file, options, with_depth)
 
 
 def _lone_picture(file: Place, options: Options, with_depth: bool) -> Part:
