@@ -12,9 +12,10 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 
 from lfgraph.image.color import ADOBE_RGB, cmyk_to_srgb, profile_of, rgb_profile
+from lfgraph.image.orientation import upright
 from lfgraph.io.formats.code_points import coded_profile
 from lfgraph.io.formats.contents import Contents
-from lfgraph.io.formats.header import ORIENTATION, Header, dpi_of, exif_dpi, upright
+from lfgraph.io.formats.header import ORIENTATION, Header, dpi_of, exif_dpi
 
 JPEG = b"\xff\xd8\xff"
 # Named, so that no file reaches a Pillow plug-in that starts another program.

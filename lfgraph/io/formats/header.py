@@ -43,15 +43,6 @@ def exif_dpi(exif: Any) -> tuple[float, float] | None:
     return dpi_of(*map(exif.get, (X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT)))
 
 
-def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """Apply an EXIF orientation."""
-    if orientation in (5, 6, 7, 8):
-        pixels = pixels.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        pixels = pixels[:, ::-1]
-    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
-
-
 def straight(pixels: np.ndarray) -> np.ndarray:
     """Divide premultiplied colours by their alpha, which is the last channel."""
     top = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max

@@ -13,6 +13,7 @@ import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from lfgraph.image.color import cmyk_to_srgb, rgb_profile
+from lfgraph.image.orientation import upright
 from lfgraph.io.formats.common import CommonFile
 from lfgraph.io.formats.contents import Arrangement, Contents
 from lfgraph.io.formats.header import (
@@ -23,7 +24,6 @@ from lfgraph.io.formats.header import (
     Header,
     dpi_of,
     straight,
-    upright,
 )
 from lfgraph.io.formats.microscopy import channel_warnings, composite, rgb_channels
 
