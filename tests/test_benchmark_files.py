@@ -42,6 +42,8 @@ def test_the_files_of_hci(tmp_path):
     assert np.array_equal(scene["true_disparity"], TRUTH)
     assert scenes.unused == [f"{tmp_path}/gt_disp_highres.pfm"]
     assert [metres(scene, 0), metres(scene, 2.5)] == pytest.approx([4, 2])
+    assert scene.conventions == {"views": "+y+x"}
+    assert len(scenes.captures[0].places(with_mask=False)) == 4
     assert all(value is not scene.frames["true_disparity"] for value in scene.sources().values())
 
 

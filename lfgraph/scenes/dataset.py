@@ -14,6 +14,9 @@ from lfgraph.scenes.pairing import folded, pair_up, shortest_endings
 from lfgraph.scenes.roles import TRUTHS
 from lfgraph.scenes.scene import Part, Scene, merged
 
+#: In place of a role, for a source that is a camera file.
+CALIBRATION = "calibration"
+
 
 class Source(NamedTuple):
     """Some files, and how to read their headers. The role is None where only they can tell."""
@@ -58,7 +61,9 @@ class Capture:
     conventions: Conventions | None = None
 
     def places(self, with_mask: bool = True) -> list[Place]:
-        return [p for s in self.sources if with_mask or s.role not in TRUTHS for p in s.places]
+        """Its files; without `with_mask`, only those on which a saliency map depends."""
+        skipped = () if with_mask else (*TRUTHS, CALIBRATION)
+        return [place for one in self.sources if one.role not in skipped for place in one.places]
 
     def fingerprint(self, with_mask: bool) -> str:
         """It changes when one of the scene's files does, and needs none of them to be opened."""

@@ -2,13 +2,14 @@
 
 import configparser
 import re
+from collections import Counter
 from dataclasses import replace
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
 from lfgraph.io.layouts import single_file
 from lfgraph.io.listing import Search, source
-from lfgraph.scenes.dataset import Capture, Source
+from lfgraph.scenes.dataset import CALIBRATION, Capture, Source
 from lfgraph.scenes.pairing import folded
 from lfgraph.scenes.scene import Part
 
@@ -25,18 +26,19 @@ def with_benchmark_files(captures: list[Capture], search: Search) -> list[Captur
     for index, capture in enumerate(captures):
         for views in (own for own in capture.sources if own.role == "views"):
             owners.setdefault(views.places[0].parent, []).append(index)
-    captures = list(captures)
+    captures, counts = list(captures), Counter(capture.folder for capture in captures)
     for folder, (index, *others) in owners.items():
         if not others and folder in search.listed:
-            found = (*captures[index].sources, *_sources_in(folder, captures[index], search))
-            captures[index] = replace(captures[index], sources=found)
+            capture = captures[index]
+            found = _sources_in(folder, capture, search, counts[capture.folder] == 1)
+            captures[index] = replace(capture, sources=(*capture.sources, *found))
     return captures
 
 
-def _sources_in(folder: Place, capture: Capture, search: Search) -> list[Source]:
+def _sources_in(folder: Place, capture: Capture, search: Search, is_alone: bool) -> list[Source]:
     listed = search.folder(folder)
     sources = [
-        source("views", _calibration, file)
+        source(CALIBRATION, _calibration, file, is_alone)
         for file in listed.children
         if folded(file.name) in _CAMERA_FILES
     ]
@@ -47,15 +49,21 @@ def _sources_in(folder: Place, capture: Capture, search: Search) -> list[Source]
     return sources
 
 
-def _calibration(file: Place) -> Part:
-    """A camera file that cannot be used costs the scene its metres, and nothing else."""
+def _calibration(file: Place, is_alone: bool) -> Part:
+    """A camera file that cannot be used costs the scene its metres, and nothing else.
+
+    A scene that has no folder of others to settle its view axes is known to have HCI's.
+    """
     try:
         offset, gain = _CAMERA_FILES[folded(file.name)](file.read().decode("utf-8-sig"))
     except (configparser.Error, InputError, KeyError, ValueError, ZeroDivisionError) as error:
         why = f"it lacks {error}" if isinstance(error, KeyError) else "it cannot be read"
         return Part({}, warnings=(f"{file.name} gives no scale in metres: {why}",))
     notes = (f"the scale in metres is that of {file.name}",)
-    return Part({}, calibration={"offset": offset, "gain": gain}, notes=notes)
+    is_hci = _CAMERA_FILES[folded(file.name)] is _hci
+    conventions = {"views": "+y+x"} if is_hci and is_alone else {}
+    calibration = {"offset": offset, "gain": gain}
+    return Part({}, notes=notes, conventions=conventions, calibration=calibration)
 
 
 def _hci(text: str) -> tuple[float, float]:
