@@ -35,7 +35,7 @@ def watched(page, *allowed):
     )
     yield page
     page.close()
-    assert not trouble
+    assert not trouble, trouble
 
 
 def pixels_of(canvas):

@@ -17,8 +17,9 @@ from lfgraph.report.explorer.controls import WIDE, Sliders, slider_row, text, un
 from lfgraph.report.explorer.copied import as_options, as_python
 from lfgraph.report.explorer.frames import OVERLAYS, Frame
 from lfgraph.report.explorer.page import ExplorerPage
+from lfgraph.report.explorer.parts import SIDES, Choice
 from lfgraph.report.explorer.server import serve
-from lfgraph.report.explorer.session import SIDES, Choice, Session, Superseded
+from lfgraph.report.explorer.session import Session, Superseded
 from lfgraph.report.explorer.settings import Settings
 from lfgraph.report.explorer.source import Source
 
@@ -29,12 +30,11 @@ class Explorer(pn.viewable.Viewer):
     def __init__(self, source: Source, cache: Cache | None) -> None:
         super().__init__()
         self._source, self._cache = source, cache
-        self._session = Session(source, cache, self._on_step)
+        self._session = Session(source, cache, self._on_progress)
         self._choice = self._running = Choice(source.names[0])
         self._worker = ThreadPoolExecutor(1, "explorer")
         self._loop: asyncio.AbstractEventLoop | None = None
         self._shown: dict[str, str] = {}  # each side's output, whether chosen or by default
-        self._pending = ""
 
         self._settings = Settings(source.graph, self._on_settings)
         self._menus = {
@@ -132,19 +132,16 @@ class Explorer(pn.viewable.Viewer):
         """Choices that were made in the meantime are skipped, and only the latest is computed."""
         if choice is not self._choice:
             return
-        self._running, self._pending = choice, ""
+        self._running = choice
         with suppress(Superseded):
             for part, frame in self._session.updates(choice):
-                if part == "pending":
-                    self._pending = frame["part"]
-                else:
-                    self._post(part, frame)
+                self._post(part, frame)
             self._post("progress", {})
 
-    def _on_step(self, node: str, share: float) -> None:
+    def _on_progress(self, progress: Frame) -> None:
         if self._running is not self._choice:
             raise Superseded
-        self._post("progress", {"node": node, "share": share, "part": self._pending})
+        self._post("progress", progress)
 
     def _post(self, part: str, frame: Frame) -> None:
         if (loop := self._loop) is not None:

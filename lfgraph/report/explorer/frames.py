@@ -1,28 +1,21 @@
 """Arrays as the messages that the page draws: a picture and its values, or a table."""
 
-import io
-from collections.abc import Mapping
 from typing import Any
 
 import cv2
 import numpy as np
 import xarray as xr
-from PIL import Image
 
 from lfgraph.image.color_scales import LABELS, colored, palette
 from lfgraph.image.scaling import resize
+from lfgraph.io.encoding import png
 from lfgraph.report.arrays import as_picture, labels_of, outline, plane_of
-from lfgraph.report.explorer.outputs import STORED_MAP, TRUE_MASK, Outputs, Slice
+from lfgraph.report.explorer.outputs import Slice
 
 LONGEST = 1600  # pixels; a larger picture is shrunk for the page
 MOST_CELLS = 64  # a matrix with more is drawn as a picture
 OUTLINE_SIDE = 900  # labels are enlarged to this first, so that their outlines are thin
-#: For each overlay, the outputs that can give it, and its colour.
-OVERLAYS = {
-    "map": (("saliency", STORED_MAP), (255, 128, 0)),
-    "regions": (("regions", "cells"), (255, 255, 255)),
-    "true mask": ((TRUE_MASK,), (0, 255, 255)),
-}
+OVERLAYS = {"map": (255, 128, 0), "regions": (255, 255, 255), "true mask": (0, 255, 255)}
 
 Frame = dict[str, Any]
 
@@ -47,24 +40,18 @@ def frame_of(shown: Slice) -> Frame:
     return frame | {"values": values.astype("<f4").tobytes()}
 
 
-def overlay(kind: str, outputs: Outputs, name: str, positions: Mapping[str, int]) -> Frame:
+def overlay(kind: str, values: np.ndarray) -> Frame:
     """An outline for every picture. The map also darkens what is not salient, on the left."""
-    values, frame = outputs.values_of(name, positions), {}
+    frame = {}
     if kind == "map":
         shade = np.uint8(170 * (1 - np.clip(np.nan_to_num(shrunk(values.astype("f4"))), 0, 1)))
-        frame["shade"] = png(np.dstack([np.zeros_like(shade), shade]))
+        frame["shade"] = png(shade[..., None] * np.uint8([0, 0, 0, 1]))
         values = values > 0.5
     zoom = max(1, round(OUTLINE_SIDE / max(values.shape)))
     edges = outline(_nearest(values, _fitted((zoom * values.shape[0], zoom * values.shape[1]))))
     if kind != "regions":
         edges = cv2.dilate(edges.view(np.uint8), np.ones((2, 2), np.uint8)).view(bool)
-    return frame | {"outline": png(edges[..., None] * np.uint8([*OVERLAYS[kind][1], 255]))}
-
-
-def png(pixels: np.ndarray) -> bytes:
-    data = io.BytesIO()
-    Image.fromarray(pixels).save(data, "PNG", compress_level=1)
-    return data.getvalue()
+    return frame | {"outline": png(edges[..., None] * np.uint8([*OVERLAYS[kind], 255]))}
 
 
 def shrunk(pixels: np.ndarray) -> np.ndarray:

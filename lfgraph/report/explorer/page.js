@@ -66,13 +66,14 @@ export function render({ model }) {
     return box(kind.toLowerCase(), element("code", {}, code), button);
   })));
   const showStatus = () => {
-    const { node, share, part } = model.progress, isWaiting = !Object.keys(model.left).length;
-    root.ariaBusy = Boolean(node) || isWaiting;
-    bar.hidden = !node;
+    const { text, share, stale = [] } = model.progress, isWaiting = !Object.keys(model.left).length;
+    root.ariaBusy = Boolean(text) || isWaiting;
+    bar.hidden = !text;
     bar.value = share ?? 0;
-    status.textContent = node ? `Computing ${node}…` : isWaiting ? "Waiting for Python…" : model.ran.text ?? "";
+    status.textContent = text ?? (isWaiting ? "Waiting for Python…" : model.ran.text ?? "");
     status.title = model.ran.all ?? "";
-    for (const picture of [left, right, focus]) picture.root.classList.toggle("stale", picture.name === part);
+    scores.classList.toggle("stale", stale.includes("scores"));
+    for (const picture of [left, right, focus]) picture.root.classList.toggle("stale", stale.includes(picture.name));
   };
   for (const name of ["progress", "ran", "left"]) watch(name, showStatus);
   model.send_msg({});

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lfgraph.io.encoding import png
 from lfgraph.nodes.refocus import lens_blur, refocused_stack
-from lfgraph.report.explorer.frames import Frame, png
+from lfgraph.report.explorer.frames import Frame
 from lfgraph.report.explorer.outputs import Outputs
 
 REACH = 2  # pixels around the point, over which its depth is taken

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any, Literal, get_args, get_origin
 
+import networkx as nx
 import panel as pn
 
 from lfgraph.core.annotations import kinds_of
@@ -34,7 +35,7 @@ class Settings:
         self._reset.on_click(self._clear)
 
     def offer(self, outputs: Container[str]) -> None:
-        """List the nodes that a scene has. The cues' weights are chosen at first."""
+        """List the nodes that a scene has. At first, the weights or the map's last is chosen."""
         groups: dict[str, list[str]] = {stage: [] for stage in ORDER}
         for name, choices in self._graph.nodes.items():
             if name in outputs and self._parameters(name):
@@ -42,7 +43,11 @@ class Settings:
         groups = {stage: names for stage, names in groups.items() if names}
         if groups != self._node.groups:
             names = [name for own in groups.values() for name in own]
-            wanted = (self._node.value, "weights", "saliency", *names)
+            before = (
+                nx.ancestors(self._graph.digraph, "saliency") if "saliency" in self._graph else ()
+            )
+            last = [name for name in reversed(names) if name in before]
+            wanted = (self._node.value, "weights", *last, *names)
             self._node.param.update(
                 groups=groups, value=next((n for n in wanted if n in names), None)
             )
