@@ -34,6 +34,7 @@ def lens_blur(picture: Array, depth: Array, focus: float, aperture: float = 1.0)
 
     # What is in focus keeps the picture's own pixels, unless something blurred lies before it.
     share = np.clip(np.maximum(2 * np.abs(radii) - 1, 4 * resize(spill, depth.shape)), 0, 1)
+    share = np.minimum(share, cv2.blur(share, (3, 3)))  # keeps the outline's own anti-aliasing
     return cv2.blendLinear(blurred, picture, share, 1 - share)
 
 

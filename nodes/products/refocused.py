@@ -131,6 +131,7 @@ def synthetic_aperture(
     """The picture as a wide lens would show it, focused on the most salient object.
 
     Depth is first made to step on the objects' outline, which is sharper than a depth map's.
+    The depth of field takes in the object, and the blur grows from both of its ends.
 
     Parameters
     ----------
@@ -149,5 +150,5 @@ def synthetic_aperture(
         RGB from 0 to 255.
     """
     depth = stepped_on_outline(full_depth, objects > 0)
-    focus = np.median(depth[_first_object(objects, depth.shape)])
-    return lens_blur(picture, depth, float(focus), aperture)
+    far, near = np.quantile(depth[_first_object(objects, depth.shape)], [0.1, 0.9]).tolist()
+    return lens_blur(picture, depth - np.clip(depth, far, near), 0, aperture)
