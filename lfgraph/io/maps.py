@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
-from lfgraph.io.encoding import png as png
 from lfgraph.io.layouts.single_file import in_role
 from lfgraph.io.listing import Folder, Options
 from lfgraph.io.names import ARRAYS, PICTURES

@@ -114,7 +114,7 @@ def detect(
     wanted = [product.outputs[0] for product in shown if not product.is_lazy]
     wanted += ["depth"] if plan.has("depth") else []
     made = in_one_call(plan.steps, list(map(plan.key, wanted)), *caches)
-    values = {name: outcome.value.copy() for name, outcome in zip(wanted, made, strict=True)}
+    values = {name: outcome.value for name, outcome in zip(wanted, made, strict=True)}
     values["saliency"] = resize(values["saliency"], scene.input_shape)
 
     # The lazy variables go on from what the caches hold, so the network does not run again.
@@ -126,8 +126,9 @@ def detect(
     for product in shown:
         dims = [dim.removeprefix("input_") for dim in plan.nodes[product.outputs[0]].dims]
         value = values[product.outputs[0]]
-        value, about = like_input(scene, value) if product.original else (value, {})
-        variables[product.variable] = (dims, value, about)
+        given, about = like_input(scene, value) if product.original else (value, {})
+        # The caches hold the value too, and the caller may write to it.
+        variables[product.variable] = (dims, value.copy() if given is value else given, about)
     if plan.has("view_saliency"):
         variables["view_saliency"] = (["s", "t", "y", "x"], _in_every_view(values))
 

@@ -8,6 +8,7 @@ from lfgraph.nodes._filters.local_means import local_mean
 from lfgraph.nodes.dims import Array
 
 RIM = 0.01  # of the long side: how far the map's outline and the step in depth may lie apart
+SURE = 1.0  # the log-odds beyond which a pixel's depth is a sample of its side
 DEPTH_NOISE = 0.015  # of the range of depth
 MOST_DEPTH_ODDS = 3.0
 WIDEST_HOLE = 0.08  # of the long side
@@ -30,7 +31,7 @@ def depth_evidence(
     step = max(1, round(RIM * long_side))
     inside, outside = (
         cv2.erode(side.view(np.uint8), _square(2 * step + 1)).view(bool)
-        for side in (log_odds > 0, log_odds < 0)
+        for side in (log_odds > SURE, log_odds < -SURE)
     )
     if not (inside.any() and outside.any()):
         return nothing

@@ -34,5 +34,7 @@ def guided_filter(
     channels = cv2.split(255 * guide) if large is None else large
     result = resize(mean(level - np.einsum("yxc,yxc->yx", slopes, color)), channels[0].shape)
     for channel, slope in zip(channels, cv2.split(mean(slopes) / 255), strict=True):
-        result += resize(slope, channel.shape) * channel
+        term = resize(slope, channel.shape)
+        term *= channel
+        result += term
     return result

@@ -94,7 +94,8 @@ def alpha(
         found = guided_filter(found, guide, 1, epsilon, cv2.split(picture))
     found -= 0.5
     found *= resize(gain, found.shape)
-    np.clip(found + 0.5, 0, 1, out=opacity[box])
+    found += 0.5
+    np.clip(found, 0, 1, out=opacity[box])
     return opacity
 
 

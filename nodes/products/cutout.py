@@ -106,14 +106,18 @@ def _cut_out(picture: Array, alpha: Array, input_alpha: Frames | None) -> Array:
     box = np.s_[
         max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin
     ]
-    rgba = cv2.cvtColor(picture[box], cv2.COLOR_RGB2RGBA)
-    for (rows, columns), colors in foreground(picture[box], alpha[box]):
-        rgba[rows, columns, :3] = np.clip(np.rint(colors), 0, white)
-    opacity = alpha[box]
+    picture, alpha, rgba = picture[box], alpha[box], result[box]
+    opacity = alpha
     if input_alpha is not None:
         (own,) = input_alpha
         full = np.iinfo(own.dtype).max if own.dtype.kind == "u" else 1
-        opacity = np.minimum(opacity, own[box][..., 0] / np.float32(full))
-    rgba[..., 3] = np.clip(opacity, 0, 1) * white + 0.5
-    result[box] = cv2.copyTo(rgba, (rgba[..., 3] > 0).view(np.uint8))
+        opacity = np.minimum(alpha, own[box][..., 0] / np.float32(full))
+    # OpenCV writes into the box in place, which spares large pictures several copies.
+    cv2.cvtColor(picture, cv2.COLOR_RGB2RGBA, rgba)
+    for (rows, columns), colors in foreground(picture, alpha):
+        rgba[rows, columns, :3] = np.clip(np.rint(colors), 0, white)
+    depth = cv2.CV_8U if picture.dtype == np.uint8 else cv2.CV_16U
+    levels = cv2.addWeighted(opacity, white, opacity, 0, 0, dtype=depth)  # rounded and clipped
+    cv2.insertChannel(levels, rgba, 3)
+    cv2.bitwise_xor(rgba, rgba, rgba, (levels == 0).view(np.uint8))
     return result

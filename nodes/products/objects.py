@@ -58,7 +58,7 @@ def objects(
     if not mask.any():
         return np.zeros(mask.shape, np.int32)
     share = resize(mask.astype(np.float32), shape)
-    inside, weight = share >= share.max() / 2, resize(saliency.astype(np.float32), shape) + 1e-6
+    inside, weight = share >= share.max() / 2, resize(saliency.astype(np.float32, copy=False), shape) + 1e-6
     if depth is None:
         labels, _ = ndimage.label(inside, np.ones((3, 3)))
     else:
@@ -69,7 +69,8 @@ def objects(
     ]
     rank = np.zeros(len(mass) + 1, np.int32)
     rank[order + 1] = np.arange(1, len(order) + 1)
-    return resample(filled(rank[labels], rank[labels] > 0), mask.shape) * mask
+    nearest = filled(rank[labels], rank[labels] > 0).astype(np.uint8)
+    return cv2.resize(nearest, mask.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) * mask
 
 
 def parted(inside: Array, depth: Array, step: float = STEP) -> Array:
