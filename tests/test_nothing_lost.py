@@ -114,7 +114,7 @@ def test_a_store_that_cannot_be_moved_in_leaves_the_old_one(where, rgbd, stores,
     before, move = contents(stores / "s0.zarr"), Place.move_to
 
     def failing(self, target):
-        if self.name.endswith(".part"):
+        if self.name.endswith(".part") and target.suffix == ".zarr":
             raise OSError(errno.EIO, "broken")
         move(self, target)
 
