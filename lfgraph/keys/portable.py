@@ -57,12 +57,12 @@ class Portable:
         return function(*arguments, **keywords)
 
     def freeze(self) -> None:
-        """From now on, call a copy of the user's code, whose `functools` caches start empty.
+        """From now on, call a copy of a user's pure code, whose `functools` caches start empty.
 
         The original may be edited before a lazy result is computed, or may remember older values.
         Its result would then enter a cache under a key that does not describe it.
         """
-        if self.has_user_code and not self.problem:
+        if self.has_user_code and not (self.problem or self._copy):
             vars(self).update(self.__getstate__())
 
     def __getstate__(self) -> dict[str, Any]:
