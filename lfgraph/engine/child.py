@@ -13,6 +13,7 @@ import sys
 import tempfile
 import threading
 import time
+import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -98,10 +99,15 @@ def _child(work: bytes, sender: Any, trace: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends Ctrl-C to the parent too
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=end_with_parent, daemon=True).start()
-    lock, (attempts, captures, threads) = threading.Lock(), pickle.loads(work)
+    lock = threading.Lock()
     with trace.open("w") as file, task_settings():
         faulthandler.enable(file)
-        for capture in captures:
-            send(outcome := replace(attempts, announce=send)(capture, threads))
-            if outcome.cause == "timeout":
-                break
+        try:
+            attempts, captures, threads = pickle.loads(work)
+            for capture in captures:
+                send(outcome := replace(attempts, announce=send)(capture, threads))
+                if outcome.cause == "timeout":
+                    break
+        except Exception:  # such as code that cannot be loaded here
+            traceback.print_exc(file=file)
+            sys.exit(1)
