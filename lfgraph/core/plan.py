@@ -99,9 +99,13 @@ class Plan:
         """A warning for each node that the user has put in, and that no step so far has needed."""
         lines = []
         for name, (node, *_) in self.program.nodes.items():
-            if node.is_replacement and name not in self.keys:
-                why = "nothing reads it" if self.has(name) else f"it {self.why_absent(name)}"
-                lines.append(f"{name}: the replacement {node.label} took no part, since {why}")
+            if not node.is_replacement or name in self.keys:
+                continue
+            start = f"{name}: the replacement {node.label} took no part, since"
+            if not self.has(name):
+                lines.append(f"{start} it {self.why_absent(name)}")
+            elif "saliency" not in self.ancestors(name):  # a product runs only when asked for
+                lines.append(f"{start} nothing that was asked for reads it in this scene")
         return lines
 
     def compute(self, *names: str, cache: Cache | None = None) -> list[Any]:
