@@ -102,11 +102,14 @@ def name_uncached(nodes: Nodes) -> None:
     impure = {inspect.unwrap(n.function): n for own in nodes.values() for n in own if not n.is_pure}
     if new := [node.name for key, node in impure.items() if key not in _NAMED_AS_UNCACHED]:
         _NAMED_AS_UNCACHED.update(impure)
-        note(
-            f"the cache leaves out {some(new)} and all that follows. If a node depends only on its "
-            "inputs, code and parameters, declare it with @lfgraph.node(pure=True).",
-            warning=True,
-        )
+        note(uncached_warning(new), warning=True)
+
+
+def uncached_warning(names: Iterable[str]) -> str:
+    return (
+        f"the cache leaves out {some(sorted(names))} and all that follows. If a node depends only "
+        "on its inputs, code and parameters, declare it with @lfgraph.node(pure=True)."
+    )
 
 
 def ragged_dims(nodes: Nodes) -> dict[str, str]:

@@ -15,6 +15,8 @@ from typing import Any
 import cloudpickle
 
 from lfgraph.core.cache import CacheLike, as_cache
+from lfgraph.core.notes import note
+from lfgraph.core.program import uncached_warning
 from lfgraph.engine.attempt import Attempts, SceneOutcome
 from lfgraph.engine.checks import verified_nodes
 from lfgraph.engine.child import run_in_child
@@ -116,6 +118,9 @@ def run_job(
             (folder.place / SHARED_FILES).write(encoded({"sources": shared}))
         lines = [set_aside(folder.place, name) for name in unknown]
         lines += [f"not used: {some(scenes.unused)}"] if scenes.unused else []
+        impure, cache = {name for own in job.programs for name in own.impure}, as_cache(cache)
+        if impure and cache and not cache.only:
+            note(uncached_warning(impure), warning=True)
         for line in dict.fromkeys([*lines, *(p for own in job.programs for p in own.problems)]):
             bar.say(line)
 
@@ -124,7 +129,7 @@ def run_job(
             return write_summary(folder, lock, scenes, about or {}, checked)
 
         run, timeout = uuid.uuid4().hex, cluster.timeout
-        attempts = Attempts(job, folder, lock, run, force, timeout, as_cache(cache))
+        attempts = Attempts(job, folder, lock, run, force, timeout, cache)
         try:
             check = partial(_attempted, cluster=cluster, bar=bar, in_order=True)
             own = {capture.name for capture in captures}

@@ -12,7 +12,7 @@ from lfgraph.core.graph import Graph, as_json
 from lfgraph.core.labelled.schema import Schema, assembled, schemas_of, shown_steps, united
 from lfgraph.core.notes import note
 from lfgraph.core.plan import Plan
-from lfgraph.core.program import Program, name_uncached
+from lfgraph.core.program import Program
 from lfgraph.core.steps import Step
 from lfgraph.core.sweeps import Plans, Programs
 from lfgraph.engine.cluster import Cluster, chosen_cluster
@@ -104,8 +104,6 @@ def run_dataset(
         node, _, parameter = setting.partition(".")
         graph = graph.sweep(node, **{parameter: values})
     job = MapJob.of(graph, size, _names(keep), _names(write))
-    if cache:
-        name_uncached(graph.nodes)
     summary = run_job(
         job,
         open_dataset(inputs),

@@ -1,7 +1,8 @@
 """A graph on one scene, as an xarray Dataset of lazy arrays. Each step is a task."""
 
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import UserDict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -65,7 +66,7 @@ def _variable(
     return xr.Variable((*spec.swept, *spec.dims), array, spec.attrs, fastpath=True)
 
 
-class _Tasks(Mapping[Any, Any]):
+class _Tasks(UserDict[Any, Any]):
     """A variable's tasks, built when it is first computed, from what the caches then hold."""
 
     def __init__(
@@ -85,7 +86,7 @@ class _Tasks(Mapping[Any, Any]):
         return self._caches if step.is_pure else self._unique
 
     @cached_property
-    def _tasks(self) -> dict[Any, Any]:
+    def data(self) -> dict[Any, Any]:  # type: ignore[override]
         last = (
             replace(step, key=(self.key, *at), function=partial(_chunk, step.function, len(at)))  # type: ignore[arg-type]
             for at, step in self._chunks.items()
@@ -93,17 +94,8 @@ class _Tasks(Mapping[Any, Any]):
         earlier = logged(self._steps, self._inputs, *self._caches).values()
         return as_tasks([*earlier, *last], self._token)
 
-    def __getitem__(self, key: Any) -> Any:
-        return self._tasks[key]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._tasks)
-
-    def __len__(self) -> int:
-        return len(self._tasks)
-
     def __reduce__(self) -> Any:
-        return dict, (self._tasks,)
+        return dict, (self.data,)
 
 
 def _chunk(show: Callable[..., np.ndarray], dims: int, *outcomes: Outcome) -> np.ndarray:
