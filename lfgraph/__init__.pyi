@@ -16,6 +16,7 @@ from .errors import LfgraphError as LfgraphError
 from .errors import RunStopped as RunStopped
 from .evaluate.annotations import majority_vote as majority_vote
 from .evaluate.compare import score_maps as score_maps
+from .evaluate.compare_disparities import score_disparities as score_disparities
 from .evaluate.lazy_scores import score as score
 from .evaluate.summary import summarize as summarize
 from .experiments.ablation import Ablation as Ablation
