@@ -77,13 +77,15 @@ def evaluate(
     )
     unmatched, stretched = found.attrs["unmatched"], found.attrs["stretched"]
     if stretched:
-        say(stretched[0] + f"; so were {len(stretched) - 1} more maps" * (len(stretched) > 1))
+        more = f"; so were {len(stretched) - 1} more maps" if len(stretched) > 1 else ""
+        say(stretched[0] + more)
     for line in unmatched[:MOST_UNMATCHED]:
         say(line)
     if len(unmatched) > MOST_UNMATCHED:
         say(f"and {len(unmatched) - MOST_UNMATCHED} more, which --json lists")
     say(f"scenes scored: {found.sizes['scene']}")
-    raise typer.Exit(SOME_FAILED * bool(found.attrs["unreadable"] or found.attrs["unfinished"]))
+    if found.attrs["unreadable"] or found.attrs["unfinished"]:
+        raise typer.Exit(SOME_FAILED)
 
 
 @command("tune", **STUDY)
@@ -129,7 +131,8 @@ def ablate(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="cues, leave-out, flow, refinement, regions, fusion, stages or color-models.",
+            help="cues, leave-out, flow, refinement, regions, fusion, stages, color-models, "
+            "inputs or steps.",
         ),
     ] = None,
     variant: Annotated[
@@ -165,6 +168,41 @@ def ablate(
     )
     print(result)
     _name_failures(result.failed)
+
+
+@command(
+    "compare", scenes=options.data_set, cluster=options.cluster_options, cache=options.cache_options
+)
+def compare(
+    scenes: "DataSet",
+    cluster: "Cluster",
+    cache: "Cache | None",
+    paper: Annotated[Literal["zhang2017", "tang2015"], Option(help="Whose comparison.")],
+    out: Out,
+    published: Published = None,
+    size: Size = 400,
+    force: Force = False,
+) -> None:
+    """Run a paper's method and its rivals, and write its table, curves and grid of maps."""
+    from lfgraph.evaluate.tables import as_text
+    from lfgraph.report import papers
+
+    if published and paper != "zhang2017":
+        raise LfgraphError("--published has Zhang's figures, so it goes with --paper zhang2017.")
+    table, left_out = papers.compare(
+        paper,
+        scenes,
+        out,
+        published=published,
+        size=size,
+        cluster=cluster,
+        cache=cache,
+        force=force,
+    )
+    print(as_text(table))
+    say(f"wrote table.tex, table.csv, grid.pdf, report.html and the curves to {out}")
+    if left_out:
+        stop(f"left out: {some(left_out)}. {next(iter(left_out.values()))}", SOME_FAILED)
 
 
 def _name_failures(failed: dict[str, str]) -> None:

@@ -1,0 +1,107 @@
+"""Each paper's comparison with its rivals: the table, the curves and the grid of maps."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pandas as pd
+
+from lfgraph.core.cache import CacheLike
+from lfgraph.core.graph import Graph
+from lfgraph.engine.cluster import Cluster
+from lfgraph.engine.runner import caller_restored, run_job
+from lfgraph.errors import InputError, some
+from lfgraph.evaluate import tables
+from lfgraph.evaluate.masks import Masks
+from lfgraph.evaluate.summary import PAPERS, summarize
+from lfgraph.experiments import variants
+from lfgraph.experiments.labelled import labelled
+from lfgraph.experiments.study import Study, Variant, finished_records
+from lfgraph.files.own_files import write_own
+from lfgraph.files.place import PathLike, Place
+from lfgraph.graphs import dilf, lfs, tang2015, wsc, zhang2017
+from lfgraph.io.search import Inputs
+from lfgraph.nodes.color_models import COLOR_MODELS
+from lfgraph.report import figures
+from lfgraph.report.comparison import Comparison
+from lfgraph.report.grid import write_figure
+from lfgraph.report.page import write_page
+
+
+class Paper(NamedTuple):
+    """`graphs` has every method, the paper's own first. The rest are lists of their names."""
+
+    graphs: dict[str, Graph]
+    rivals: list[str]  # in the report and its curves
+    drawn: list[str]  # in the grid
+    more_curves: dict[str, list[str]]  # by the name of their file
+
+
+def _zhang() -> Paper:
+    graphs: dict[str, Graph] = {make.__name__: make() for make in (zhang2017, dilf, wsc, lfs)}
+    return Paper(graphs, list(graphs), list(graphs), {})
+
+
+def _tang() -> Paper:
+    graph = tang2015()
+    studies = dict(variants.color_models(graph)) | dict(variants.stages(graph))
+    del studies["color-model"], studies["rc2-with-depth"]  # these are rc2 and tang2015
+    graphs = {"tang2015": graph} | {name: variant.graph for name, variant in studies.items()}
+    return Paper(
+        graphs,
+        rivals=["tang2015", *COLOR_MODELS],  # Fig. 5
+        drawn="tang2015 sf lr ft cb rc2 bms gbmr pca hs".split(),  # Fig. 6
+        more_curves={
+            "stages": ["rc2", "stage-1", "tang2015"],  # Fig. 7
+            "with_depth": [name for name in graphs if name != "stage-1"],  # Fig. 8
+        },
+    )
+
+
+COMPARISONS: dict[str, Callable[[], Paper]] = {"zhang2017": _zhang, "tang2015": _tang}
+
+
+@caller_restored()
+def compare(
+    name: str,
+    inputs: Inputs,
+    out: PathLike,
+    *,
+    published: str | None,
+    size: int,
+    cluster: Cluster,
+    cache: CacheLike,
+    force: bool,
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Run a paper's methods, and write its table and figures into `out`.
+
+    Returns the table, and why each scene that is not in it was left out.
+    """
+    paper, scenes, folder = COMPARISONS[name](), labelled(inputs), Place.at(out)
+    computed, own = folder / "methods", paper.graphs[name]
+    setup = {"job": "compare", "size": size, "graph": own.describe()}
+    job = Study.of(setup, own, size, {k: Variant(graph) for k, graph in paper.graphs.items()})
+    summary = run_job(job, scenes, computed, cluster, cache=cache, force=force, progress=True)
+    records, left_out = finished_records(computed, summary, scenes), dict(summary.failed)
+    masks = Masks()
+    for scene, record in records.items():
+        if missing := [method for method in paper.graphs if method not in record["variants"]]:
+            left_out[scene] = f"{scene} lacks the focal stack or views that {some(missing)} needs."
+        else:
+            masks[scene] = scenes[scene].frames["mask"]
+    if not masks:
+        raise InputError(f"no scene suits every method: {left_out[next(iter(records))]}")
+
+    maps = {method: str(computed / f"maps/{method}") for method in paper.graphs}
+    scores = Comparison(maps, masks, None).scores()
+    assert scores is not None
+    table = tables.method_table(summarize(scores), [*PAPERS, "s_measure"], published=published)
+    for suffix, form in (("csv", tables.as_csv), ("tex", tables.as_latex)):
+        write_own(folder / f"table.{suffix}", f"{form(table)}\n".encode())
+    for stem, methods in paper.more_curves.items():
+        curve = figures.curves(scores.sel(method=methods))["pr_curve"]
+        figures.save(curve, folder / f"{stem}_pr_curve.pdf")
+    write_page(Comparison({k: maps[k] for k in paper.rivals}, masks, scenes), folder, published)
+    rows = list(masks)[:: max(1, len(masks) // 5)][:5]  # evenly spread, and not chosen by score
+    drawn = {method: maps[method] for method in paper.drawn}
+    write_figure(drawn, folder / "grid.pdf", scenes=rows, masks=masks, pictures=scenes)
+    return table, left_out
