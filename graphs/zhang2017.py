@@ -25,4 +25,6 @@ def zhang2017() -> CueGraph:
         .replace("focal_stack", focus.aligned_stack)
         .set("focusing_flow", finest_level=0, warps=7)
         .set("viewing_flow", method="variational")
+        .set("focusing_flow_vectors", finest_level=0, warps=7)
+        .set("viewing_flow_vectors", method="variational")
     )
