@@ -60,21 +60,38 @@ def evaluate(
         Option(metavar="A,B,...", help="Only these columns, such as s_measure,mae."),
     ] = None,
     published: Published = None,
+    disparity: Annotated[
+        bool, Option("--disparity", help="Score only disparities, by BadPix and MSE.")
+    ] = False,
 ) -> None:
     """Score maps by the standard scores and the papers', on the scenes that all methods have."""
-    from lfgraph.evaluate import tables
+    from lfgraph.evaluate import compare_disparities, tables
+    from lfgraph.evaluate.methods import methods_of, own_masks
 
     if by_set and (per_scene or published):
         raise LfgraphError("--by-set goes with neither --per-scene nor --published.")
     if scores and (per_scene or form == "json"):
         raise LfgraphError("--scores goes with neither --per-scene nor --json.")
     chosen = tables.known_scores(options.words(scores))
-    found = lfgraph.score_maps(maps, masks or None)
-    print(
-        tables.formatted(
-            found, form, chosen, per_scene=per_scene, by_set=by_set, published=published
+    methods = methods_of(maps)
+    has_disparity = not masks and compare_disparities.can_be_scored(methods)
+    if disparity or (has_disparity and not own_masks(methods)):
+        if by_set or chosen or published:
+            raise LfgraphError("--by-set, --scores and --published do not apply to disparities.")
+        found = compare_disparities.score_disparities(methods, masks or None)
+        print(compare_disparities.formatted(found, form, per_scene))
+    else:
+        found = lfgraph.score_maps(methods, masks or None)
+        print(
+            tables.formatted(
+                found, form, chosen, per_scene=per_scene, by_set=by_set, published=published
+            )
         )
-    )
+        if has_disparity and form == "text" and not chosen:
+            of_disparity = compare_disparities.score_disparities(methods)
+            print("\n" + compare_disparities.formatted(of_disparity, form, per_scene))
+        elif has_disparity:
+            say("there are disparities too, which --disparity scores")
     unmatched, stretched = found.attrs["unmatched"], found.attrs["stretched"]
     if stretched:
         more = f"; so were {len(stretched) - 1} more maps" if len(stretched) > 1 else ""

@@ -13,6 +13,7 @@ import xarray as xr
 from natsort import natsorted
 
 from lfgraph.errors import LfgraphError, unknown
+from lfgraph.evaluate.disparity_scores import DISPARITY_SCORES
 from lfgraph.evaluate.published import PUBLISHED
 from lfgraph.evaluate.summary import PAPERS, STANDARD, summarize
 
@@ -30,8 +31,9 @@ HEADINGS = {
     "ap": "AP",
     "recall_at_precision_90": "R at P 0.9",
     "precision_at_recall_90": "P at R 0.9",
+    **DISPARITY_SCORES,
 }
-LOWER_IS_BETTER = {"mae"}
+LOWER_IS_BETTER = {"mae", *DISPARITY_SCORES}
 BY_SET = ("s_measure", "max_f", "max_e", "mae")
 FEWEST_SCENES = 6  # with fewer, even a win on every scene may be chance
 # What Markdown would read as markup. `a_b` and `[0.1, 0.2]` are none, and stay easy to read.
