@@ -45,7 +45,7 @@ def _root(
 
 
 def say(message: object) -> None:
-    """To standard error, which leaves standard output to the result."""
+    """Print to standard error, which leaves standard output to the result."""
     print(message, file=sys.stderr)
 
 

@@ -52,7 +52,7 @@ MOST_UNMATCHED = 20
 
 
 def words(items: Iterable[str] | None) -> list[str]:
-    """Of an option that may repeat, and may list several with commas."""
+    """The words of an option that may repeat, and may list several with commas."""
     return [word.strip() for item in items or () for word in item.split(",") if word.strip()]
 
 

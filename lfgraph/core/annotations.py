@@ -19,7 +19,7 @@ class Dims:
     """Marks, in an `Annotated` type, the dims that an input must have."""
 
     names: tuple[str, ...]
-    is_rgb: bool = False  # it is then brought to 8 bits
+    is_rgb: bool = False  # the input is converted to 8-bit RGB
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,9 @@ class Range:
 
 
 def kinds_of(function: Callable[..., Any]) -> dict[str, Any]:
-    """Each argument's annotation; that of `**keywords` is under "**".
+    """Each argument's annotation, with that of `**keywords` under "**".
 
-    Annotations that are text are evaluated one by one, so that a name which only a type
-    checker knows costs no other argument its check.
+    String annotations are evaluated one by one, so that an unresolvable one does not hide the rest.
     """
     kinds, names = {}, getattr(inspect.unwrap(function), "__globals__", {})
     for argument in inspect.signature(function).parameters.values():
@@ -60,7 +59,7 @@ def dims_of(kind: Any) -> Dims | None:
 
 
 def checked(what: str, kind: Any, value: Any) -> Any:
-    """The value as a parameter of this kind holds it. Kinds that no file can give are trusted."""
+    """Check a parameter's value against its annotation. Types other than scalars are not checked."""
     for option in _options(kind):
         with suppress(ValueError):
             return _as(option, value)

@@ -28,7 +28,7 @@ Notes = Mapping[str, list[tuple[str, bool]]]
 
 
 class Memory:
-    """The entries that were used last, up to some bytes."""
+    """A thread-safe least-recently-used store, limited in bytes."""
 
     def __init__(self) -> None:
         self._entries: Any = LRUCache(math.inf, lambda entry: entry[0].nbytes)
@@ -53,7 +53,7 @@ class Memory:
 
 
 PROCESS_MEMORY = Memory()
-_unchecked_bytes: dict[str, int] = {}  # that this process has written to a folder since it trimmed
+_unchecked_bytes: dict[str, int] = {}  # bytes written since the last trim, by folder
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Cache:
         return key in self.memory if self.folder is None else os.path.exists(self._path(key))
 
     def get(self, key: str) -> tuple[np.ndarray, Notes] | None:
-        """A damaged entry, which its zip's checksum gives away, counts as absent."""
+        """The value and its notes, or None if the entry is absent or fails its checksum."""
         if self.folder is None:
             return self.memory.get(key)
         try:
@@ -120,9 +120,9 @@ class Cache:
         folder, limit = os.fspath(self.folder), self.limit or FOLDER_LIMIT
         if value.nbytes > limit / 2:
             return
-        # A full or read-only disk costs time, and no result.
+        # If the disk is full or read-only, the entry is simply not stored.
         with suppress(OSError), Place.at(self._path(key)).staging() as staged:
-            if not os.path.exists(folder):  # in a folder of the user's, it would hide their files
+            if not os.path.exists(folder):  # the tag would keep a user's own files out of backups
                 Place.at(f"{folder}/CACHEDIR.TAG").write(_TAG)
             os.makedirs(staged.parent.path, exist_ok=True)
             with open(staged.path, "wb") as file:
@@ -156,7 +156,7 @@ def _checked_array(entry: zipfile.ZipFile, name: str) -> np.ndarray:
 
 
 def _trim(folder: Path, room: int) -> None:
-    """Size counts beside age, so that a pass over a large data set keeps its flows and maps."""
+    """Evict by size times age, so that small, costly outputs such as flows stay longest."""
     entries, now = [], time.time()
     for entry in os.scandir(folder):
         with suppress(FileNotFoundError):  # another process may be trimming too

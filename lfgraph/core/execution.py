@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
 
     value: Any
     log: Log
-    failure: Any = None  # in a run, a fault travels as a value
+    failure: Any = None  # in a run, a failure is passed on in place of an exception
 
 
 def scene_memory() -> Cache:
@@ -72,7 +72,7 @@ def _resources_of(resources: Mapping[str, Mapping[str, float]], key: Any) -> Map
 def logged(
     steps: Mapping[str, Step], keys: Iterable[str], cache: Cache | None, own: Cache | None = None
 ) -> dict[str, Step]:
-    """The steps that lead to some keys, in order, changed to take and to give outcomes."""
+    """The steps that lead to some keys, in order, wrapped so that they take and give `Outcome`s."""
     found: dict[str, Step] = {}
 
     def visit(step: Step) -> None:
@@ -117,12 +117,12 @@ class LoggedStep:
 
 
 def _served(step: LoggedStep, inputs: Callable[[], list[Outcome]]) -> Outcome:
-    """An entry may be damaged, or may have been dropped since it was seen."""
+    """Load a step from the cache, or compute it if its entry is damaged or has been evicted."""
     return step.cached() or step(*inputs())
 
 
 def joined_log(outcomes: Iterable[Outcome]) -> dict[str, Any]:
-    """A step may be in one log as computed and in another as cached; then it counts as computed."""
+    """Merge the logs. A step that one has as computed and another as cached counts as computed."""
     log: dict[str, Any] = {}
     for outcome in outcomes:
         log |= {k: v for k, v in outcome.log.items() if k not in log or v[0] is not None}

@@ -462,7 +462,10 @@ class Graph:
             raise GraphError(f"the graph has a cycle: {' -> '.join(error.args[1])}.") from None
 
     def _inputs(self, step: Node, is_new: bool) -> Iterable[str]:
-        """An optional input may be removed later, but a name given by hand must be known."""
+        """The outputs and sources that a node reads, with their names and dims checked.
+
+        An optional input may be absent, unless a new node names it explicitly through `wire`.
+        """
         for group in step.gather.values():
             self.require(self.groups.get(group, {}).values())
             yield from self.groups.get(group, {}).values()
@@ -483,7 +486,7 @@ class Graph:
 
 
 def _is_called_by_user() -> bool:
-    """Built-in graphs replace nodes too, and nobody needs to hear if a scene leaves those idle."""
+    """Whether `replace` was called from outside lfgraph, and not by a built-in graph."""
     frame: Any = sys._getframe(1)
     while frame.f_code.co_name == "replace":  # a subclass may override it
         frame = frame.f_back

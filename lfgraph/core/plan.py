@@ -36,10 +36,10 @@ class Plan:
         self.keys: dict[str, str] = {}
         self.steps: dict[str, Step] = {}
         self.members: dict[str, list[str]] = {}
-        self.absent: dict[str, set[str]] = {}  # output -> sources, any of which would help
+        self.absent: dict[str, set[str]] = {}  # for each absent output, the sources that it lacks
         self._inputs: dict[str, dict[tuple[str, str | None], str]] = {}
         self._output_sizes: dict[str, Sizes] = {}
-        self._known: dict[Any, Any] = {}  # files found and keys made, for `with_program`
+        self._known: dict[Any, Any] = {}  # shared with the plans that `with_program` makes
         self._sources = scene.sources(size)
         self.sizes = scene.sizes(size)
 
@@ -65,7 +65,9 @@ class Plan:
         return name in self.nodes
 
     def key(self, name: str) -> str:
-        """The key of an output that is required. Its steps are made only now."""
+        """The key of an output, whose steps are made on first use. It raises if the output is
+        absent.
+        """
         if name not in self.program.nodes:
             raise GraphError(unknown("node", name, self.program.nodes))
         if not self.has(name):
@@ -149,7 +151,8 @@ class Plan:
         constants |= {argument: self._known[node, argument] for argument in node.files}
         marks = {k: getattr(value, "fingerprint", value) for k, value in constants.items()}
         shape = repr((self.program.environment, inputs, sizes, node.dtype, node.over))
-        code: Any = [node.function, *node.files.values()]  # a scene's own file is among the marks
+        # `marks` covers the file that each finder found.
+        code: Any = [node.function, *node.files.values()]
         token = digest(code[0].digest, [find.code for find in code[1:]], marks, shape)
         reads_files = any(isinstance(value, Frames) for value in constants.values())
         watched = self.scene.files if self._is_lazy and reads_files else ()

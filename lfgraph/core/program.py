@@ -1,4 +1,4 @@
-"""A compiled graph: its code digested, its parameters bound, and all of it able to travel."""
+"""A compiled graph: each node's code and parameters are digested, and can be sent to workers."""
 
 import inspect
 import os
@@ -27,7 +27,7 @@ _NAMED_AS_UNCACHED: WeakSet[Callable[..., Any]] = WeakSet()
 
 @dataclass(frozen=True)
 class Program:
-    """Nodes whose functions are all `Portable`. `environment` is the digest of lfgraph's own."""
+    """Nodes whose functions are all `Portable`. `environment` digests lfgraph and its libraries."""
 
     nodes: Nodes
     groups: Groups
@@ -53,12 +53,12 @@ class Program:
 
     @property
     def all_resources(self) -> dict[str, float]:
-        """What a task needs that runs a whole scene."""
+        """The Dask resources of a task that runs a whole scene: the most that any node asks for."""
         asked = sorted(item for own in self.resources.values() for item in own.items())
         return dict(asked)  # the greatest amount of each comes last
 
     def most_workers(self, memory: int) -> int:
-        """How many the nodes allow on this machine, which has `memory` bytes."""
+        """The most local workers that the nodes allow, on a machine with `memory` bytes."""
         limits = (n.most_workers for choices in self.nodes.values() for n in choices)
         return min((limit(memory) for limit in limits if limit), default=sys.maxsize)
 
@@ -71,7 +71,7 @@ class Program:
 
     @property
     def digest(self) -> str:
-        """It changes with all that could change a result, other than the scene."""
+        """A digest of everything but the scene that can change a result."""
         wiring = [
             (node.name, node.dims, node.dtype, node.inputs, node.gather, node.over)
             for choices in self.nodes.values()
@@ -119,7 +119,7 @@ def ragged_dims(nodes: Nodes) -> dict[str, str]:
 
 
 def _compiled_once(node: Node) -> Node:
-    """A built-in node whose parameters are numbers is the same as long as the process lives."""
+    """Compile a node. A built-in one with numeric parameters is compiled once in each process."""
     if node in _UNCHANGING:
         return _UNCHANGING[node]
     made = _compiled(node)
@@ -150,7 +150,7 @@ def _compiled(node: Node) -> Node:
     files = named(node.function) if node.is_pure else []
     return replace(
         node,
-        # A built-in node reads no folder by itself, so its "cpu" is a word even if there is one.
+        # Built-in nodes open no folders, so a folder that happens to be called "cpu" is ignored.
         function=bound(node.function, (f for f in files if not (f.is_folder and node.is_built_in))),
         parameters={},
         sizes=sizes,
@@ -171,7 +171,7 @@ def _places(value: Any) -> list[Place]:
 
 
 def _searched(places: list[Place]) -> Iterator[Place]:
-    """Where a function of `files` finds a scene's file: in a folder itself, or in a run's maps."""
+    """The files among which a `files=` function searches: a folder's own, or a run's `maps`."""
     for place in places:
         children = place.children() if place.is_folder else [place]
         maps = [child for child in children if child.name == "maps"]

@@ -21,7 +21,7 @@ class Sweep(NamedTuple):
 
 @dataclass(frozen=True)
 class Programs:
-    """`sweeps` are by the names of their dims. A graph without any has one program, under ()."""
+    """A graph compiled for each combination of swept values. Without sweeps, the only one is ()."""
 
     programs: Mapping[Combination, Program]
     sweeps: Mapping[str, Sweep]

@@ -36,7 +36,7 @@ class SceneOutcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Attempts:
-    """All that the attempts of one run share. `run` tells them from those of any other."""
+    """The settings that all scenes of one run share. `run` is that run's unique id."""
 
     job: Job
     folder: RunFolder
@@ -103,7 +103,7 @@ class Attempts:
         ]
 
     def work(self, capture: Capture, old: Record) -> tuple[Work, Record, Record]:
-        """A scene's work, the fields of its record, and those that start a new one."""
+        """Open and plan a scene. Give its work, its record's fields, and a new record's defaults."""
         with FileVersions(old.get("sources")) as versions:
             inputs = capture.fingerprint(self.job.setup["job"] != "run")
             scene = capture.open()
@@ -149,7 +149,7 @@ class Attempts:
                 self.folder.write(record)
             return SceneOutcome(capture.name, "computed" if is_own else "skipped")
 
-        # It is pickled as a task of its own, so it leaves the job behind.
+        # The job is left out, since this step may be pickled as a task of its own.
         finish = partial(replace(self, job=None)._finish, record, main, work.checked)  # type: ignore[arg-type]
         keys = (*work.checked, *due)
         return [*self.timed_steps(work, keys), Step("write-scene", finish, keys)]
@@ -172,7 +172,7 @@ class Attempts:
 
 
 def _with_log(record: Record, log: Log) -> Record:
-    """A node that came from the cache has no time."""
+    """Add a log's times, notes and warnings to a record. Cached nodes have no time."""
     seconds: dict[str, float] = {}
     for key, (spent, _) in log.items():
         if spent is not None:

@@ -14,7 +14,7 @@ from lfgraph.keys.digests import digest
 from lfgraph.scenes.dataset import Capture, DataSet
 
 SCENES_A_NODE = 3
-MOST_PLANNED = 200  # scenes, in search of those whose keys are unchanged
+MOST_PLANNED = 200  # scenes that are searched for unchanged keys
 
 
 @dataclass(frozen=True)

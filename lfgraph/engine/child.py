@@ -26,7 +26,7 @@ from lfgraph.engine.cluster import main_hidden
 from lfgraph.engine.timed_steps import Failure, task_settings, timed_out
 from lfgraph.scenes.dataset import Capture
 
-GRACE_SECONDS = 3  # for a kill that is on its way to the parent as well
+GRACE_SECONDS = 3  # to see whether the parent is being killed too
 START_SECONDS = 60
 
 
@@ -37,7 +37,7 @@ def run_in_child(
     while rest := captures[len(outcomes) :]:
         finished, failure = _until_it_ends(attempts, rest, threads)
         outcomes += finished
-        if failure and threads > 1:  # only in one thread is it plain which step is to blame
+        if failure and threads > 1:  # run it again in one thread, to learn which step failed
             threads = 1
         elif failure:
             outcomes.append(attempts.fail(rest[len(finished)].name, failure))

@@ -83,7 +83,7 @@ class Cluster:
 
     @property
     def is_local(self) -> bool:
-        """Whether it is ours to start."""
+        """Whether lfgraph starts the cluster itself."""
         return self.client is None and not (self.scheduler or self.scheduler_file)
 
     @contextmanager
@@ -133,12 +133,13 @@ class Cluster:
             workers = min([workers, *(program.most_workers(MEMORY_LIMIT) for program in programs)])
         settings = {
             "distributed.nanny.pre-spawn-environ": _WORKER_ENVIRONMENT,
-            "distributed.scheduler.allowed-failures": 0,  # the runner finds who is to blame
+            # `Window` retries such scenes in a child process.
+            "distributed.scheduler.allowed-failures": 0,
             "distributed.scheduler.worker-ttl": f"{max(self.timeout, 10)}s",
             # A terminal sends Ctrl-C to the workers too; it is for the client to end them.
             "distributed.worker.preload": [_IGNORE_CTRL_C],
             "distributed.worker.profile.enabled": False,
-            # Scenes in submission are few, and a paused worker would wait for ever.
+            # Few scenes are in flight at once, and a paused worker would never resume.
             "distributed.worker.memory.pause": False,
             "distributed.worker.memory.spill": False,
             "distributed.admin.low-level-log-length": 100,
@@ -165,7 +166,7 @@ def resources_of(programs: Sequence[Program]) -> dict[str, float]:
 
 
 def chosen_cluster(cluster: Cluster | None, *values: Any) -> Cluster:
-    """The cluster, with the fields that were given by themselves. `values` are in their order."""
+    """Override a cluster's fields by the values that are not None, given in the fields' order."""
     given = zip((field.name for field in fields(Cluster)), values, strict=True)
     return replace(cluster or Cluster(), **{name: v for name, v in given if v is not None})
 
@@ -183,7 +184,7 @@ def _close(part: Any) -> None:
 
 @contextmanager
 def _quiet_dask() -> Iterator[None]:
-    """The runner reports every fault itself, in one line."""
+    """Silence Dask's logs, since the runner reports every fault itself, in one line."""
     import distributed  # noqa: F401  (importing it sets its log levels)
 
     loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client", "tornado")]

@@ -35,11 +35,11 @@ class Work:
 
 
 class Job(Protocol):
-    """It is sent to the workers, so it holds programs and not graphs."""
+    """A kind of run, such as maps or ingest. It is sent to the workers, so its graphs are compiled."""
 
     @property
     def setup(self) -> Mapping[str, Any]:
-        """What makes this job the same job, as JSON values. A folder holds one setup."""
+        """The job's settings, as JSON values. An output folder holds the results of one setup."""
 
     @property
     def programs(self) -> Sequence[Program]:
@@ -53,4 +53,4 @@ class Job(Protocol):
         """The names that it writes at the top of the output folder."""
 
     def work(self, scene: Scene, record: Mapping[str, Any]) -> Work:
-        """`record` is that of the scene's last run, or empty."""
+        """Plan a scene. `record` is that of its last run, or empty."""

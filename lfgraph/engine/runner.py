@@ -96,7 +96,7 @@ def run_job(
     check_reads(folder.place, ["records", "run.json", *entries], reads)
     if folder.place.exists() and not folder.place.stat().is_folder:
         raise InputError(f"{folder.place} is a file; --out needs a folder.")
-    # With force, what we cannot vouch for in a run's own folder is moved to `altered`.
+    # With force, a result of unknown origin in a run's own folder is moved to `altered`.
     may_move = force and (folder.place / SETUPS).exists()
     unknown = [n for n in results if (folder.place / n).exists() and not is_own(folder.place / n)]
     for name in results:
@@ -151,7 +151,7 @@ def run_job(
 
 
 def _try_out(job: Job, captures: list[Capture]) -> None:
-    """A fault of the graph would fail every scene, so it is raised before the folder is touched."""
+    """Plan the first scene, so that a faulty graph raises before the folder is touched."""
     cloudpickle.dumps(job)
     for capture in captures[:1]:
         try:
@@ -188,7 +188,7 @@ def _attempted(
     bar: ProgressBar,
     in_order: bool = False,
 ) -> Iterator[SceneOutcome]:
-    """With `in_order`, one process takes all the scenes."""
+    """Run scenes in a child process or on the cluster. With `in_order`, one process takes all."""
     if cluster.is_local and (in_order or len(captures) == 1):
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         with task_settings():
@@ -227,7 +227,7 @@ def _count(outcome: SceneOutcome, summary: RunSummary, bar: ProgressBar) -> None
 
 @contextmanager
 def caller_restored() -> Iterator[None]:
-    """A local cluster sets variables for its workers, and a graph file extends the path."""
+    """Restore `os.environ` and `sys.path`, which a local cluster and a graph file change."""
     environment, path = dict(os.environ), list(sys.path)
     try:
         yield

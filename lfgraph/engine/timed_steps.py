@@ -36,7 +36,8 @@ def failure_of(error: BaseException, where: str) -> Failure:
     cause, message = "node", f"{where}: {type(error).__name__}: {' '.join(str(error).split())}"
     if isinstance(error, OSError) and error.errno in _NO_ROOM:
         cause, message = "disk", f"{where}: {error.strerror}"
-    elif type(error).__name__ == "OutOfMemoryError":  # torch's and CuPy's, which say far more
+    # Of torch or CuPy, whose own messages are long.
+    elif type(error).__name__ == "OutOfMemoryError":
         cause, message = "memory", f"{where}: the GPU is out of memory; use fewer workers."
     elif isinstance(error, InputError):
         cause, message = "input", str(error)
@@ -96,9 +97,9 @@ _settings, _settings_lock = ExitStack(), threading.Lock()
 
 @contextmanager
 def task_settings() -> Iterator[None]:
-    """One thread of OpenCV and of BLAS for each of Dask's, and nodes may start processes.
+    """Limit OpenCV and BLAS to one thread, and allow nodes to start processes.
 
-    The process may be a user's worker, so all is put back when its last task ends.
+    The process may be a user's worker, so its settings are restored when its last task ends.
     """
     with _settings_lock:
         if not _running_tasks:
@@ -119,7 +120,7 @@ def _apply_settings() -> None:
     _settings.callback(cv2.setNumThreads, cv2.getNumThreads())
     cv2.setNumThreads(1)
     _settings.enter_context(_thread_pools().limit(limits=1))
-    if multiprocessing.parent_process():  # it was started as a daemon, or in a way of its own
+    if multiprocessing.parent_process():  # a nanny starts its worker as a daemon, by spawning
         process = multiprocessing.current_process()
         _settings.callback(setattr, process, "daemon", process.daemon)
         _settings.callback(

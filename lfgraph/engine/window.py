@@ -33,8 +33,8 @@ TASK_SECONDS = 4.0  # cheap scenes share a task of about this length
 MOST_SCENES_A_TASK = 32
 # An adaptive cluster asks for the workers that would finish the visible work in five seconds.
 TASKS_A_THREAD, TASKS_BEYOND = 10, 32
-MOST_BYTES = 2**26  # of tasks that wait for a thread, where they carry arrays or models
-MOST_DEATHS = 25  # in a row, of workers that run one task in isolation
+MOST_BYTES = 2**26  # of waiting tasks, which may carry arrays or models
+MOST_DEATHS = 25  # of workers under one task, before its scenes fail
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Window:
         self._submissions: dict[str, Submission] = {}
         self._finished: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._submitted = self._bytes = 0
-        self._seconds: float | None = None  # that a scene has lately taken
+        self._seconds: float | None = None  # a running mean of the time for one scene
         self._working = time.monotonic()  # when a worker was last able to work
 
     def through(self, captures: Sequence[Capture], in_order: bool) -> Iterator[SceneOutcome]:
@@ -79,7 +79,7 @@ class Window:
                 yield from self._collect(self._withdraw(mark))
 
     def cancel(self) -> None:
-        """Dropping the futures is enough, and needs no answer from the scheduler."""
+        """Release all futures. This needs no answer from the scheduler, which may be gone."""
         for mark in list(self._submissions):
             self._withdraw(mark).future.release()
 
@@ -89,14 +89,15 @@ class Window:
         return count < 2 * threads or (count < most and self._bytes < MOST_BYTES)
 
     def _scenes_a_task(self, left: int) -> int:
-        """Fewer towards the end, so that all threads finish together."""
+        """The number of scenes for the next task. It falls near the end, to balance the threads."""
         fitting = TASK_SECONDS / max(self._seconds or TASK_SECONDS, 1e-3)
         share = left / (4 * max(self._workers.threads, 1))
         return max(1, int(min(fitting, MOST_SCENES_A_TASK, share)))
 
     def _submit(self, submission: Submission) -> Iterator[SceneOutcome]:
-        # Keys are apart from every other attempt's, so that the cluster never serves a failure
-        # again; and in one group for each node, since the scheduler keeps every group.
+        # Every attempt gets new keys, so that the cluster never serves an old failure. The keys of
+        # a
+        # node share one prefix, since the scheduler keeps a record of every prefix.
         mark, client = uuid.uuid4().hex, self._workers.client
         self._submitted += 1  # earlier scenes go first
         self._workers.check_scheduler()
@@ -133,7 +134,8 @@ class Window:
         future, self._working = submission.future, time.monotonic()
         try:
             result = future.result(timeout=30)
-        except (KilledWorker, CancelledError, TimeoutError):  # the last: its worker died just now
+        # A timeout means that the worker has just died.
+        except (KilledWorker, CancelledError, TimeoutError):
             submission.deaths += 1
             message = f"{MOST_DEATHS} workers in a row died under it; run the command again."
             if submission.deaths <= MOST_DEATHS:
@@ -155,7 +157,7 @@ class Window:
             future.release()
 
     def _rescue(self, waiting: deque[Capture]) -> Iterator[SceneOutcome]:
-        """A paused worker keeps its tasks for ever. They move, or fail if no worker is left."""
+        """Move the waiting tasks of paused workers, or fail them if no worker is left."""
         paused = self._workers.paused
         stuck, is_working = self._workers.waiting_on_paused() if paused else ([], True)
         if is_working or self._workers.threads:

@@ -12,13 +12,13 @@ from lfgraph.engine.cluster import ClusterError
 from lfgraph.errors import RunStopped
 
 POLL_SECONDS = 2.0
-CALM = 3  # times as long, while all is well
+CALM = 3  # polling is this many times slower while all is well
 POLL_SECONDS_A_WORKER = 0.02  # the scheduler's answer grows with the cluster
 ANSWER_SECONDS = 60
 
 
 class Workers:
-    """Of those with the resources: `threads` counts what takes work, and `paused` what does not."""
+    """The workers that have the required resources: their `threads`, and those that are `paused`."""
 
     def __init__(
         self, client: Any, say: Callable[[str], None], resources: Mapping[str, float]
@@ -74,7 +74,7 @@ class Workers:
         return [key for key in keys if str(key) not in begun], bool(begun)
 
     def restart(self, address: str) -> None:
-        """End a worker on which a step hangs. Without a nanny none would return, so it stays."""
+        """Restart a worker on which a step hangs. One without a nanny is left running."""
         with suppress(ValueError, KeyError, OSError):
             self.client.restart_workers([address], ANSWER_SECONDS, raise_for_error=False)
 

@@ -25,7 +25,7 @@ def checksum(data: bytes) -> str:
 
 
 def checksum_at(place: Place, is_store: bool = False) -> str:
-    """Of a file's bytes, or of a store's root and the sizes of its files. Empty if it is absent."""
+    """The checksum of a file, or of a store's metadata and file sizes. It is "" if there is none."""
     if not is_store and place.suffix != ".zarr":
         with suppress(FileNotFoundError):
             return place.checksum()
@@ -51,7 +51,7 @@ def replace_files(
     with ExitStack() as stack:
         staged = {path: stack.enter_context((root / path).staging()) for path in files}
         sums = {path: _staged(contents, staged[path]) for path, contents in files.items()}
-        # The files are looked at before the list, which another run writes before its files.
+        # Read the files first: a concurrent run announces its checksums before it writes.
         present = {path: checksum_at(root / path) for path in files}
         ours = owned()
         dropped = ours.keys() - files.keys() - set(kept)

@@ -119,7 +119,7 @@ class Place:
         return _content(self, self.version)
 
     def renewed(self) -> "Place":
-        """Itself, unless it is local and has changed since it was listed."""
+        """The place with a fresh stamp if it is local and has changed, and otherwise itself."""
         with suppress(InputError):  # whoever reads it finds that it has gone
             now = self.stat() if self.is_local else self
             if self.stamp not in ("", now.stamp):
@@ -130,7 +130,7 @@ class Place:
 
     @property
     def real(self) -> str:
-        """One name for all the ways to reach this place."""
+        """The canonical path, with links resolved."""
         return os.path.realpath(self.path).replace("\\", "/") if self.is_local else str(self)
 
     def holds(self, other: "Place") -> bool:
@@ -245,7 +245,7 @@ class Place:
         try:
             staged.move_to(self)
         except BaseException as error:
-            # A local folder appears whole, so one that is there is another run's, and as good.
+            # A local rename is atomic, so a folder that is there now is another run's whole copy.
             if not (isinstance(error, OSError) and self.is_local and self.exists()):
                 self.remove()
                 old.move_to(self)
@@ -283,7 +283,7 @@ class Place:
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
-        """Drivers raise errors of their own, such as for missing credentials."""
+        """Guard a call to the driver, and turn its errors, such as missing credentials, into ours."""
         is_connection = not (self.is_local or self.fs.async_impl)
         try:
             with _CONNECTION_LOCK if is_connection else nullcontext():
@@ -306,7 +306,7 @@ class Place:
 
 @lru_cache(maxsize=256)
 def _content(place: Place, version: str) -> str:
-    """It never repeats for what cannot be read; whoever reads that file reports the fault."""
+    """A checksum by version. An unreadable file gets a random one, and its reader reports it."""
     with suppress(OSError):
         if not place.is_folder:
             return place.checksum()
@@ -327,7 +327,7 @@ def _scanned(folder: str) -> list[dict[str, Any]]:
 
 
 def _local_info(path: str, is_link: bool) -> dict[str, Any]:
-    """A link counts by its target. A rename or a restored date still moves `st_ctime`."""
+    """Describe a file, or a link's target. `st_ctime` reveals a rename or a restored date."""
     status = os.stat(path, follow_symlinks=not is_link or os.path.exists(path))
     return {
         "name": path.replace(os.sep, "/"),

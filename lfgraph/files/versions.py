@@ -31,7 +31,9 @@ class FileVersions:
         return (self._unchanged(place) or [place.version])[0]
 
     def entries(self) -> dict[str, list[str]]:
-        """For the files whose fingerprints were asked for. It reads those that are new."""
+        """The versions of the files whose fingerprints were used. New files are read for a
+        checksum.
+        """
         entries = {}
         for path, place in self._seen.items():
             first, _, checksum = self._unchanged(place) or (place.version, "", place.content)

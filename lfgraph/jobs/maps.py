@@ -172,7 +172,7 @@ class MapJob:
         return [*folders, "arrays"] if self.keep else folders
 
     def work(self, scene: Scene, record: Mapping[str, Any]) -> Work:
-        """What an earlier run kept or wrote of this scene is kept and written again."""
+        """Plan a scene, including whatever an earlier run kept or wrote of it."""
         plans = self.swept.plans(scene, is_lazy=False)
         plan = plans.first
         plan.key("saliency")
@@ -228,7 +228,7 @@ def _not_made(product: Product, why: str) -> Delivery:
 
 
 def _keeping_steps(plans: Plans, names: list[str]) -> list[Step]:
-    """Those that show some outputs as `bind` does, and a last one that stores them."""
+    """The steps that show some outputs as `bind` does, and a last one that stores them."""
     whole = united(schemas_of(plans, names))
     steps = [step for name in whole.specs for step in shown_steps(plans, name, whole).values()]
     inputs = tuple(step.key for step in steps)

@@ -171,7 +171,7 @@ class CodeDigest:
             self._visit_import(name)
 
     def _visit_import(self, name: str) -> None:
-        """A library may be heavy, and is not imported. The user's module travels with the node."""
+        """Digest a module that a function imports. A library counts by name, and is not imported."""
         if not sources.is_users(name):
             self._modules.add(name)
         elif sources.paths_of(name):
@@ -182,7 +182,7 @@ class CodeDigest:
 
 
 def _goes_by_name(value: Any) -> bool:
-    """Whether a function or class is ours or a library's, and is what its name gives."""
+    """Whether a function or class belongs to lfgraph or a library, and can be imported by name."""
     if not value.__module__ or sources.is_users(value.__module__):
         return False
     found: Any = sys.modules.get(value.__module__)
@@ -197,7 +197,7 @@ def _members(owner: Any) -> tuple[Any, ...]:
 
 @lru_cache(maxsize=4096)
 def _read(code: CodeType, package: str) -> tuple[tuple[Any, ...], set[str], list[str]]:
-    """What code does, without lines and docstring; and the global names and modules it uses."""
+    """A function's bytecode without line numbers and docstring, its global names and its imports."""
     steps = [s for s in dis.get_instructions(code) if s.opname not in ("EXTENDED_ARG", "NOP")]
     shape = (code.co_argcount, code.co_kwonlyargcount, code.co_flags, code.co_exceptiontable)
     actions, constants, used, imports = [], [], set(), []

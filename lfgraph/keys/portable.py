@@ -42,7 +42,7 @@ class Portable:
 
     @cached_property
     def digest(self) -> str:
-        """Of the code and of the files."""
+        """The digest of the code and of the files that its parameters name."""
         return digest(self.code, [file.fingerprint for file in self.files])
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
@@ -105,7 +105,8 @@ class _Pickler(cloudpickle.Pickler):
         self.functions: list[FunctionType] = []  # the user's, at the top of their modules
 
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, CACHED) and is_users(value.__module__):  # it would go by name
+        # Pickle would store only its name.
+        if isinstance(value, CACHED) and is_users(value.__module__):
             return _cached, (value.__wrapped__, value.cache_parameters())
         is_named = isinstance(value, FunctionType) and value.__qualname__.isidentifier()
         if is_named and value.__module__ and is_users(value.__module__):

@@ -15,7 +15,7 @@ from pathlib import Path
 
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "built-in", "frozen")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
-_OUR_DEPENDENCIES = {"cv2", "PIL", "skimage", "sklearn"}  # by names that are not their own
+_OUR_DEPENDENCIES = {"cv2", "PIL", "skimage", "sklearn"}  # imported under other names
 _SHIPPED = (".py", ".onnx", ".safetensors", ".npz", ".json")
 
 
@@ -128,7 +128,7 @@ def _providers(modules: frozenset[str]) -> dict[str, list[str]]:
 
 
 def _installed(distribution: str) -> str:
-    """Its version. One from a folder or from git can change under a version, so its files count."""
+    """A digest of a distribution's version, and of its files if it came from a folder or from git."""
     for found in metadata.distributions(name=distribution):
         files = found.read_text("direct_url.json") and found.read_text("RECORD")
         version = re.search(r"(?m)^Version:.*", found.read_text("METADATA") or "")

@@ -29,7 +29,7 @@ def encoded(value: Any, indent: int | None = 1) -> bytes:
 
 
 def read_json(place: Place) -> dict[str, Any]:
-    """One of our own small files. One that is missing or damaged is empty."""
+    """Read one of lfgraph's JSON files. A missing or damaged one gives an empty dict."""
     try:
         value = json.loads(place.read())
     except (FileNotFoundError, ValueError):

@@ -1,4 +1,4 @@
-"""Taking an output folder for a run, and stating what that run is to hold."""
+"""Locking an output folder for a run, and recording which scenes belong to that run."""
 
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -122,7 +122,7 @@ def _check_others(
 
 
 def _state_scenes(file: Place, scenes: DataSet) -> None:
-    """Every scene that is asked for, by any shard, and those that the data set has lost."""
+    """Record the scenes that any shard asks for, and those that have left the data set."""
     stated, listed = read_json(file), {*scenes, *scenes.left_out}
     earlier = {*stated.get("scenes", ()), *stated.get("removed", ())}
     has_files = bool(scenes.origin and scenes.origin["inputs"])

@@ -220,7 +220,7 @@ class Run(Mapping[str, xr.Dataset]):
         return self.truths("mask")
 
     def truths(self, role: str) -> dict[str, Frames]:
-        """Likewise for any ground truth: "mask" or "true_disparity"."""
+        """The scenes' ground truth of one role, "mask" or "true_disparity", as for `masks`."""
         return {name: own[role] for name, own in self._truths.items() if role in own}
 
     @cached_property

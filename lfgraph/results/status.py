@@ -1,4 +1,4 @@
-"""The one judgement of which results in a folder are current. Every reader of a run goes by it."""
+"""Which results in a folder are current. Every reader of a run uses these statuses."""
 
 from collections.abc import Collection, Iterator
 from functools import cached_property

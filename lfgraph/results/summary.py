@@ -31,9 +31,9 @@ def write_summary(
     about: Mapping[str, Any],
     checked: Collection[str],
 ) -> dict[str, str]:
-    """Write it, and give each scene's status.
+    """Write run.json, and give each scene's status.
 
-    Other shards may finish meanwhile, so the last to write looks once more.
+    Other shards may finish meanwhile, so it is written again if the records have changed.
     """
     lock.check(folder)
     for _ in range(3):

@@ -58,7 +58,10 @@ def objects(
     if not mask.any():
         return np.zeros(mask.shape, np.int32)
     share = resize(mask.astype(np.float32), shape)
-    inside, weight = share >= share.max() / 2, resize(saliency.astype(np.float32, copy=False), shape) + 1e-6
+    inside, weight = (
+        share >= share.max() / 2,
+        resize(saliency.astype(np.float32, copy=False), shape) + 1e-6,
+    )
     if depth is None:
         labels, _ = ndimage.label(inside, np.ones((3, 3)))
     else:

@@ -32,7 +32,7 @@ def lazy_data_set(
 def survey(
     programs: Programs, scenes: DataSet, shape: tuple[int, int] | None
 ) -> tuple[Schema, list[Schema | None], list[str]]:
-    """From the headers: the schema that holds every scene, each one's own, and any errors."""
+    """Read every scene's headers. Give the common schema, each scene's schema, and the errors."""
     program = next(iter(programs.programs.values()))
     finders = [
         find for choices in program.nodes.values() for n in choices for find in n.files.values()
@@ -43,7 +43,7 @@ def survey(
     for capture in scenes.captures:
         try:
             scene = capture.renewed().open()
-            # Like scenes have one schema, and planning each of thousands would take long.
+            # Scenes with equal shapes share a schema, since planning thousands would be slow.
             shapes = tuple((role, frames.shape) for role, frames in scene.frames.items())
             kind = (shapes, scene.grid, tuple(find(scene) is None for find in finders))
             if kind not in schemas:
@@ -82,5 +82,5 @@ class BoundScene:
         return BoundScene, self._given
 
     def __sizeof__(self) -> int:
-        """It tells Dask to bring the tasks to a scene, and not the scene to other workers."""
+        """Claim to be large, so that Dask moves tasks to this scene and not the scene to them."""
         return 2**26

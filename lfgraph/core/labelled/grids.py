@@ -57,7 +57,7 @@ def regrid(data: Labelled, like: xr.DataArray | tuple[int, int] | None = None) -
 
 
 def plane_of(data: Any) -> tuple[str, ...]:
-    """The dims of its pixels, if it has any; of several grids, the input's."""
+    """The (y, x) dims of an array, if it has any. Of several grids, the input's is chosen."""
     return next((p for p in (INPUT_PLANE, *PLANES.items()) if {*p} <= {*data.dims}), ())
 
 
@@ -111,7 +111,7 @@ def _regridded(array: xr.DataArray, shape: Any, lengths: Sequence[Any]) -> xr.Da
 
 
 def _resampled(shape: Any, dtype: Any, unpadded: Any, values: np.ndarray, *_: int) -> np.ndarray:
-    """Values that are still what their node gave are resampled in its dtype."""
+    """Resample in the node's own dtype, unless the values have been changed to fractions or NaN."""
     with np.errstate(invalid="ignore"):
         own = values.astype(unpadded, copy=False)
     values = own if own is values or np.array_equal(own, values) else values

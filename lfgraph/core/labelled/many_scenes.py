@@ -52,10 +52,11 @@ def stacked(
     coords: Mapping[str, Any],
     resources: Mapping[str, float] | None = None,
 ) -> xr.Dataset:
-    """`coords` has those of the scenes and of any sweeps. A chunk is one scene at one swept value.
+    """Stack scenes along `scene`, with a chunk for each scene and combination of swept values.
 
-    All of a scene's variables are read from one task's result, and so share their work.
-    Where their own `schemas` differ, coordinates such as `y_length` say where the padding begins.
+    `coords` holds the coordinates of the scenes and the sweeps. One task opens each scene, and all
+    its variables read from that task's result, so they share their work. Where the scenes'
+    `schemas` differ, coordinates such as `y_length` say where the padding begins.
     """
     token = uuid.uuid4().hex
     tasks = {

@@ -25,10 +25,10 @@ def is_labelled(value: Any) -> bool:
 
 
 def arranged(array: Any, dims: Sequence[str]) -> tuple[np.ndarray, tuple[str, ...]]:
-    """A DataArray's values in the order of a node's dims, and the dims that they now have.
+    """Transpose a DataArray to a node's dims and cut off its padding. Give the values and dims.
 
-    Either grid of pixels stands for the other. Where the node has a dim of regions and the array
-    has pixels instead, they stay as (y, x) in its place. Padding is cut off.
+    (y, x) and (input_y, input_x) are interchangeable. If the node has a dim of regions where the
+    array has pixels, the result keeps (y, x) in its place.
     """
     lengths = {dim: array.coords.get(length_of(dim)) for dim in array.dims}
     array = array.isel({d: slice(n.max().item()) for d, n in lengths.items() if n is not None})
@@ -92,7 +92,7 @@ def call_labelled(
             return value
         if type(value) is dict:
             return {member: plain(name, array) for member, array in value.items()}
-        if name.startswith("input_") and "x" in value.dims:  # it stands for frames
+        if name.startswith("input_") and "x" in value.dims:  # the node expects lazy frames here
             values = np.asarray(
                 value if "channel" in value.dims else value.expand_dims("channel", -1)
             )

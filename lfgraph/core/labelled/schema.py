@@ -68,14 +68,14 @@ class Schema(NamedTuple):
         return tuple(self.sizes[dim] for dim in self.specs[name].dims)
 
     def placement(self, name: str, labels: Mapping[str, Sequence[str]]) -> "Placement":
-        """For a scene whose dims have these labels."""
+        """Where a variable's values go, for a scene whose dims have these labels."""
         spec = self.specs[name]
         places = {d: [*map(self.labels[d].index, labels[d])] for d in spec.dims if d in labels}
         return Placement(name, spec, self.shape(name), places, self.is_resampled)
 
 
 class Placement(NamedTuple):
-    """Where one scene's values go in a variable. `places` are those of its labels among all."""
+    """Where one scene's values go in a variable. `places` has the index of each of its labels."""
 
     name: str
     spec: VariableSpec
@@ -108,7 +108,7 @@ def padding(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
 
 
 def schemas_of(plans: Plans, names: Iterable[str] | None = None) -> list[Schema]:
-    """One for each combination of swept values, since those may change a length."""
+    """A scene's schema for each combination of swept values, since those may change a length."""
     names = list(plans.first.program.nodes if names is None else names)
     first, *others = (_schema(plans[at], names) for at in plans.programs.programs)
     specs = {k: spec._replace(swept=plans.swept_dims(k)) for k, spec in first.specs.items()}
@@ -116,7 +116,7 @@ def schemas_of(plans: Plans, names: Iterable[str] | None = None) -> list[Schema]
 
 
 def _schema(plan: Plan, names: Iterable[str]) -> Schema:
-    """For those of some outputs that the scene has."""
+    """The schema of those of the named outputs that the scene has."""
     names = list(filter(plan.has, names))
     specs = {name: _spec(plan, name) for name in (*RESULTS, *names) if name in names}
     dims = {dim for spec in specs.values() for dim in spec.dims}
@@ -132,7 +132,7 @@ def _schema(plan: Plan, names: Iterable[str]) -> Schema:
 
 
 def united(schemas: Sequence[Schema], shape: tuple[int, int] | None = None) -> Schema:
-    """One that holds them all. With a shape, every grid of pixels becomes (y, x) of that shape."""
+    """The smallest schema that holds them all. With `shape`, all pixel grids are resampled to it."""
     schemas = [_on_grid(own, shape) for own in schemas] if shape else schemas
     specs: dict[str, VariableSpec] = {}
     sizes: dict[str, int] = {}
@@ -165,7 +165,7 @@ def shown_step(plan: Plan, name: str, whole: Schema) -> Step:
 
 
 def shown_steps(plans: Plans, name: str, whole: Schema) -> dict[tuple[int, ...], Step]:
-    """Those of an output, by the indices of its swept values."""
+    """The `shown_step` of an output for each combination of its swept values."""
     dims = whole.specs[name].swept
     return {
         at: shown_step(plans.at(dict(zip(dims, at, strict=True))), name, whole)
@@ -176,9 +176,10 @@ def shown_steps(plans: Plans, name: str, whole: Schema) -> dict[tuple[int, ...],
 def assembled(
     variables: Mapping[str, Any], whole: Schema, more: Mapping[str, Any] | None = None
 ) -> "xr.Dataset":
-    """Every dim but those of pixels gets a coordinate. `more` has those of sweeps and scenes.
+    """Build the Dataset. `more` holds the coordinates of sweeps and scenes.
 
-    A coordinate that is computed gets no index, since making one would compute it.
+    Every dim except those of pixels gets a coordinate. A lazy coordinate gets no index, since
+    making one would compute it.
     """
     import xarray as xr
 
@@ -190,7 +191,7 @@ def assembled(
     coords |= {dim: np.array(labels, object) for dim, labels in whole.labels.items()}
     data = {name: variable for name, variable in variables.items() if name not in lazy}
     coords = {**dict(sorted(coords.items())), **(more or {})}
-    # xarray has one name for a variable and for a dim, so a dim yields its name to an output.
+    # A variable and a dim cannot share a name in xarray, so such a dim is renamed.
     taken = {name: f"{name}_dim" for name in data if name in whole.sizes or name in coords}
     stand_ins = {name: f"{name} output" for name in taken}
     dataset = xr.Dataset({stand_ins.get(k, k): v for k, v in data.items()}, coords)
