@@ -56,8 +56,11 @@ def info(scenes: "DataSet") -> None:
     for line in scenes.unused:
         print(f"not used: {line}")
     if len(scenes) > 1:
-        print(f"{len(scenes)} scenes" + f", {unreadable} of them unreadable" * bool(unreadable))
-    raise typer.Exit(UNUSABLE if unreadable == len(scenes) else SOME_FAILED * bool(unreadable))
+        print(
+            f"{len(scenes)} scenes" + (f", {unreadable} of them unreadable" if unreadable else "")
+        )
+    if unreadable:
+        raise typer.Exit(UNUSABLE if unreadable == len(scenes) else SOME_FAILED)
 
 
 @command("ingest", scenes=data_set, cluster=cluster_options)

@@ -60,8 +60,7 @@ def open_run(path: PathLike | Place) -> "Run":
 
 def run_behind(maps: Place) -> "Run | None":
     """The run that wrote a folder of maps, which may be one variant of an ablation."""
-    above = [maps, *[maps.parent] * (maps.name == "maps")]
-    above += [maps.parent.parent] * (maps.parent.name == "maps")
+    above = [maps, *(place.parent for place in (maps, maps.parent) if place.name == "maps")]
     return next((Run(place) for place in above if (place / SETUPS).exists()), None)
 
 
