@@ -183,6 +183,7 @@ def test_a_square_number_of_slices_is_still_a_stack(tmp_path):
     [
         ("a.png a_depth.png b.png", {"a": "all_focus depth", "b": "all_focus"}),
         ("RGB/1.png depth/1.png GT/1.png", {"1": "all_focus depth mask"}),
+        ("RGB/1_left.png depth/1_left.png", {"1_left": "all_focus depth"}),
         ("cup_left.png cup_right.png", {"cup": "views"}),
         ("carnival_mask.png b.png", {"carnival_mask": "all_focus", "b": "all_focus"}),
         ("one/a.png two/a_depth.png", {"a": "all_focus", "a_depth": "all_focus"}),
@@ -207,11 +208,12 @@ PAIR = np.array([WIDE[:, :100], WIDE[:, 3:103]])
 
 
 @pytest.mark.parametrize(
-    ("ending", "step"), [(".left-right", 1), ("_right_left", -1), (" SBS", 1), ("_cross-eyed", -1)]
+    ("ending", "order"),
+    [(".left-right", "+y+x"), ("_right_left", "+y-x"), (" SBS", None), ("_cross-eyed", "+y-x")],
 )
-def test_a_name_that_says_side_by_side(tmp_path, ending, step):
-    file = save(tmp_path / f"bike{ending}.png", np.hstack(PAIR[::step]))
-    assert np.array_equal(views_of(open_scene(file))[0], PAIR)
+def test_a_name_that_says_side_by_side(tmp_path, ending, order):
+    scene = open_scene(file := save(tmp_path / f"bike{ending}.png", np.hstack(PAIR)))
+    assert np.array_equal(views_of(scene)[0], PAIR) and scene.conventions.get("views") == order
     assert not open_scene(save(file, WIDE)).is_stereo
 
 

@@ -6,11 +6,12 @@ from lfgraph.files.place import Place
 from lfgraph.io.layouts import series, single_file, stereo
 from lfgraph.io.listing import Search
 from lfgraph.scenes.pairing import pair_up, parsed
+from lfgraph.scenes.roles import EYES
 
 
 def add_partners(files: list[Place], search: Search) -> set[Place]:
     """Add the scenes that consist of several of these files, and give the files that they took."""
-    roles = {file: parsed(file.stem).role or parsed(file.parent.name).role for file in files}
+    roles = {file: _role_of(file) for file in files}
     homes, taken = defaultdict(list), set[Place]()
     for file in files:
         homes[_home(file)].append(file)
@@ -35,6 +36,12 @@ def add_partners(files: list[Place], search: Search) -> set[Place]:
                 single_file.add(first, search, *more)
             taken |= {first, *right, *own.values()} if right or more else set()
     return taken
+
+
+def _role_of(file: Place) -> str | None:
+    """Its name's, or else its folder's. `depth/1_left.png` is the left eye's depth."""
+    own = parsed(file.stem).role
+    return own if own and own not in EYES else parsed(file.parent.name).role
 
 
 def _home(file: Place) -> Place:

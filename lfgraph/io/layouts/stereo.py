@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
-from lfgraph.image.view_order import LEFT_FIRST
+from lfgraph.image.view_order import LEFT_FIRST, RIGHT_FIRST
 from lfgraph.io.layouts import mosaic
 from lfgraph.io.names import PICTURES
 from lfgraph.io.pictures import Page, picture_frames
@@ -78,13 +78,13 @@ def is_side_by_side(file: Place) -> bool:
 def read_side_by_side(file: Place) -> Part:
     """Where the name does not say which eye comes first, the pixels settle that later."""
     part, named = mosaic.read(file, "tiles", (1, 2)), _SIDE_BY_SIDE.search(file.stem)
-    first = "right" if file.suffix == ".jps" else named and named.lastgroup
     notes = tuple(note for note in part.notes if "1x2" not in note)
-    if not first:
+    if file.suffix == ".jps":  # the format has the right eye first
+        part = replace(part, frames={"views": part.frames["views"][[1, 0]]})
+        first, conventions = "right", NAMED_EYES
+    elif named and (first := named.lastgroup or ""):
+        conventions = {"views": LEFT_FIRST if first == "left" else RIGHT_FIRST}
+    else:
         return replace(part, notes=("side by side", *notes))
-    return replace(
-        part,
-        frames={"views": part.frames["views"][[1, 0] if first == "right" else [0, 1]]},
-        notes=(f"side by side, the {first} eye first", *notes),
-        conventions=NAMED_EYES,
-    )
+    notes = (f"side by side, the {first} eye first", *notes)
+    return replace(part, notes=notes, conventions=conventions)
