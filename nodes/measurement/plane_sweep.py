@@ -15,7 +15,9 @@ from lfgraph.nodes.measurement.resizing import enlarged_disparity
 from lfgraph.nodes.registration import IDENTITY, views
 from lfgraph.scenes.frames import Frames
 
-STEP, LONGEST_STEP = 0.35, 1.0  # px that the outermost view moves from one plane to the next
+# The px that the outermost view moves from one plane to the next. Beyond STEP_SIDE the step grows
+# with the picture, so that the planes do not, until it reaches LONGEST_STEP.
+STEP, LONGEST_STEP, STEP_SIDE = 0.35, 1.0, 512
 FEWEST_PLANES, MOST_PLANES = 24, 64
 MARGIN = 0.1  # of a rough estimate's range, added on each side
 SLACK = 3  # px in the outermost view, added too in the first sweep, for what the flows missed
@@ -129,7 +131,9 @@ def _matched(
     After the first sweep, that is good enough to tell which views are hidden.
     """
     far, near = _range(rough, SLACK / np.abs(positions).max()) if is_first else _range(rough)
-    count = np.clip((near - far) * np.abs(positions).max() // STEP, FEWEST_PLANES, MOST_PLANES)
+    side = max(rough.shape) * (2 if is_first else 1)
+    travel = min(STEP * max(1, side / STEP_SIDE), LONGEST_STEP)
+    count = np.clip((near - far) * np.abs(positions).max() // travel, FEWEST_PLANES, MOST_PLANES)
     planes, step = np.linspace(far, near, int(count), retstep=True, dtype=np.float32)
     noise = _noise(pictures, positions, rough)
     blur = min(0.3 * noise ** (2 / 3), 1.2)  # 0.35 px for a clean render, 0.7 for a lenslet camera
