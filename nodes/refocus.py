@@ -4,9 +4,10 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.errors import GraphError
-from lfgraph.nodes._filters.lens_blur import lens_blur as lens_blur
+from lfgraph.image.scaling import resize
+from lfgraph.nodes._filters.lens_blur import lens_blur
 from lfgraph.nodes._kernels.shift_and_add import shift_and_add
-from lfgraph.nodes.dims import STACK, Array, Plane, RgbViews
+from lfgraph.nodes.dims import STACK, Array, Plane, RgbViews, Shape
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
 
@@ -80,3 +81,23 @@ def mean_of_shifted(views: Array, shifts: Array) -> Array:
     rows, bias = views.reshape(*views.shape[:2], -1), 0.0 if views.dtype.kind == "f" else 0.5
     shift_and_add(rows, -shifts.astype(np.float32), frame.reshape(len(frame), -1), bias)
     return frame
+
+
+def shifted_view(
+    s: int, t: int, plane: float, views: Array, positions: Array, view_s: Array, view_t: Array
+) -> Array:
+    """The view at (s, t), moved so that a plane stands still. One that is not there is NaN."""
+    own = (view_s == s) & (view_t == t)
+    if not own.any():
+        return np.full(views.shape[1:], np.nan, np.float32)
+    return mean_of_shifted(views[own].astype(np.float32), plane * positions[own])
+
+
+def blurred_view(
+    shape: Shape, aperture: float, plane: float, picture: Array, depth: Array, *disparity: Array
+) -> Array:
+    """The picture focused on `plane`, which is a depth, or a disparity if the scene's is given."""
+    if disparity and (unclipped := (depth > 0) & (depth < 1)).any():
+        plane = np.polyval(np.polyfit(disparity[0][unclipped], depth[unclipped], 1), plane)
+    blurred = lens_blur(resize(picture, shape), resize(depth, shape), plane, aperture)
+    return blurred.astype(np.float32)

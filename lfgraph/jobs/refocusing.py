@@ -9,9 +9,8 @@ from numpy.typing import ArrayLike
 
 from lfgraph.errors import InputError
 from lfgraph.graphs.scene import scene_graph
-from lfgraph.image.scaling import resize
-from lfgraph.nodes.dims import PICTURE, Array, Shape
-from lfgraph.nodes.refocus import lens_blur, mean_of_shifted
+from lfgraph.nodes.dims import PICTURE
+from lfgraph.nodes.refocus import blurred_view, shifted_view
 from lfgraph.nodes.view_geometry import view_indices
 from lfgraph.scenes.arrays import as_scene
 from lfgraph.scenes.roles import DIMS
@@ -69,7 +68,8 @@ def refocus(
         raise InputError("give disparity= or depth=, and for a grid of views disparity=.")
     if disparity is not None and "views" not in scene:
         raise InputError(f"{scene.name} has no views, and so no disparity; give depth= in [0, 1].")
-    focus = xr.Variable("focus", np.linspace(0, 1, slices) if given is None else np.ravel(given))
+    chosen = np.linspace(0, 1, max(slices, 0)) if given is None else np.asarray(given, float)
+    focus = xr.Variable("focus", chosen.ravel())
     if not (focus.size and np.isfinite([*focus.values, aperture]).all() and aperture >= 0):
         raise InputError("give one finite plane or more, and a finite aperture of 0 or more.")
     size = size or (WORKING_SIZE if given is None else max(scene.input_shape))
@@ -88,10 +88,10 @@ def refocus(
         focus = bound["focal_planes"] if given is None else focus
         each = [xr.Variable(("s", "t"), at).chunk(1) for at in np.meshgrid(s, t, indexing="ij")]
         each.append(focus if given is None else focus * shape[1] / scene.input_shape[1])
-        view, names = _shifted_view, ["views", "view_positions", "view_s", "view_t"]
+        view, names = shifted_view, ["views", "view_positions", "view_s", "view_t"]
     else:
         each, names = [focus.chunk(1)], ["picture", "full_depth"]
-        view = partial(_blurred_view, shape, aperture)
+        view = partial(blurred_view, shape, aperture)
         if disparity is not None:
             names.append("full_disparity")
     views = xr.apply_ufunc(
@@ -109,22 +109,3 @@ def refocus(
     ).set_dims(DIMS)
     planes = xr.Coordinates({"focus": focus}, {} if focus.chunks else None)
     return xr.DataArray(views, {"s": s, "t": t}, name="light_field").assign_coords(planes)
-
-
-def _shifted_view(
-    s: int, t: int, plane: float, views: Array, positions: Array, view_s: Array, view_t: Array
-) -> Array:
-    own = (view_s == s) & (view_t == t)
-    if not own.any():
-        return np.full(views.shape[1:], np.nan, np.float32)
-    return mean_of_shifted(views[own].astype(np.float32), plane * positions[own])
-
-
-def _blurred_view(
-    shape: Shape, aperture: float, plane: float, picture: Array, depth: Array, *disparity: Array
-) -> Array:
-    """`plane` is a depth, or a disparity if the scene's disparity is given."""
-    if disparity and (unclipped := (depth > 0) & (depth < 1)).any():
-        plane = np.polyval(np.polyfit(disparity[0][unclipped], depth[unclipped], 1), plane)
-    blurred = lens_blur(resize(picture, shape), resize(depth, shape), plane, aperture)
-    return blurred.astype(np.float32)
