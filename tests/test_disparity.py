@@ -282,3 +282,19 @@ def test_refocus_says_what_it_lacks(scene):
     ):
         with pytest.raises(lfgraph.InputError, match=words):
             lfgraph.refocus(given, **planes)
+
+
+def test_pens_has_few_bad_pixels_and_true_metres(data):
+    scene = lfgraph.open_scene(data / "hci/pens")
+    found, metres = scene_graph().compute(scene, "full_disparity", "distance")
+    truth = scene["true_disparity"].values
+    assert disparity_scores(found, truth)["badpix"] < 4.6
+    assert np.median(abs(metres * (1000 * 35 * truth / (42 * 100 * 512) + 1 / 7.9) - 1)) < 0.002
+
+
+def test_the_motorcycle_has_few_bad_pixels_and_true_metres(data):
+    scene = lfgraph.open_scene(data / "stereo/motorcycle")
+    found, metres = scene_graph().compute(scene, "full_disparity", "distance")
+    truth = scene["true_disparity"].values
+    assert disparity_scores(found, truth)["badpix_2px"] < 6.6
+    assert np.median(abs(metres * (truth + 32.778) / (0.193001 * 999.421) - 1)) < 0.005
