@@ -42,8 +42,10 @@ def disparity_from_views(
     index_of = {tuple(place): index for index, place in enumerate(view_positions.tolist())}
     partners = []
     for direction in COMPASS:
-        along = (index_of.get(tuple(steps * direction)) for steps in range(reach, 0, -1))
-        partners += [index for index in along if index is not None][:1]
+        for steps in range(reach, 0, -1):
+            if (place := tuple(steps * direction)) in index_of:
+                partners.append(index_of[place])
+                break
     centre = views[index_of[0, 0]]
     flows = dis_flows(((centre, views[index]) for index in partners), fine=True)
     estimates = [

@@ -128,12 +128,12 @@ def stereo_search(stereo_pair: Array) -> Array:
         plane = np.linalg.lstsq(place[agree], drop[agree])[0]
 
     disparities = np.sort((left - right)[agree, 0])
-    # A false match is alone; a true disparity has others near it.
+    # False matches are isolated, so keep the disparities that have others near them.
     gap = max(1, 0.1 * np.ptp(np.quantile(disparities, [0.05, 0.95])))
-    company = np.searchsorted(disparities, disparities + gap) - np.searchsorted(
+    neighbors = np.searchsorted(disparities, disparities + gap) - np.searchsorted(
         disparities, disparities - gap
     )
-    disparities = disparities[company >= min(4, company.max())]
+    disparities = disparities[neighbors >= min(4, neighbors.max())]
     if not _shows_parallax(disparities, (place @ plane - drop)[agree]):
         # All corners may lie on a rough wall, and none on the smooth object before it.
         disparities, drops = _dense_matches(stereo_pair, np.median(disparities), plane)
@@ -147,7 +147,7 @@ def stereo_search(stereo_pair: Array) -> Array:
 
 
 def _shows_parallax(disparities: Array, drops: Array, caution: float = 1) -> bool:
-    """Noise scatters matches both ways alike."""
+    """Whether matches scatter more along x than along y, which noise alone would not cause."""
     across, down = (np.ptp(np.quantile(values, [0.01, 0.99])) for values in (disparities, drops))
     return bool(across >= caution * max(LEAST_SPREAD, 1.5 * down))
 
@@ -234,7 +234,7 @@ def disparity_from_pair(
     known = ((found > 0) & (np.abs(returned - found) <= 1))[:, ::stretch]
     found = found[:, ::stretch] / stretch + low
     known &= (found < high) & in_sight(found)
-    known = cv2.blur(known.astype(np.float32), (7, 7)) * known > 0.4  # lone matches are luck
+    known = cv2.blur(known.astype(np.float32), (7, 7)) * known > 0.4  # drop isolated matches
     if not known.any():
         note("no pixel of the pair could be matched; only colour is used", warning=True)
         return np.full((height, width), low)
@@ -249,7 +249,7 @@ def disparity_from_pair(
 
 
 def _resampled(picture: Array, to_source: Array, stretch: int, margin: int) -> Array:
-    """With a margin on each side, since the matcher skips as many columns as it searches."""
+    """A warped picture with a margin on each side, since the matcher skips as many columns as it searches."""
     transform = to_source @ [[1 / stretch, 0, -margin / stretch], [0, 1, 0], [0, 0, 1]]
     size = (stretch * picture.shape[1] + 2 * margin, picture.shape[0])
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP

@@ -176,7 +176,7 @@ def parallax(view_shifts: Array) -> float:
     inner = ~border_band(view_shifts.shape[2:4], MARGIN)
     shared = total = 0.0
     sides = [pair[:, inner] for pair in view_shifts if np.isfinite(pair[:, 0, 0]).all()]
-    if not sides:  # two views a line: there is no second opinion
+    if not sides:  # with two views on a line, there is no opposite one to compare with
         sides = [np.array([mean_of_sides(pair)[inner]] * 2) for pair in view_shifts]
     for pair in sides:
         before, after = pair - pair.mean(axis=1, keepdims=True, dtype=np.float64)
@@ -190,7 +190,7 @@ def parallax(view_shifts: Array) -> float:
 
 @node(dims=("view",), dtype=np.int32, coords={"view_s": "view_s", "view_t": "view_t"})
 def view_walk(input_grid: Array, view_indices: Array, view_axes: Array) -> Array:
-    """An order of the views that snakes row by row, so that each step is one baseline.
+    """The views row by row in alternating directions, so that each step is one baseline.
 
     Parameters
     ----------

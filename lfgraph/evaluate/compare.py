@@ -86,7 +86,7 @@ def score_maps(
     if not scored:
         why = some(unreadable or unmatched, 3) or "the folders are empty"
         kind = RunStopped if unfinished else InputError
-        each = " Each folder counts as one method." * (len(methods) > 1)
+        each = " Each folder counts as one method." if len(methods) > 1 else ""
         raise kind(f"no scene has a mask and a current map of every method ({why}).{each}")
     attrs = {
         "unmatched": unreadable + unmatched,

@@ -92,7 +92,7 @@ def _along_dims(
         truth,
         *lengths,
         input_core_dims=[_plane(found), _plane(truth), *[()] * 4],
-        output_core_dims=[["threshold"] * np.ndim(value) for value in example.values()],
+        output_core_dims=[["threshold"] if np.ndim(value) else [] for value in example.values()],
         vectorize=True,
         dask="parallelized",
         output_dtypes=[float] * len(example),

@@ -49,7 +49,9 @@ def find_masks(paths: PathLike | Iterable[PathLike], names: Collection[str] = ()
         role, rest = parsed(place.name)
         split = "_".join(rest)
         parts = place.path.split("/")
-        folders = [*parts[:-1], *[split] * bool(split)] if role else parts
+        folders = parts
+        if role:  # `test_masks` stands for `test`, and `masks` for its parent
+            folders = [*parts[:-1], split] if split else parts[:-1]
         prefixes = [folders[-depth:] for depth in (3, 2, 1)] + [[f] for f in folders[::-1]]
         for stem, mask in found.items():
             longer = ("_".join([*prefix, stem]) for prefix in prefixes)

@@ -22,7 +22,7 @@ FEWEST_PLANES, MOST_PLANES = 32, 160  # between them, planes are a pixel apart
 NEIGHBORS = ((0, 1), (0, -1), (0, 2), (0, -2), (1, 0), (-1, 0))  # mostly along the baseline
 COLOR_WEIGHT = 0.15  # small, since two cameras differ in gain
 PENALTIES = Penalties(scale=3, slope=0.5, jump=2, edge=25)
-SPECKLE = 1e-4  # of the picture: a smaller island of matches is luck
+SPECKLE = 1e-4  # of the picture: a smaller patch of matches is taken for false
 
 
 @node(dims=INPUT_PLANE, name="full_disparity")

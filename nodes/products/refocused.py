@@ -13,7 +13,7 @@ from lfgraph.scenes.frames import Frames
 
 
 def _first_object(objects: Array, shape: tuple[int, ...]) -> Array:
-    """Without its rim, where depth is least sure. With no object, it is the whole picture."""
+    """The mask of object 1 without its rim, where depth is least sure; or else every pixel."""
     first = resample(objects, shape) == 1
     inner = cv2.erode(first.view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
     return inner if inner.any() else first if first.any() else ~first

@@ -51,7 +51,7 @@ def grid_cameras(
 
 @node(dims=CAMERAS, name="cameras", sizes=_sizes)
 def pair_cameras(stereo_search: Array, view_axes: Array) -> Array:
-    """The same for a stereo pair, whose right picture may lie higher or lower.
+    """The cameras of a stereo pair, whose right picture may lie higher or lower.
 
     Parameters
     ----------
