@@ -30,7 +30,7 @@ FOLDER_LAYOUTS = (zarr_store, own_folder, parallel_folders, loose_files)
 DEEPEST = 12  # folders; it also ends a loop of links
 
 
-Input = PathLike | bytes | IO[bytes]
+Input = PathLike | Place | bytes | IO[bytes]
 Inputs = Input | Scene | DataSet | Iterable[Input | Scene]
 
 
