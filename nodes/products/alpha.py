@@ -16,7 +16,7 @@ from lfgraph.nodes.products.cutout import otsu_threshold
 Box = tuple[slice, ...]
 
 MAP_PIXELS = 700_000
-SURE = 0.002
+SURE = 0.02  # a map whose sides lie this near to 0 and 1 is a probability already
 PRIOR_PIXELS = 160_000
 CONTEXT = 0.08  # of the long side: how much background around the objects is looked at
 AMBIGUOUS_GAIN = 5.0  # added to the steepness where colours do not part object and background
