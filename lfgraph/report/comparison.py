@@ -70,8 +70,10 @@ class Comparison:
             if isinstance(method, LazyMethod):
                 if (values := method.output(output, name)) is not None:
                     return values
-            elif method.run is not None and name in method.run and output in method.run[name]:
-                kept = method.run[name][output]
+            elif (
+                (run := method.run) and name in run and output in run.records[name].get("kept", ())
+            ):
+                kept = run[name][output]
                 if not further_dims(kept):  # a swept output is not one method's
                     return kept.compute(scheduler="synchronous").values
         return None
