@@ -16,6 +16,7 @@ LONGEST = 1600  # pixels; a larger picture is shrunk for the page
 MOST_CELLS = 64  # a matrix with more is drawn as a picture
 OUTLINE_SIDE = 900  # labels are enlarged to this first, so that their outlines are thin
 OVERLAYS = {"map": (255, 128, 0), "regions": (255, 255, 255), "true mask": (0, 255, 255)}
+BLACK = np.array([0, 0, 0, 1], np.uint8)  # times its opacity
 
 Frame = dict[str, Any]
 
@@ -41,17 +42,19 @@ def frame_of(shown: Slice) -> Frame:
 
 
 def overlay(kind: str, values: np.ndarray) -> Frame:
-    """An outline for every picture. The map also darkens what is not salient, on the left."""
-    frame = {}
+    """Pictures to lay over the `left` side and over `both`. The map darkens what is not salient."""
+    frame, color = {}, np.array([*OVERLAYS[kind], 255], np.uint8)
     if kind == "map":
-        shade = np.uint8(170 * (1 - np.clip(np.nan_to_num(shrunk(values.astype("f4"))), 0, 1)))
-        frame["shade"] = png(shade[..., None] * np.uint8([0, 0, 0, 1]))
-        values = values > 0.5
+        shade = cv2.convertScaleAbs(1 - np.clip(shrunk(values.astype(np.float32)), 0, 1), alpha=150)
+        frame["left"], values = png(shade[..., None] * BLACK), values > 0.5
     zoom = max(1, round(OUTLINE_SIDE / max(values.shape)))
     edges = outline(_nearest(values, _fitted((zoom * values.shape[0], zoom * values.shape[1]))))
-    if kind != "regions":
-        edges = cv2.dilate(edges.view(np.uint8), np.ones((2, 2), np.uint8)).view(bool)
-    return frame | {"outline": png(edges[..., None] * np.uint8([*OVERLAYS[kind], 255]))}
+    if kind == "regions":
+        return {"left": png(edges[..., None] * color)}
+    line, rim = (
+        cv2.dilate(edges.view(np.uint8), np.ones((n, n), np.uint8))[..., None] for n in (3, 5)
+    )
+    return frame | {"both": png(np.maximum(line * color, 160 * rim * BLACK))}
 
 
 def shrunk(pixels: np.ndarray) -> np.ndarray:

@@ -183,10 +183,8 @@ class Outputs(Mapping[str, Output]):
 
 def _inputs(scene: Scene) -> Iterator[tuple[str, Output]]:
     for role in (role for role in ROLES if role in scene):
-        array, description = (
-            scene[role],
-            f"The scene's {role.replace('_', ' ')}, as read from its files.",
-        )
+        what = "picture" if role == "all_focus" else role.replace("_", " ")
+        array, description = scene[role], f"The scene's {what}, as read from its files."
         if role == "mask":
             array = array.copy(data=array.data.map_blocks(binary_mask, meta=np.empty((0, 0), bool)))
             description = "The true mask."

@@ -39,14 +39,15 @@ export function render({ model }) {
     const hasPoint = Object.keys(frame).length > 0;
     view.point = hasPoint ? view.point ?? frame.point : null;
     [hint.hidden, atPoint.hidden, aperture.hidden] = [hasPoint, !hasPoint, !frame.has_aperture];
+    atPoint.classList.toggle("uncut", !frame.cuts?.length);
     focus.show(frame);
     cuts.forEach((cut, at) => cut.show(frame.cuts?.[at]));
     view.draw();
   });
   watch("overlays", async frame => {
     overlayError.replaceChildren(...message(frame));
-    const layers = await Promise.all((frame.layers ?? []).map(async ({ shade, outline }) => (
-      { shade: await bitmapOf(shade), outline: await bitmapOf(outline) })));
+    const layers = await Promise.all((frame.layers ?? []).map(async layer => (
+      { left: await bitmapOf(layer.left), both: await bitmapOf(layer.both) })));
     if (frame !== model.overlays) return;
     view.layers = layers;
     view.draw();
@@ -63,7 +64,7 @@ export function render({ model }) {
     const button = element("button", {}, `Copy as ${kind}`);
     button.onclick = () => navigator.clipboard.writeText(code).then(() => { button.textContent = "Copied"; });
     button.onblur = () => { button.textContent = `Copy as ${kind}`; };
-    return box(kind.toLowerCase(), element("code", {}, code), button);
+    return box(kind.toLowerCase(), element("code", {}, ...code.split(/(?=\.set\()/).flatMap(part => [part, element("wbr")])), button);
   })));
   const showStatus = () => {
     const { text, share, stale = [] } = model.progress, isWaiting = !Object.keys(model.left).length;

@@ -40,8 +40,8 @@ function cleared(canvas) {
 }
 
 // Light on dark, so that it shows on any picture.
-function stroke(context, color, lines) {
-  for (const [style, width] of [["#000a", 4], [color, 2]]) {
+function stroke(context, color, lines, thickness = 2) {
+  for (const [style, width] of [["#000a", 2 * thickness], [color, thickness]]) {
     Object.assign(context, { strokeStyle: style, lineWidth: width });
     context.beginPath();
     for (const [x0, y0, x1, y1] of lines) { context.moveTo(x0, y0); context.lineTo(x1, y1); }
@@ -87,10 +87,10 @@ class Picture {
   async show(frame) {
     this.latest = frame;
     const bitmap = await bitmapOf(frame.png);
+    const values = frame.values && new Float32Array(await new Blob([frame.values]).arrayBuffer());
     if (this.latest !== frame) return;
     this.bitmap?.close();
-    Object.assign(this, { frame, bitmap, view: frame.is_linked ? this.shared : this.own });
-    this.values = frame.values && new Float32Array(await new Blob([frame.values]).arrayBuffer());
+    Object.assign(this, { frame, bitmap, values, view: frame.is_linked ? this.shared : this.own });
     this.canvas.hidden = !bitmap;
     this.canvas.ariaLabel = frame.name ?? "refocused";
     if (bitmap) this.canvas.style.aspectRatio = `${frame.shape[1]} / ${frame.shape[0]}`;
@@ -119,7 +119,7 @@ class Picture {
   }
 
   draw() {
-    if (!this.bitmap) return void (this.readout.textContent = "");
+    if (!this.bitmap || !this.canvas.clientHeight || !this.canvas.clientWidth) return void (this.readout.textContent = "");
     const [context] = cleared(this.canvas), box = this.box(), [left, top, width, height] = box;
     context.fillStyle = context.createPattern(CHECKS, "repeat");
     context.fillRect(left + 1, top + 1, width - 2, height - 2);
@@ -128,8 +128,8 @@ class Picture {
     context.drawImage(this.bitmap, ...box);
     context.imageSmoothingEnabled = true;
     const layers = this.name === "focus" ? [] : this.view.layers;
-    for (const { shade } of layers) if (shade && this.name === "left") context.drawImage(shade, ...box);
-    for (const { outline } of layers) context.drawImage(outline, ...box);
+    for (const { left } of layers) if (left && this.name === "left") context.drawImage(left, ...box);
+    for (const { both } of layers) if (both) context.drawImage(both, ...box);
     const cross = ([u, v], color, near, far) => {
       const [x, y] = [left + u * width, top + v * height];
       stroke(context, color, [[1, 0], [-1, 0], [0, 1], [0, -1]].map(([a, b]) => [x + a * near, y + b * near, x + a * far, y + b * far]));
@@ -228,6 +228,6 @@ class Cut {
     context.drawImage(this.bitmap, left, 0, length, height);
     const [top, bottom] = this.frame.ends.map(at => left + at * length);
     context.setLineDash([4, 6]);
-    stroke(context, "#fde047", [[top, 0, bottom, height]]);
+    stroke(context, "#fde047", [[top, 0, bottom, height]], 1.2);
   }
 }
