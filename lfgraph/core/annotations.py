@@ -59,7 +59,7 @@ def dims_of(kind: Any) -> Dims | None:
 
 
 def checked(what: str, kind: Any, value: Any) -> Any:
-    """Check a parameter's value against its annotation. Types other than scalars are not checked."""
+    """Check a parameter's value against its annotation. Only scalar types are checked."""
     for option in _options(kind):
         with suppress(ValueError):
             return _as(option, value)

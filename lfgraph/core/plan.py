@@ -65,9 +65,7 @@ class Plan:
         return name in self.nodes
 
     def key(self, name: str) -> str:
-        """The key of an output, whose steps are made on first use. It raises if the output is
-        absent.
-        """
+        """The key of an output, which must be present. Its steps are made on first use."""
         if name not in self.program.nodes:
             raise GraphError(unknown("node", name, self.program.nodes))
         if not self.has(name):

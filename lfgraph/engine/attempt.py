@@ -103,7 +103,7 @@ class Attempts:
         ]
 
     def work(self, capture: Capture, old: Record) -> tuple[Work, Record, Record]:
-        """Open and plan a scene. Give its work, its record's fields, and a new record's defaults."""
+        """Plan a scene. Give its work, its record's fields, and a new record's defaults."""
         with FileVersions(old.get("sources")) as versions:
             inputs = capture.fingerprint(self.job.setup["job"] != "run")
             scene = capture.open()

@@ -35,7 +35,7 @@ class Work:
 
 
 class Job(Protocol):
-    """A kind of run, such as maps or ingest. It is sent to the workers, so its graphs are compiled."""
+    """A kind of run, such as maps or ingest. It goes to the workers, with its graphs compiled."""
 
     @property
     def setup(self) -> Mapping[str, Any]:

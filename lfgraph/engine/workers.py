@@ -18,7 +18,7 @@ ANSWER_SECONDS = 60
 
 
 class Workers:
-    """The workers that have the required resources: their `threads`, and those that are `paused`."""
+    """The workers that have the required resources: their `threads`, and which are `paused`."""
 
     def __init__(
         self, client: Any, say: Callable[[str], None], resources: Mapping[str, float]

@@ -25,7 +25,7 @@ def checksum(data: bytes) -> str:
 
 
 def checksum_at(place: Place, is_store: bool = False) -> str:
-    """The checksum of a file, or of a store's metadata and file sizes. It is "" if there is none."""
+    """The checksum of a file, or of a store's metadata and file sizes. Empty if it is absent."""
     if not is_store and place.suffix != ".zarr":
         with suppress(FileNotFoundError):
             return place.checksum()

@@ -283,7 +283,7 @@ class Place:
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
-        """Guard a call to the driver, and turn its errors, such as missing credentials, into ours."""
+        """Guard a call to the driver, and turn its errors into `InputError`."""
         is_connection = not (self.is_local or self.fs.async_impl)
         try:
             with _CONNECTION_LOCK if is_connection else nullcontext():

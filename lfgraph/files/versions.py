@@ -31,9 +31,7 @@ class FileVersions:
         return (self._unchanged(place) or [place.version])[0]
 
     def entries(self) -> dict[str, list[str]]:
-        """The versions of the files whose fingerprints were used. New files are read for a
-        checksum.
-        """
+        """The versions of the files whose fingerprints were used. New files are read."""
         entries = {}
         for path, place in self._seen.items():
             first, _, checksum = self._unchanged(place) or (place.version, "", place.content)

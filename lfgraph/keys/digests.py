@@ -171,7 +171,7 @@ class CodeDigest:
             self._visit_import(name)
 
     def _visit_import(self, name: str) -> None:
-        """Digest a module that a function imports. A library counts by name, and is not imported."""
+        """Digest a module that a function imports. A library counts only by its name."""
         if not sources.is_users(name):
             self._modules.add(name)
         elif sources.paths_of(name):
@@ -197,7 +197,7 @@ def _members(owner: Any) -> tuple[Any, ...]:
 
 @lru_cache(maxsize=4096)
 def _read(code: CodeType, package: str) -> tuple[tuple[Any, ...], set[str], list[str]]:
-    """A function's bytecode without line numbers and docstring, its global names and its imports."""
+    """A function's bytecode without lines and docstring, its global names and its imports."""
     steps = [s for s in dis.get_instructions(code) if s.opname not in ("EXTENDED_ARG", "NOP")]
     shape = (code.co_argcount, code.co_kwonlyargcount, code.co_flags, code.co_exceptiontable)
     actions, constants, used, imports = [], [], set(), []

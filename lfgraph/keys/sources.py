@@ -128,7 +128,7 @@ def _providers(modules: frozenset[str]) -> dict[str, list[str]]:
 
 
 def _installed(distribution: str) -> str:
-    """A digest of a distribution's version, and of its files if it came from a folder or from git."""
+    """A digest of a distribution's version, and of its files if it came from a folder or git."""
     for found in metadata.distributions(name=distribution):
         files = found.read_text("direct_url.json") and found.read_text("RECORD")
         version = re.search(r"(?m)^Version:.*", found.read_text("METADATA") or "")

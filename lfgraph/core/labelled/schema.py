@@ -132,7 +132,7 @@ def _schema(plan: Plan, names: Iterable[str]) -> Schema:
 
 
 def united(schemas: Sequence[Schema], shape: tuple[int, int] | None = None) -> Schema:
-    """The smallest schema that holds them all. With `shape`, all pixel grids are resampled to it."""
+    """The smallest schema that holds them all. With `shape`, all pixel grids take that shape."""
     schemas = [_on_grid(own, shape) for own in schemas] if shape else schemas
     specs: dict[str, VariableSpec] = {}
     sizes: dict[str, int] = {}
