@@ -249,7 +249,7 @@ def disparity_from_pair(
 
 
 def _resampled(picture: Array, to_source: Array, stretch: int, margin: int) -> Array:
-    """A warped picture with a margin on each side, since the matcher skips as many columns as it searches."""
+    """A warped picture with margins, since the matcher skips as many columns as it searches."""
     transform = to_source @ [[1 / stretch, 0, -margin / stretch], [0, 1, 0], [0, 0, 1]]
     size = (stretch * picture.shape[1] + 2 * margin, picture.shape[0])
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
