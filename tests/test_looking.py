@@ -8,13 +8,12 @@ from xml.etree import ElementTree
 
 import networkx as nx
 import numpy as np
-import pytest
 import xarray as xr
 from browsers import HOSTILE
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from scenes import disc, load, write_rgbd_set
+from scenes import cli, disc, load, write_rgbd_set
 
 import lfgraph
 from lfgraph.core.layering import layered
@@ -90,8 +89,9 @@ def test_a_drawing_holds_what_leads_to_an_output_with_arrows_and_stages():
     words = {text.text for text in ElementTree.fromstring(svg).findall(".//{*}text")}
     assert {"depth", "input_views", "focal_stack", "Focus"} <= words
     assert not {"regions", "saliency", "Fusion"} & words and svg.count("marker-end") > 10
-    with pytest.raises(lfgraph.GraphError, match="did you mean 'depth'"):
-        multicue().draw("dept")
+    listed = cli("graph", "multicue", "--to", "depth").stdout
+    assert "\nfocal_stack (" in listed and "\nregions (" not in listed
+    assert "did you mean 'depth'" in cli("graph", "multicue", "--to", "dept").stderr
 
 
 def test_every_built_in_output_has_a_stage():

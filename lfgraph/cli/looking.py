@@ -121,9 +121,14 @@ def graph(
         Argument(metavar="[NAME]", help="A graph, or file.py:function. None lists them."),
     ] = None,
     out: Annotated[str | None, Option(metavar="FILE.svg", help="Draw it here.")] = None,
+    to: Annotated[
+        list[str] | None, Option(metavar="OUTPUT", help="Only what leads to this; may repeat.")
+    ] = None,
     settings: Settings = None,
 ) -> None:
     """List a graph's nodes, wiring and parameters, and draw it."""
+    import networkx as nx
+
     from lfgraph.files.own_files import write_own
     from lfgraph.files.place import Place
     from lfgraph.graphs.recipe import GRAPHS, Recipe
@@ -138,12 +143,14 @@ def graph(
     if out and Place.at(out).suffix != ".svg":
         raise InputError(f"{out}: the drawing is SVG; name a file that ends in .svg.")
     built = Recipe(name, settings_of(settings)).build()
+    built.require(to := to or [])
     described = built.describe()
+    shown = {*to}.union(*(nx.ancestors(built.digraph, output) for output in to)) or built.nodes
     if name in summaries:
         print(summaries[name], end="\n\n")
-    for output, choices in described["nodes"].items():
+    for output in (output for output in built.nodes if output in shown):
         print(f"{output} ({', '.join(built.nodes[output][0].dims)})")
-        for index, choice in enumerate(choices):
+        for index, choice in enumerate(described["nodes"][output]):
             groups = (
                 described["groups"].get(i, {i: i}).values() for i in choice["inputs"].values()
             )
@@ -152,5 +159,5 @@ def graph(
             for parameter, value in choice["parameters"].items():
                 print(f"       {output}.{parameter}={value}")
     if out:
-        write_own(Place.at(out), built.draw().encode())
+        write_own(Place.at(out), built.draw(*to).encode())
         print("wrote", out)
