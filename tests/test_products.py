@@ -141,8 +141,8 @@ def test_a_run_writes_all_that_a_scene_allows_and_names_the_rest(run, out):
     assert iou(load(out / "objects/a.png") == 1, mask) > 0.98
     record = json.loads((out / "run.json").read_text())["scenes"]["a"]
     assert record["objects"][0]["area"] == pytest.approx(mask.sum(), rel=0.02)
-    assert record["confidence"] > 0.9 and len(record["warnings"]) == 2
-    assert all("needs" in line for line in record["warnings"]) and not (out / "views").exists()
+    assert record["confidence"] > 0.9 and len(record["warnings"]) == 1
+    assert "needs" in record["warnings"][0] and not (out / "views").exists()
     assert not run(scene_graph().add(saliency), scene, write=kinds).computed
 
 
