@@ -24,7 +24,7 @@ def norm(values: Array) -> Array:
 
 
 def high_end(values: Array) -> float:
-    """The high end, without the odd spike; but a very small object is all of the high end."""
+    """The 99th percentile, which ignores spikes; at least half the maximum, for a tiny object."""
     return float(max(np.quantile(values, 0.99), values.max() / 2))
 
 
@@ -86,7 +86,9 @@ def eight_bit(frames: Iterable[Array], shape: Shape) -> Array:
     if not ranges:
         return np.stack(resized)
     lows, peaks, steps = zip(*ranges, strict=True)
-    black, white = _levels(min(lows), max(peaks), math.gcd(*steps) * all(steps), frame.dtype)
+    black, white = _levels(
+        min(lows), max(peaks), math.gcd(*steps) if all(steps) else 0, frame.dtype
+    )
     scale = 255 / (white - black)
     return np.stack([cv2.convertScaleAbs(np.maximum(f - black, 0), alpha=scale) for f in resized])
 
@@ -113,11 +115,13 @@ def _finite(frame: Array) -> Array:
 
 
 def _range(frame: Array) -> tuple[float, float, int]:
-    """The two ends without hot pixels, and the step between values, or 0 if they are not whole."""
+    """The least and greatest value after a median filter, and the values' gcd (0 for fractions)."""
     every = max(1, max(frame.shape) // 256)
-    calm = cv2.medianBlur(np.ascontiguousarray(_finite(frame[::every, ::every])), 3)
-    step = 0 if np.any(calm % 1) else int(np.gcd.reduce(calm.astype(np.int64), axis=None)) or 257
-    return float(calm.min()), float(calm.max()), step
+    filtered = cv2.medianBlur(np.ascontiguousarray(_finite(frame[::every, ::every])), 3)
+    step = 0
+    if not np.any(filtered % 1):  # a black frame counts as one that was widened from 8 bits
+        step = int(np.gcd.reduce(filtered.astype(np.int64), axis=None)) or 257
+    return float(filtered.min()), float(filtered.max()), step
 
 
 def _levels(low: float, peak: float, step: int, dtype: np.dtype) -> tuple[float, float]:

@@ -25,7 +25,8 @@ def maps_in(folder: Place) -> dict[str, Place]:
     ]
     homes = Counter(stem for stem, _ in {(file.stem, file.parent.name) for file in files})
     for file in files:
-        found[f"{file.parent.name}_" * (homes[file.stem] > 1) + file.stem].append(file)
+        name = f"{file.parent.name}_{file.stem}" if homes[file.stem] > 1 else file.stem
+        found[name].append(file)
     for first, *others in found.values():
         if others:
             raise InputError(f"{first} and {others[0].name} have one stem; keep one of them.")

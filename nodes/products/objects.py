@@ -77,7 +77,7 @@ def objects(
 
 
 def parted(inside: Array, depth: Array, step: float = STEP) -> Array:
-    """Labels for the pieces of a mask, with some numbers left out."""
+    """Label a mask's pieces, split by a watershed on depth's gradient. Labels may skip numbers."""
     depth = cv2.medianBlur(depth, 5)
     slope = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, window(EDGE_WIDTH, depth))
     even, gap = inside & (slope <= step), window(WIDEST_OCCLUDER, depth)
@@ -103,7 +103,7 @@ def parted(inside: Array, depth: Array, step: float = STEP) -> Array:
 
 
 def _joined(parts: Array, surface: Array, step: float) -> Array:
-    """A number for each part, which it shares with the neighbours whose surface it continues."""
+    """A group for each part. Neighbours join if depth jumps by under `step` along their border."""
     from scipy.sparse.csgraph import connected_components
 
     is_continued = adjacency(parts, surface).toarray() < step * adjacency(parts).toarray()
