@@ -98,6 +98,7 @@ def blurred_view(
 ) -> Array:
     """The picture focused on `plane`, which is a depth, or a disparity if the scene's is given."""
     if disparity and (unclipped := (depth > 0) & (depth < 1)).any():
-        plane = np.polyval(np.polyfit(disparity[0][unclipped], depth[unclipped], 1), plane)
+        slope, offset = np.polyfit(disparity[0][unclipped], depth[unclipped], 1)
+        plane = slope * plane + offset
     blurred = lens_blur(resize(picture, shape), resize(depth, shape), plane, aperture)
     return blurred.astype(np.float32)

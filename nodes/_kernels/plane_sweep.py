@@ -93,7 +93,7 @@ def _means(totals: np.ndarray, weights: np.ndarray, costs: np.ndarray) -> None:
 
 
 @kernel
-def _cubic_weights(part: float) -> tuple[float, float, float, float]:
+def _cubic_weights(part: np.float32) -> tuple[np.float32, ...]:
     rest = F(1) - part
     w0, w3 = CUBIC * part * rest * rest, CUBIC * part * part * rest
     w1 = ((CUBIC + F(2)) * part - (CUBIC + F(3))) * part * part + F(1)

@@ -54,7 +54,7 @@ def _minima(summed: np.ndarray) -> np.ndarray:
     found = np.empty(summed.shape[:2], F)
     for y, x in np.ndindex(*found.shape):
         own = summed[y, x]
-        at = min(max(own.argmin(), 1), len(own) - 2)
+        at = min(max(int(own.argmin()), 1), len(own) - 2)
         rise = 2 * (max(own[at - 1], own[at + 1]) - own[at])
         found[y, x] = at + min(max((own[at - 1] - own[at + 1]) / max(rise, 1e-6), -1), 1)
     return found

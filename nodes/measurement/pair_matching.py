@@ -91,11 +91,11 @@ def _checked_matches(first: Array, second: Array, way: int, planes: Array) -> tu
     """The first picture's disparity, and where the second's agrees (the left-right check)."""
     step, width = float(planes[1] - planes[0]), first.shape[1]
     # Planes less than a pixel apart differ by little more than noise, so they get more smoothing.
-    features = [_features(picture, blur=max(1 - step, 0)) for picture in (first, second)]
+    one, other = [_features(picture, blur=max(1 - step, 0)) for picture in (first, second)]
     penalties = PENALTIES._replace(jump=PENALTIES.jump / step)
-    positions, hidden = np.tile([0, way], (len(features[0]), 1)), np.zeros(features[0].shape, "u1")
-    there = best_plane_indices(first, *features, positions, planes, hidden, penalties)
-    back = best_plane_indices(second, *features[::-1], -positions, planes, hidden, penalties)
+    positions, hidden = np.tile([0, way], (len(one), 1)), np.zeros(one.shape, "u1")
+    there = best_plane_indices(first, one, other, positions, planes, hidden, penalties)
+    back = best_plane_indices(second, other, one, -positions, planes, hidden, penalties)
     found = planes[0] + step * there
     partners = np.clip(np.rint(np.arange(width) - way * found).astype(int), 0, width - 1)
     tolerance = min(1 / step, 3)  # a pixel, or three planes

@@ -102,7 +102,7 @@ def _disparity_of(view_shifts: Array, view_axes: Array) -> Array:
     """The mean of what the flows along each index say, in working-size pixels a step."""
     along = zip(view_shifts, view_axes, strict=True)
     said = [-mean_of_sides(sides) @ axis for sides, axis in along if np.isfinite(sides).any()]
-    return np.mean(said, axis=0, dtype=np.float32)
+    return np.array(said, np.float32).mean(axis=0)
 
 
 def _rescaled(disparity: Array, shape: Shape) -> Array:
