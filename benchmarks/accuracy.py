@@ -1,6 +1,6 @@
-"""Print the tables of docs/results.md that no command gives. It needs the extra `semantic`.
+"""Print the tables of docs/results.md that no command gives.
 
-python benchmarks/accuracy.py DATA [flows] [families] [views] [confidence] [precision]
+python benchmarks/accuracy.py DATA [fusion] [flows] [families] [views] [confidence] [precision]
 """
 
 import logging
@@ -13,14 +13,17 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import lfgraph
+from lfgraph import wire
 from lfgraph.evaluate.scores import score
 from lfgraph.evaluate.tables import as_text
 from lfgraph.graphs import multicue, semantic, stereo
 from lfgraph.nodes.object_location import enlarged
+from lfgraph.nodes.semantic.outline import guided_map
 from lfgraph.scenes.layers import family_layers
 from lfgraph.scenes.rendering import mask_of_view, rendered
 
 SEEDS = range(8)
+FAMILIES = ("plain", "camouflaged", "poster")
 FLOWS = ("focusing_flow_distance", "viewing_flow_distance")
 
 
@@ -31,6 +34,29 @@ def s_of(graph, scene, mask=None, cache=True):
 
 def family(name):
     return [lfgraph.demo_scene(family=name, seed=seed) for seed in SEEDS]
+
+
+def without_depth():
+    def flat(shape):
+        return np.zeros(shape)
+
+    return semantic().replace("depth", flat)
+
+
+def fusion(data):
+    graphs = {
+        "without the fusion": semantic().replace(
+            "saliency", wire(guided_map, fused_map="semantic_map")
+        ),
+        "with the fusion, but no depth": without_depth(),
+        "with the fusion": semantic(),
+    }
+    sets = {
+        name: lfgraph.open_dataset(data / name).values() for name in ("rgbd", "nlpr_test", "ecssd")
+    }
+    for name, scenes in (sets | {name: family(name) for name in FAMILIES}).items():
+        each = [{k: s_of(g, scene) for k, g in graphs.items()} for scene in scenes]
+        yield {"S of semantic": name} | pd.DataFrame(each).mean().to_dict()
 
 
 def flows(data):
@@ -54,8 +80,8 @@ def flows(data):
 
 def families(data):
     graphs = {"semantic": semantic(), "multicue": multicue(), "stereo": stereo()}
-    graphs["semantic without depth"] = semantic().remove("depth_trust", "full_depth", "depth")
-    for name in ("plain", "camouflaged", "poster"):
+    graphs["semantic without depth"] = without_depth()
+    for name in FAMILIES:
         each = [{k: s_of(g, scene) for k, g in graphs.items()} for scene in family(name)]
         yield {"S": name} | pd.DataFrame(each).mean().to_dict()
     lfsd = lfgraph.open_scene(data / "stacks/lfsd")
@@ -98,7 +124,7 @@ def precision(data):
     """The colour network alone. float32 runs in torch, so it needs the extra `semantic`."""
     from lfgraph.network import inference
 
-    graph = semantic().replace("saliency", lfgraph.wire(enlarged, values="semantic_map"))
+    graph = semantic().replace("saliency", wire(enlarged, values="semantic_map"))
     sets = {name: lfgraph.open_dataset(data / name) for name in ("rgbd", "nlpr_test", "ecssd")}
     for is_exported in (True, False):
         inference._load_backbone.cache_clear()
@@ -112,6 +138,6 @@ def precision(data):
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    sections = {f.__name__: f for f in (flows, families, views, confidence, precision)}
+    sections = {f.__name__: f for f in (fusion, flows, families, views, confidence, precision)}
     for section in sys.argv[2:] or sections:
         print(as_text(pd.DataFrame(sections[section](Path(sys.argv[1])))), end="\n\n", flush=True)

@@ -4,7 +4,6 @@ from lfgraph.core.node import wire
 from lfgraph.graphs.contrast import contrast_graph
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.nodes import cells, flow_cues, fusion, growth, location, refinement, reliability
-from lfgraph.nodes.products.confidence import confidence
 
 
 def multicue() -> CueGraph:
@@ -39,5 +38,4 @@ def multicue() -> CueGraph:
         .replace("dissimilarity", wire(refinement.dissimilarity, weights="trusted_weights"))
         .replace("region_saliency", refinement.saturated_product)
         .replace("saliency", growth.outlined)
-        .replace("confidence", wire(confidence, warn_below=0.5))
     )

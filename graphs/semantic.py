@@ -1,22 +1,48 @@
 """The learned graph."""
 
+from collections.abc import Iterable
+from typing import Any, Self
+
+from lfgraph.core.graph import Graph
 from lfgraph.core.node import wire
+from lfgraph.errors import GraphError
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.graphs.products import with_products
-from lfgraph.graphs.scene import scene_graph
-from lfgraph.nodes import cells, growth, reliability
-from lfgraph.nodes.semantic import (
-    certainty,
-    depth_refinement,
-    joining,
-    outline,
-    saliency,
-    second_opinion,
-)
+from lfgraph.graphs.scene import SceneGraph, scene_graph
+from lfgraph.network.cues import cues_of
+from lfgraph.network.files import find_fusion
+from lfgraph.nodes import flow_cues
+from lfgraph.nodes.products.confidence import confidence
+from lfgraph.nodes.semantic import fused, outline, saliency
 
 
-def semantic() -> CueGraph:
-    """A trained head on a frozen DINOv2, joined with depth. The most accurate; it needs torch.
+class SemanticGraph(SceneGraph):
+    """A graph in which `fused_map` is given the cues that its weights were trained with."""
+
+    def set(self, name: str, /, **parameters: object) -> Self:
+        edited = super().set(name, **parameters)
+        if name != "fused_map" or "weights" not in parameters:
+            return edited
+        path = edited.nodes[name][0].parameters["weights"]
+        cues = [cue.name for cue in cues_of(find_fusion(weights=path))]
+        if missing := [cue for cue in cues if cue not in self]:
+            raise GraphError(
+                f"{path} was trained with the cue {missing[0]}, which this graph lacks; set it on "
+                "the graph that it was trained with, or on semantic(that_graph)."
+            )
+        return edited._edited(edited.nodes, {**edited.groups, **_fusion_inputs(self, cues)})
+
+    set.__doc__ = SceneGraph.set.__doc__
+
+
+def semantic(base: Graph | None = None) -> CueGraph:
+    """A trained head on a frozen DINOv2, and a trained fusion with depth. The most accurate.
+
+    Parameters
+    ----------
+    base : Graph, optional
+        Another graph, whose outputs can then be cues of a fine-tuned fusion. Its map is
+        replaced. By default, the scene's own outputs and the two flows can be cues.
 
     Returns
     -------
@@ -25,25 +51,23 @@ def semantic() -> CueGraph:
 
     Examples
     --------
-    >>> "semantic_map" in lfgraph.graphs.semantic()
+    >>> "fused_map" in lfgraph.graphs.semantic()
     True
     """
-    graph = scene_graph().add(
-        saliency.semantic_map,
-        depth_refinement.is_focus_only,
-        depth_refinement.depth_trust,
-        depth_refinement.depth_refined,
-        cells.cells,
-        cells.cell_features,
-        cells.cell_contacts,
-        reliability.depth_clarity,
-        reliability.structure,
-        second_opinion.plain_evidence,
-        wire(growth.grown, depth_influence="depth_clarity"),
-        second_opinion.second_opinion,
-        joining.solid,
-        joining.joined,
-        wire(outline.crisp, depth_refined="joined"),
-        certainty.certainty,
-    )
-    return with_products(graph)
+    if base is None:
+        base = scene_graph().add(flow_cues.focusing_flow, flow_cues.central_viewing_flow)
+    nodes: dict[str, Any] = {**base.nodes, "saliency": outline.guided_map}
+    nodes["confidence"] = wire(confidence, saliency="fused_map", even_at=0.2, warn_below=0.5)
+    nodes.setdefault("semantic_map", saliency.semantic_map)
+    nodes.setdefault("fused_map", fused.fused_map)
+    if "depth" in nodes:  # the object that colour shows tells which end of a depth map is near
+        nodes["depth"] = tuple(
+            wire(way, object_map="semantic_map") if "object_map" in way.inputs else way
+            for way in base.nodes["depth"]
+        )
+    groups = {**_fusion_inputs(base, ()), **base.groups}
+    return with_products(SemanticGraph(*nodes.values(), groups=groups))
+
+
+def _fusion_inputs(graph: Graph, cues: Iterable[str]) -> dict[str, dict[str, str]]:
+    return {fused.GROUP: {name: name for name in (*fused.BUILT_IN, *cues) if name in graph}}

@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 import pytest
 from scenes import compute, load, save, write_views
-from test_semantic import needs_torch
 
 import lfgraph
 from lfgraph.evaluate.compare import as_dataset
@@ -192,11 +191,10 @@ def test_scores_match_pysodmetrics(data):
         )
 
 
-@needs_torch
 def test_semantic(data):
     assert scored(semantic(), illum(data))["s_measure"] >= 0.86
     rgbd = scored(semantic(), data / "rgbd")
-    assert rgbd["s_measure"] >= 0.905 and rgbd["mae"] <= 0.045
+    assert rgbd["s_measure"] >= 0.91 and rgbd["mae"] <= 0.045
     assert scored(semantic(), data / "ecssd", every=10)["s_measure"] >= 0.92
 
 

@@ -1,4 +1,4 @@
-"""The semantic graph, with the real backbone where the extra is installed."""
+"""The semantic graph, with the real backbone and the shipped weights."""
 
 import json
 import os
@@ -9,16 +9,16 @@ from importlib.util import find_spec
 import cv2
 import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 from scenes import COMMAND, cli, compute, disc, texture, write_rgbd_set, write_views
+from scipy.special import expit
 from skimage import data
 
 import lfgraph
 from lfgraph.evaluate.scores import score
 from lfgraph.graphs import multicue, semantic
 from lfgraph.graphs.recipe import Recipe
-from lfgraph.nodes.semantic.certainty import certainty
-from lfgraph.nodes.semantic.depth_refinement import depth_refined, depth_trust
-from lfgraph.nodes.semantic.outline import crisp
+from lfgraph.nodes.semantic.outline import guided_map
 from lfgraph.nodes.semantic.saliency import semantic_map
 from lfgraph.scenes.rendering import render
 
@@ -27,12 +27,15 @@ needs_torch = pytest.mark.skipif(
 )
 
 
+def iou(one, other):
+    return np.sum(one & other) / np.sum(one | other)
+
+
 @pytest.fixture(scope="module")
 def two():
     return render(side=240, grid=3, objects=2)
 
 
-@needs_torch
 @pytest.mark.parametrize("kind", ["views", "pair", "picture", "stack"])
 def test_both_objects_are_found_in_every_kind_of_scene(two, kind):
     parts = {
@@ -49,7 +52,6 @@ def test_both_objects_are_found_in_every_kind_of_scene(two, kind):
     assert score(saliency, two.mask)["s_measure"] > 0.9
 
 
-@needs_torch
 def test_it_is_a_cue_and_fills_the_colour_slot(two):
     scene = lfgraph.scene_from_arrays(all_focus=two.views[1, 1])
     plain, joined, in_slot = (
@@ -63,30 +65,97 @@ def test_it_is_a_cue_and_fills_the_colour_slot(two):
     assert joined > plain and in_slot > 0.9
 
 
-@needs_torch
 def test_a_black_picture_has_no_object():
     assert not compute(
         semantic(), lfgraph.scene_from_arrays(all_focus=np.zeros((20, 30))), "saliency"
     ).any()
 
 
+def with_colour_map(probability, picture, depth, *names):
+    """The graph's outputs, where the colour network gave that probability."""
+    scene = lfgraph.scene_from_arrays(all_focus=picture, depth=np.float32(depth))
+    graph = semantic().pin("semantic_map", np.float32(probability))
+    return graph.set("depth", near="bright").compute(scene, *names)
+
+
+def as_the_network_sees(mask, log_odds):
+    return expit(cv2.GaussianBlur(np.float32(np.where(mask, log_odds, -14)), (0, 0), 1.5))
+
+
 def test_depth_settles_which_object_is_meant(two):
-    depth = (two.disparity - two.disparity.min()) / np.ptp(two.disparity)
-    far = two.mask & (depth < 0.9)
-    for belief, survives in ((0.75, False), (0.999, True)):
-        found = np.where(far, belief, np.where(two.mask, 0.75, 1e-4)).astype(np.float32)
-        refined = depth_refined(found, depth, depth_trust(found, depth))
-        assert (refined[far].mean() > 0.5) == survives
-        assert refined[two.mask & ~far].mean() == pytest.approx(0.75)
+    far, found = two.mask & (two.disparity < 0.5), as_the_network_sees(two.mask, 11)
+    flush = np.where(far, two.disparity.min(), two.disparity)
+    for depth, survives in ((two.disparity, True), (flush, False)):
+        fused = with_colour_map(found, two.views[1, 1], depth, "fused_map")
+        assert (fused[far].mean() > 0.5) == survives and fused[two.mask & ~far].mean() > 0.9
 
 
 @pytest.mark.parametrize(
     "wrong",
-    [np.zeros((240, 240)), texture(0, (240, 240))[..., 0] / 255, np.indices((240, 240))[0] / 240],
+    [
+        np.zeros((240, 240)),
+        texture(0, (240, 240))[..., 0] / 255,
+        np.indices((240, 240))[0] / 240,
+        cv2.resize(data.camera(), (240, 240)) / 255,
+    ],
+    ids=["flat", "noise", "a floor", "another scene"],
 )
 def test_flat_or_wrong_depth_does_no_harm(two, wrong):
-    found, wrong = cv2.blur(two.mask.astype(np.float32), (5, 5)), wrong.astype(np.float32)
-    assert np.array_equal(depth_refined(found, wrong, depth_trust(found, wrong)), found)
+    found = with_colour_map(as_the_network_sees(two.mask, 12), two.views[1, 1], wrong, "mask")
+    assert iou(found, two.mask) > 0.95
+
+
+def test_the_confidence_falls_where_the_map_is_undecided(two, caplog):
+    def confidence(probability):
+        graph = semantic().pin("fused_map", np.float32(probability))
+        return graph.compute(two.views[1, 1], "confidence")
+
+    assert confidence(0.99 * two.mask) > 0.9 and not caplog.text
+    assert 0 < confidence(0.7 * two.mask) < 0.5 and "doubtful" in caplog.text
+    assert confidence(0 * two.mask) == 0 and "no salient object" in caplog.text
+
+
+def drawn(draw):
+    sheet = Image.new("L", (480, 400))
+    draw(ImageDraw.Draw(sheet))
+    return np.array(sheet) > 127
+
+
+def on_paper(mask, color):
+    return np.where(mask[..., None], color, 255).astype(np.uint8), mask
+
+
+def snowman():
+    boxes = [(170, 190, 310, 340), (190, 100, 290, 200), (205, 50, 275, 110)]
+    picture = Image.new("RGB", (480, 400), "white")
+    for box, fill in zip(boxes, ("white", "orange", "white"), strict=True):
+        ImageDraw.Draw(picture).ellipse(box, fill, "black", 4)
+    return np.array(picture), drawn(lambda pen: [pen.ellipse(box, 255) for box in boxes])
+
+
+def horse_on_grass():
+    mask = cv2.resize(np.uint8(~data.horse()), (512, 420)) > 0
+    return np.uint8(np.where(mask, 100 + 0.4 * data.gravel()[:420], data.grass()[:420])), mask
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: on_paper(
+            drawn(lambda p: p.ellipse((90, 50, 390, 350), None, 255, 12)), (0, 90, 60)
+        ),
+        lambda: on_paper(
+            drawn(lambda p: p.text((60, 130), "Sale", 255, font_size=170, stroke_width=3)),
+            (200, 0, 0),
+        ),
+        snowman,
+        horse_on_grass,
+    ],
+    ids=["ring", "lettering", "cartoon", "horse"],
+)
+def test_drawings_and_an_object_on_an_even_texture(make):
+    picture, mask = make()
+    assert iou(semantic().compute(picture, "mask"), mask) >= 0.8
 
 
 def test_edges_are_crisp_at_the_inputs_size():
@@ -96,22 +165,16 @@ def test_edges_are_crisp_at_the_inputs_size():
     def unsure(saliency):
         return np.sum(np.abs(saliency - mask) > 0.2)
 
-    assert unsure(crisp(coarse, picture)) < 0.2 * unsure(cv2.resize(coarse, (1600, 1200)))
-
-
-def test_depth_sharpens_an_outline_that_colour_does_not_show():
-    mask = disc(0, (200, 200))[2].astype(np.float32)
-    found, grey = cv2.GaussianBlur(mask, (0, 0), 2), np.full((200, 200, 3), 90, np.uint8)
-    with_depth, without = (np.abs(crisp(found, grey, mask, trust) - mask).sum() for trust in (1, 0))
-    assert with_depth < 0.7 * without
+    assert unsure(guided_map(coarse, picture)) < 0.3 * unsure(cv2.resize(coarse, (1600, 1200)))
 
 
 @needs_torch
-def test_training_is_seeded_cached_and_learns(tmp_path, monkeypatch):
+def test_training_is_seeded_cached_and_learns(tmp_path, monkeypatch, caplog):
     scenes = write_rgbd_set(tmp_path / "set", 3)
     options = {"cache": tmp_path / "cache", "validation": 0.3, "progress": False}
     result = lfgraph.train(scenes, tmp_path / "a", epochs=25, **options)
     assert (result["training_scenes"], result["validation_scenes"]) == (2, 1)
+    assert caplog.text.count("the head learns from colour alone") == 1
     scene = lfgraph.open_scene(scenes, name="s0")
     saliency = compute(semantic().set("semantic_map", head=str(tmp_path / "a")), scene, "saliency")
     assert score(saliency, disc(0)[2])["s_measure"] > 0.85
@@ -129,7 +192,6 @@ def test_training_is_seeded_cached_and_learns(tmp_path, monkeypatch):
         lfgraph.train(scenes, tmp_path / "a", **options)
 
 
-@needs_torch
 def test_a_backbone_in_a_folder(two):
     from lfgraph.network.files import find_backbone
 
@@ -138,7 +200,6 @@ def test_a_backbone_in_a_folder(two):
     assert np.array_equal(compute(local, scene, "saliency"), compute(semantic(), scene, "saliency"))
 
 
-@needs_torch
 def test_offline_with_no_cached_model(rgbd, tmp_path):
     environment = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     command = [*COMMAND, "run", rgbd, "--graph", "semantic", "--out", tmp_path / "out"]
@@ -163,7 +224,6 @@ def test_it_runs_without_torch_and_training_names_the_extra(rgbd, tmp_path):
     assert refused.stderr.count("\n") == 1 and "[semantic]" in refused.stderr
 
 
-@needs_torch
 def test_an_unwritable_hub_cache_is_named(rgbd, tmp_path):
     (tmp_path / "file").touch()
     environment = {**os.environ, "HF_HUB_CACHE": str(tmp_path / "file/hub")}
@@ -172,7 +232,6 @@ def test_an_unwritable_hub_cache_is_named(rgbd, tmp_path):
     assert done.returncode == 2 and done.stderr.count("\n") == 1 and "HF_HOME" in done.stderr
 
 
-@needs_torch
 def test_a_head_runs_only_on_the_backbone_that_it_was_trained_on(tmp_path, monkeypatch):
     from lfgraph.network import files
 
@@ -190,9 +249,8 @@ def test_a_head_runs_only_on_the_backbone_that_it_was_trained_on(tmp_path, monke
     assert asked == [(files.DEFAULT_BACKBONE, "1" * 40)]
 
 
-@needs_torch
 @pytest.mark.parametrize(
-    ("family", "least"), [("plain", 0.97), ("camouflaged", 0.9), ("poster", 0.9)]
+    ("family", "least"), [("plain", 0.97), ("camouflaged", 0.95), ("poster", 0.95)]
 )
 def test_parallax_adds_and_removes_objects(family, least):
     scenes = [render(family=family, seed=seed, grid=5) for seed in (10, 11)]
@@ -200,14 +258,12 @@ def test_parallax_adds_and_removes_objects(family, least):
     assert np.mean(found) >= least
 
 
-@needs_torch
 def test_focus_finds_a_camouflaged_object():
     views, mask, _ = render(family="camouflaged", seed=1)
     stack = multicue().compute(views, "focal_stack")
     assert score(semantic().compute(stack), mask)["s_measure"] > 0.8
 
 
-@needs_torch
 def test_a_poster_stays_on_a_bare_wall_and_with_the_depth_of_another_scene():
     (((picture,),), mask, _), other = render(family="plain", grid=1), np.zeros((328, 328))
     other[10:70, 10:70] = 1
@@ -216,7 +272,6 @@ def test_a_poster_stays_on_a_bare_wall_and_with_the_depth_of_another_scene():
         assert score(found["saliency"].values, mask)["s_measure"] > 0.95
 
 
-@needs_torch
 @pytest.mark.parametrize(
     "picture",
     [
@@ -233,7 +288,6 @@ def test_a_picture_without_an_object_says_so(picture):
     assert "no salient object" in found.attrs["warnings"][0]
 
 
-@needs_torch
 def test_the_command_detect(tmp_path, two):
     write_views(tmp_path / "two", two.views)
     arguments = ["--out", tmp_path / "out", "--write", "objects,views,refocused,depth"]
@@ -242,11 +296,3 @@ def test_the_command_detect(tmp_path, two):
     assert written == {*"maps cutouts objects views refocused depth records".split()}
     near, far = lfgraph.open_run(tmp_path / "out").records["two"]["objects"]
     assert near["depth"] > far["depth"] and len(list((tmp_path / "out/views/two").iterdir())) == 9
-
-
-def test_certainty_falls_with_hesitation_and_with_a_ragged_outline(caplog):
-    mask = disc(0)[2].astype(np.float32)
-    striped = mask * (np.arange(mask.shape[1]) % 4 < 2)
-    assert certainty(0.999 * mask) > 0.8 and not caplog.text
-    assert certainty(0.999 * mask) > certainty(0.999 * striped) > certainty(0.8 * striped) > 0
-    assert certainty(0.8 * mask) < 0.5 and "doubtful" in caplog.text

@@ -16,6 +16,8 @@ from transformers import AttentionInterface
 
 from lfgraph.network.backbone import Features
 from lfgraph.network.files import DEFAULT_BACKBONE, backbone_at
+from lfgraph.network.fusing import MOST_CUE_PLANES, PLANES, SHAPE
+from lfgraph.network.fusion import Fusion
 from lfgraph.network.head import Head
 from lfgraph.network.runtime import is_quantized
 from lfgraph.network.sizes import DETAIL, GRID, SIDE
@@ -94,6 +96,12 @@ def head() -> onnx.ModelProto:
     )
 
 
+def fusion() -> onnx.ModelProto:
+    """The fusion for one scene, with any number of planes."""
+    planes = torch.export.Dim("planes", min=PLANES, max=PLANES + MOST_CUE_PLANES)
+    return _exported(Fusion(), [torch.zeros(1, PLANES + 1, *SHAPE)], [{1: planes}])
+
+
 def _exported(
     model: nn.Module,
     inputs: list[Tensor],
@@ -121,6 +129,6 @@ def _exported(
 
 
 if __name__ == "__main__":
-    networks = {make.__name__: make for make in (backbone, head)}
+    networks = {make.__name__: make for make in (backbone, head, fusion)}
     for chosen in sys.argv[1:] or networks:
         onnx.save(networks[chosen](), Path(__file__).with_name(f"{chosen}.onnx"))

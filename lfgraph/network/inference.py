@@ -3,8 +3,8 @@
 On a CPU the default backbone runs in ONNX Runtime. Any other device or backbone needs torch.
 """
 
+import os
 import threading
-from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -12,10 +12,8 @@ import numpy as np
 from lfgraph.errors import GraphError
 from lfgraph.image.scaling import resize
 from lfgraph.network.files import DEFAULT_WEIGHTS, Backbone, WeightsFile, require_extra
-from lfgraph.network.runtime import ExportedBackbone, ExportedNetwork
+from lfgraph.network.runtime import ExportedBackbone, ExportedNetwork, Network
 from lfgraph.network.sizes import DETAIL, GRID, SIDE
-
-Network = Callable[..., np.ndarray]
 
 MIRRORED_SHARE = 1 / 3  # of the log-odds
 MEAN, SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
@@ -36,7 +34,7 @@ def standardized(pictures: np.ndarray) -> np.ndarray:
 def tokens_of(picture: np.ndarray, backbone: Backbone, device: str) -> np.ndarray:
     """The (token, channel) features of a square picture. The class token is the first."""
     with _loading:
-        network = _load_backbone(backbone, device)
+        network = _load_backbone(backbone, device, os.getpid())
     return network(standardized(picture[None]))[0]
 
 
@@ -56,7 +54,7 @@ def logits_at(
     """The head's log-odds at `DETAIL`, when the backbone sees the picture at `side` pixels."""
     tokens = tokens_of(resize(picture, (side, side)), backbone, device)
     with _loading:
-        network = _load_head(head, backbone, device, tokens.shape[1])
+        network = _load_head(head, backbone, device, tokens.shape[1], os.getpid())
     detail = standardized(resize(picture, (DETAIL, DETAIL))[None])
     return network(_on_full_grid(tokens)[None], detail)[0, 0]
 
@@ -80,8 +78,9 @@ def _is_exported(backbone: Backbone, device: str) -> bool:
     return device == "cpu" and backbone.fingerprint == DEFAULT_WEIGHTS
 
 
+# A forked child has none of its parent's threads, so each process loads networks of its own.
 @lru_cache(maxsize=2)
-def _load_backbone(backbone: Backbone, device: str) -> Network:
+def _load_backbone(backbone: Backbone, device: str, process: int) -> Network:
     if _is_exported(backbone, device):
         return ExportedBackbone(backbone.folder())
     require_extra("a GPU, or another backbone,")
@@ -92,7 +91,9 @@ def _load_backbone(backbone: Backbone, device: str) -> Network:
 
 
 @lru_cache(maxsize=4)
-def _load_head(head: WeightsFile, backbone: Backbone, device: str, features: int) -> Network:
+def _load_head(
+    head: WeightsFile, backbone: Backbone, device: str, features: int, process: int
+) -> Network:
     check_fit(head, features)
     if _is_exported(backbone, device):
         return ExportedNetwork("head", head.tensors())

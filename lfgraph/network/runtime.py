@@ -1,7 +1,7 @@
 """Running an exported network in ONNX Runtime. The graphs ship without their weights."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from importlib.resources import files
 
@@ -10,6 +10,9 @@ import numpy as np
 from safetensors import safe_open
 
 from lfgraph.network.sizes import PATCH
+
+#: From NumPy arrays to a network's first output, whatever runs it.
+Network = Callable[..., np.ndarray]
 
 # With AVX2, a sum of two products saturates at 16 bits. Weights up to this level never reach that,
 # so every CPU gives the same result.

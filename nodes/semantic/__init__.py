@@ -1,7 +1,5 @@
-"""Saliency from a frozen DINOv2 backbone and a small trained head, joined with depth."""
+"""Saliency from a frozen DINOv2 backbone, a trained head, and a trained fusion with depth."""
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__, ["certainty", "depth_refinement", "joining", "outline", "saliency", "second_opinion"]
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["fused", "outline", "saliency"])

@@ -1,0 +1,82 @@
+"""What the fusion sees of a scene, and running it. On any device it runs in ONNX Runtime."""
+
+import os
+import threading
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from scipy.special import expit, logit
+
+from lfgraph.image.relief import pop_out
+from lfgraph.image.scaling import resize
+from lfgraph.network.files import WeightsFile
+from lfgraph.network.runtime import ExportedNetwork, Network
+from lfgraph.network.sizes import FUSION_SIDE
+
+SHAPE = (FUSION_SIDE, FUSION_SIDE)
+PLANES = 14  # that `planes_of` gives, before those of further cues
+MOST_CUE_PLANES = 34
+MOST_LOGIT = 15.0  # a probability in float32 cannot tell larger log-odds apart
+LOGIT_UNIT = 8.0  # the log-odds that are 1 among the planes
+_loading = threading.Lock()
+
+
+def log_odds(probability: np.ndarray) -> np.ndarray:
+    return np.clip(logit(np.clip(probability, 0, 1)), -MOST_LOGIT, MOST_LOGIT)
+
+
+def planes_of(logits: np.ndarray, picture: np.ndarray, depth: np.ndarray | None) -> np.ndarray:
+    """The fusion's input (plane, y, x). The first plane holds the colour network's log-odds.
+
+    `picture` is 8-bit RGB, and `depth` is nearness in [0, 1]. Without depth, its planes are 0.
+    """
+    planes = np.zeros((PLANES, *SHAPE), np.float32)
+    logits = np.clip(resize(logits, SHAPE), -MOST_LOGIT, MOST_LOGIT)
+    probability = expit(logits)
+    planes[0], planes[1] = logits / LOGIT_UNIT, probability
+    planes[2] = np.linspace(-1, 1, FUSION_SIDE)[:, None]
+
+    colors = resize(picture, SHAPE).transpose(2, 0, 1).astype(np.float32, order="C") / 255
+    border = np.hstack([colors[:, 0], colors[:, -1], colors[..., 0], colors[..., -1]])
+    planes[3:6] = 2 * (colors - np.median(border, axis=1)[:, None, None])
+    planes[6] = np.tanh(2 * np.linalg.norm(planes[3:6], axis=0))
+    planes[7] = np.tanh(8 * _slope(colors.mean(axis=0)))
+
+    if depth is not None and depth.any():
+        depth = resize(depth, SHAPE)
+        relative = depth - np.average(depth, weights=probability**2 + 1e-6)
+        planes[8] = 0.5 + depth
+        planes[9] = 2 * relative
+        planes[10] = np.tanh(8 * relative)
+        planes[11] = np.tanh(15 * (depth - cv2.blur(depth, (9, 9))))
+        planes[12] = np.tanh(15 * _slope(depth))
+        planes[13] = 2 * pop_out(cv2.medianBlur(depth, 5))
+    return planes
+
+
+def fused_logits(logits: np.ndarray, planes: np.ndarray, network: Network) -> np.ndarray:
+    """The corrected log-odds, at the size of `logits` and with their detail.
+
+    With test-time augmentation: the gain and the offset are averaged with the mirrored scene's.
+    """
+    (direct,), (mirrored,) = (network(p[None].copy()) for p in (planes, planes[..., ::-1]))
+    gain, offset = (resize(plane, logits.shape) for plane in (direct + mirrored[..., ::-1]) / 2)
+    return gain * np.clip(logits, -MOST_LOGIT, MOST_LOGIT) + offset
+
+
+def fusion_network(weights: WeightsFile) -> Network:
+    """It is loaded once a process."""
+    with _loading:
+        return _load(weights, os.getpid())
+
+
+def _slope(plane: np.ndarray) -> np.ndarray:
+    # The last bit of cv2.magnitude depends on where the arrays lie in memory.
+    down, across = (cv2.Sobel(plane, -1, x, 1 - x, scale=1 / 8) for x in (0, 1))
+    return np.sqrt(down**2 + across**2)
+
+
+@lru_cache(maxsize=4)
+def _load(weights: WeightsFile, process: int) -> ExportedNetwork:
+    return ExportedNetwork("fusion", weights.tensors())
