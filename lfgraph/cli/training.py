@@ -1,13 +1,13 @@
 """The command that trains a network."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Option
 
 import lfgraph
 from lfgraph.cli import options
-from lfgraph.cli.app import command
-from lfgraph.cli.options import Device, Seed
+from lfgraph.cli.app import command, say
+from lfgraph.cli.options import Device, Seed, Settings
 
 if TYPE_CHECKING:
     from lfgraph.scenes.dataset import DataSet
@@ -16,29 +16,54 @@ if TYPE_CHECKING:
 @command("train", scenes=options.data_set)
 def train(
     scenes: "DataSet",
-    out: Annotated[str, Option(metavar="FILE", help="The head to write, as safetensors.")],
-    start: Annotated[
-        str | None, Option(metavar="shipped|FILE", help="Fine-tune this head.")
+    out: Annotated[str, Option(metavar="FILE", help="The weights to write, as safetensors.")],
+    part: Annotated[
+        str,
+        Option(metavar="head|fusion", help="The head learns from colour; the fusion, from depth."),
+    ] = "head",
+    graph: Annotated[
+        str | None,
+        Option(metavar="NAME", help="For the fusion's inputs: a name, or file.py:function."),
     ] = None,
-    epochs: Annotated[int, Option(min=1, help="Passes over the scenes.")] = 12,
+    settings: Settings = None,
+    cue: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="An output that the fusion is to read too. It may repeat."),
+    ] = None,
+    start: Annotated[
+        str | None, Option(metavar="shipped|FILE", help="Fine-tune these weights.")
+    ] = None,
+    epochs: Annotated[
+        int | None,
+        Option(min=1, help="Passes over the scenes. [default: 12, or more for a small fusion set]"),
+    ] = None,
     learning_rate: Annotated[
-        float | None, Option(min=0, help="[default: 0.001, or 0.0002 with --start]")
+        float | None, Option(min=0, help="[default: 0.001, or 0.0002 for a head with --start]")
     ] = None,
     validation: Annotated[float, Option(help="The share of scenes that is only scored.")] = 0.1,
     seed: Seed = 0,
     backbone: Annotated[
-        str, Option(metavar="NAME|DIR", help="A DINOv2 model.")
+        str, Option(metavar="NAME|DIR", help="A DINOv2 model, for the head.")
     ] = "facebook/dinov2-small",
     cache: Annotated[
-        str | None, Option(metavar="DIR", help="For features. [default: ~/.cache/lfgraph/features]")
+        str | None,
+        Option(
+            metavar="DIR", help="For the inputs. [default for a head: ~/.cache/lfgraph/features]"
+        ),
     ] = None,
     device: Device = None,
-    force: Annotated[bool, Option("--force", help="Replace a head that `train` wrote.")] = False,
+    force: Annotated[bool, Option("--force", help="Replace a file that `train` wrote.")] = False,
 ) -> None:
-    """Train or fine-tune the semantic graph's head on scenes with masks."""
+    """Train the semantic graph's head, or fine-tune its fusion, on scenes with masks."""
+    built = None
+    if graph or settings:
+        built = options.graph_recipe(graph or "semantic", settings).build()
     result = lfgraph.train(
         scenes,
         out,
+        part=cast(Any, part),
+        graph=built,
+        cues=cue or (),
         start=start,
         epochs=epochs,
         learning_rate=learning_rate,
@@ -49,6 +74,17 @@ def train(
         device=device or "auto",
         force=force,
     )
-    for name, value in result["validation"].items():
-        print(f"validation {name}: {value}")
-    print(f"wrote {out}; use it with --graph semantic --set semantic_map.head={out}")
+    before, after = result.get("validation_before"), result["validation"]
+    for name, value in after.items():
+        print(
+            f"validation {name}: "
+            + (f"{before[name]} before, {value} after" if before else f"{value}")
+        )
+    if before and after["s_measure"] < before["s_measure"]:
+        say("the validation score fell, so the weights that you started from may be better")
+    setting = "semantic_map.head" if part == "head" else "fused_map.weights"
+    if built is None or "fused_map" in built:
+        words = [f"--graph {graph or 'semantic'}", *(f"--set {item}" for item in settings or ())]
+        print(f"wrote {out}; use it with {' '.join(words)} --set {setting}={out}")
+    else:
+        print(f"wrote {out}; use it with semantic(your_graph).set('fused_map', weights={out!r})")

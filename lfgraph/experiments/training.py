@@ -1,37 +1,33 @@
-"""Training the semantic graph's head on a labelled data set."""
+"""Training the semantic graph's head or its fusion on a labelled data set."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from lfgraph._version import __version__
-from lfgraph.core.plan import Plan
-from lfgraph.errors import InputError
-from lfgraph.evaluate.scores import score
+from lfgraph.core.graph import Graph
+from lfgraph.errors import InputError, unknown
 from lfgraph.experiments.labelled import labelled
 from lfgraph.files.own_files import check_writable, write_own
 from lfgraph.files.place import PathLike, Place
-from lfgraph.graphs.scene import scene_graph
-from lfgraph.image.scaling import binary_mask
+from lfgraph.graphs.recipe import as_recipe
 from lfgraph.io.search import Inputs
-from lfgraph.network.files import (
-    DEFAULT_BACKBONE,
-    backbone_at,
-    find_backbone,
-    find_head,
-    require_extra,
-)
-from lfgraph.progress import progress_bar
+from lfgraph.network.devices import device_of
+from lfgraph.network.files import DEFAULT_BACKBONE, Part, find_weights, require_extra
 
 
 def train(
     inputs: Inputs,
     out: PathLike,
     *,
+    part: Part = "head",
+    graph: Graph | str | None = None,
+    cues: Sequence[str] = (),
     start: PathLike | None = None,
-    epochs: int = 12,
+    epochs: int | None = None,
     learning_rate: float | None = None,
     validation: float = 0.1,
     seed: int = 0,
@@ -41,98 +37,107 @@ def train(
     force: bool = False,
     progress: bool = True,
 ) -> dict[str, Any]:
-    """Train the semantic graph's head on pictures with masks. It needs the extra `semantic`.
+    """Train a part of the semantic graph on scenes with masks. It needs the extra `semantic`.
 
     Parameters
     ----------
     inputs : path, Scene, DataSet, or a list of paths and scenes
         Anything that `open_dataset` takes or gives. Every scene needs a mask.
     out : path
-        The safetensors file to write, for `semantic().set("semantic_map", head=out)`.
+        The safetensors file to write, for `semantic().set("semantic_map", head=out)` or
+        `semantic().set("fused_map", weights=out)`.
+    part : {"head", "fusion"}
+        The head learns from colour alone. The fusion learns from depth and from `cues`.
+    graph : Graph or str, optional
+        For the fusion: the graph that makes its inputs; by default, `semantic()`. One without
+        `fused_map` is taken as `semantic(graph)`.
+    cues : list of str
+        For the fusion: picture-shaped outputs of that graph, which it reads besides colour and
+        depth. Their scale does not matter.
     start : path or "shipped", optional
-        A head to fine-tune.
-    epochs : int
-        The passes over the scenes.
+        The weights to fine-tune. By default, the head starts anew, and the fusion from the graph's.
+    epochs : int, optional
+        The passes over the scenes. By default 12, and for the fusion enough for 200 batches.
     learning_rate : float, optional
-        By default 0.001, or 0.0002 with `start`.
+        By default 0.001, or 0.0002 for a head with `start`.
     validation : float
         The share of the scenes, in [0, 1), that is set aside and only scored.
     seed : int
     backbone : str
-        A DINOv2 model on the Hugging Face hub, or a folder.
+        For the head: a DINOv2 model on the Hugging Face hub, or a folder.
     cache : path, optional
-        A folder for the backbone's features, which take 2.4 MB a scene. By default,
-        ~/.cache/lfgraph/features.
+        For the head: a folder for the backbone's features, which take 2.4 MB a scene; by default,
+        ~/.cache/lfgraph/features. For the fusion: a folder for a `Cache` of the graph's outputs.
     device : str
         "cpu", "cuda", "cuda:N" or "mps". "auto" is a GPU where torch finds one.
     force : bool
-        Replace a head that `train` wrote.
+        Replace a file that `train` wrote.
     progress : bool
         Print the progress to standard error.
 
     Returns
     -------
     dict
-        The provenance and the validation scores, which the file holds too.
+        The provenance, which the file holds too. It has the scores `validation`, and after
+        fine-tuning also `validation_before`.
 
     Examples
     --------
     >>> scene = lfgraph.demo_scene(side=64, grid=3)
-    >>> lfgraph.train(scene, "head.safetensors", epochs=1, cache="features")["training_scenes"]
+    >>> lfgraph.train(scene, "fusion.safetensors", part="fusion", epochs=1)["training_scenes"]
     1
     """
+    if part not in get_args(Part):
+        raise InputError(unknown("part", part, get_args(Part)))
+    if part == "head" and (graph is not None or cues):
+        raise InputError("the head reads colour alone; a graph and cues are for --part fusion.")
+    if part == "fusion" and backbone != DEFAULT_BACKBONE:
+        raise InputError("for the fusion, set the backbone on the graph: semantic_map.backbone.")
+    if (epochs is not None and epochs < 1) or not 0 <= validation < 1:
+        raise InputError("training needs at least one epoch, and a validation share in [0, 1).")
     require_extra("training")
-    from lfgraph.network.devices import device_of
-    from lfgraph.network.fitting import fit
-    from lfgraph.network.modules import serialized
-    from lfgraph.network.samples import cached_takes
-
     target = Place.at(out)
     if target.exists() and not force:
         raise InputError(f"{target} exists; choose another --out, or replace it with --force.")
     check_writable(target, [Place.at(start)] if start else [])
-    if epochs < 1 or not 0 <= validation < 1:
-        raise InputError("training needs at least one epoch, and a validation share in [0, 1).")
-    file = None if start in (None, "shipped") else os.fspath(start or "")
-    initial = start and find_head(head=file)
-    model = find_backbone(backbone=backbone, head=file) if start else backbone_at(backbone)
-    learning_rate = learning_rate or (2e-4 if start else 1e-3)
+    initial = (
+        find_weights(part, None if start == "shipped" else os.fspath(start)) if start else None
+    )
 
     scenes = labelled(inputs)
     order = np.random.default_rng(seed).permutation(len(scenes)).tolist()
     held = min(round(validation * len(scenes)) or int(validation > 0), len(scenes) - 1)
-    folder = Path(cache or Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "lfgraph/features"))
-    program, chosen, takes = scene_graph().compile(), device_of(device), []
-    with progress_bar("features", len(scenes), show=progress) as bar:
-        for scene in scenes.values():
-            (picture,), mask = (
-                Plan(program, scene).compute("picture"),
-                binary_mask(*scene.frames["mask"]),
-            )
-            takes.append(cached_takes(picture, mask, model, folder.expanduser(), seed, chosen))
-            bar.advance()
 
-    def validate(predict: Any) -> dict[str, float]:
-        results = [score(*predict(takes[index][0])) for index in order[:held]]
-        names = ("s_measure", "mae") if results else ()
-        return {name: round(float(np.mean([r[name] for r in results])), 4) for name in names}
+    from lfgraph.experiments.training_fusion import trained_fusion
+    from lfgraph.experiments.training_head import trained_head
+    from lfgraph.experiments.training_plan import TrainingPlan
+    from lfgraph.network.modules import serialized
 
-    training = [takes[index] for index in order[held:]]
-    head, scores = fit(
-        training, validate, initial or None, epochs, learning_rate, seed, chosen, progress
+    plan = TrainingPlan(
+        scenes=scenes,
+        training=order[held:],
+        validation=order[:held],
+        start=initial,
+        epochs=epochs,
+        learning_rate=learning_rate,
+        seed=seed,
+        cache=Path(cache).expanduser() if cache else None,
+        device=device_of(device),
+        progress=progress,
     )
+    if part == "head":
+        model, facts = trained_head(plan, backbone)
+    else:
+        names = [cues] if isinstance(cues, str) else cues
+        model, facts = trained_fusion(plan, as_recipe(graph or "semantic")[0], names)
     provenance = {
         "lfgraph": __version__,
-        "backbone": Path(model.name).name if Path(model.name).is_dir() else model.name,
-        "backbone_revision": model.revision,
-        "backbone_weights": model.fingerprint,
+        "part": part,
         "start": start and Path(start).name,
         "training_scenes": len(scenes) - held,
         "validation_scenes": held,
-        "epochs": epochs,
-        "learning_rate": learning_rate,
         "seed": seed,
-        "validation": scores,
+        **facts,
     }
-    write_own(target, serialized(head, provenance))
+    write_own(target, serialized(model, provenance))
     return provenance

@@ -34,8 +34,8 @@ def fit(
     seed: int,
     device: str,
     progress: bool,
-) -> tuple[Head, dict[str, float]]:
-    """The head after the last epoch, and its validation scores.
+) -> tuple[Head, dict[str, dict[str, float]]]:
+    """The head after the last epoch, and its validation scores; with `start`, also those before.
 
     `training` has the takes of each picture. After each epoch, `validate` is given a function
     from a take to the head's map and the true mask.
@@ -55,7 +55,8 @@ def fit(
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: min((step + 1) / (WARM_UP * steps), 1 - step / steps)
     )
-    scores: dict[str, float] = {}
+    predict = partial(_predicted, head.eval(), device)
+    before = {"validation_before": validate(predict)} if start else {}
     with progress_bar("training", steps, unit="batches", show=progress) as counted:
         for epoch in range(epochs):
             head.train()
@@ -77,10 +78,11 @@ def fit(
                 optimizer.step()
                 schedule.step()
                 counted.advance()
-            scores = validate(partial(_predicted, head.eval(), device))
+            head.eval()
+            scores = validate(predict)
             shown = "".join(f", validation {name} {value:.4f}" for name, value in scores.items())
             counted.say(f"epoch {epoch + 1} of {epochs}{shown}")
-    return head, scores
+    return head, {**before, "validation": scores}
 
 
 def _loss(logits: Any, masks: Any) -> Any:

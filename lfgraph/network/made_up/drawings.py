@@ -1,0 +1,140 @@
+"""Drawn graphics and even textures. Pictures are floats from 0 to 255."""
+
+import string
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from lfgraph.image.scaling import resize
+from lfgraph.network.made_up.fields import (
+    COLUMN,
+    ROW,
+    SIDE,
+    Array,
+    Random,
+    log_uniform,
+    noise,
+    over,
+)
+
+CANVAS = 3 * SIDE  # drawings are made larger and then shrunk, so that their edges are smooth
+
+
+def plain_ground(random: Random) -> Array:
+    """Mostly white. It may be lit unevenly, and be a little noisy."""
+    choice = random.random()
+    color = np.full(3, 255) if choice < 0.45 else np.zeros(3) if choice < 0.55 else _color(random)
+    ground = np.full((SIDE, SIDE, 3), color, np.float32)
+    if random.random() < 0.35:
+        ground += (random.uniform(0, 9) * noise(random, 2) - 9)[..., None]
+        ground += random.uniform(0, 2) * noise(random, SIDE)[..., None]
+    return ground
+
+
+def texture(random: Random) -> Array:
+    """Grain of any size and direction, or a wall of bricks."""
+    cells = round(log_uniform(random, 24, SIDE))
+    grain = noise(random, cells, round(cells * log_uniform(random, 0.4, 1.5)))
+    grain += random.random() * noise(random, SIDE) + random.uniform(0, 0.4) * noise(random, 12)
+    if random.random() < 0.35:
+        angle = random.choice([0, np.pi / 2, random.uniform(0, np.pi)]).item()
+        along = ROW * np.float32(np.cos(angle)) + COLUMN * np.float32(np.sin(angle))
+        across = COLUMN * np.float32(np.cos(angle)) - ROW * np.float32(np.sin(angle))
+        courses = along * random.uniform(6, 24) * (1 + random.uniform(-0.3, 0.3) * across)
+        bricks = across * random.uniform(2, 8) + np.floor(courses) / 2
+        joints = (courses % 1 < 0.2) | (bricks % 1 < 0.06)
+        grain = grain / 3 + random.choice([-3, 3]).item() * cv2.blur(np.float32(joints), (2, 2))
+    light = 1 + random.uniform(0, 0.2) * noise(random, 2)
+    grey = light * random.uniform(60, 190) + log_uniform(random, 3, 35) * grain
+    picture = grey[..., None] * random.uniform(0.55, 1.15, 3).astype(np.float32)
+    if random.random() < 0.2:
+        picture += random.uniform(0, 25) * np.dstack([noise(random, cells) for _ in range(3)])
+    return picture
+
+
+def graphic(random: Random, ground: Array) -> tuple[Array, list[Array]]:
+    """A picture with lettering, frames, shapes or an outlined figure, and each part's opacity."""
+    picture, parts = ground, []
+    paper = ground.mean(axis=(0, 1))
+    if random.random() < 0.42:
+        return _figure(random, ground, paper)
+    for _ in range(random.choice([1, 1, 1, 2, 3])):
+        kind = random.random()
+        if kind < 0.4:
+            alpha = lettering(random, log_uniform(random, 0.09, 0.5), random.uniform(0.25, 0.75))
+        else:
+            outline = _outline(random, *random.uniform(0.38, 0.62, 2), random.uniform(0.1, 0.42, 2))
+            alpha = _drawn(outline, round(log_uniform(random, 4, 40)) if kind < 0.85 else None)
+        shade = 1 + random.choice([0, 0.15]).item() * noise(random, int(random.integers(3, 40)))
+        picture = over(picture, _ink(random, paper) * shade[..., None], alpha)
+        parts.append(alpha)
+    return picture, parts
+
+
+def lettering(random: Random, size: float, row: float) -> Array:
+    """The opacity of a line of random letters, whose height is `size` of the picture's."""
+    count = int(random.integers(1, 2 + 1.6 / size))
+    text = "".join(random.choice(list(string.ascii_letters + string.digits + "   "), count)).strip()
+    height = 8 * round(size * CANVAS / 8)
+    style: dict[str, Any] = {"font": _font(height), "stroke_width": random.uniform(0, height / 20)}
+    width = max(CANVAS, round(style["font"].getlength(text) * random.uniform(1.15, 1.5)))
+    sheet = Image.new("L", (width, CANVAS))
+    ImageDraw.Draw(sheet).text((width / 2, row * CANVAS), text or "A", 255, anchor="mm", **style)
+    slanted = np.float32([[1, random.choice([0, 0, -0.2]), 0], [random.normal(0, 0.04), 1, 0]])
+    slanted[0, 2] = -slanted[0, 1] * row * SIDE
+    return cv2.warpAffine(resize(np.array(sheet), (SIDE, SIDE)), slanted, None) / np.float32(255)
+
+
+def _figure(random: Random, picture: Array, paper: Array) -> tuple[Array, list[Array]]:
+    """Touching shapes with a thin line around each. Some have the colour of the paper."""
+    pen = random.uniform(0, 60) if paper.mean() > 90 else random.uniform(190, 255)
+    width, parts = int(random.integers(1, 6)), []
+    center, reach = random.uniform(0.4, 0.6, 2), random.uniform(0.08, 0.22, 2)
+    shapes = [(_outline(random, *center, reach), _ink(random, paper))]
+    for _ in range(random.integers(2, 7)):
+        angle, own = random.uniform(0, 2 * np.pi), np.exp(random.uniform(-3.4, -1.8, 2))
+        place = center + random.uniform(0.8, 1.1) * (reach + own) * [np.cos(angle), np.sin(angle)]
+        fill = paper if random.random() < 0.55 else _color(random)
+        shapes.insert(random.choice([0, len(shapes)]), (_outline(random, *place, own), fill))
+    for outline, fill in shapes:
+        inside, line = _drawn(outline, None), _drawn(outline, width)
+        picture = over(over(picture, fill, inside), pen, line)
+        parts.append(np.maximum(inside, line))
+    return picture, parts
+
+
+def _outline(random: Random, x: float, y: float, reach: Array) -> Array:
+    """The corners of an ellipse, a box, a polygon or a star, on the canvas."""
+    corners = random.choice([40, 40, 40, 4, 4, 4, 3, 6, 10])
+    turn = np.pi / 4 if random.random() < 0.6 else random.uniform(0, np.pi)
+    angles = turn + np.arange(corners) * 2 * np.pi / corners
+    radii = np.resize({4: [1.3], 10: [1, 0.5]}.get(corners, [1]), corners)
+    points = radii[:, None] * reach * np.column_stack([np.cos(angles), np.sin(angles)])
+    return np.int32(CANVAS * (points + np.array([x, y])))
+
+
+def _drawn(outline: Array, width: int | None) -> Array:
+    """The opacity of a line of that width along an outline, or with None of its inside."""
+    sheet = np.zeros((CANVAS, CANVAS), np.uint8)
+    cv2.drawContours(sheet, [outline], 0, 255, width or cv2.FILLED)
+    return resize(sheet, (SIDE, SIDE)) / np.float32(255)
+
+
+def _color(random: Random) -> Array:
+    return random.uniform(0, 255, 3).astype(np.float32)
+
+
+def _ink(random: Random, paper: Array) -> Array:
+    """A colour that can be told from the paper. One in four is a grey."""
+    while True:
+        color = _color(random) if random.random() < 0.75 else _color(random)[[0, 0, 0]]
+        if np.linalg.norm(color - paper) > 70:
+            return color
+
+
+@cache
+def _font(height: int) -> Any:
+    return ImageFont.load_default(height)

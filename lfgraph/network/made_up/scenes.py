@@ -1,0 +1,334 @@
+"""The kinds of scene that the shipped fusion learns from.
+
+Where depth is useless, the target is the colour network's own probability. The fusion thereby
+learns to leave such a scene as it is.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from lfgraph.network.fusing import planes_of
+from lfgraph.network.made_up import depth as relief
+from lfgraph.network.made_up import drawings
+from lfgraph.network.made_up.fields import (
+    COLUMN,
+    ROW,
+    SIDE,
+    Array,
+    Random,
+    blob,
+    blurred,
+    grown,
+    log_uniform,
+    logits_around,
+    noise,
+    over,
+    pieces,
+)
+from lfgraph.network.made_up.photos import KEPT_SIDE, Photo
+
+
+class Sample(NamedTuple):
+    logits: Array
+    picture: Array
+    depth: Array | None
+    target: Array
+
+
+class SceneMaker:
+    """Called with a random generator, it gives the fusion's planes and its target for a scene."""
+
+    def __init__(self, photos: Sequence[Photo]) -> None:
+        self._photos = [photo for photo in photos if 0.01 < photo.mask.mean() < 0.7]
+        # Photographs on which the colour network errs are drawn more often.
+        errors = np.array([_error(photo) for photo in self._photos])
+        weights = 0.1 + np.minimum(errors, 0.4)
+        self._shares = np.cumsum(weights) / weights.sum()
+        self._things = [p for p, error in zip(self._photos, errors, strict=True) if error < 0.2]
+        self._things = self._things or self._photos
+        #: Each kind of scene, and its share of all.
+        self.kinds = {
+            self.with_depth: 0.47,
+            self.without_depth: 0.14,
+            self.with_useless_depth: 0.07,
+            self.before_a_wall: 0.09,
+            self.camouflaged: 0.04,
+            self.bare_wall: 0.05,
+            self.graphic: 0.11,
+            self.on_a_plain_ground: 0.03,
+        }
+
+    def __call__(self, random: Random) -> tuple[Array, Array]:
+        kind = list(self.kinds)[random.choice(len(self.kinds), p=list(self.kinds.values()))]
+        logits, picture, depth, target = kind(random)
+        picture = np.clip(picture, 0, 255).astype(np.uint8)
+        return planes_of(logits.astype(np.float32), picture, depth), target.astype(np.float32)
+
+    def with_depth(self, random: Random) -> Sample:
+        """A photograph whose object stands in a room, among other things."""
+        picture, mask, logits, segments = self._photo(random)
+        if random.random() < 0.25:  # a smaller object, in another photograph's surroundings
+            thing = self._thing(random, random.uniform(0.2, 0.6))
+            logits = np.minimum(logits, random.uniform(-14, -7) + noise(random, 8))
+            logits, picture = _pasted(logits, picture, thing, thing.mask, 0)
+            segments, mask = np.where(mask > 0.5, 255, segments).astype(np.uint8), thing.mask
+        inside = mask > 0.5
+        if not inside.any():
+            return self.with_depth(random)
+        height = log_uniform(random, 0.08, 1)
+        ground = relief.room(random)
+        level = relief.level_on(random, ground, inside, height)
+        far = float(np.quantile(ground[inside], 0.2))
+        depth = relief.cluttered(random, ground, segments, height)
+
+        # Most of what the network wrongly takes for an object lies behind the true one.
+        is_false = (logits > random.uniform(-5, 0)) & (grown(mask, 1) < 0.5)
+        for piece in pieces(grown(grown(np.float32(is_false), -1), 2) > 0):
+            rank = random.normal(1, 0.15) if random.random() < 0.35 else random.uniform(-0.2, 0.7)
+            depth = np.where(piece, np.maximum(ground, far + rank * (level - far)), depth)
+        if random.random() < 0.3:  # it stands on a pedestal or a table, which the network may see
+            support = _support(random, inside)
+            depth = over(depth, level + height * random.normal(0.03, 0.08), support)
+            picture = over(picture, picture / 3 + random.uniform(0, 170), support * (1 - mask))
+            logits = np.maximum(logits, logits_around(random, support, random.uniform(-11, 4)))
+
+        target = mask
+        for _ in range(random.choice([0, 1, 2], p=[0.55, 0.33, 0.12])):
+            thing = self._thing(random, random.uniform(0.2, 0.7))
+            seen = thing.mask * (1 - mask)
+            rank = random.normal(1, 0.15) if random.random() < 0.35 else random.uniform(0, 0.9)
+            counts = random.random() < expit(8 * (rank - 0.55))
+            doubt = random.exponential(1.2) if counts else random.uniform(1, 11)
+            logits, picture = _pasted(logits, picture, thing, seen, doubt)
+            surface = relief.body(random, thing.mask, far + rank * (level - far), height / 2)
+            depth = over(depth, np.maximum(surface, ground), seen)
+            target = over(target, float(counts), seen)
+
+        if random.random() < 0.9:  # else it lies flat on its ground, like a sign or a window
+            for piece in pieces(inside, 1):
+                alpha = np.float32(piece)
+                own = level + (level - far) * random.normal(0, 0.12)
+                surface = relief.body(random, alpha, own, height)
+                if random.random() < 0.2:  # seen from above, its foot is as far as the ground
+                    top, foot = ROW[piece].min(), ROW[piece].max() + 1e-3
+                    surface = over(surface, ground, np.clip((ROW - top) / (foot - top), 0, 1) ** 2)
+                depth = np.where(piece, np.maximum(surface, ground), depth)
+        else:
+            depth = np.where(inside, ground, depth)
+        logits = logits + random.uniform(0, 1.5) * noise(random, 4)
+        fault = random.random() ** 1.3
+        if random.random() < 0.07:
+            logits = _hesitant(random, logits)
+        elif random.random() < 0.04 and height > 0.5:  # or it sees nothing at all
+            logits, fault = _blind(random), fault / 2
+        return Sample(logits, picture, relief.measured(random, depth, picture, fault), target)
+
+    def without_depth(self, random: Random) -> Sample:
+        """A photograph alone. The fusion can then only group the pixels by their colours."""
+        picture, mask, logits, _ = self._photo(random)
+        choice = random.random()
+        if choice < 0.2:
+            mask, picture, logits = 0 * mask, self._texture(random), _blind(random, -3)
+        if choice < 0.3:
+            thing = self._thing(random, log_uniform(random, 0.03, 0.7))
+            thing = thing._replace(logits=blurred(thing.logits, random.uniform(0.3, 1)))
+            logits, picture = _pasted(logits, picture, thing, thing.mask, random.uniform(0, 2))
+            mask = np.maximum(mask, thing.mask)
+        elif choice < 0.5:
+            logits = _hesitant(random, logits)
+        return Sample(logits, picture, None, mask if choice < 0.8 else expit(logits))
+
+    def with_useless_depth(self, random: Random) -> Sample:
+        """A bare room's depth, that of another scene, or its own with the wrong end near."""
+        choice, other = random.random(), self.with_depth(random)
+        if choice < 0.2:
+            return other._replace(depth=1 - np.asarray(other.depth), target=expit(other.logits))
+        picture, _, logits, _ = self._photo(random)
+        depth = other.depth
+        if choice < 0.45:
+            depth = relief.measured(random, relief.room(random), picture, random.random())
+        return Sample(logits, picture, depth, expit(logits))
+
+    def before_a_wall(self, random: Random) -> Sample:
+        """Things before a wall. One that is only printed on it counts if nothing stands out."""
+        picture, logits = self._texture(random), _blind(random, -6)
+        depth = ground = relief.wall(random) if random.random() < 0.8 else relief.room(random) / 2
+        if random.random() < 0.3:  # a hedge or a low wall runs along its foot
+            hedge = np.float32(random.uniform(0.55, 0.85) + 0.03 * noise(random, 1, 8) < ROW)
+            picture = over(picture, self._texture(random), hedge)
+            depth = ground = ground + random.uniform(0, 0.25) * hedge
+        printed, solid = np.zeros((2, SIDE, SIDE), np.float32)
+        count = random.choice([1, 2, 3], p=[0.3, 0.6, 0.1])
+        is_flat = random.random(count) < (0.4 if count > 1 else 0.3)
+        columns = random.permutation(count) + 0.5 + random.normal(0, 0.08, count)
+        for column, flat in sorted(zip(columns / count, is_flat, strict=True), key=lambda t: ~t[1]):
+            size = random.uniform(0.5, 1) * min(0.7, 0.95 / count)
+            thing = self._thing(random, size, float(column))
+            if random.random() < 0.5:
+                alpha = blob(random, random.uniform(0.3, 0.7), float(column), size / 2.3)
+                seen = (
+                    logits_around(random, alpha, 11) - np.maximum(4 * noise(random, 6), 0) * alpha
+                )
+                thing = thing._replace(picture=self._photo(random).picture, mask=alpha, logits=seen)
+            is_missed = not flat and random.random() < 0.1
+            doubt = random.uniform(5, 25) if is_missed else random.exponential(1)
+            logits, picture = _pasted(logits, picture, thing, thing.mask, doubt)
+            if flat:
+                printed = np.maximum(printed, thing.mask)
+            else:
+                level = float(ground.max()) / 2 + random.uniform(0.35, 1)
+                depth = over(depth, relief.body(random, thing.mask, level, 0.25), thing.mask)
+                solid = np.maximum(solid, thing.mask)
+        if solid.any():
+            fault = random.random() ** 2 * 0.8
+            return Sample(logits, picture, relief.measured(random, depth, picture, fault), solid)
+        if random.random() < 0.5:  # a step that the picture does not show is another scene's
+            depth = over(
+                depth, 1.0, blob(random, *random.random(2).tolist(), random.uniform(0.05, 0.2))
+            )
+        return Sample(logits, picture, relief.measured(random, depth, picture, 0.2), printed)
+
+    def camouflaged(self, random: Random) -> Sample:
+        """An object with the texture of the wall behind it, which only depth shows."""
+        picture = self._texture(random)
+        if random.random() < 0.5:
+            mask = self._thing(random, random.uniform(0.35, 0.8)).mask
+        else:
+            mask = blob(random, *random.uniform(0.3, 0.7, 2).tolist(), random.uniform(0.1, 0.3))
+        if random.random() < 0.5:
+            picture = over(picture, picture[::-1, ::-1], mask)
+        logits = _blind(random)
+        if random.random() < 0.25:  # the network guesses at its place
+            guess = grown(np.roll(mask, random.integers(-8, 9, 2), (0, 1)), int(random.integers(9)))
+            logits = np.maximum(
+                logits, logits_around(random, blurred(guess, 3), random.uniform(0, 9))
+            )
+        ground = relief.wall(random) if random.random() < 0.75 else relief.room(random) / 2
+        depth = over(ground, relief.body(random, mask, random.uniform(0.6, 1), 0.3), mask)
+        return Sample(
+            logits, picture, relief.measured(random, depth, picture, random.random() ** 2), mask
+        )
+
+    def bare_wall(self, random: Random) -> Sample:
+        picture = (self._texture if random.random() < 0.8 else drawings.plain_ground)(random)
+        depth = None
+        if random.random() < 0.35:
+            depth = relief.measured(random, relief.room(random), picture, random.uniform(0, 0.5))
+        return Sample(_blind(random, random.uniform(3, 8)), picture, depth, np.zeros((SIDE, SIDE)))
+
+    def graphic(self, random: Random) -> Sample:
+        """A drawing on a plain ground. The network misses it or its parts, or fills its holes."""
+        picture, parts = drawings.graphic(random, drawings.plain_ground(random))
+        mask, logits = np.max(parts, axis=0), _blind(random, -8)
+        choice = random.random()
+        if choice < 0.3:
+            outlines, _ = cv2.findContours(np.uint8(mask > 0.3), cv2.RETR_EXTERNAL, 1)
+            whole = cv2.drawContours(np.zeros_like(mask), outlines, -1, 1, cv2.FILLED)
+            logits = logits_around(
+                random, grown(whole, int(random.integers(3))), random.uniform(2, 12)
+            )
+        elif choice < 0.75:
+            for part in parts:
+                logits = np.maximum(logits, logits_around(random, part, random.uniform(-14, 14)))
+        return Sample(logits, picture, None, mask)
+
+    def on_a_plain_ground(self, random: Random) -> Sample:
+        """A photographed object. Its shadow and its caption are not part of it."""
+        picture, thing = (
+            drawings.plain_ground(random),
+            self._thing(random, random.uniform(0.3, 0.9)),
+        )
+        if random.random() < 0.3:  # a pale object on a pale ground
+            thing = thing._replace(picture=over(thing.picture, picture, 0.8 * thing.mask))
+        if random.random() < 0.3:
+            caption = drawings.lettering(
+                random, random.uniform(0.04, 0.1), random.choice([0.07, 0.93])
+            )
+            picture = over(picture, 255 - picture, caption)
+        if random.random() < 0.6:
+            shadow = np.roll(thing.mask, random.integers(-4, 10, 2), (0, 1))
+            picture = over(
+                picture, 0, random.uniform(0.1, 0.6) * blurred(shadow, random.uniform(1, 5))
+            )
+        logits, picture = _pasted(_blind(random, -12), picture, thing, thing.mask, 0)
+        return Sample(logits, picture, None, expit(logits))
+
+    def _photo(self, random: Random) -> Photo:
+        """A random crop of a photograph, which may be mirrored."""
+        photo = self._photos[np.searchsorted(self._shares, random.random())]
+        scales = SIDE / KEPT_SIDE * random.uniform(1, 1.3, 2)
+        return _moved(random, photo, scales, random.random(2) * (SIDE - scales * KEPT_SIDE))
+
+    def _texture(self, random: Random) -> Array:
+        """A drawn texture, or a patch of a photograph that is repeated."""
+        if random.random() < 0.75:
+            return drawings.texture(random)
+        height, width = random.integers(6, 24, 2)
+        patch = self._photo(random).picture[-height:, :width]
+        return cv2.copyMakeBorder(patch, 0, SIDE - height, 0, SIDE - width, cv2.BORDER_REFLECT)
+
+    def _thing(self, random: Random, size: float, column: float | None = None) -> Photo:
+        """A photograph, moved so that its object lies at a random place and has that size."""
+        photo = self._things[random.integers(len(self._things))]
+        left, top, width, height = cv2.boundingRect(np.uint8(photo.mask > 0.5))
+        scales = size * SIDE / max(width, height) * random.uniform(0.85, 1.15, 2)
+        place = np.array([column or random.uniform(0.1, 0.9), random.uniform(0.3, 0.7)])
+        middle = np.array([left + width / 2, top + height / 2])
+        return _moved(random, photo, scales, SIDE * place - scales * middle)
+
+
+def _moved(random: Random, photo: Photo, scales: Array, shift: Array) -> Photo:
+    matrix = np.column_stack([np.diag(scales), shift])
+    if random.random() < 0.5:
+        matrix[0] = [0, 0, SIDE - 1] - matrix[0]
+
+    def warped(plane: Array, **options: float) -> Array:
+        return cv2.warpAffine(plane, matrix, (SIDE, SIDE), **options)
+
+    return Photo(
+        warped(photo.picture, borderMode=cv2.BORDER_REPLICATE).astype(np.float32),
+        warped(photo.mask),
+        warped(photo.logits, borderValue=-15),
+        warped(photo.segments, flags=cv2.INTER_NEAREST),
+    )
+
+
+def _pasted(
+    logits: Array, picture: Array, thing: Photo, alpha: Array, doubt: float
+) -> tuple[Array, Array]:
+    """Log-odds and picture with a thing in them, whose own log-odds are lowered by `doubt`."""
+    own = thing.logits - doubt * expit(thing.logits / 2 + 2)
+    near = np.minimum(2 * cv2.blur(grown(alpha, 1), (5, 5)), 1)
+    return over(logits, np.maximum(logits, own), near), over(picture, thing.picture, alpha)
+
+
+def _hesitant(random: Random, logits: Array) -> Array:
+    """The log-odds of a network that is unsure of a part of the object, or of all of it."""
+    loss = np.clip(random.uniform(3, 8) * (1 + noise(random, 3)), 0, 15)
+    return logits - loss * expit(logits / 2 + 2)
+
+
+def _blind(random: Random, most: float = 2.5) -> Array:
+    """The log-odds of a network that sees no object: low, with vague patches up to `most`."""
+    patches = noise(random, int(random.integers(3, 8))) + noise(random, 20) / 5
+    patches += random.uniform(0, 0.3) * noise(random, *random.permutation([8, 40]).tolist())
+    patches -= random.uniform(0, 6) * np.hypot(ROW - 0.5, COLUMN - 0.5)
+    return random.uniform(1, 3) * (patches - patches.max()) + most - random.uniform(0, 4.4) ** 2
+
+
+def _support(random: Random, inside: Array) -> Array:
+    """The opacity of a block under an object."""
+    left, top, width, height = np.divide(cv2.boundingRect(inside.view(np.uint8)), SIDE).tolist()
+    reach, start = width * log_uniform(random, 0.3, 1.5), top + height * random.uniform(0.85, 1)
+    is_under = (start < ROW) & (start + random.uniform(0.08, 0.6) > ROW)
+    return np.float32(is_under & (np.abs(COLUMN - left - width / 2) < reach))
+
+
+def _error(photo: Photo) -> float:
+    """One less the colour network's IoU."""
+    found, truth = photo.logits > 0, photo.mask > 0.5
+    return float(np.sum(found ^ truth) / np.sum(found | truth))
