@@ -11,7 +11,7 @@ from lfgraph.nodes._kernels.semi_global import best_planes
 from lfgraph.nodes.dims import Array
 
 SUBLEVELS = 16  # of a grey level, so that features fit 16-bit integers
-MOST_COSTS, OVERLAP = 20_000_000, 24  # costs that are held at once, and rows that strips share
+MOST_COSTS, OVERLAP = 20_000_000, 12  # costs that are held at once, and rows that strips share
 _ROOTS = np.uint8(np.sqrt(np.arange(256) * 255))  # so that edges count in the shadows too
 
 
