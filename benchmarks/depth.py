@@ -17,7 +17,8 @@ from lfgraph.evaluate.disparity_scores import disparity_scores
 from lfgraph.evaluate.tables import as_text
 from lfgraph.graphs import scene_graph
 from lfgraph.nodes.refocus import lens_blur
-from lfgraph.scenes.rendering import render, stereo_demo_scene
+from lfgraph.scenes.layers import family_layers
+from lfgraph.scenes.rendering import render, rendered, stereo_demo_scene
 
 #: Metres from disparity, by each data set's own formula and the numbers of its camera file.
 FORMULAS = {
@@ -54,9 +55,10 @@ def section(scratch):
 
 
 def _as_files(scratch, side):
-    """At 512 px, its disparities span about as much as those of HCI's scenes."""
+    """At 512 px its disparities span 6 px, as antinous does, which takes the most planes."""
     (folder := scratch / str(side)).mkdir()
-    views = render(side=side, grid=9).views
+    layers = family_layers("plain", side, 0)
+    views = rendered([layer._replace(disparity=2.4 * layer.disparity) for layer in layers], 9).views
     for s, t in np.ndindex(9, 9):
         cv2.imwrite(str(folder / f"{s}_{t}.png"), views[s, t])
     return lfgraph.open_scene(folder)
