@@ -24,7 +24,7 @@ def original_supplied_picture(input_picture: Frames) -> Array:
     original_picture : ndarray (input_y, input_x, channel), uint16
         The picture in the colour space of its files, from 0 to 65535.
     """
-    (frame,) = input_picture.original
+    (frame,) = _original(input_picture)
     return sixteen_bit(frame)
 
 
@@ -50,7 +50,7 @@ def original_merged_stack(
     original_picture : ndarray (input_y, input_x, channel), uint16
         The picture in the colour space of its files, from 0 to 65535.
     """
-    merged = blended_slices(input_stack.original, sharpness, input_shape, slice_alignment)
+    merged = blended_slices(_original(input_stack), sharpness, input_shape, slice_alignment)
     if input_stack.dtype not in (np.uint8, np.uint16):
         return sixteen_bit(merged)
     merged *= 65535 // np.iinfo(input_stack.dtype).max
@@ -79,5 +79,10 @@ def original_central_view(
     original_picture : ndarray (input_y, input_x, channel), uint16
         The picture in the colour space of its files, from 0 to 65535.
     """
-    (frame,) = input_views[[view_indices[central(input_grid[view_indices])]]].original
+    (frame,) = _original(input_views[[view_indices[central(input_grid[view_indices])]]])
     return resize(sixteen_bit(frame), input_shape)
+
+
+def _original(frames: Frames) -> Frames:
+    """A node may be called with a plain array in the place of frames."""
+    return getattr(frames, "original", frames)
