@@ -13,7 +13,7 @@ from lfgraph.nodes._kernels.matting_laplacian import CENTER, RUN
 from lfgraph.nodes.dims import Array
 
 COARSEST_SIDE = 128  # the pyramid ends before its long side falls below this
-STEPS = (15, 20, 30)  # of conjugate gradients, at the finest level, the next, and all others
+STEPS = 25  # of conjugate gradients, at each level
 COLOR_PIXELS = 250_000  # the two layers' colours vary slowly, and are estimated at this size
 CHUNK = 32_000  # pixels; OpenCV's remap takes rows of fewer than 2**15
 
@@ -33,15 +33,14 @@ def matte(picture: Array, prior: Prior, epsilon: float) -> Array:
         height, width = pictures[-1].shape[:2]
         pictures.append(resize(pictures[-1], ((height + 1) // 2, (width + 1) // 2)))
     alpha = (prior.log_odds > 0).astype(np.float32)
-    for level, colors in reversed(list(enumerate(pictures))):
+    for colors in reversed(pictures):
         shape = colors.shape[:2]
         target = (resize(prior.log_odds, shape) > 0).astype(np.float32)
         unknown = resize(prior.unknown * np.uint8(255), shape) > 127
         start = np.where(unknown, resize(alpha, shape), target)
         # The smoothness term does not change with scale, so the data term goes by area.
         weight = resize(prior.weight, shape) * np.float32(prior.weight.size / target.size)
-        steps = STEPS[-1 if level == len(pictures) - 1 else min(level, len(STEPS) - 1)]
-        alpha = np.clip(closed_form(colors, start, unknown, target, weight, epsilon, steps), 0, 1)
+        alpha = np.clip(closed_form(colors, start, unknown, target, weight, epsilon, STEPS), 0, 1)
     return alpha
 
 

@@ -10,7 +10,7 @@ from lfgraph.nodes._filters.local_means import local_mean
 from lfgraph.nodes._filters.matting import Prior
 from lfgraph.nodes.dims import Array
 
-BACKGROUND, OBJECT = -3.9, 5.3  # the log-odds beyond which alpha is known: p of 0.02 and 0.995
+BACKGROUND, OBJECT = -3.9, 6.5  # the log-odds beyond which alpha is known: p of 0.02 and 0.9985
 SAMPLE = 2.2  # the log-odds beyond which a pixel is a sample of its side: p of 0.1 and 0.9
 BINS = 32  # of a colour histogram, for each channel
 COLOR_WEIGHT = 1.5  # of the colours' log-likelihood ratio, against the map's log-odds
@@ -19,7 +19,7 @@ COLOR_NOISE = 1e-3  # the variance, summed over channels in [0, 1], that any sur
 SEPARABLE = 0.6  # the share of the variance between the two sides at which colours part them
 NEIGHBORHOOD = 0.02  # of the long side: the sigma within which the sides' colours are compared
 HOLE_ODDS = -3.0  # in the unknown band, so that matting finds a hole's exact rim
-FIRM_WEIGHT = 0.5  # of the data term, where the two sides have the same colours
+FIRM_WEIGHT = 0.25  # of the data term, where the two sides have the same colours
 
 
 def log_odds_of(probability: Array) -> Array:
@@ -74,9 +74,11 @@ def prior_of(
     `long_side` is that of the whole picture, in the pixels of the planes.
     """
     color_odds, holes = color_log_odds(picture, log_odds), np.zeros(log_odds.shape, bool)
+    is_settled = holes
     if depth is not None:
         depth_odds, holes = depth_evidence(depth, log_odds, color_odds, long_side)
         log_odds = np.where(holes, np.minimum(log_odds, HOLE_ODDS), log_odds + depth_odds)
+        is_settled = (log_odds > OBJECT) & (depth_odds > 1)  # by the map and by depth
     # Closed-form matting opens a hole only from a pixel in it that is known.
     seeds = cv2.erode(holes.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     unknown = unknown_band(log_odds, margin * long_side) & (seeds == 0)
@@ -84,7 +86,8 @@ def prior_of(
     ambiguity = color_ambiguity(picture, log_odds, long_side)
     log_odds = np.where(holes, log_odds, log_odds + color_odds)
     certainty = np.square(np.square(np.tanh(log_odds / 2))) + np.float32(0.01)
-    return Prior(log_odds, unknown, (weight + FIRM_WEIGHT * ambiguity**2) * certainty), ambiguity
+    firmness = np.maximum(ambiguity**2, is_settled)
+    return Prior(log_odds, unknown, (weight + FIRM_WEIGHT * firmness) * certainty), ambiguity
 
 
 def unknown_band(log_odds: Array, margin: float) -> Array:

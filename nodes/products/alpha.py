@@ -18,8 +18,10 @@ Box = tuple[slice, ...]
 MAP_PIXELS = 700_000
 SURE = 0.02  # a map whose sides lie this near to 0 and 1 is a probability already
 PRIOR_PIXELS = 160_000
+# Solving on fewer pixels acts as larger windows do (He et al. 2010), and opens the gaps in fur.
+PIXELS_FOR_EACH, FEWEST_PIXELS = 6, 60_000
 CONTEXT = 0.08  # of the long side: how much background around the objects is looked at
-AMBIGUOUS_GAIN = 5.0  # added to the steepness where colours do not part object and background
+AMBIGUOUS_GAIN = 3.0  # added to the steepness where colours do not part object and background
 
 
 @node(dims=INPUT_PLANE)
@@ -37,12 +39,12 @@ def alpha(
 ) -> Array:
     """The objects' opacity, by closed-form matting (Levin et al. 2008) from the map.
 
-    Alpha is unknown where the map's probability lies between 0.02 and 0.995, and within `margin` of
-    that. There it minimises the matting Laplacian's cost, plus a data term that draws each pixel to
-    its likelier side. That side is judged from the map and from colour histograms of both sides.
+    Alpha is unknown where the map's probability lies between 0.02 and 0.9985, and within `margin`
+    of that. There it minimises the matting Laplacian's cost, plus a data term that draws each pixel
+    to its likelier side. That side is judged from the map and from colour histograms of both sides.
     Where the two sides have the same colours nearby, the data term is firm and the edge is steep,
-    so that a solid object does not fade into a cluttered background. Depth that agrees with
-    the map's outline is evidence too, and opens holes through which the background is seen.
+    so that a solid object does not fade into a cluttered background. Depth that agrees with the
+    map's outline is evidence too, and opens holes through which the background is seen.
 
     Parameters
     ----------
@@ -63,7 +65,7 @@ def alpha(
     steepness : float, above 0
         The gain around an alpha of 0.5, which clears faint haze.
     megapixels : float, above 0
-        The most that are solved for, in the box around the objects. A larger box gets its detail
+        The most that are solved for, in the box around the objects. The full size gets its detail
         from the solution's local colour models, by a guided filter (He et al. 2013).
 
     Returns
@@ -77,8 +79,11 @@ def alpha(
     log_odds = _log_odds(saliency, mask)
     box, small_box = _boxes(log_odds > BACKGROUND, mask.shape)
     picture, log_odds = picture[box], log_odds[small_box]
-    solved = resize(picture, shape_within(picture.shape, 1e6 * megapixels))
-    small = resize(solved, shape_within(solved.shape, PRIOR_PIXELS))
+    pixels = min(max(picture[..., 0].size / PIXELS_FOR_EACH, FEWEST_PIXELS), 1e6 * megapixels)
+    solved = resize(picture, shape_within(picture.shape, pixels))
+    small = resize(
+        solved if pixels > PRIOR_PIXELS else picture, shape_within(picture.shape, PRIOR_PIXELS)
+    )
     long_side = max(mask.shape) * max(small.shape[:2]) / max(picture.shape[:2])
     log_odds = resize(log_odds, small.shape[:2])
     depth = None if full_depth is None else resize(full_depth[box], small.shape[:2])
