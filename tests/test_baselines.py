@@ -3,6 +3,7 @@
 import csv
 import json
 
+import cv2
 import numpy as np
 import pytest
 from scenes import disc, texture
@@ -18,7 +19,7 @@ from lfgraph.nodes._filters.oriented import gabor_magnitudes, steerable_magnitud
 from lfgraph.nodes.color_models import context, hierarchical, low_rank, patch_distinctness
 from lfgraph.nodes.light_field_models.sparse_coding import residuals
 from lfgraph.nodes.regions import grid_regions
-from lfgraph.report.papers import compare
+from lfgraph.report.papers import compare, depth_curves, stage_curves
 
 COLOR_MODELS = ("hs", "pca", "cb", "lr")
 
@@ -164,7 +165,9 @@ def test_zhangs_comparison_is_of_the_scenes_that_suit_every_method(light_field, 
     assert table["mae"][3] == pytest.approx(own["mae"], abs=1e-3)
     for name in ("grid.pdf", "report_pr_curve.pdf", "table.tex", "report.html"):
         assert (tmp_path / name).stat().st_size
-    scores = lfgraph.score_maps(tmp_path / "methods/maps/lfs", {"demo": light_field.frames["mask"]})
+    scores = lfgraph.score_maps(
+        tmp_path / "methods/maps/lfs", {"demo1": light_field.frames["mask"]}
+    )
     printed = json.loads(tables.formatted(scores, "json", published="hfut"))
     assert (
         printed["published"]["f"] == 0.6095 and printed["published_methods"]["WSC"]["f"] == 0.5525
@@ -178,6 +181,13 @@ def test_tangs_comparison_has_each_model_with_and_without_depth(tmp_path, client
     assert not left_out and len(table) == 2 * 13 + 1
     assert {"hs", "hs-with-depth", "stage-1", "tang2015"} <= {*table["method"]}
     assert (tmp_path / "with_depth_pr_curve.pdf").exists()
+    scores = lfgraph.score_maps(
+        list((tmp_path / "methods/maps").iterdir()), {"scene": scene.frames["mask"]}
+    )
+    assert len(stage_curves(scores).axes[0].lines) == 3
+    (panel,) = (axes for axes in depth_curves(scores).axes if axes.get_title() == "hs")
+    for line, method in zip(panel.lines, ("hs", "hs-with-depth"), strict=True):
+        assert np.allclose(line.get_ydata(), scores["precision_curve"].loc[method, "scene"])
 
 
 def test_ablate_takes_apart_a_graph_built_from_scene_graph(tmp_path, client):
@@ -203,3 +213,21 @@ def test_ablate_says_how_to_name_variants_where_it_finds_none(light_field, tmp_p
 
     with pytest.raises(lfgraph.GraphError, match=r"--variant NAME=saliency\.power=VALUE"):
         lfgraph.ablate(scene_graph().add(saliency), light_field, tmp_path)
+
+
+def test_hs_agrees_with_its_authors_maps(data):
+    scenes, agreement = lfgraph.open_dataset(data / "ecssd"), []
+    for name in sorted(scenes)[2::10]:
+        (file,) = (data / "ecssd_published_maps/HS").glob(f"{name}.*")
+        theirs = cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)
+        agreement.append(
+            np.corrcoef(color_model("hs").compute(scenes[name]).flat, theirs.flat)[0, 1]
+        )
+    assert np.mean(agreement) >= 0.7
+
+
+@pytest.mark.parametrize("graph", [lfs, wsc])
+def test_zhangs_rivals_on_the_real_stacks(data, graph):
+    illum = lfgraph.open_scene(data / "stacks/illum", folders={"mask": data / "stacks/illum_masks"})
+    for scene in (illum, lfgraph.open_scene(data / "stacks/lfsd")):
+        assert score(graph().compute(scene, cache=True), *scene.frames["mask"])["s_measure"] >= 0.6

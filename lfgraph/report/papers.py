@@ -1,9 +1,12 @@
 """Each paper's comparison with its rivals: the table, the curves and the grid of maps."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
 
 from lfgraph.core.cache import CacheLike
 from lfgraph.core.graph import Graph
@@ -28,12 +31,12 @@ from lfgraph.report.page import write_page
 
 
 class Paper(NamedTuple):
-    """`graphs` has every method, the paper's own first. The rest are lists of their names."""
+    """`graphs` has every method, the paper's own first."""
 
     graphs: dict[str, Graph]
-    rivals: list[str]  # in the report and its curves
-    drawn: list[str]  # in the grid
-    more_curves: dict[str, list[str]]  # by the name of their file
+    rivals: list[str]  # the methods in the report and its curves
+    drawn: list[str]  # the methods in the grid
+    plots: dict[str, Callable[[xr.Dataset], Figure]]  # further figures of the scores, by file name
 
 
 def _zhang() -> Paper:
@@ -50,11 +53,31 @@ def _tang() -> Paper:
         graphs,
         rivals=["tang2015", *COLOR_MODELS],  # Fig. 5
         drawn="tang2015 sf lr ft cb rc2 bms gbmr pca hs".split(),  # Fig. 6
-        more_curves={
-            "stages": ["rc2", "stage-1", "tang2015"],  # Fig. 7
-            "with_depth": [name for name in graphs if name != "stage-1"],  # Fig. 8
-        },
+        plots={"stages_pr_curve": stage_curves, "with_depth_pr_curve": depth_curves},
     )
+
+
+def stage_curves(scores: xr.Dataset) -> Figure:
+    """Tang's Figure 7: the colour model, the first stage and the whole method."""
+    return figures.curves(scores.sel({"method": ["rc2", "stage-1", "tang2015"]}))["pr_curve"]
+
+
+def depth_curves(scores: xr.Dataset, columns: int = 5) -> Figure:
+    """Tang's Figure 8: a panel for each colour model, alone and with the depth stages."""
+    mean = scores[["recall_curve", "precision_curve"]].mean("scene")
+    rows = math.ceil(len(COLOR_MODELS) / columns)
+    figure = Figure((2 * columns, 2 * rows), layout="constrained")
+    for index, model in enumerate(COLOR_MODELS, 1):
+        axes = figure.add_subplot(rows, columns, index, title=model, xlim=(0, 1), ylim=(0, 1))
+        with_depth = "tang2015" if model == "rc2" else f"{model}-with-depth"
+        for method, dash in ((model, "--"), (with_depth, "-")):
+            own = mean.sel({"method": method})
+            axes.plot(own["recall_curve"], own["precision_curve"], dash)
+        axes.grid(alpha=0.3)
+    figure.legend(axes.lines, ["colour alone", "with depth"], loc="lower right", borderaxespad=4)
+    figure.supxlabel("recall")
+    figure.supylabel("precision")
+    return figure
 
 
 COMPARISONS: dict[str, Callable[[], Paper]] = {"zhang2017": _zhang, "tang2015": _tang}
@@ -97,9 +120,8 @@ def compare(
     table = tables.method_table(summarize(scores), [*PAPERS, "s_measure"], published=published)
     for suffix, form in (("csv", tables.as_csv), ("tex", tables.as_latex)):
         write_own(folder / f"table.{suffix}", f"{form(table)}\n".encode())
-    for stem, methods in paper.more_curves.items():
-        curve = figures.curves(scores.sel(method=methods))["pr_curve"]
-        figures.save(curve, folder / f"{stem}_pr_curve.pdf")
+    for stem, plot in paper.plots.items():
+        figures.save(plot(scores), folder / f"{stem}.pdf")
     write_page(Comparison({k: maps[k] for k in paper.rivals}, masks, scenes), folder, published)
     rows = list(masks)[:: max(1, len(masks) // 5)][:5]  # evenly spread, and not chosen by score
     drawn = {method: maps[method] for method in paper.drawn}
