@@ -84,7 +84,7 @@ def cell_evidence(
     salient = np.bincount(own, region_saliency[regions[sample]].ravel(), count) / np.maximum(
         np.bincount(own, minlength=count), 1
     )
-    return with_depth(salient, cell_features, depth_gain * depth_influence, floor)
+    return _with_depth(salient, cell_features, depth_gain * depth_influence, floor)
 
 
 @node(dims=("cell",))
@@ -147,7 +147,7 @@ def grown(
         odds = (result.mean() / (1 - result.mean())) ** 0.6
         look = expected / (expected + odds * (1 - expected))
         evidence = cell_evidence + likeness * min(1, 2 * explained) * (look - cell_evidence)
-        evidence = to_one(evidence * centrality(cell_features, center_bias))
+        evidence = _to_one(evidence * _centrality(cell_features, center_bias))
         foreground, background = soft_seeds(evidence, threshold)
         background = background / 2 + 0.4 * quiet_border
         probability = random_walker(edges, weights, share * foreground, share * background)
@@ -207,19 +207,19 @@ def outlined(
     return np.clip(0.5 + np.float32(max(gain, 1)) * (resize(painted, input_shape) - 0.5), 0, 1)
 
 
-def with_depth(
+def _with_depth(
     evidence: Array, features: Array, share: Array | float, floor: float = 0.25
 ) -> Array:
     """The evidence, blended by `share` with the cells' prominence in depth."""
-    standing = to_one(features[:, STANDING] * (floor + evidence) * centrality(features, 3))
-    return to_one(evidence + share * (standing - evidence))
+    standing = _to_one(features[:, STANDING] * (floor + evidence) * _centrality(features, 3))
+    return _to_one(evidence + share * (standing - evidence))
 
 
-def to_one(values: Array) -> Array:
+def _to_one(values: Array) -> Array:
     return np.minimum(values / (high_end(values) + 1e-6), 1)
 
 
-def centrality(features: Array, strength: float) -> Array:
+def _centrality(features: Array, strength: float) -> Array:
     return np.exp(-strength * np.square(features[:, PLACE] - 0.5).sum(axis=1))
 
 
