@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
@@ -84,11 +83,6 @@ def graphs(scratch):
     with one_core():
         cost = seconds(zhang2017(), scene, repeats=1) / one
     yield "zhang2017, whose 59 flows would cost 59 units by TV-L1", f"{cost:.1f} units", None
-    if find_spec("torch"):
-        picture, depth = (cv2.resize(parts[role], (640, 480)) for role in ("all_focus", "depth"))
-        with one_core():
-            cost = timed(lambda: lfgraph.detect(picture, depth=depth), 5) / one
-        yield "a warm detect on 640x480 with depth", f"{cost:.2f} units", "1 or less"
 
 
 def startup(scratch):

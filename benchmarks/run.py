@@ -12,10 +12,15 @@ for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"
     os.environ[name] = "1"
 
 import commands  # noqa: E402
+import cutouts  # noqa: E402
+import depth  # noqa: E402
+import exploring  # noqa: E402
 import lazily  # noqa: E402
+import network  # noqa: E402
 import on_a_cluster  # noqa: E402
 import one_scene  # noqa: E402
 import pandas as pd  # noqa: E402
+import rivals  # noqa: E402
 
 from lfgraph.evaluate.tables import as_text  # noqa: E402
 
@@ -23,6 +28,11 @@ SECTIONS = {
     "scene": on_a_cluster.scene,
     "scaling": one_scene.scaling,
     "graphs": one_scene.graphs,
+    "rivals": rivals.section,
+    "network": network.section,
+    "cutouts": cutouts.section,
+    "depth": depth.section,
+    "explorer": exploring.section,
     "startup": one_scene.startup,
     "commands": commands.commands,
     "binding": lazily.binding,
