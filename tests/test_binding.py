@@ -95,3 +95,15 @@ def test_the_full_product_averages_to_the_focal_stack(small):
     assert dict(full.sizes) == {"s": 5, "t": 5, "focus": 4, "y": 96, "x": 96, "channel": 3}
     stack = compute(multicue().set("focal_planes", slices=4), scene, "focal_stack")
     assert np.abs(full.mean(("s", "t")).values - stack).mean() < 0.5
+
+
+def test_a_warning_is_given_once_however_many_outputs_follow(small, caplog):
+    def lab(all_focus):
+        lfgraph.note("look out", warning=True)
+        return all_focus
+
+    graph = multicue().replace("lab", lfgraph.node(dims=("y", "x", "channel"))(lab))
+    graph.bind(small.views[0, 0])[["regions", "fusion"]].compute()
+    graph.compute(small.views[0, 0], "regions", "fusion")
+    lfgraph.detect(small.views[:3, :3], graph=graph).compute()
+    assert caplog.text.count("look out") == 2

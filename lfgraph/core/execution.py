@@ -78,7 +78,7 @@ def logged(
     def visit(step: Step) -> None:
         is_shared = cache and step.is_pure and (not cache.only or name_of(step.key) in cache.only)
         store = (cache if is_shared else own) if step.is_output else None
-        call = LoggedStep(step.key, step.function, store)
+        call = LoggedStep(step.key, step.function, store, repeats_notes=store is cache)
         if store is not None and step.key in store:
             inputs = partial(in_one_call, needed(steps, step.inputs), step.inputs, cache, own)
             found[step.key] = replace(step, function=partial(_served, call, inputs), inputs=())
@@ -95,9 +95,12 @@ def logged(
 
 @dataclass(frozen=True)
 class LoggedStep:
+    """It passes its notes on to the caller too. A cache hit repeats them if `repeats_notes`."""
+
     key: str
     function: Callable[..., Any]
     cache: Cache | None = None
+    repeats_notes: bool = False
 
     def __call__(self, *earlier: Outcome) -> Outcome:
         if found := self.cached():
@@ -106,6 +109,7 @@ class LoggedStep:
         with collect_notes() as notes:
             value = self.function(*(outcome.value for outcome in earlier))
         log[self.key] = (time.perf_counter() - start, notes)
+        _pass_on([notes])
         if self.cache is not None:
             self.cache.put(self.key, value, {key: own for key, (_, own) in log.items() if own})
         return Outcome(value, log)
@@ -113,6 +117,8 @@ class LoggedStep:
     def cached(self) -> Outcome | None:
         if self.cache is None or not (entry := self.cache.get(self.key)):
             return None
+        if self.repeats_notes:
+            _pass_on(entry[1].values())
         return Outcome(entry[0], {key: (None, notes) for key, notes in entry[1].items()})
 
 
@@ -129,11 +135,9 @@ def joined_log(outcomes: Iterable[Outcome]) -> dict[str, Any]:
     return log
 
 
-def value_of(outcome: Outcome, copy: bool = False) -> Any:
-    """The value, with its notes passed on to the caller."""
-    for text, is_warning in dict.fromkeys(line for _, own in outcome.log.values() for line in own):
+def _pass_on(notes: Iterable[list[tuple[str, bool]]]) -> None:
+    for text, is_warning in dict.fromkeys(line for lines in notes for line in lines):
         note(text, warning=is_warning)
-    return outcome.value.copy() if copy else outcome.value
 
 
 def lines_of(log: Log, warnings: bool) -> list[str]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from lfgraph.core.cache import Cache
-from lfgraph.core.execution import in_one_call, value_of
+from lfgraph.core.execution import in_one_call
 from lfgraph.core.node import Node
 from lfgraph.core.program import Program
 from lfgraph.core.steps import Call, Sizes, Step, average_chunks, join_chunks
@@ -111,7 +111,7 @@ class Plan:
     def compute(self, *names: str, cache: Cache | None = None) -> list[Any]:
         """Run in this thread, without Dask."""
         made = in_one_call(self.steps, list(map(self.key, names)), cache)
-        return [value_of(outcome, copy=cache is not None) for outcome in made]
+        return [outcome.value.copy() if cache else outcome.value for outcome in made]
 
     def _lacks(self, node: Node) -> set[str]:
         required = [v for k, v in node.inputs.items() if k not in node.optional]

@@ -17,6 +17,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from lfgraph.core.execution import Outcome
+from lfgraph.core.notes import collect_notes
 from lfgraph.core.steps import name_of
 from lfgraph.errors import InputError, LfgraphError, without_secrets
 
@@ -77,7 +78,8 @@ class TimedStep:
 
     def _run(self, result: "Future[Outcome]", earlier: tuple[Outcome, ...]) -> None:
         try:
-            result.set_result(self.function(*earlier))
+            with collect_notes():  # they are in the log, and so go into the record
+                result.set_result(self.function(*earlier))
         except BaseException as error:  # a node that calls sys.exit() fails like any other
             result.set_result(Outcome(None, {}, failure_of(error, name_of(self.key))))
 

@@ -13,6 +13,7 @@ from lfgraph.core.cache import CacheLike, as_cache
 from lfgraph.core.execution import in_one_call, joined_log, lines_of, scene_memory
 from lfgraph.core.graph import Graph
 from lfgraph.core.labelled.one_scene import lazy_dataset
+from lfgraph.core.notes import collect_notes
 from lfgraph.errors import InputError
 from lfgraph.graphs.choice import with_choice
 from lfgraph.graphs.products import with_products
@@ -113,7 +114,8 @@ def detect(
     shown = [p.within(plan) for p in PRODUCTS.values() if p.variable and plan.has(p.outputs[0])]
     wanted = [product.outputs[0] for product in shown if not product.is_lazy]
     wanted += ["depth"] if plan.has("depth") else []
-    made = in_one_call(plan.steps, list(map(plan.key, wanted)), *caches)
+    with collect_notes():  # they go into the attributes
+        made = in_one_call(plan.steps, list(map(plan.key, wanted)), *caches)
     values = {name: outcome.value for name, outcome in zip(wanted, made, strict=True)}
     values["saliency"] = resize(values["saliency"], scene.input_shape)
 

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 from lfgraph.core.cache import Cache
-from lfgraph.core.execution import in_one_call, scene_memory, value_of
+from lfgraph.core.execution import in_one_call, scene_memory
 from lfgraph.core.labelled.many_scenes import TRUTHS, read_truth, stacked, with_truths
 from lfgraph.core.labelled.schema import Schema, schemas_of, shown_step, united
 from lfgraph.core.sweeps import Programs
@@ -74,9 +74,8 @@ class BoundScene:
             if not plan.has(name):
                 return None
             step = shown_step(plan, name, whole)
-            return step.function(
-                *map(value_of, in_one_call(plan.steps, step.inputs, *self._caches))
-            )
+            made = in_one_call(plan.steps, step.inputs, *self._caches)
+            return step.function(*(outcome.value for outcome in made))
 
     def __reduce__(self) -> Any:
         return BoundScene, self._given

@@ -13,7 +13,7 @@ import xarray as xr
 from dask.highlevelgraph import HighLevelGraph
 
 from lfgraph.core.cache import Cache
-from lfgraph.core.execution import Outcome, as_layer, as_tasks, logged, value_of
+from lfgraph.core.execution import Outcome, as_layer, as_tasks, logged
 from lfgraph.core.labelled.plain import DIMS, LABELS
 from lfgraph.core.labelled.schema import Schema, assembled, schemas_of, shown_steps, united
 from lfgraph.core.steps import Step
@@ -99,5 +99,5 @@ class _Tasks(UserDict[Any, Any]):
 
 
 def _chunk(show: Callable[..., np.ndarray], dims: int, *outcomes: Outcome) -> np.ndarray:
-    shown = show(*map(value_of, outcomes))
+    shown = show(*(outcome.value for outcome in outcomes))
     return shown.reshape((1,) * (dims - shown.ndim) + shown.shape)
