@@ -13,7 +13,7 @@ from lfgraph.core.cache import Cache
 from lfgraph.core.graph import Graph
 from lfgraph.errors import some
 from lfgraph.graphs.recipe import with_settings
-from lfgraph.report.explorer.controls import WIDE, Sliders, slider_row, text, unlabelled_menu
+from lfgraph.report.explorer.controls import WIDE, Sliders, Text, slider_row, unlabelled_menu
 from lfgraph.report.explorer.copied import as_options, as_python
 from lfgraph.report.explorer.frames import OVERLAYS, Frame
 from lfgraph.report.explorer.page import ExplorerPage
@@ -50,7 +50,7 @@ class Explorer(pn.viewable.Viewer):
         self._page = ExplorerPage(
             **self._scene_controls(),
             overlay_controls=overlays,
-            aperture_controls=slider_row(text("aperture"), aperture),
+            aperture_controls=slider_row(Text("aperture"), aperture),
             settings=self._settings.column,
             copied=self._copied(),
             **{f"{side}_menu": self._menus[side] for side in SIDES},
@@ -84,13 +84,13 @@ class Explorer(pn.viewable.Viewer):
         names = list(self._source.names)
         menu, label = (
             unlabelled_menu("Scene", options=names, **WIDE),
-            text(f"scene: 1 of {len(names):,}"),
+            Text(f"scene: 1 of {len(names):,}"),
         )
         slider = pn.widgets.IntSlider(start=0, end=max(len(names) - 1, 1))
 
         def on_menu(event: Any) -> None:
             slider.value = names.index(event.new)
-            label.object = f"scene: {slider.value + 1:,} of {len(names):,}"
+            label.say(f"scene: {slider.value + 1:,} of {len(names):,}")
             self._choose(scene=event.new, point=None)
 
         menu.param.watch(on_menu, "value")

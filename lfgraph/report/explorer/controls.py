@@ -2,19 +2,29 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from html import escape
 from typing import Any
 
 import panel as pn
+from panel.theme import Native
 
 from lfgraph.report.explorer.outputs import Slider
 
-WIDE: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": 0}
-_TEXT = "pre { font: 12px system-ui; margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; }"
+# A widget that is added later must name its design. Otherwise Panel applies the page's to it, and
+# in a notebook then fetches the stylesheets from the network, although they are inline.
+PLAIN: dict[str, Any] = {"design": Native, "margin": 0}
+WIDE = PLAIN | {"sizing_mode": "stretch_width"}
 
 
-def text(words: str = "", **options: Any) -> pn.pane.Str:
-    """Unlike a widget's own title, it is never read as HTML or TeX."""
-    return pn.pane.Str(words, stylesheets=[_TEXT], **{"margin": 0} | options)
+class Text(pn.widgets.StaticText):
+    """Words that are never read as HTML. A pane would fetch its stylesheets at each change."""
+
+    def __init__(self, words: str = "", color: str = "inherit", **options: Any) -> None:
+        styles = {"font": "12px/1.3 system-ui", "color": color, "overflow-wrap": "anywhere"}
+        super().__init__(value=escape(words), styles=styles, **PLAIN | options)
+
+    def say(self, words: str) -> None:
+        self.value = escape(words)
 
 
 def unlabelled_menu(label: str, **options: Any) -> pn.widgets.Select:
@@ -23,7 +33,7 @@ def unlabelled_menu(label: str, **options: Any) -> pn.widgets.Select:
     return pn.widgets.Select(label=label, stylesheets=[hidden], **options)
 
 
-def slider_row(label: pn.pane.Str, slider: pn.widgets.Widget) -> pn.Row:
+def slider_row(label: Text, slider: pn.widgets.Widget) -> pn.Row:
     label.param.update(width=140, align="center")
     slider.param.update(
         show_value=False, tooltips=False, sizing_mode="stretch_width", margin=(2, 8)
@@ -32,28 +42,30 @@ def slider_row(label: pn.pane.Str, slider: pn.widgets.Widget) -> pn.Row:
 
 
 class Sliders:
-    """Its rows are kept and reused, so that a slider stays under a pointer that drags it."""
+    """Its rows last while the dims do, so that a slider stays under a pointer that drags it."""
 
     def __init__(self, on_move: Callable[[str, int], None]) -> None:
         self.column, self._on_move = pn.Column(**WIDE), on_move
-        self._shown: Sequence[Slider] = ()
+        self._dims: list[tuple[str, int]] = []
         self._is_setting = False
 
     def show(self, sliders: Sequence[Slider], positions: Mapping[str, int]) -> None:
         """`positions` are the latest that the user chose, and may be ahead of the picture."""
-        while len(self.column) < len(sliders):
-            widget = pn.widgets.IntSlider(start=0, end=1)
-            widget.param.watch(partial(self._moved, len(self.column)), "value")
-            self.column.append(slider_row(text(), widget))
-        self._shown, self._is_setting = sliders, True
-        for at, row in enumerate(self.column):
-            row.visible = at < len(sliders)
-        for (label, widget), one in zip(self.column, sliders, strict=False):
-            position = min(positions.get(one.dim, one.position), one.length - 1)
-            widget.param.update(end=one.length - 1, value=position)
-            label.object = f"{one.dim}: {one.label}"
+        dims = [(one.dim, one.length) for one in sliders]
+        rows = self.column.objects if dims == self._dims else [self._row(*dim) for dim in dims]
+        self._is_setting = True
+        for (label, widget), one in zip(rows, sliders, strict=True):
+            widget.value = min(positions.get(one.dim, one.position), one.length - 1)
+            label.say(f"{one.dim}: {one.label}")
         self._is_setting = False
+        if dims != self._dims:
+            self._dims, self.column.objects = dims, rows
 
-    def _moved(self, row: int, event: Any) -> None:
-        if not self._is_setting and row < len(self._shown):
-            self._on_move(self._shown[row].dim, event.new)
+    def _row(self, dim: str, length: int) -> pn.Row:
+        widget = pn.widgets.IntSlider(start=0, end=length - 1, **PLAIN)
+        widget.param.watch(partial(self._moved, dim), "value")
+        return slider_row(Text(), widget)
+
+    def _moved(self, dim: str, event: Any) -> None:
+        if not self._is_setting:
+            self._on_move(dim, event.new)

@@ -1,5 +1,6 @@
 // The layout. All that Python sends is set as text, and never as HTML.
-export function render({ model }) {
+export function render({ model, el }) {
+  el.getRootNode().host.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take the keys
   const view = new View();
   const onPoint = point => {
     view.point = point;

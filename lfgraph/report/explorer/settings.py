@@ -18,7 +18,7 @@ from lfgraph.core.node import Node
 from lfgraph.core.stages import ORDER, stage_of
 from lfgraph.errors import GraphError
 from lfgraph.graphs.recipe import with_settings
-from lfgraph.report.explorer.controls import WIDE, text
+from lfgraph.report.explorer.controls import WIDE, Text
 
 
 class Settings:
@@ -28,7 +28,7 @@ class Settings:
         self.values: dict[str, Any] = {}
         self._graph, self._on_change = graph, on_change
         self._node = pn.widgets.Select(label="Parameters of", groups={}, **WIDE)
-        self._inputs, self._error = pn.Column(**WIDE), text(styles={"color": "#b91c1c"}, **WIDE)
+        self._inputs, self._error = pn.Column(**WIDE), Text(color="#b91c1c", **WIDE)
         self._reset = pn.widgets.Button(label="Reset all", disabled=True, margin=(8, 0))
         self.column = pn.Column(self._node, self._inputs, self._error, self._reset, **WIDE)
         self._node.param.watch(self._show_inputs, "value")
@@ -68,10 +68,11 @@ class Settings:
             default, kinds = node.parameters[parameter], kinds_of(node.function)
             value = self.values.get(f"{name}.{parameter}", default)
             widget = _widget(kinds.get(parameter, kinds.get("**")), value)
-            widget.param.update(label=parameter, sizing_mode="stretch_width", margin=(6, 0, 0, 0))
+            widget.param.update(WIDE, label=parameter, margin=(6, 0, 0, 0))
             widget.param.watch(partial(self._set, f"{name}.{parameter}", default), "value")
-            parts += [widget, text(_help(node, parameter), styles={"color": "#475569"}, **WIDE)]
-        self._inputs.objects, self._error.object = parts, ""
+            parts += [widget, Text(_help(node, parameter), color="#475569", **WIDE)]
+        self._inputs.objects = parts
+        self._error.say("")
 
     def _set(self, key: str, default: Any, event: Any) -> None:
         value = event.new
@@ -81,7 +82,7 @@ class Settings:
         try:
             with_settings(self._graph, {key: value})
         except GraphError as error:
-            self._error.object = str(error)
+            self._error.say(str(error))
             return
         others = {other: own for other, own in self.values.items() if other != key}
         self._changed(others if value == default else others | {key: value})
@@ -91,7 +92,8 @@ class Settings:
         self._show_inputs()
 
     def _changed(self, values: dict[str, Any]) -> None:
-        self.values, self._error.object, self._reset.disabled = values, "", not values
+        self.values, self._reset.disabled = values, not values
+        self._error.say("")
         self._on_change()
 
 
