@@ -11,7 +11,7 @@ from lfgraph.nodes.dims import Array, NonNegative, Picture, Plane, Positive
 from lfgraph.nodes.regions import region_means
 
 LEAK = 1e-6  # on every edge, or a walled-in pixel makes the system singular; 1e-4 crosses walls
-_NEIGHBORS = ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:]))  # below, and to the right
+_NEIGHBORS = ((np.s_[:-1, :], np.s_[1:, :]), (np.s_[:, :-1], np.s_[:, 1:]))  # below, and right
 
 
 @node(dims=("axis", "y", "x"), sizes={"axis": 2})

@@ -6,6 +6,7 @@ python -m lfgraph.experiments.low_rank DATA model.npz
 import sys
 from collections.abc import Sequence
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def learn_transform(
     """
     size = len(backgrounds[0])
     # A square factor with the same FFᵀ gives the same objective, and smaller decompositions.
-    factors = [np.linalg.qr(matrix.T, "r").T for matrix in backgrounds if matrix.size]
+    factors = [np.linalg.qr(matrix.T).R.T for matrix in backgrounds if matrix.size]
     transform = np.eye(size)
     for _ in range(steps):
         gradient = np.mean([_subgradient(transform @ f) @ f.T for f in factors], axis=0)
@@ -68,4 +69,5 @@ def _subgradient(matrix: np.ndarray) -> np.ndarray:
 
 if __name__ == "__main__":
     data, out = sys.argv[1:]
-    np.savez(out, **{name: array.astype(np.float32) for name, array in learn(data).items()})
+    arrays: dict[str, Any] = {name: array.astype(np.float32) for name, array in learn(data).items()}
+    np.savez(out, **arrays)

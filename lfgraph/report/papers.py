@@ -122,8 +122,9 @@ def compare(
         write_own(folder / f"table.{suffix}", f"{form(table)}\n".encode())
     for stem, plot in paper.plots.items():
         figures.save(plot(scores), folder / f"{stem}.pdf")
-    write_page(Comparison({k: maps[k] for k in paper.rivals}, masks, scenes), folder, published)
+    rivals = {method: maps[method] for method in paper.rivals}
+    write_page(Comparison(rivals, masks, scenes), out, published)
     rows = list(masks)[:: max(1, len(masks) // 5)][:5]  # evenly spread, and not chosen by score
     drawn = {method: maps[method] for method in paper.drawn}
-    write_figure(drawn, folder / "grid.pdf", scenes=rows, masks=masks, pictures=scenes)
+    write_figure(drawn, str(folder / "grid.pdf"), scenes=rows, masks=masks, pictures=scenes)
     return table, left_out
