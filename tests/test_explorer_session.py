@@ -14,7 +14,7 @@ import lfgraph
 from lfgraph.cli.options import settings_of
 from lfgraph.core.execution import scene_memory
 from lfgraph.graphs import multicue, scene_graph
-from lfgraph.graphs.recipe import Recipe
+from lfgraph.graphs.recipe import GRAPHS, Recipe
 from lfgraph.report.explorer.copied import as_options, as_python
 from lfgraph.report.explorer.parts import Choice
 from lfgraph.report.explorer.session import Session, Superseded
@@ -125,3 +125,22 @@ def test_without_the_extra_one_line_says_what_to_install(rgbd, monkeypatch):
     monkeypatch.setitem(sys.modules, "panel", None)
     result = cli("explore", rgbd)
     assert result.exit_code == 2 and result.stderr.count("\n") == 1 and "[explore]" in result.stderr
+
+
+def test_every_built_in_parameter_has_a_field():
+    pytest.importorskip("panel", reason="the extra `explore` is not installed")
+    from lfgraph.report.explorer.settings import Settings
+
+    seen = set()
+    for make in GRAPHS.values():
+        settings = Settings(graph := make(), lambda: None)
+        settings.offer(graph.nodes.keys() - seen)
+        menu, fields, *_ = settings.column
+        for name in menu.values:
+            menu.value = name
+            assert {field.label for field in fields[::2]} <= {
+                parameter for node in graph.nodes[name] for parameter in node.parameters
+            }
+            assert len(fields) and not settings.values
+        seen |= {*menu.values}
+    assert {"weights", "regions", "semantic_map"} <= seen

@@ -23,9 +23,8 @@ from lfgraph.report.panels import facets, panels, sheet
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
 
 #: Steps of bookkeeping, and copies of what is shown anyway.
-HIDDEN = {"working_views", "working_stack", "lab", "picture", "sharpness", "focusness"}
-HIDDEN |= {"region_color", "on_border", "region_saliency", "conductance", "cell_features"}
-HIDDEN |= {"color_index"}
+HIDDEN = """working_views working_stack lab picture sharpness focusness color_index region_color
+    on_border region_saliency conductance cell_features""".split()
 
 
 @caller_restored()
@@ -99,7 +98,9 @@ def show_stages(
     used = plan.ancestors("saliency") | {"all_focus"}
     order = nx.lexicographical_topological_sort(graph.digraph, key=[*graph.digraph].index)
     lazy = graph.bind(scene, size=size, cache=cache)
-    result = lazy[_with_pictures(lazy, (n for n in order if n in used - HIDDEN))].compute()
+    result = lazy[
+        _with_pictures(lazy, (n for n in order if n in used and n not in HIDDEN))
+    ].compute()
 
     pictures = _titled(result)
     if "regions" in pictures and "all_focus" in pictures:

@@ -35,6 +35,11 @@ export function render({ model, el }) {
     ),
   );
 
+  // In JupyterLab, Enter alone does not commit a field.
+  root.onkeydown = event => {
+    const [field] = event.composedPath();
+    if (event.key === "Enter" && field.matches("input[type=text]")) field.dispatchEvent(new Event("change"));
+  };
   for (const picture of [left, right]) watch(picture.name, frame => picture.show(frame));
   watch("focus", frame => {
     const hasPoint = Object.keys(frame).length > 0;
