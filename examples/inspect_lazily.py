@@ -5,8 +5,6 @@ python inspect_lazily.py [SCENE]
 
 import sys
 
-import matplotlib.pyplot as plt
-
 import lfgraph
 from lfgraph.graphs import multicue
 
@@ -21,5 +19,4 @@ print("regions:", early["regions"].max().item() + 1)
 
 # Go on from a value of your own: what came before it does not run again.
 layered = multicue().pin("depth", early["depth"].round()).bind(scene)
-layered["contrast"].plot(col="cue", yincrease=False)
-plt.savefig("contrast.png")
+lfgraph.show(layered["contrast"], out="contrast.png")

@@ -10,7 +10,7 @@ import lfgraph
 from lfgraph.graphs import multicue
 
 
-@lfgraph.node(dims=("y", "x"))
+@lfgraph.node(dims=("y", "x"), pure=True)
 def texture(lab, *, radius: float = 3.0):
     """The local energy of fine detail in lightness."""
     detail = np.abs(cv2.Laplacian(lab[..., 0], cv2.CV_32F))
