@@ -136,9 +136,9 @@ def _levels(low: float, peak: float, step: int, dtype: np.dtype) -> tuple[float,
         return 0, 65535
     if step in (4, 16, 64, 256) and peak <= 255 * step:
         return 0, 255 * step
-    white = next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if peak <= 1.05 * 2**bits), peak)
+    full = next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if peak <= 1.05 * 2**bits), peak)
     # A sensor's offset can leave the picture in a narrow band, which 8 bits would flatten.
-    return (low, peak) if white > 255 and 0 < peak - low < white / 4 else (0, white)
+    return (low, peak) if full > 255 and 0 < peak - low < full / 4 else (0, full)
 
 
 def border_band(shape: tuple[int, ...], share: float) -> Array:

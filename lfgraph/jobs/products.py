@@ -77,7 +77,9 @@ def _picture(scene: Scene, pixels: Array) -> Files:
         pixels = pixels[..., 0]
     if pixels.dtype == bool:
         return {".png": png(pixels * np.uint8(255))}
-    levels = np.dtype(np.uint16 if pixels.ndim == 2 and pixels.dtype != np.uint8 else np.uint8)
+    levels: np.dtype[Any] = np.dtype(
+        np.uint16 if pixels.ndim == 2 and pixels.dtype != np.uint8 else np.uint8
+    )
     top = 1 if pixels.dtype.kind == "f" else np.iinfo(levels).max
     finite = pixels[np.isfinite(pixels)] if pixels.dtype.kind == "f" else pixels
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)

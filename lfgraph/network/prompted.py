@@ -13,11 +13,11 @@ from lfgraph.image.scaling import resize
 from lfgraph.network.devices import device_of
 from lfgraph.network.files import require_extra
 from lfgraph.network.hub import MODEL_FILES, hub_folder
+from lfgraph.network.inference import MEAN, SPREAD
 
 DEFAULT_MODEL = "facebook/sam2.1-hiera-tiny"
 DEFAULT_REVISION = "de431c4043854a71d8101e17995dfe596bf101a5"
 SIDE = 1024
-MEAN, SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 _lock = threading.Lock()
 
 

@@ -91,7 +91,9 @@ def _surface(depth: Array, samples: Array, step: int) -> tuple[Array, Array]:
     shape = tuple(-(-side // step) for side in depth.shape)
     share = resize(samples.astype(np.float32), shape)
     d = resize(depth * samples, shape) / np.maximum(share, 1e-6)
-    y, x = (np.indices(shape, np.float32) - np.float32(shape)[:, None, None] / 2) / max(shape)
+    y, x = (np.indices(shape, np.float32) - np.array(shape, np.float32)[:, None, None] / 2) / max(
+        shape
+    )
     moments = np.dstack([x, y, d, x * x, x * y, y * y, x * d, y * d, d * d])
     mx, my, md, xx, xy, yy, xd, yd, dd = cv2.split(local_mean(moments, share, sigma=2))
     ridge = (1 / max(shape)) ** 2

@@ -125,7 +125,9 @@ def _log_odds(saliency: Array, mask: Array) -> Array:
     log_odds = log_odds_of(0.5 + 0.5 * (values - middle) / np.maximum(half_range, 1e-6))
     # A mask of the user's own overrules the map.
     return np.where(
-        np.where(inside, log_odds < -1, log_odds > 1), log_odds_of(np.float32(inside)), log_odds
+        np.where(inside, log_odds < -1, log_odds > 1),
+        log_odds_of(inside.astype(np.float32)),
+        log_odds,
     )
 
 

@@ -57,7 +57,7 @@ def objects(
     """
     if not mask.any():
         return np.zeros(mask.shape, np.int32)
-    share = resize(mask.astype(np.float32), shape)
+    share = resize(mask * np.uint8(255), shape)
     inside, weight = (
         share >= share.max() / 2,
         resize(saliency.astype(np.float32, copy=False), shape) + 1e-6,
