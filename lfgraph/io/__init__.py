@@ -1,1 +1,1 @@
-"""Finding and reading inputs, and the Zarr store. Pixels are read as they are."""
+"""Finding and reading inputs, and the Zarr store. Pixel values are read unchanged."""

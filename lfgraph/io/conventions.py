@@ -1,7 +1,8 @@
-"""Conventions that belong to the camera, settled once for each group of like scenes in a folder.
+"""Estimate camera conventions, such as the polarity of depth, once per folder.
 
-One scene often misleads: a cave, a crop or a ceiling looks like its own opposite. The sample is
-fixed by the scenes' names, so that shards, resumed runs and a scene opened by name all agree.
+Similar scenes of a folder form a group, and a sample of each group votes. A single scene is
+unreliable: in a cave, a crop or a ceiling, the cues point the wrong way. The sample depends only on
+the scenes' names, so shards, resumed runs and a scene opened by name all agree.
 """
 
 import hashlib
@@ -25,14 +26,14 @@ from lfgraph.scenes.scene import Part, Scene
 
 MIXED = "mixed"
 LEAST_MINORITY = 0.27  # the share of contrary evidence above which a group is mixed
-CLEAR = 0.3  # the least mean evidence of such a minority
-CLEAR_GROUP = 0.75  # the summed evidence that a few scenes of one camera rarely give by accident
-LEAST_PARALLAX = 0.01  # px a step
+CLEAR = 0.3  # the minority's mean evidence must also exceed this
+CLEAR_GROUP = 0.75  # summed evidence that a few scenes of one camera rarely reach by chance
+LEAST_PARALLAX = 0.01  # pixels between adjacent views
 _SAME_FORMATS = {".jpeg": ".jpg", ".tiff": ".tif", ".hdf5": ".h5"}
 
 
 class Question(NamedTuple):
-    """`look` takes one scene's evidence on a role, and `decide` gives the answer for some."""
+    """A convention to estimate: `look` measures one scene, and `decide` pools the measurements."""
 
     role: str
     topic: str
@@ -41,13 +42,13 @@ class Question(NamedTuple):
     decide: Callable[[Sequence[Any]], str]
 
 
-#: A question, and what makes scenes alike: their depth's type of number, or their grid. A smaller
-#: group of depth maps adds the format of their files, and then their size.
+#: A question's name, and what its scenes share: the dtype of their depth, or their grid shape.
+#: Subgroups of depth maps append the file format, and then the size.
 Group = tuple[Any, ...]
 
 
 class FolderConventions:
-    """The answers for one folder, found when they are first needed. Only they travel to workers."""
+    """The conventions of one folder, estimated on first use. Only the answers are pickled."""
 
     def __init__(self, captures: Sequence[Capture]) -> None:
         self._captures = captures
@@ -55,7 +56,7 @@ class FolderConventions:
 
     @cached_property
     def answers(self) -> dict[Group, str]:
-        """Each group's convention, or `MIXED`. Smaller groups are listed where they differ."""
+        """The convention of each group, or `MIXED`. A subgroup is listed only if it differs."""
         looks: dict[Group, list[Any]] = defaultdict(list)
         cameras: dict[Group, list[Group]] = defaultdict(list)
         asked, looked_at = Counter[Group](), []
@@ -64,7 +65,7 @@ class FolderConventions:
             quotas = {name: (name, _format_of(capture, q.role)) for name, q in QUESTIONS.items()}
             wanted = {name for name, q in QUESTIONS.items() if asked[quotas[name]] < q.sample}
             if None in roles or roles & {QUESTIONS[name].role for name in wanted}:
-                with suppress(Exception):  # it fails by itself, when its turn comes
+                with suppress(Exception):  # a damaged scene is reported when it is processed
                     scene = (capture := capture.renewed()).open()
                     for name, group in _open_questions(scene):
                         asked[quotas[name]] += 1
@@ -82,7 +83,7 @@ class FolderConventions:
         return answers
 
     def _sample(self) -> Iterator[Capture]:
-        """Each format of depth is sampled by itself, so that a camera with few scenes is seen."""
+        """Sample each depth format separately, so that a camera with few scenes is included."""
         taken = Counter[str]()
         for capture in sorted(self._captures, key=_rank):
             taken[ending := _format_of(capture, "depth")] += 1
@@ -90,13 +91,13 @@ class FolderConventions:
                 yield capture
 
     def refresh(self) -> None:
-        """Forget the answers if a file that they rest on has changed."""
+        """Discard the answers if any file from which they were estimated has changed."""
         if any(file.renewed() is not file for file in self._looked_at):
             vars(self).pop("answers", None)
 
     @property
     def fingerprint(self) -> str:
-        """Pairs that are read as they come add nothing to it."""
+        """The answers as text, omitting stereo pairs in the default order (left eye first)."""
         return repr({k: v for k, v in self.answers.items() if (k[0], v) != ("pair", LEFT_FIRST)})
 
     def __call__(self, scene: Scene, capture: Capture) -> Part:
@@ -118,7 +119,7 @@ class FolderConventions:
 
 
 def with_conventions(captures: Sequence[Capture]) -> list[Capture]:
-    """Scenes in memory, and a scene that is alone in its folder, are left to their own guess."""
+    """Attach each folder's conventions. Scenes in memory, or alone in a folder, get none."""
     by_folder = defaultdict(list)
     for capture in captures:
         by_folder[capture.folder].append(capture)
@@ -127,7 +128,7 @@ def with_conventions(captures: Sequence[Capture]) -> list[Capture]:
 
 
 def own_guesses(scene: Scene) -> Iterator[str]:
-    """A line for each convention that the nodes will have to guess from this scene alone."""
+    """Describe each convention that the nodes will have to estimate from this scene alone."""
     for name, _ in _open_questions(scene):
         if answer := QUESTIONS[name].decide([QUESTIONS[name].look(scene)]):
             yield f"{in_words(name, answer)}, as guessed from this scene alone"
@@ -142,7 +143,7 @@ def in_words(question: str, answer: str) -> str:
 
 
 def _open_questions(scene: Scene) -> Iterator[tuple[str, Group]]:
-    """The questions that the scene's files leave open, each with the scene's group."""
+    """The conventions that the scene's files do not state, each with the scene's group."""
     kinds: dict[str, Any] = {}
     if "depth" in scene:
         kinds["depth"] = scene.frames["depth"].dtype.str
@@ -164,7 +165,7 @@ def _files_of(capture: Capture, role: str) -> list[Place]:
 
 
 def _format_of(capture: Capture, role: str) -> str:
-    """The ending of a depth map's own file. Other roles are not grouped by their format."""
+    """The extension of a separate depth file, or "". Other roles are not grouped by format."""
     files = [one.places[0] for one in capture.sources if one.role == role == "depth"]
     return _SAME_FORMATS.get(files[0].suffix, files[0].suffix) if files else ""
 
@@ -177,10 +178,11 @@ def _camera_of(scene: Scene, capture: Capture) -> Group:
 def _depth_by_camera(
     looks: Sequence[depth_values.Look], cameras: Sequence[Group], usual: str
 ) -> dict[Group, str]:
-    """The answers for each (format,) and (format, size) that differ from the next larger group's.
+    """The answers of the (format,) and (format, size) subgroups that differ from their parent's.
 
-    Another format is another camera, and a file that is alone in its format gets no answer. Sizes
-    also repeat by chance, so a size needs clear evidence. Sizes that occur once form one group.
+    Each file format is assumed to come from its own camera, and a format with one file gets no
+    answer. Sizes can coincide by chance, so a size needs clear evidence. Sizes that occur only once
+    are pooled in one subgroup.
     """
     formats: dict[str, dict[Any, list[depth_values.Look]]] = defaultdict(lambda: defaultdict(list))
     counts = Counter(cameras)
@@ -199,7 +201,7 @@ def _depth_by_camera(
 
 
 def _clear_answer(looks: Sequence[depth_values.Look], common: str) -> str:
-    """The answer of some depth maps if their evidence is clear, or else that of their format."""
+    """The answer of these depth maps if their evidence is clear, otherwise `common`."""
     own = _decide_depth(looks)
     evidence = np.clip([look.brightness for look in looks], -1, 1).sum()
     is_clear = len(looks) > 1 and own != MIXED and abs(evidence) > CLEAR_GROUP
@@ -210,10 +212,9 @@ def _clear_answer(looks: Sequence[depth_values.Look], common: str) -> str:
 def _is_mixed(evidence: Sequence[float], least: float = LEAST_MINORITY) -> bool:
     clipped = np.clip(evidence, -1, 1)
     minority = min((clipped[clipped > 0], -clipped[clipped < 0]), key=np.sum)
-    is_large = minority.sum() > least * np.abs(clipped).sum() and len(minority) >= min(
-        2, len(clipped) / 2
-    )
-    return bool(is_large and minority.mean() > CLEAR)
+    has_weight = minority.sum() > least * np.abs(clipped).sum()
+    has_members = len(minority) >= min(2, len(clipped) / 2)
+    return bool(has_weight and has_members and minority.mean() > CLEAR)
 
 
 def _look_at_depth(scene: Scene) -> depth_values.Look:
@@ -223,7 +224,7 @@ def _look_at_depth(scene: Scene) -> depth_values.Look:
 
 def _decide_depth(looks: Sequence[depth_values.Look]) -> str:
     kind, evidence = depth_values.kind_of(looks), [look.brightness for look in looks]
-    # Values that are plainly distances outweigh more contrary evidence.
+    # If the values clearly look like distances, more contrary evidence is tolerated.
     if kind == "distance" and all(look.belief >= depth_values.LIKELY for look in looks):
         return MIXED if len(looks) >= 10 and _is_mixed(evidence, 1.5 * LEAST_MINORITY) else kind
     return MIXED if _is_mixed(evidence) else kind

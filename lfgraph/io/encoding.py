@@ -1,4 +1,4 @@
-"""Arrays as the bytes of picture files. They hold no metadata but a profile and a resolution."""
+"""Encode arrays as PNG or PFM. The only metadata written are the ICC profile and the dpi."""
 
 import io
 import struct
@@ -13,7 +13,7 @@ from lfgraph.image.scaling import narrowed
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
 
-_HEADER_END = 33  # a PNG's signature and its chunk IHDR, which other chunks must follow
+_HEADER_END = 33  # bytes of the PNG signature and the IHDR chunk, which must come first
 _INCH = 0.0254  # metres
 _TO_OPENCV = {3: cv2.COLOR_RGB2BGR, 4: cv2.COLOR_RGBA2BGRA}
 
@@ -24,7 +24,7 @@ def png(
     icc_profile: bytes | None = None,
     dpi: tuple[float, float] | None = None,
 ) -> bytes:
-    """Grey, RGB or RGBA in 8 or 16 bits, or labels with a palette."""
+    """Encode grey, RGB or RGBA in 8 or 16 bits, or labels with a palette, as PNG."""
     if palette:
         picture = Image.fromarray(pixels)
         picture.putpalette(palette)
@@ -48,20 +48,20 @@ def _chunk(kind: bytes, content: bytes) -> bytes:
 
 
 def pfm(values: np.ndarray) -> bytes:
-    """A plane of 32-bit floats, as Middlebury and HCI store disparity. NaN is kept."""
+    """Encode a float32 map as PFM, the disparity format of Middlebury and HCI. NaN is kept."""
     Image.fromarray(values.astype(np.float32, copy=False)).save(stream := io.BytesIO(), "PPM")
     return stream.getvalue()
 
 
 def is_plain(scene: Scene) -> bool:
-    """Whether 8-bit sRGB holds all of the scene's picture."""
+    """Whether the scene's picture can be written as 8-bit sRGB without loss."""
     return _frames(scene).profile is None and not _is_deep(scene)
 
 
 def like_input(scene: Scene, pixels: Any) -> tuple[Any, dict[str, Any]]:
-    """Colours in the input's bit depth, with the keywords of `png` that describe them.
+    """Convert colours to the input's bit depth, and return them with the keywords for `png`.
 
-    They come in 8-bit sRGB, or else in 16 bits in the input's own colour space.
+    `pixels` is either 8-bit sRGB, or 16-bit in the input's own colour space.
     """
     about: dict[str, Any] = {"dpi": _frames(scene).dpi}
     if pixels.dtype == np.uint16:
@@ -73,12 +73,12 @@ def like_input(scene: Scene, pixels: Any) -> tuple[Any, dict[str, Any]]:
 
 
 def _is_deep(scene: Scene) -> bool:
-    """Floats in a file are finer than 8 bits, whereas those of an array seldom are."""
+    """Whether the picture has over 8 bits. Floats count if from a file, but not from an array."""
     dtype = _frames(scene).dtype
     return dtype == np.uint16 or (dtype.kind == "f" and bool(scene.files))
 
 
 def _frames(scene: Scene) -> Frames:
-    """Those from which the scene's picture is made."""
+    """The frames from which the scene's picture is made."""
     roles = ("all_focus", "views") if scene.is_stereo else ("all_focus", "focal_stack", "views")
     return next(scene.frames[role] for role in roles if role in scene)

@@ -1,4 +1,4 @@
-"""One scene from whatever a caller hands over: paths, bytes, file objects, pictures or arrays."""
+"""Make one scene from a caller's paths, bytes, file objects, PIL images or arrays."""
 
 import os
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from lfgraph.scenes.scene import Scene
 def given_scene(source: Any, arrays: Mapping[str, Any]) -> Scene:
     """The scene of `detect`'s arguments. `arrays` are further parts, by role."""
     if "mask" in arrays:
-        raise InputError("`mask` is a scene's true mask, which takes no part in finding objects.")
+        raise InputError("`mask` is a scene's true mask, which is used only for scoring.")
     if arrays:
         return _with_arrays(source, arrays)
     if source is None:
@@ -40,7 +40,7 @@ def _with_arrays(source: Any, arrays: Mapping[str, Any]) -> Scene:
     parts = (part for part in (source, *arrays.values()) if not _is_picture(part))
     if isinstance(source, Scene) or any(map(_is_files, parts)):
         raise InputError(
-            f"{', '.join(arrays)}= is for arrays, beside arrays. Files pair up by their names, "
+            f"{', '.join(arrays)}= works only with arrays. Files pair up by their names, "
             'as in detect(["a.jpg", "a_depth.png"]) or detect(["left.png", "right.png"]).'
         )
     if source is None:
@@ -50,7 +50,7 @@ def _with_arrays(source: Any, arrays: Mapping[str, Any]) -> Scene:
 
 
 def _is_picture(source: Any) -> bool:
-    return hasattr(source, "getbands")  # as PIL's pictures have
+    return hasattr(source, "getbands")  # detects a PIL image without importing PIL
 
 
 def _each(source: Any) -> list[Any]:

@@ -1,4 +1,4 @@
-"""A look at one file, to tell a photograph from a mask or a depth map where names do not."""
+"""Classify a file by its pixels as photograph, mask or depth map, when its name is ambiguous."""
 
 from typing import Literal, NamedTuple
 
@@ -10,7 +10,7 @@ from lfgraph.io.pictures import Page, picture_frames
 from lfgraph.scenes.channels import GREY_TOLERANCE
 
 SIDE = 64
-MOST_LABELS = 8  # colours, which cover nearly all of a mask
+MOST_LABELS = 8  # in a mask, this many colours cover nearly all pixels
 
 
 class Glance(NamedTuple):

@@ -1,4 +1,4 @@
-"""Scenes that are already open, as a data set. One that came from files counts as those files."""
+"""Make a data set from open scenes. A scene that was read from files is identified by them."""
 
 import json
 from collections.abc import Sequence
@@ -11,10 +11,10 @@ from lfgraph.scenes.scene import Scene
 
 
 def data_set_of(scenes: Sequence[Scene], walked: DataSet | None) -> DataSet:
-    """The scenes, and then those that were found under any paths that were given with them.
+    """Combine open scenes with `walked`, the data set found under any paths given with them.
 
-    Scenes of one data set are a selection from it. Otherwise the origin lists its `parts`: for each
-    data set, its own origin, and what its chosen scenes are called there and here.
+    If all come from one data set, the result is a selection from it. Otherwise its origin has a
+    list of `parts`, each with a source data set's origin and a map from old to new scene names.
     """
     members = [(_capture_of(scene), _origin_of(scene)) for scene in scenes]
     if walked:
@@ -45,7 +45,7 @@ def data_set_of(scenes: Sequence[Scene], walked: DataSet | None) -> DataSet:
 
 
 def _origin_of(scene: Scene) -> str:
-    """How its data set was opened, as JSON; or nothing, if it did not come from files."""
+    """The origin of the scene's data set as JSON, or "" if it did not come from files."""
     return json.dumps(scene._found_in.origin) if scene._found_in and scene._capture.folder else ""
 
 

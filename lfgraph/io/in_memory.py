@@ -1,4 +1,4 @@
-"""Bytes, file objects and PIL pictures as files, so that they are read as any other file is."""
+"""Wrap bytes, file objects and PIL images as files, so that the usual readers apply."""
 
 import hashlib
 import io
@@ -12,7 +12,7 @@ from lfgraph.errors import InputError
 from lfgraph.files.place import Place
 from lfgraph.io.names import READABLE
 
-#: How the files begin. Pictures are decoded by their content, whatever their ending.
+#: Magic numbers and their extensions. Pictures are decoded by content, whatever their extension.
 _ENDINGS = {
     rb"\xff\xd8": ".jpg",
     rb"\x89PNG": ".png",
@@ -33,7 +33,7 @@ _ENDINGS = {
 
 
 def is_in_memory(source: Any) -> bool:
-    """Whether `as_place` is needed to read it."""
+    """Whether the source is bytes, a file object or a PIL image, and so needs `as_place`."""
     if isinstance(source, Place | os.PathLike):
         return False
     is_bytes = isinstance(source, bytes | bytearray | memoryview)
@@ -41,21 +41,21 @@ def is_in_memory(source: Any) -> bool:
 
 
 def as_place(source: Any) -> Place:
-    """A file with the source's content, named as the source is, or else "picture".
+    """An in-memory file with the source's content and name, or the name "picture" if it has none.
 
-    A file object is read from its start if it can seek, and is left open. The content travels
+    A file object is read from its start if it is seekable, and is left open. The content is pickled
     with the place, and is freed with it.
     """
     content = _content(source)
     ending = next((e for start, e in _ENDINGS.items() if re.match(start, content, re.DOTALL)), None)
     if ending is None:
         raise InputError(
-            f"the {len(content)} bytes that were given are no picture or array file; give the "
+            f"the {len(content)} bytes that were given are not a picture or array file; give the "
             "content of a file, or give raw pixels as an array."
         )
     name = getattr(source, "name", None)
     stem, own_ending = os.path.splitext(os.path.basename(name) if isinstance(name, str) else "")
-    # The name may say more than the content, as ".jps" does.
+    # Keep a known extension, which may say more than the content does (".jps" means stereo).
     name = stem + own_ending if own_ending.lower() in READABLE else f"picture{ending}"
     checksum = hashlib.sha256(content).hexdigest()[:32]
     path = f"{checksum[:8]}/{name}"
@@ -75,7 +75,7 @@ def _content(source: Any) -> bytes:
 
 
 def _encoded(picture: Any) -> bytes:
-    """An uncompressed TIFF, which holds every mode, the profile and the dpi."""
+    """Encode a PIL image as uncompressed TIFF, which keeps its mode, ICC profile and dpi."""
     from PIL import ImageOps
 
     about = {key: picture.info[key] for key in ("icc_profile", "dpi") if picture.info.get(key)}
@@ -89,7 +89,7 @@ def _encoded(picture: Any) -> bytes:
 
 
 class _OneFile(AbstractFileSystem):
-    """Unlike fsspec's memory file system, it is not global, and its content is pickled with it."""
+    """A file system of one file. Unlike fsspec's in-memory one, it is private and picklable."""
 
     protocol = "bytes"
     cachable = False

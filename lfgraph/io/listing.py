@@ -1,4 +1,4 @@
-"""What the layouts work with: the user's options, a listed folder, and what has been found."""
+"""State shared by the layouts: the user's options, folder listings and the scenes found so far."""
 
 import json
 import re
@@ -16,10 +16,10 @@ from lfgraph.scenes.dataset import Capture, Source
 from lfgraph.scenes.roles import ASIDE, TRUTHS, WORDS
 
 LAYOUTS = ("views", "stack", "pictures", "tiles", "macropixels", "side-by-side")
-#: `--folder` takes these for roles, beside the roles' own names.
+#: Aliases that `--folder` accepts, in addition to the roles' own names.
 OPTION_ROLES = {"picture": "all_focus"}
 MOSAICS = ("tiles", "macropixels")
-#: What a run writes. It is no input, even where the output folder lies inside the input.
+#: The outputs of a run. They are never read as input, even if they lie inside the input folder.
 PRODUCTS = (
     "records",
     "run.json",
@@ -31,16 +31,16 @@ PRODUCTS = (
     "altered",
     "fitted",
 )
-#: It names a run's other folders, whose names a data set could have too.
+#: Lists a run's other output folders, whose names could also occur in a data set.
 MORE_PRODUCTS = "records/folders"
-#: For each set of inputs, the scenes that a run wants and those that the inputs have lost.
+#: Records, for each set of inputs, the scenes of the run and those since removed from the inputs.
 INPUTS = "records/inputs"
 _LITTER = ("thumbs.db", "desktop.ini")
 
 
 @dataclass(frozen=True)
 class Options:
-    """What the user settles where the files do not."""
+    """The user's choices for inputs whose layout is ambiguous."""
 
     layout: str | None = None
     grid: tuple[int, int] | None = None
@@ -52,12 +52,12 @@ class Options:
         if self.layout in MOSAICS and not self.grid:
             raise InputError(f"--layout {self.layout} needs --grid, such as --grid 9x9.")
         roles = {*WORDS, *TRUTHS, *OPTION_ROLES} - {ASIDE}
-        for role in self.folders.keys() - roles:
-            raise InputError(unknown("role", role, roles))
+        if strange := self.folders.keys() - roles:
+            raise InputError(unknown("role", min(strange), roles))
 
     @property
     def series_role(self) -> str | None:
-        """The role of a series of frames, if the user has said."""
+        """The role of a series of frames, if the user specified it."""
         return {"views": "views", "stack": "focal_stack"}.get(self.layout or "")
 
 
@@ -71,14 +71,14 @@ def grid_of(grid: str | Sequence[int]) -> tuple[int, int]:
 
 
 def products_in(folder: Place) -> set[str]:
-    """The entries of a folder that a run wrote, if it is a run's."""
+    """The names of a run's outputs in a folder; empty if it is not a run folder."""
     if not (folder / "records/setup").exists():
         return set()
     return {*PRODUCTS, *(entry.name for entry in (folder / MORE_PRODUCTS).children())}
 
 
 def removed_scenes(folder: Place) -> set[str]:
-    """The scenes that a run's folder has results for, though their data set has lost them since."""
+    """The scenes that have results in a run folder, but were since removed from their data set."""
     stated = [json.loads(file.read()) for file in (folder / INPUTS).children()]
     wanted = {name for one in stated for name in one["scenes"]}
     return {name for one in stated for name in one["removed"]} - wanted
@@ -102,13 +102,13 @@ class Folder:
 
 @dataclass
 class Search:
-    """One walk through the inputs. Whatever it has listed, and no scene reads, is not used."""
+    """The state of one walk through the inputs. Listed files that no scene reads are unused."""
 
     options: Options
     captures: list[Capture] = field(default_factory=list)
     listed: dict[Place, Folder] = field(default_factory=dict)
     reasons: dict[Place, str] = field(default_factory=dict)
-    #: What the pixels said of earlier series, by the form of their names.
+    #: How earlier series were classified from their pixels, by the pattern of their names.
     series_seen: dict[Any, list[str | None]] = field(default_factory=lambda: defaultdict(list))
 
     def folder(self, place: Place) -> Folder:
@@ -127,7 +127,7 @@ class Search:
         walked = {place for place, folder in self.listed.items() if folder.names}
         lines = []
         for place, folder in self.listed.items():
-            if place in used or place in self.reasons:  # it is read, or named, as a whole
+            if place in used or place in self.reasons:  # the whole folder is read, or reported
                 continue
             for child in folder.children:
                 if child not in used and (child not in walked or child in self.reasons):
@@ -137,14 +137,14 @@ class Search:
 
 
 def refusal(message: str, *places: Place) -> Source:
-    """A source that fails, so that the fault stays with its own scene."""
+    """A source that raises when it is read, so that the error affects only its own scene."""
     return Source(None, places, partial(_refuse, message))
 
 
 def source(
     role: str | None, read: Callable[..., Any], files: Place | Sequence[Place], *more: Any
 ) -> Source:
-    """`read` takes the files and `more`. The role is None where only the file can tell."""
+    """A source that calls `read(files, *more)`. `role` is None if it depends on the content."""
     return Source(
         role, (files,) if isinstance(files, Place) else tuple(files), partial(read, files, *more)
     )

@@ -12,7 +12,7 @@ HEIF = {".heic", ".heif", ".hif"}
 PICTURES = set(".png .jpg .jpeg .bmp .tif .tiff .gif .webp .avif .exr".split()) | HEIF
 PICTURES |= {".ppm", ".pgm", ".pbm", ".pnm", ".pfm"}
 ARRAYS = {".npy", ".mat", ".h5", ".hdf5"}
-#: They keep floats. A file of the same name in another format is a preview of such a one.
+#: Formats that can hold floats. A file with the same stem in another format is taken as a preview.
 EXACT = {".pfm", ".exr", ".tif", ".tiff", *ARRAYS}
 READABLE = PICTURES | ARRAYS | {".lfp", ".lfr", ".mpo", ".jps"}
 

@@ -1,4 +1,4 @@
-"""Telling apart scenes that have one name."""
+"""Give unique names to scenes whose names collide."""
 
 import unicodedata
 from collections import defaultdict
@@ -14,7 +14,7 @@ from lfgraph.scenes.scene import have_one_shape
 
 
 def with_unique_names(captures: Sequence[Capture]) -> list[Capture]:
-    """Where names collide, the folders or endings that tell the scenes apart join them."""
+    """Rename colliding scenes by adding the folder names or extensions that distinguish them."""
     captures = list(captures)
     for indices in _namesakes(captures):
         folders = [captures[index].folder.split("/") for index in indices]
@@ -69,7 +69,7 @@ def _picture_of(found: Capture) -> Source:
 
 
 def _with_own_partners(found: Capture, own: Glance, glances: list[Glance]) -> Capture:
-    """A mask or depth map of their common name goes to the only picture that has its shape."""
+    """Keep a shared mask or depth map only if this is the one picture that matches its shape."""
     kept, doubtful = [picture := _picture_of(found)], []
     for partner in (one for one in found.sources if one is not picture):
         try:

@@ -38,7 +38,7 @@ class Page:
 
 @contextmanager
 def decoding(file: Place) -> Iterator[None]:
-    """Decoders fail in many ways; all of them mean that this file cannot be used."""
+    """Turn any decoder's exception into an `InputError` that names the file."""
     try:
         yield
     except LfgraphError:
@@ -52,7 +52,7 @@ def decoding(file: Place) -> Iterator[None]:
 
 @contextmanager
 def opened(file: Place, span: tuple[int, int] | None = None) -> Iterator[Any]:
-    """One of the classes in `formats`."""
+    """Open a file, or a range of its bytes, with the matching class from `formats`."""
     with decoding(file), file.open() as stream:
         if span:
             stream.seek(span[0])
@@ -75,19 +75,19 @@ def pages_of(file: Place) -> list[Page]:
 
 
 def picture_part(page: Page, role: str) -> Part:
-    """One picture in a role. A scene's own picture brings its alpha along."""
+    """Read one picture in a role. An all-in-focus picture's alpha becomes the role "alpha"."""
     (header,) = headers = _headers([page])
     roles = [role, "alpha"] if role == "all_focus" and header.has_alpha else [role]
     return Part({role: _frames([page], headers, role) for role in roles})
 
 
 def picture_frames(pages: Sequence[Page], role: str) -> Frames:
-    """Pictures of one size. Only their headers are read."""
+    """Lazy frames for pictures of one size. Only their headers are read here."""
     return _frames(pages, _headers(pages), role)
 
 
 def _format_of(stream: IO[bytes]) -> Any:
-    """By the first bytes, since files are often renamed. Heavy decoders load late."""
+    """Choose the decoder by magic number, as files are often renamed. Import heavy ones late."""
     start = stream.read(32)
     stream.seek(0)
     if start.startswith(JPEG):
@@ -108,7 +108,7 @@ def _format_of(stream: IO[bytes]) -> Any:
 
 
 def _each(pages: Sequence[Page], method: str) -> Iterator[Any]:
-    """A file is opened once for its pages in a row, since a GIF decodes from its start."""
+    """Call `method` on each page. Consecutive pages share an open file, as GIFs seek slowly."""
     for (file, span), same in groupby(pages, lambda page: (page.file, page.span)):
         with opened(file, span) as pictures:
             yield from (getattr(pictures, method)(page.number) for page in same)
@@ -132,7 +132,7 @@ def _headers(pages: Sequence[Page]) -> list[Any]:
 def _frames(pages: Sequence[Page], headers: list[Any], role: str) -> Frames:
     dtype = np.result_type(*{header.dtype for header in headers})
     profiles = tuple(header.profile if channels_of(role) == 3 else None for header in headers)
-    # Frames in different profiles are each converted, since one profile must describe them all.
+    # `Frames` holds one profile, so frames with different profiles are converted to sRGB.
     shared = profiles[0] if len(set(profiles)) == 1 else None
     return Frames(
         partial(_read, tuple(pages), role, dtype, () if shared else profiles),

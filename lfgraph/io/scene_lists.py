@@ -1,4 +1,4 @@
-"""The scenes that a user asks for: by name, as names with commas between, or in a text file."""
+"""Parse a selection of scenes: names, comma-separated names, or text files of names."""
 
 from collections.abc import Container, Iterable
 
@@ -8,7 +8,7 @@ from lfgraph.io.names import READABLE
 
 
 def scene_names(items: PathLike | Iterable[PathLike], known: Container[str]) -> list[str]:
-    """A known name stays whole, even if it has a comma."""
+    """Expand the items into scene names. A name in `known` is not split at its commas."""
     names = []
     for item in [items] if isinstance(items, str) or not isinstance(items, Iterable) else items:
         if str(item) in known:

@@ -25,9 +25,9 @@ from lfgraph.io.scene_lists import scene_names
 from lfgraph.scenes.dataset import Capture, DataSet
 from lfgraph.scenes.scene import Scene
 
-#: They are asked in this order.
+#: The layouts are tried in this order.
 FOLDER_LAYOUTS = (zarr_store, own_folder, parallel_folders, loose_files)
-DEEPEST = 12  # folders; it also ends a loop of links
+DEEPEST = 12  # folder levels; the limit also ends a loop of symbolic links
 
 
 Input = PathLike | Place | bytes | IO[bytes]
@@ -123,7 +123,7 @@ def open_scene(
 
 
 def reopened(origin: Mapping[str, Any]) -> DataSet:
-    """The data set that an `origin` describes, without the inputs that have gone."""
+    """Open the data set that `origin` describes, skipping inputs that no longer exist."""
     if "parts" not in origin:
         there = [path for path in origin["inputs"] if Place.at(path).exists()]
         return open_dataset(**{**origin, "inputs": there})
@@ -167,7 +167,7 @@ def _walked(paths: list[Any], options: Options) -> DataSet:
 
 
 def _without_our_copies(captures: list[Capture], search: Search) -> list[Capture]:
-    """Leave out the stores that `ingest` made of scenes which are among the others."""
+    """Omit the stores that `ingest` made, if their source scenes were also found."""
     folders = {found.folder for found in captures if found.layout != zarr_store.LAYOUT}
 
     def is_copy(found: Capture) -> bool:

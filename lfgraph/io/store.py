@@ -1,7 +1,7 @@
 """The Zarr v3 store of a scene: a group for each role, a chunk for each frame.
 
-A killed write would read back as black. So a store is written beside its target and then
-moved, with the root `zarr.json` last, and nothing is trusted without that file.
+Chunks missing after an interrupted write would read as black. A store is therefore written beside
+its target and then moved, with the root `zarr.json` last. A store without that file is refused.
 """
 
 import json
@@ -28,9 +28,9 @@ from lfgraph.scenes.scene import Part, Scene
 
 FORMAT = 1
 ROOT = writer.METADATA
-BLOCK_BYTES = 32 * 2**20  # the most that is held at once, as a shard or as one read
+BLOCK_BYTES = 32 * 2**20  # the largest shard or single read held in memory
 
-# xarray expects what Zarr warns of. A filter around each write would not be thread-safe.
+# xarray needs consolidated metadata, which Zarr warns of. A local filter is not thread-safe.
 warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
 
 
@@ -82,16 +82,14 @@ def is_scene_store(place: Place) -> bool:
 
 
 def read_store(place: Place, files: list[Place]) -> Part:
-    """`files` are all those below it. Its JSON is read directly, in a tenth of Zarr's time."""
+    """Read a store, given all its `files`. Its JSON is parsed here, in a tenth of Zarr's time."""
     stamps = {file.path.removeprefix(f"{place.path}/"): file for file in files}
     if ROOT not in stamps:
         raise InputError(f"{place}: the store is incomplete (no {ROOT}); ingest the scene again.")
     with decoding(place):
         root = json.loads((place / ROOT).read())
-        attrs, nodes = (
-            root["attributes"],
-            (root.get("consolidated_metadata") or {}).get("metadata", {}),
-        )
+        attrs = root["attributes"]
+        nodes = (root.get("consolidated_metadata") or {}).get("metadata", {})
         if attrs["lfgraph_format"] > FORMAT:
             raise InputError(f"{place}: format {attrs['lfgraph_format']} needs a newer lfgraph.")
         frames, grid = {}, ()
@@ -117,7 +115,8 @@ def read_store(place: Place, files: list[Place]) -> Part:
                 frames[role] = Frames(
                     reader, range(len(cells)), shape, dtype, mark, **from_attributes(about)
                 )
-                grid = tuple(cell[:2] for cell in cells) if role == "views" else grid
+                if role == "views":
+                    grid = tuple(cell[:2] for cell in cells)
     notes, warned = (tuple(attrs.get(key, ())) for key in ("notes", "warnings"))
     conventions, calibration = (attrs.get(key, {}) for key in ("conventions", "calibration"))
     return Part(
@@ -128,13 +127,13 @@ def read_store(place: Place, files: list[Place]) -> Part:
 def _is_replaceable(place: Place) -> bool:
     if (place / ROOT).exists():
         return is_scene_store(place)
-    # What a killed move leaves on an object store: metadata and chunks, and nothing else.
+    # An interrupted move on an object store leaves only metadata and chunks.
     inside = (file.path.removeprefix(place.path) for file in place.files_below())
     return all(re.fullmatch(r"/\w+(/\w+)?/(zarr\.json|c(/\d+)+)", path) for path in inside)
 
 
 def _write_role(root: Place, scene: Scene, role: str, nodes: dict[str, Any]) -> dict[str, Any]:
-    """Write the chunks, add the metadata to `nodes`, and give the entry of `written`."""
+    """Write a role's chunks, add its metadata to `nodes`, and return its entry for `written`."""
     frames, dims = scene.frames[role], ROLES[role].dims
     chunk = tuple(map(int, frames.frame_shape[: len(dims)]))
     cells: Any = scene.cells(role) if role in SERIES else [()]
@@ -168,7 +167,7 @@ def _write_role(root: Place, scene: Scene, role: str, nodes: dict[str, Any]) -> 
 
 
 def _check_whole(place: Place, role: str, array: Any, files: int, written: Any) -> None:
-    """A store that another tool cropped or rechunked is laid out anew, and is taken as it is."""
+    """Check that no files are missing, unless another tool has cropped or rechunked the array."""
     expected = written.get(role, {})
     is_sharded = array["codecs"][0]["name"] == "sharding_indexed"
     shards = array["chunk_grid"]["configuration"]["chunk_shape"] if is_sharded else []
@@ -184,7 +183,7 @@ def _array(place: Place, path: str) -> Any:
 
 
 def _read(place: Place, role: str, cells: Any, indices: Sequence[int]) -> Iterator[np.ndarray]:
-    """Each request costs Zarr a millisecond or two, so neighbouring frames go in one."""
+    """Read frames, batching neighbours, since each Zarr request costs a millisecond or two."""
     with decoding(place):
         array = _array(place, f"{role}/{role}")
         room = max(1, BLOCK_BYTES * len(cells) // array.nbytes)
@@ -196,7 +195,7 @@ def _read(place: Place, role: str, cells: Any, indices: Sequence[int]) -> Iterat
 
 
 def _batches(cells: list[Any], room: int) -> Iterator[list[Any]]:
-    """Consecutive cells, whose bounding box is within `room` frames, and not mostly unwanted."""
+    """Batch consecutive cells whose bounding box has at most `room` frames, few of them unused."""
     batch: list[Any] = []
     for cell in cells:
         if batch and np.prod(np.ptp([*batch, cell], axis=0) + 1) > min(room, 2 * len(batch) + 4):

@@ -15,7 +15,7 @@ _MATLAB_TYPES = {"double": "float64", "single": "float32", "logical": "uint8"} |
 
 
 class Variable(NamedTuple):
-    """`shape` is as its author saw it; MATLAB v7.3 stores the axes reversed."""
+    """An array in a file. `shape` is as its author saw it; MATLAB v7.3 stores the axes reversed."""
 
     name: str
     shape: tuple[int, ...]
@@ -24,7 +24,7 @@ class Variable(NamedTuple):
 
 
 def variables(file: Place) -> list[Variable]:
-    """From the headers alone."""
+    """List the numeric arrays in a file from its headers. Only MATLAB structs are loaded."""
     if file.is_folder:
         arrays = zarr_arrays.arrays_in(file).items()
         return [Variable(k, a.shape, _native(a.dtype)) for k, a in arrays if a.dtype.kind in "buif"]
@@ -43,7 +43,7 @@ def variables(file: Place) -> list[Variable]:
                 for n, s, k in listed
                 if k in _MATLAB_TYPES
             ]
-            # The header of a struct says nothing of its fields.
+            # A struct's header does not list its fields, so the struct is loaded.
             fields = (
                 item for n, _, k in listed if k == "struct" for item in _fields(stream, n).items()
             )
@@ -69,13 +69,13 @@ def variables(file: Place) -> list[Variable]:
 
 @contextmanager
 def opened(file: Place, variable: Variable) -> Iterator[Callable[[tuple[slice, ...]], np.ndarray]]:
-    """A function that reads a box of the variable."""
+    """Yield a function that reads the part of the variable given by a tuple of slices."""
     if file.is_folder:
         yield zarr_arrays.array_at(file, variable.name).__getitem__
         return
     with file.open() as stream:
         if file.suffix == ".npy" and file.is_local:
-            # Mapped anew for each box, so that the pages of earlier boxes are let go.
+            # Memory-map the file again for each read, so that earlier pages are released.
             yield lambda box: np.array(np.load(file.path, mmap_mode="r")[box])
         elif file.suffix == ".npy":
             yield np.load(stream).__getitem__

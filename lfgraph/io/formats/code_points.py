@@ -1,4 +1,4 @@
-"""Colour spaces that HEIC, AVIF and PNG name by the code points of ITU-T H.273, as ICC profiles."""
+"""ICC profiles for the ITU-T H.273 code points (CICP) that HEIC, AVIF and PNG files use."""
 
 from functools import cache
 
@@ -21,7 +21,10 @@ _PQ_WHITE_NITS, _HLG_WHITE_SIGNAL = 203, 0.75
 
 @cache
 def coded_profile(primaries: int, transfer: int) -> bytes | None:
-    """None is sRGB. Viewers show the video curves, and unspecified codes, as sRGB too."""
+    """The ICC profile for these code points, or None for sRGB.
+
+    Video transfer curves and unspecified codes are treated as sRGB, as viewers treat them.
+    """
     signal = np.linspace(0, 1, 1024)
     curve: np.ndarray | float
     if transfer == _PQ:

@@ -1,6 +1,6 @@
 """PNG, BMP, GIF, WebP, AVIF, the PPM family and the pixels of JPEG, through Pillow.
 
-Pillow keeps only 8 bits of a colour, so OpenCV and libavif decode what is deeper.
+Pillow keeps only 8 bits per colour channel, so OpenCV and libavif decode higher bit depths.
 """
 
 import re
@@ -18,9 +18,9 @@ from lfgraph.io.formats.contents import Contents
 from lfgraph.io.formats.header import ORIENTATION, Header, dpi_of, exif_dpi
 
 JPEG = b"\xff\xd8\xff"
-# Named, so that no file reaches a Pillow plug-in that starts another program.
+# An explicit list, so that no file reaches a Pillow plug-in that starts another program.
 FORMATS = ("PNG", "BMP", "GIF", "WEBP", "PPM", "AVIF", "TIFF")
-# Pillow passes on neither code points nor the bit depth of AVIF. They precede the pixels.
+# Pillow exposes neither code points nor AVIF's bit depth, so they are read from the header.
 _CODE_POINTS = {
     "AVIF": re.compile(rb"colrnclx\0(.)\0(.)", re.DOTALL),
     "PNG": re.compile(rb"\0\0\0\x04cICP(.)(.)", re.DOTALL),
@@ -30,17 +30,17 @@ _opening = threading.Lock()
 
 
 class CommonFile:
-    """`orientation` replaces that of the file's EXIF."""
+    """A file that Pillow decodes. `orientation` overrides the file's EXIF orientation."""
 
     def __init__(self, stream: IO[bytes], orientation: int | None = None) -> None:
         stream.seek(0)
         self._stream, self._start = stream, stream.read(4096)
         stream.seek(0)
         self.image = _jpeg(stream) if self._start.startswith(JPEG) else _other(stream)
-        # From the header alone: Pillow would decode a PNG to look for more.
+        # Use only EXIF from the header; Pillow would decode a whole PNG to look for more.
         self.exif = self.image.getexif() if "exif" in self.image.info else Image.Exif()
-        is_turned = self.image.format == "TIFF"  # by Pillow itself
-        self._orientation = orientation or (1 if is_turned else self.exif.get(ORIENTATION, 1))
+        is_upright = self.image.format == "TIFF"  # Pillow applies a TIFF's orientation itself
+        self._orientation = orientation or (1 if is_upright else self.exif.get(ORIENTATION, 1))
         self._is_deep_color = self._color_bits() > 8
 
     def contents(self) -> Contents:
@@ -80,7 +80,7 @@ class CommonFile:
         return self.image
 
     def _color_bits(self) -> int:
-        """The bits of a sample, where Pillow would cut them to 8. Animations are left to it."""
+        """The bits per sample of a still picture that Pillow would truncate; otherwise 8."""
         image = self.image
         if image.format not in ("PNG", "PPM", "AVIF") or getattr(image, "is_animated", False):
             return 8
@@ -93,12 +93,16 @@ class CommonFile:
         return 16 if is_deep else 8
 
     def _deep_avif(self) -> np.ndarray:
-        """Widened to 16 bits, by repeating the high bits."""
+        """Decode an AVIF of over 8 bits, and widen it to 16 bits by bit replication."""
         import imagecodecs
 
         self._stream.seek(0)
         pixels, bits = imagecodecs.avif_decode(self._stream.read()), self._color_bits()
-        return pixels if pixels.itemsize == 1 else pixels << 16 - bits | pixels >> 2 * bits - 16
+        return (
+            pixels
+            if pixels.itemsize == 1
+            else (pixels << (16 - bits)) | (pixels >> (2 * bits - 16))
+        )
 
     def _profile(self) -> bytes | None:
         if embedded := self.image.info.get("icc_profile"):
@@ -113,7 +117,7 @@ class CommonFile:
         return None
 
     def _dpi(self) -> tuple[float, float] | None:
-        """Pillow makes up 72 dpi for a JPEG that has none."""
+        """The resolution that the file states. Pillow's default of 72 dpi for JPEG is ignored."""
         info = self.image.info
         is_said = self.image.format != "JPEG" or info.get("jfif_unit")
         return dpi_of(*info["dpi"]) if is_said and "dpi" in info else exif_dpi(self.exif)
@@ -145,7 +149,7 @@ def by_opencv(stream: IO[bytes]) -> np.ndarray:
 
 
 def _jpeg(stream: IO[bytes]) -> Image.Image:
-    """The first picture alone. `jpeg.py` finds the others."""
+    """Open only the first picture of a JPEG. `jpeg.py` finds the others."""
     try:
         return JpegImageFile(stream)
     except SyntaxError as error:
@@ -153,7 +157,7 @@ def _jpeg(stream: IO[bytes]) -> Image.Image:
 
 
 def _other(stream: IO[bytes]) -> Image.Image:
-    with _opening:  # Pillow's limit on size is below ours, which the caller checks
+    with _opening:  # Pillow's pixel limit is below ours, which the caller checks
         limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
         try:
             return Image.open(stream, formats=FORMATS)

@@ -1,16 +1,16 @@
-"""What a picture file says that it holds."""
+"""The contents of a picture file, according to its metadata."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from lfgraph.scenes.frames import DepthScale
 
-#: "frames" are of no stated kind. In an "album", the first picture stands for the file.
+#: "frames" are of unspecified kind. In an "album", only the first picture is used by default.
 Arrangement = Literal["frames", "album", "eyes", "row", "focus", "time"]
 
 
 class Depth(NamedTuple):
-    """An embedded depth map. `near` is one of `depth_values.KINDS`, if the file says."""
+    """An embedded depth map. `near` is one of `depth_values.KINDS`, if the file states it."""
 
     number: int
     near: str | None = None
@@ -24,13 +24,13 @@ class Contents(NamedTuple):
     Attributes
     ----------
     pictures
-        Those that make the scene. Eyes and rows of views run from left to right.
+        The images that make up the scene. Stereo pairs and rows of views run from left to right.
     others
         Further pictures, such as later points in time.
     unused
-        A few words on each remaining thing, such as a matte or a render pass.
+        A short description of each remaining item, such as a matte or a render pass.
     values
-        The image to read for a mask or a map, where the picture's values are not the stored ones.
+        The image to read as a mask or a map, if decoding the picture alters the stored values.
     """
 
     pictures: Sequence[int] = (0,)

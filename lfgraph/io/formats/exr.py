@@ -1,4 +1,4 @@
-"""OpenEXR: pictures in linear light, and depth, among a renderer's layers, views and parts."""
+"""OpenEXR: find the linear-light picture and the depth among a file's layers, views and parts."""
 
 import re
 from typing import IO, Any, NamedTuple
@@ -12,7 +12,7 @@ from lfgraph.io.formats.contents import Contents, Depth
 from lfgraph.io.formats.header import Header, straight
 from lfgraph.scenes import limits
 
-# What renderers call the finished picture and its depth: the last word of the layer's name.
+# Renderers' names for the beauty pass and for depth, matched to the last word of a layer's name.
 _BEAUTY = ("", "rgba", "rgb", "combined", "beauty", "finalimage", "image", "color", "c", "ci")
 _DEPTH = ("z", "depth")
 _PASSES = re.compile(
@@ -22,7 +22,7 @@ _PASSES = re.compile(
 _LONG_NAMES = {"RED": "R", "GREEN": "G", "BLUE": "B", "ALPHA": "A"}
 _COLOR_CHANNELS = {"R", "G", "B", "A", "Y", "RY", "BY"}
 _ACES_WHITE = (0.32168, 0.33767)
-#: By the attribute `colorInteropID`, which newer writers give in place of chromaticities.
+#: Chromaticities by `colorInteropID`, an attribute that newer writers give in their place.
 _SPACES = {
     "lin_ap0_scene": (0.7347, 0.2653, 0, 1, 0.0001, -0.077, *_ACES_WHITE),
     "lin_ap1_scene": (0.713, 0.293, 0.165, 0.830, 0.128, 0.044, *_ACES_WHITE),
@@ -44,7 +44,7 @@ class _Layer(NamedTuple):
 
     @property
     def colors(self) -> list[str]:
-        """The channels that make a picture. The Y of a vector makes none."""
+        """The layer's colour channels. A Y beside an X is a vector component, not luminance."""
         for wanted in (["R", "G", "B"], ["Y", "RY", "BY"], ["Y"]):
             if {*wanted} <= self.channels.keys() and "X" not in self.channels:
                 return wanted
@@ -56,7 +56,7 @@ class _Layer(NamedTuple):
 
 
 class ExrFile:
-    """The images are the picture of each eye, and then one channel with its stored values."""
+    """An OpenEXR file. Its images are the picture of each eye, then one channel's raw values."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
@@ -147,7 +147,7 @@ def _has_alpha(layer: _Layer) -> bool:
 
 
 def _layers(headers: list[Any]) -> list[_Layer]:
-    """A channel is named "layer.view.channel". What that leaves out, its part's header says."""
+    """Group channels by their names, "layer.view.channel". The part's header supplies defaults."""
     found: dict[tuple[int, str, str], dict[str, str]] = {}
     for part, header in enumerate(headers):
         if np.prod(_shape(header["dataWindow"]), dtype=float) > limits.MAX_PIXELS:
@@ -167,7 +167,7 @@ def _layers(headers: list[Any]) -> list[_Layer]:
 
 
 def _pictures(layers: list[_Layer]) -> list[_Layer]:
-    """The layer that is most like a finished picture, for the left and right eye or alone."""
+    """The layer most likely to be the beauty pass: one per eye if stereo, otherwise one."""
 
     def rank(layer: _Layer) -> tuple[Any, ...]:
         order = _BEAUTY.index(layer.word) if layer.word in _BEAUTY else len(_BEAUTY)
@@ -180,7 +180,7 @@ def _pictures(layers: list[_Layer]) -> list[_Layer]:
 
 
 def _depth(layers: list[_Layer], picture: _Layer) -> _Layer | None:
-    """Of the picture's view. One of its own render layer comes first."""
+    """The depth layer of the picture's view, preferring the picture's own render layer."""
     group = picture.name.rpartition(".")[0]
     found = [
         layer
@@ -200,9 +200,8 @@ def _as_srgb(light: np.ndarray, layer: _Layer, header: Any) -> np.ndarray:
         x, y = np.reshape(space, (4, 2)).T
         xyz = np.array([x, y, 1 - x - y])
         weights = (y[:3] * np.linalg.solve(xyz[:, :3], xyz[:, 3] / y[3])).astype(np.float32)
-        luminance, red, blue = (
-            light[..., 0] * f for f in (1, light[..., 1] + 1, light[..., 2] + 1)
-        )
+        luminance = light[..., 0]
+        red, blue = luminance * (light[..., 1] + 1), luminance * (light[..., 2] + 1)
         green = (luminance - weights[0] * red - weights[2] * blue) / weights[1]
         light = np.dstack([red, green, blue])
     if light.shape[2] == 1 or np.allclose(space, REC_709, atol=1e-3):

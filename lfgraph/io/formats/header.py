@@ -9,7 +9,7 @@ _UNITS_PER_INCH = {2: 1, 3: 2.54}  # inches and centimetres
 
 
 class Header(NamedTuple):
-    """`profile` is that of the decoded pixels, as `lfgraph.image.color` takes it."""
+    """A picture's header. `profile` is the decoded pixels' ICC profile, or None for sRGB."""
 
     height: int
     width: int
@@ -17,10 +17,10 @@ class Header(NamedTuple):
     has_alpha: bool = False
     profile: bytes | None = None
     dpi: tuple[float, float] | None = None
-    orientation: int = 1  # that of EXIF, which has been applied
+    orientation: int = 1  # the EXIF orientation, already applied
 
     def upright(self, orientation: int) -> "Header":
-        """After an EXIF orientation has been applied."""
+        """The header after applying an EXIF orientation."""
         header = self._replace(orientation=orientation if orientation in range(1, 9) else 1)
         if orientation not in (5, 6, 7, 8):
             return header
@@ -30,7 +30,7 @@ class Header(NamedTuple):
 
 
 def dpi_of(x: Any, y: Any, unit: int | None = None) -> tuple[float, float] | None:
-    """From the resolution tags of TIFF and EXIF, whose default unit is the inch."""
+    """Dots per inch from the resolution tags of TIFF and EXIF, whose default unit is the inch."""
     factor = _UNITS_PER_INCH.get(unit or 2, 0)
     try:
         across, down = factor * float(x), factor * float(y or x)

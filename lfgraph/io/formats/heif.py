@@ -13,11 +13,11 @@ from lfgraph.io.formats.code_points import coded_profile
 from lfgraph.io.formats.contents import Contents, Depth
 from lfgraph.io.formats.header import ORIENTATION, Header, exif_dpi, straight
 
-_UNIFORM_DISTANCE = 2  # of HEVC's depth representations; the others grow towards the camera
+_UNIFORM_DISTANCE = 2  # an HEVC depth representation type; in the others, larger is nearer
 
 
 class HeifFile:
-    """The images are the primary picture, the other pictures, and the primary one's depth maps."""
+    """A HEIC file. Its images are the primary picture, other pictures, then the depth maps."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         try:
@@ -35,7 +35,7 @@ class HeifFile:
         unused += ["a further depth map" for _ in self._about["depth_images"][1:]]
         numbers = range(len(self._pictures))
         if eyes := self._eyes():
-            # A phone adds a plain picture of another size, for viewers that know no stereo.
+            # Phones add a picture of another size, for viewers without stereo support.
             unused += ["a picture for plain viewers" for n in numbers if n not in eyes]
             return Contents(eyes, "eyes", self._depth() if eyes[0] == 0 else None, unused=unused)
         return Contents(numbers, "album", self._depth(), unused=unused)
@@ -47,7 +47,7 @@ class HeifFile:
         if not profile and (codes := image.info.get("nclx_profile")):
             profile = coded_profile(codes["color_primaries"], codes["transfer_characteristics"])
         exif = Image.Exif()
-        with suppress(SyntaxError, struct.error):  # the picture needs none of it
+        with suppress(SyntaxError, struct.error):  # damaged EXIF does not affect the picture
             exif.load(image.info.get("exif") or self._about["exif"] or b"")
         has_alpha, orientation = "A" in image.mode.upper(), exif.get(ORIENTATION, 1)
         return Header(
@@ -72,7 +72,7 @@ class HeifFile:
         return Depth(number, "dark" if kind == _UNIFORM_DISTANCE else "bright")
 
     def _eyes(self) -> list[int] | None:
-        """A spatial photo's left and right pictures."""
+        """The numbers of a spatial photo's left and right pictures, or None for other photos."""
         for group in self._about.get("entity_groups", ()):
             if (
                 group["type"] == "ster"

@@ -23,7 +23,7 @@ from lfgraph.io.formats.header import ORIENTATION, Header
 
 _XMP, _EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 _ISO_GAIN_MAP = b"urn:iso:std:iso:ts:21496:-1"
-_NEXT_JPEG = re.compile(rb"\xff\xd9\0*(?=\xff\xd8\xff)")  # the end of one, before another
+_NEXT_JPEG = re.compile(rb"\xff\xd9\0*(?=\xff\xd8\xff)")  # an end marker followed by another JPEG
 _PICTURE = re.compile(rb"\xff\xd8\xff|\x89PNG")
 _PICTURE_ENDS = (b"\xff\xd9", b"IEND\xaeB`\x82")
 _MP_ENTRIES, _MP_VIEWPOINT = 0xB002, 0xB101
@@ -39,7 +39,7 @@ class _Entry(NamedTuple):
 
 
 class JpegFile:
-    """The images are those of the Multi-Picture Format, and then the depth map of the XMP."""
+    """A JPEG file. Its images are those of the Multi-Picture Format, then the XMP's depth map."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream, self._primary = stream, CommonFile(stream)
@@ -65,7 +65,7 @@ class JpegFile:
         return contents._replace(depth=depth, unused=list(dict.fromkeys(unused)), warnings=warnings)
 
     def _opened(self, number: int) -> CommonFile:
-        """An inner image is stored as the primary one is, and so is turned as that is."""
+        """Open an image. Embedded images take the primary picture's EXIF orientation."""
         if number == 0:
             return self._primary
         is_listed = number < len(self._entries)
@@ -78,7 +78,7 @@ class JpegFile:
 
     @cached_property
     def _entries(self) -> list[_Entry]:
-        """Writers get the sizes wrong, so each image is taken to reach the next."""
+        """The Multi-Picture index. Stated sizes are unreliable, so each image ends at the next."""
         info, end = self._primary.image.info, self._stream.seek(0, io.SEEK_END)
         table = _mp_tags(self._primary).get(_MP_ENTRIES, b"")
         if not isinstance(table, bytes) or not table or len(table) % 16:
@@ -164,11 +164,11 @@ class JpegFile:
         lengths = [int(item.get("Length", 0)) for item in dropwhile(self._is_other, items)]
         if not lengths:
             return b""
-        # Nothing gives the primary picture's length, so appended files are counted from the end.
+        # The primary picture's length is not stored, so locate appended files from the end.
         start = max(end - sum(lengths), 0)
         if _PICTURE.match(found := self._bytes(start, start + lengths[0])):
             return found
-        # A maker's trailer follows them. Then the depth map is the picture of its length.
+        # A vendor's trailer may follow them, so search for a picture of the depth map's length.
         whole = self._bytes(0, end)
         for start in (match.start() for match in _PICTURE.finditer(whole, 1)):
             if whole.endswith(_PICTURE_ENDS, start, start + lengths[0]):
@@ -189,13 +189,13 @@ class JpegFile:
 
 
 def _segments(file: CommonFile, start: bytes) -> list[bytes]:
-    """The application segments that begin so, without that beginning."""
+    """The JPEG application segments that begin with `start`, without that prefix."""
     listed = file.image.applist  # type: ignore[attr-defined]
     return [data[len(start) :] for _, data in listed if data.startswith(start)]
 
 
 def _xmp_of(file: CommonFile) -> Element:
-    """Extended XMP comes in pieces: a digest of 32 bytes, the whole length, an offset, and data."""
+    """Parse the XMP. Each piece of extended XMP is a 32-byte digest, length, offset and data."""
     extended: dict[bytes, list[bytes]] = {}
     for piece in sorted(_segments(file, _EXTENDED_XMP), key=lambda piece: piece[:40]):
         extended.setdefault(piece[:32], []).append(piece[40:])
@@ -203,7 +203,7 @@ def _xmp_of(file: CommonFile) -> Element:
 
 
 def _mp_tags(file: CommonFile) -> dict[int, Any]:
-    """The index and the attributes, which are two TIFF directories. Damaged ones give none."""
+    """The tags of the Multi-Picture index and attributes (two TIFF directories); {} if damaged."""
     data = file.image.info.get("mp", b"")
     tags: dict[int, Any] = {}
     if not data.startswith((b"II*\0", b"MM\0*")):

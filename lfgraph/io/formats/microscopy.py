@@ -1,4 +1,4 @@
-"""A microscope's channels as a colour picture."""
+"""Combine a microscope's channels into a colour picture."""
 
 from collections.abc import Sequence
 
@@ -8,9 +8,10 @@ _PRIMARIES: dict[tuple[int, ...], int] = {(255, 0, 0): 0, (0, 255, 0): 1, (0, 0,
 
 
 def rgb_channels(count: int, colors: Sequence[Sequence[int]] = ()) -> list[int | None]:
-    """The channel that red, green and blue each show, or None for black.
+    """The index of the channel to show as red, green and blue, or None for black.
 
-    They are the first three, unless the file shows as many in red, green and blue of its own.
+    The default is the first three channels. The file's own display colours are used instead if they
+    assign as many channels to pure red, green and blue.
     """
     if count == 1:
         return [0, 0, 0]

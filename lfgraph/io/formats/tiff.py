@@ -33,17 +33,17 @@ MOST_PICTURES = 2**20  # a header can claim any number
 
 
 class _Picture(NamedTuple):
-    """One (y, x) of a series. `at` is its index along each of `_outer_axes`."""
+    """One 2-D picture of a series. `at` is its index along each of `_outer_axes`."""
 
     series: Any
     at: tuple[int, ...]
 
 
 class TiffFile:
-    """The images are the pictures of every series. Thumbnails and masks are none."""
+    """A TIFF file. Its images are the pictures of every series, without thumbnails and masks."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        # An OME file may name others. Each is read alone, since only it is watched for changes.
+        # Do not follow an OME file's links to other files, which are not watched for changes.
         self._stream, self._file = stream, tifffile.TiffFile(stream, _multifile=False)
         found = [series for series in self._file.series if not series.keyframe.is_mask]
         widest = max(series.keyframe.imagewidth for series in found)
@@ -55,7 +55,8 @@ class TiffFile:
             for series in self._series
             for at in np.ndindex(_outer_shape(series))
         ]
-        if len(self._series) > 1 and self._series[0].kind == "generic":  # grouped by their types
+        # Tifffile groups such pages by type, so restore the file's order.
+        if len(self._series) > 1 and self._series[0].kind == "generic":
             self._pictures.sort(key=lambda picture: picture.series[(*picture.at, 0)[0]].offset)
 
     def contents(self) -> Contents:
@@ -67,9 +68,9 @@ class TiffFile:
         def is_chosen(picture: _Picture) -> bool:
             if picture.series is not main:
                 return main.kind in ("generic", "shaped") and not along
-            return not along or not any(
-                n for a, n in zip(axes, picture.at, strict=True) if a != along
-            )
+            if not along:
+                return True
+            return all(n == 0 for axis, n in zip(axes, picture.at, strict=True) if axis != along)
 
         chosen = [is_chosen(picture) for picture in self._pictures]
         names = tifffile.TIFF.AXES_NAMES
@@ -97,7 +98,7 @@ class TiffFile:
         series = self._pictures[number].series
         page, sizes = series.keyframe, dict(zip(series.axes, series.shape, strict=True))
         dtype = page.dtype.newbyteorder("=") if _is_plain(page) else np.dtype("u1")
-        # A profile describes the whole range of the type.
+        # An ICC profile applies only if the samples use the dtype's full range.
         is_full = page.bitspersample in (8, 16) and dtype.kind == "u"
         return Header(
             sizes.get("Y", 1),
@@ -136,7 +137,7 @@ class TiffFile:
         page = series.keyframe
         outer = series.ndim - len(page.shape)
         if outer < 0 or series.shape[outer:] != page.shape or slice(None) in index[:outer]:
-            values = series.asarray(maxworkers=1)[tuple(index)]  # it lies across the pages
+            values = series.asarray(maxworkers=1)[tuple(index)]  # the picture spans several pages
         else:
             position = (
                 int(np.ravel_multi_index(index[:outer], series.shape[:outer])) if outer else 0
@@ -161,7 +162,7 @@ class TiffFile:
 
     @cached_property
     def _channel_colors(self) -> list[Any]:
-        if self._file.is_ome:  # each is RGBA in a signed integer
+        if self._file.is_ome:  # OME packs each RGBA colour in a signed integer
             codes = _OME_COLOR.findall(self._file.ome_metadata or "")
             return [(int(code) % 2**32).to_bytes(4)[:3] for code in codes]
         tables = (self._file.imagej_metadata or {}).get("LUTs", ())
@@ -173,12 +174,12 @@ def _is_thumbnail(page: Any, widest: int) -> bool:
 
 
 def _channel_axis(series: Any) -> int | None:
-    """Channels that each hold a colour picture are treated as any other axis."""
+    """The index of the C axis, or None. With RGB samples (S), C counts as an outer axis."""
     return series.axes.index("C") if "C" in series.axes and "S" not in series.axes else None
 
 
 def _outer_axes(series: Any) -> list[int]:
-    """Those along which a series holds several pictures."""
+    """The indices of the axes along which a series holds several pictures."""
     inner = ("Y", "X", "S") if _channel_axis(series) is None else ("Y", "X", "C")
     return [axis for axis, name in enumerate(series.axes) if name not in inner]
 
@@ -202,7 +203,7 @@ def _is_plain(page: Any) -> bool:
 
 
 def _samples(page: Any) -> list[int]:
-    """The samples of a pixel that hold its colour, and then its alpha."""
+    """The indices of a pixel's colour samples, followed by that of its alpha if it has one."""
     count, extras = page.samplesperpixel, page.extrasamples
     alpha = [count - len(extras) + n for n, kind in enumerate(extras) if kind][:1]
     first_other = alpha[0] if alpha else count
@@ -211,7 +212,7 @@ def _samples(page: Any) -> list[int]:
 
 
 def _colors(stored: np.ndarray, page: Any) -> np.ndarray:
-    """Grey or RGB, and any alpha, from the samples of a page."""
+    """Convert a page's samples to grey or RGB, followed by any alpha."""
     if stored.shape[2] > len(samples := _samples(page)):
         stored = stored[..., samples]
     count = stored.shape[2] - any(page.extrasamples)

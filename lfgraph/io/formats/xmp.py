@@ -1,4 +1,4 @@
-"""What phones say of their depth maps in XMP: Apple's tags, GDepth and Dynamic Depth."""
+"""The XMP metadata of phones' depth maps: Apple's tags, GDepth and Dynamic Depth."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -15,7 +15,7 @@ _METRES = {"m": 1, "meters": 1, "cm": 0.01, "mm": 0.001}
 
 
 def parsed(*packets: bytes) -> ElementTree.Element:
-    """The packets under one root. A damaged one is left out."""
+    """Parse XMP packets under one root element, skipping damaged ones."""
     root = ElementTree.Element("packets")
     for packet in packets:
         with suppress(ElementTree.ParseError, LookupError, ValueError):
@@ -28,7 +28,7 @@ def packets_in(data: bytes) -> Iterator[ElementTree.Element]:
 
 
 def fields(element: ElementTree.Element, namespace: str = "") -> dict[str, str]:
-    """The properties in the namespaces that hold this text, as attributes or as elements."""
+    """The properties, as attributes or elements, whose namespace contains `namespace`."""
     found: dict[str, str] = {}
     for inner in element.iter():
         for name, value in (*inner.items(), (inner.tag, inner.text or "")):
@@ -45,12 +45,12 @@ def container_items(root: ElementTree.Element) -> list[dict[str, str]]:
         for element in root.iter()
         if element.tag.endswith("}Directory")
     ]
-    # A portrait in HDR has two directories. That of Dynamic Depth names its files.
+    # An HDR portrait has two directories. Prefer Dynamic Depth's, which names its files.
     return max(directories, key=lambda items: any("DataURI" in i for i in items), default=[])
 
 
 def apple_depth(number: int, said: Mapping[str, str]) -> Depth | None:
-    """An auxiliary image of disparity, in 1/metres, or of depth, in metres."""
+    """Describe Apple's auxiliary image of disparity (1/m) or depth (m); None if it is neither."""
     kind = said.get("AuxiliaryImageType", "").lower()
     if kind not in ("disparity", "depth"):
         return None
@@ -68,9 +68,12 @@ def apple_depth(number: int, said: Mapping[str, str]) -> Depth | None:
 
 
 def google_depth(number: int, root: ElementTree.Element, top: int) -> Depth:
-    """Values run from 0 at `Near` to `top` at `Far`, evenly in distance or in its inverse."""
+    """Describe a Google depth map, whose values run from 0 at `Near` to `top` at `Far`.
+
+    The values are linear either in distance or in inverse distance.
+    """
     said, depth = fields(root, "depthmap"), Depth(number, "dark")
-    # GDepth defaults to metres. But Lens Blur works from the camera's motion, of unknown length.
+    # GDepth defaults to metres, but Lens Blur uses structure from motion, whose scale is unknown.
     is_metric = fields(root, GDEPTH) and not fields(root, LENS_BLUR)
     try:
         unit = _METRES[said.get("Units", "m" if is_metric else "").lower()]

@@ -4,7 +4,7 @@ from typing import Any
 
 from lfgraph.files.place import Place
 
-#: The name of the one array of a store that has no group.
+#: The name given to the only array of a store that has no group.
 LONE = "the array"
 
 
@@ -25,7 +25,7 @@ def zarr_location(place: Place) -> dict[str, Any]:
 
 
 def arrays_in(place: Place) -> dict[str, Any]:
-    """By their paths."""
+    """All the arrays of a store, by their paths."""
     import zarr
 
     root = _root(place)
@@ -42,13 +42,13 @@ def array_at(place: Place, path: str) -> Any:
 
 
 def dims_of(array: Any) -> tuple[str, ...]:
-    """As Zarr v3 or xarray names them; empty if they have no names."""
+    """An array's dimension names in Zarr v3's or xarray's convention; empty if it has none."""
     names = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS")
     return tuple(map(str, names or ()))
 
 
 def ome_image(place: Place, path: str) -> tuple[tuple[str, ...], str, list[bytes]] | None:
-    """If an array is a level of an OME-Zarr image: its axes, largest level and channel colours."""
+    """The axes, full-resolution path and channel colours of an array's OME-Zarr image, or None."""
     if path == LONE:
         return None
     folder, root = path.rpartition("/")[0], _root(place)

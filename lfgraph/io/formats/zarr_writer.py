@@ -1,7 +1,7 @@
-"""Writing the files of a Zarr v3 store, by its specification.
+"""Write the files of a Zarr v3 store directly, following its specification.
 
-The Zarr library, which reads them, spends about 15 ms on each array that it creates. That is
-several times the cost of a small scene's map.
+The Zarr library, which is used for reading, takes about 15 ms to create each array. That is several
+times the cost of computing a small scene's map.
 """
 
 import json
@@ -17,7 +17,7 @@ METADATA = "zarr.json"
 Cell = tuple[int, ...]
 
 _BYTES = {"name": "bytes", "configuration": {"endian": "little"}}
-_ABSENT = 2**64 - 1  # in a shard's index
+_ABSENT = 2**64 - 1  # marks a missing chunk in a shard's index
 
 
 def array_metadata(
@@ -28,7 +28,10 @@ def array_metadata(
     shard: Cell,
     attributes: dict[str, Any],
 ) -> dict[str, Any]:
-    """An array with a chunk at each cell of the `leading` axes, and `shard` cells in each file."""
+    """Metadata for an array with one chunk per index of the `leading` axes.
+
+    `shard` is the number of chunks per file along each of those axes.
+    """
     blosc = {"cname": "zstd", "clevel": 1, "shuffle": _shuffle(dtype), "blocksize": 0}
     codecs: list[Any] = [
         _BYTES,
@@ -57,7 +60,7 @@ def array_metadata(
 
 
 def group_metadata(attributes: dict[str, Any], below: dict[str, Any] | None = None) -> Any:
-    """`below` has the metadata of every node by its path, which saves readers a listing."""
+    """Metadata for a group. `below` is the consolidated metadata of its nodes, by path."""
     group = {"zarr_format": 3, "node_type": "group", "attributes": attributes}
     consolidated = {"kind": "inline", "must_understand": False, "metadata": below}
     return group if below is None else group | {"consolidated_metadata": consolidated}
@@ -72,7 +75,7 @@ def shard_of(cell: Cell, shard: Cell) -> Cell:
 
 
 def write_chunks(array: Place, shard: Cell, chunks: Iterable[tuple[Cell, np.ndarray]]) -> int:
-    """Write chunks that come shard by shard, and give the number of files."""
+    """Write chunks, which must be grouped by shard, and return the number of files written."""
     import google_crc32c
 
     count = 0

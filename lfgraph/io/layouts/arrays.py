@@ -1,4 +1,4 @@
-"""Arrays in `.npy`, HDF5, MATLAB and plain Zarr. Their shape says what they hold."""
+"""Arrays in `.npy`, HDF5, MATLAB and plain Zarr, whose axes are inferred from their shape."""
 
 import hashlib
 import math
@@ -21,7 +21,7 @@ from lfgraph.scenes.pairing import parsed
 from lfgraph.scenes.roles import ROLES, SERIES, channels_of
 from lfgraph.scenes.scene import Part, merged
 
-# Axes: s and t are the grid, f the focus, c the channel, and k the channels of all slices in a row.
+# Axes: s and t index the view grid, f the slices, c the channels, and k slices stacked as channels.
 _READINGS = {
     2: ["yx"],
     3: ["yxc", "yxk"],
@@ -32,14 +32,14 @@ _READINGS = {
 
 
 def read(file: Place, role: str | None, options: Options) -> Part:
-    """One array, in the role given or that its shape implies, or several named by role."""
+    """Read one array, in the given role or the one its shape implies, or several named by role."""
     found = _arrays_in(file)
     roles = {variable: named_role(variable.name) for variable in found}
     if role is not None and role in roles.values():
         found = [variable for variable in found if roles[variable] == role]
     elif len(found) > 1 and any(roles.values()):
         found = [variable for variable in found if roles[variable]]
-    # A lone array goes by its shape, and so does one with a name such as "image".
+    # The shape decides the role of a single array, and of one with a name such as "image".
     told = {v: roles[v] for v in found if len(found) > 1 and roles[v] != "all_focus"}
     parts = [_part(file, variable, role or told.get(variable), options) for variable in found]
     if len(merged(parts).frames) < len(found):
@@ -73,7 +73,7 @@ def _arrays_in(file: Place) -> list[Variable]:
 
 
 def _axes(file: Place, shape: tuple[int, ...], role: str | None) -> str:
-    """The first reading with 1, 3 or 4 channels, of those that give the largest picture."""
+    """Infer the axis order: of those with 1, 3 or 4 channels, the one with the largest picture."""
     candidates = _READINGS.get(len(shape), [])
     if len(shape) == 3 and (shape[2] >= shape[0]):
         candidates = ["fyx"] if role in SERIES else ["cyx", "fyx"]
@@ -97,7 +97,7 @@ def _axes(file: Place, shape: tuple[int, ...], role: str | None) -> str:
 def _frames(
     file: Place, variable: Variable, role: str | None
 ) -> tuple[Frames, dict[str, int], str]:
-    """The frames row by row, the lengths of the axes along which they lie, and all the axes."""
+    """Return the frames in row-major order, the lengths of the frame axes, and the axis order."""
     axes = _axes(file, variable.shape, role)
     sizes = dict(zip(axes, variable.shape, strict=True))
     lengths = {a: sizes[a] // (3 if a == "k" else 1) for a in "stfk" if a in axes}
@@ -138,7 +138,7 @@ def _part(file: Place, variable: Variable, role: str | None, options: Options) -
 
 
 def _without_padding(stack: Frames) -> Frames:
-    """Benchmarks pad stacks to one length."""
+    """Drop the black and repeated slices with which benchmarks pad stacks to one length."""
     first_with: dict[bytes, int] = {}
     for index, frame in enumerate(stack):
         if frame.any():

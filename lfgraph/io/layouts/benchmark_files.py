@@ -21,7 +21,7 @@ _TRUE_DISPARITY = re.compile(
 
 
 def with_benchmark_files(captures: list[Capture], search: Search) -> list[Capture]:
-    """A folder's files count for a scene if that is the only one whose views lie there."""
+    """Add a folder's calibration and true disparity to a scene, if only its views are there."""
     owners: dict[Place, list[int]] = {}
     for index, capture in enumerate(captures):
         for views in (own for own in capture.sources if own.role == "views"):
@@ -50,9 +50,10 @@ def _sources_in(folder: Place, capture: Capture, search: Search, is_alone: bool)
 
 
 def _calibration(file: Place, is_alone: bool) -> Part:
-    """A camera file that cannot be used costs the scene its metres, and nothing else.
+    """Read a camera file. If it is unusable, the scene only loses its metric scale.
 
-    A scene that has no folder of others to settle its view axes is known to have HCI's.
+    `is_alone` means that no other scenes in the folder can vote on the view axes. An HCI camera
+    file then implies HCI's axes.
     """
     try:
         offset, gain = _CAMERA_FILES[folded(file.name)](file.read().decode("utf-8-sig"))
@@ -67,7 +68,10 @@ def _calibration(file: Place, is_alone: bool) -> Part:
 
 
 def _hci(text: str) -> tuple[float, float]:
-    """Disparity is 0 at the focus distance (Honauer et al. 2016)."""
+    """The offset and gain from HCI's disparity to inverse depth in 1/m.
+
+    Disparity is 0 at the focus distance (Honauer et al. 2016).
+    """
     (config := configparser.ConfigParser()).read_string(text)
     lens, rig = config["intrinsics"], config["extrinsics"]
     side = max(float(lens[f"image_resolution_{axis}_px"]) for axis in "xy")
@@ -76,7 +80,10 @@ def _hci(text: str) -> tuple[float, float]:
 
 
 def _middlebury(text: str) -> tuple[float, float]:
-    """Millimetres are baseline * f / (disparity + doffs) (Scharstein et al. 2014)."""
+    """The offset and gain from Middlebury's disparity to inverse depth in 1/m.
+
+    Depth in mm is baseline * f / (disparity + doffs) (Scharstein et al. 2014).
+    """
     (config := configparser.ConfigParser()).read_string(f"[rig]\n{text}")
     rig = config["rig"]
     focal_length = float(rig["cam0"].strip("[ ").partition(" ")[0])

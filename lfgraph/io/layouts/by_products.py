@@ -1,4 +1,4 @@
-"""Sub-folders that hold no scenes: the stores of removed ones, and maps made of others."""
+"""Sub-folders to skip: stores of removed scenes, and maps derived from other folders' pictures."""
 
 from collections import Counter
 from contextlib import suppress
@@ -10,7 +10,7 @@ from lfgraph.io.listing import Folder, removed_scenes
 from lfgraph.scenes.pairing import parsed
 from lfgraph.scenes.roles import ASIDE, EYES
 
-DEEPEST = 6  # folders, as in Scene Flow's frames_cleanpass/TRAIN/A/0000/left
+DEEPEST = 6  # folder levels, as in Scene Flow's frames_cleanpass/TRAIN/A/0000/left
 
 
 def unwanted(folder: Folder) -> dict[Place, str]:
@@ -24,10 +24,10 @@ def unwanted(folder: Folder) -> dict[Place, str]:
 
 
 def _maps(folders: list[Place]) -> list[Place]:
-    """Folders such as `disparity/`, which repeat another's file names and hold no photographs.
+    """Find folders such as `disparity/`, which repeat another's file names but hold no photographs.
 
-    Stereo data sets keep a tree of `left` and `right` for each kind of map, under many names. So
-    among such trees, whatever is not in colour is a map.
+    Stereo data sets keep a tree of `left` and `right` for each kind of map, under many names. Among
+    such trees, any whose first file is not in colour is taken to hold maps.
     """
     roles = {place: parsed(place.name).role for place in folders}
     if len(folders) < 2 or not any(roles.values()):
@@ -43,7 +43,8 @@ def _maps(folders: list[Place]) -> list[Place]:
     if not any(parsed(name).role in EYES for place in repeated for name in paths[place][:-1]):
         return named
     maps = [p for p, file in firsts.items() if roles[p] != "all_focus" and _is_map(file)]
-    return maps if len(maps) < len(firsts) else named  # the cameras may be grey
+    # If all are grey, the cameras may be monochrome.
+    return maps if len(maps) < len(firsts) else named
 
 
 def _first_file(place: Place) -> Place | None:

@@ -1,4 +1,4 @@
-"""A picture file, by what it says that it holds: a picture, depth, eyes, views or slices."""
+"""Read a picture file as its metadata describes it: a picture, depth, a pair, views or slices."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ MOST_NAMED = 40  # a render may have hundreds of passes
 
 
 def read(file: Place, options: Options, with_depth: bool = True) -> Part:
-    """All that the file holds. Without `with_depth`, another file gives the scene's depth."""
+    """Read everything in the file. Pass `with_depth=False` if another file gives the depth."""
     contents = contents_of(file)
     if len(contents.pictures) == 1:
         if options.grid or options.layout == "views":
@@ -35,7 +35,7 @@ def read(file: Place, options: Options, with_depth: bool = True) -> Part:
 
 
 def read_one(file: Place, role: str, with_depth: bool = True) -> Part:
-    """The file as one picture, depth map or mask of a scene."""
+    """Read the file as one picture, depth map or mask of a scene."""
     contents = contents_of(file)
     if role == "depth" and contents.depth:
         return _depth(file, contents.depth)
@@ -45,7 +45,7 @@ def read_one(file: Place, role: str, with_depth: bool = True) -> Part:
 
 
 def left_out(file: Place) -> Part:
-    """Lines on all but the first picture, for a file that gives only one frame or a mosaic."""
+    """Notes and warnings on what is left unused when only a file's first picture is read."""
     return _rest(file, _only_first(contents_of(file)), with_depth=False)
 
 
@@ -60,7 +60,7 @@ def _first(file: Place, contents: Contents, role: str, with_depth: bool) -> Part
 
 
 def _are_views(file: Place, contents: Contents) -> bool:
-    """Pictures of no stated kind are views in an MPO. Elsewhere, two of one scene are a pair."""
+    """Whether unlabelled pictures are views: always in an MPO, or if two show one scene."""
     if file.suffix == ".mpo":
         return True
     if len(contents.pictures) != 2 or contents.depth:
@@ -88,7 +88,7 @@ def _series(file: Place, frames: Frames, contents: Contents, options: Options) -
         return merged(
             [series_in(file, frames, options), Part({}, warnings=(f"{doubt}; {CHOICES}",))]
         )
-    # ImageJ calls any series of pictures z, so a grid of views is still recognised.
+    # ImageJ labels any series of pictures as z, so still test for a grid of views.
     try:
         return series_in(file, frames, options)
     except InputError:
@@ -99,7 +99,7 @@ def _series(file: Place, frames: Frames, contents: Contents, options: Options) -
 
 
 def _rest(file: Place, contents: Contents, with_depth: bool) -> Part:
-    """The depth map, and a line on everything that is not used."""
+    """The embedded depth map, with notes and warnings on everything that is not used."""
     parts, unused = [], list(contents.unused)
     if contents.depth and with_depth:
         parts.append(_depth(file, contents.depth))

@@ -25,13 +25,12 @@ def read(files: Sequence[Place], is_said: bool) -> Part:
     last = [(numbers(page.file.stem) or [0])[-1] for page in pages]
     steps = [after - before for before, after in pairwise(last)]
     gaps = [f"{before + 1:g}" for before, step in zip(last, steps, strict=False) if step > 1]
-    warnings = (
-        (f"the slices skip number {some(gaps)}",) if gaps and steps.count(1) > len(gaps) else ()
-    )
+    has_gaps = gaps and steps.count(1) > len(gaps)
+    warnings = (f"the slices skip number {some(gaps)}",) if has_gaps else ()
     frames = picture_frames(pages, "focal_stack")
     if not (is_said or resemblance.may_be_a_stack(frames)):
         raise InputError(
-            f"{where}: these pictures move or show different scenes, as no focal stack does; "
+            f"{where}: these pictures move or show different scenes, which no focal stack does; "
             f"{CHOICES}."
         )
     return Part({"focal_stack": frames}, notes=notes, warnings=warnings)

@@ -18,7 +18,7 @@ CHOICES = (
 
 
 def series_in(file: Place, frames: Frames, options: Options) -> Part:
-    """Unless the user says: a square grid if the parallax fits one, or a stack if none moves."""
+    """Classify frames as a square grid (by parallax) or a stack (no motion), unless options say."""
     grid = options.grid
     if options.layout == "stack":
         limits.check_slices(str(file), len(frames))
@@ -31,5 +31,5 @@ def series_in(file: Place, frames: Frames, options: Options) -> Part:
         if grid is None and (part := confirmed(str(file), frames, CHOICES)).grid:
             return part
     raise InputError(
-        f"{file}: its {len(frames)} frames need a --grid ROWSxCOLUMNS of as many views."
+        f"{file}: its {len(frames)} frames need a --grid ROWSxCOLUMNS with that many views."
     )

@@ -1,4 +1,4 @@
-"""Files that were named one by one, as a shell's `*.png` names them."""
+"""Group files that were given individually, as by a shell's `*.png`, into scenes."""
 
 from collections import defaultdict
 
@@ -10,7 +10,7 @@ from lfgraph.scenes.roles import EYES
 
 
 def add_partners(files: list[Place], search: Search) -> set[Place]:
-    """Add the scenes that consist of several of these files, and give the files that they took."""
+    """Add the scenes that consist of several of these files, and return the files used."""
     roles = {file: _role_of(file) for file in files}
     homes, taken = defaultdict(list), set[Place]()
     for file in files:
@@ -34,16 +34,17 @@ def add_partners(files: list[Place], search: Search) -> set[Place]:
                 search.add(name or home.name, "stereo pair", home, eyes, *more)
             elif more:
                 single_file.add(first, search, *more)
-            taken |= {first, *right, *own.values()} if right or more else set()
+            if right or more:
+                taken |= {first, *right, *own.values()}
     return taken
 
 
 def _role_of(file: Place) -> str | None:
-    """Its name's, or else its folder's. `depth/1_left.png` is the left eye's depth."""
+    """The role in a file's name, otherwise in its folder's: `depth/1_left.png` is a depth map."""
     own = parsed(file.stem).role
     return own if own and own not in EYES else parsed(file.parent.name).role
 
 
 def _home(file: Place) -> Place:
-    """`set/RGB/a.jpg` and `set/depth/a.png` are both at home in `set`."""
+    """The file's folder, above any role folder: `set` for `set/RGB/a.jpg` and `set/depth/a.png`."""
     return file.parent.parent if parsed(file.parent.name).role else file.parent

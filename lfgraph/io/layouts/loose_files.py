@@ -1,4 +1,4 @@
-"""A folder with no telling structure: one series, or a scene in each file. It always answers."""
+"""The fallback layout, which accepts any folder: one series, or a scene in each file."""
 
 from collections import defaultdict
 
@@ -59,13 +59,14 @@ def find(folder: Folder, search: Search) -> list[Place]:
 
 
 def _split(files: list[Place], search: Search) -> tuple[list[Place], dict[str, dict[str, Place]]]:
-    """`a_depth.png` and `mask_a.png` belong to `a.png`.
+    """Separate pictures from companion files: `a_depth.png` and `mask_a.png` belong to `a.png`.
 
-    A role's word in one photograph's name, as in `carnival_mask_3.jpg`, may be chance. It counts
-    where it is the last word, or where some file with that word has a partner.
+    A role word may occur in a photograph's name by chance, as in `carnival_mask_3.jpg`. It counts
+    only if it is the last word, or if some file with that word has a matching picture.
     """
     by_role: dict[str | None, dict[str, Place]] = defaultdict(dict)
-    for file in sorted(files, key=lambda file: file.suffix in EXACT):  # the last of a name counts
+    # Formats that hold floats sort last, so they replace previews of the same stem.
+    for file in sorted(files, key=lambda file: file.suffix in EXACT):
         by_role[parsed(file.stem).role][file.stem] = file
     companions = {role: by_role.pop(role) for role in COMPANIONS if role in by_role}
     others = {parsed(stem).rest for own in by_role.values() for stem in own}
@@ -86,9 +87,9 @@ def _split(files: list[Place], search: Search) -> tuple[list[Place], dict[str, d
 
 
 def _ends_in_role(stem: str) -> bool:
-    return parsed(stem.replace("-", "_").replace(".", "_").rpartition("_")[2]) in [
-        (r, ()) for r in COMPANIONS
-    ]
+    last_word = stem.replace("-", "_").replace(".", "_").rpartition("_")[2]
+    role, rest = parsed(last_word)
+    return role in COMPANIONS and not rest
 
 
 def _without_copies(files: list[Place], search: Search) -> list[Place]:
@@ -101,7 +102,7 @@ def _without_copies(files: list[Place], search: Search) -> list[Place]:
 def _series_in(
     place: Place, files: list[Place], search: Search
 ) -> tuple[str, list[Place], bool] | None:
-    """The role of a series, its files, and whether that role is beyond doubt."""
+    """Find a series, and return its role, its files and whether the role is certain."""
     if search.options.layout and not search.options.series_role:
         return None
     pictures = [file for file in files if file.suffix in PICTURES - HEIF or search.options.layout]

@@ -35,7 +35,7 @@ def read(file: Place) -> Part:
             f"{file}: it holds {_holds(entries, set(spans))}; export the focal stack or the views "
             "as pictures, with Lytro Desktop or the Light Field Toolbox."
         )
-    # Lambda grows with distance.
+    # Lytro's focus parameter, lambda, increases with distance.
     pages = [Page(file, span=spans[name]) for name in sorted(focus, key=focus.__getitem__)][::-1]
     role = "focal_stack" if len(pages) > 1 else "all_focus"
     notes = ["slices are in the order of their recorded focus, far to near"]

@@ -15,13 +15,13 @@ from lfgraph.scenes import limits, resemblance
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Part
 
-#: How a quilt's name gives its columns, its rows, and a view's width over its height.
+#: A quilt's file name gives its columns, its rows and a view's aspect ratio (width / height).
 QUILT = re.compile(r"(?i)[_ -]qs([1-9]\d*)x([1-9]\d*)(?:a(\d+(?:\.\d+)?))?")
 _PAIR = (1, 2)
 
 
 def read(file: Place, kind: str, grid: tuple[int, int]) -> Part:
-    """`kind` is "tiles" or "macropixels"."""
+    """Split a picture into a grid of views. `kind` is "tiles" or "macropixels"."""
     whole = picture_frames([Page(file)], "views")
     (height, width, _), (rows, columns) = whole.frame_shape, grid
     notes = [f"views are {rows}x{columns} {kind}"]
@@ -35,7 +35,7 @@ def read(file: Place, kind: str, grid: tuple[int, int]) -> Part:
 
 
 def read_quilt(file: Place) -> Part:
-    """One row of views, from the bottom left, with any margin at the top and right.
+    """Read a quilt: one row of views, tiled from the bottom left, with any margin at top and right.
 
     A tile's pixels need not be square. Views are stretched to the aspect ratio in the name.
     """
@@ -55,15 +55,15 @@ def read_quilt(file: Place) -> Part:
 
 
 def read_either(file: Place, grid: tuple[int, int] | None, picture: Place | None) -> Part:
-    """Tiles if neighbouring ones show one scene, and otherwise macro-pixels.
+    """Read a mosaic as tiles if neighbouring tiles show one scene, and otherwise as macro-pixels.
 
-    Without a grid, their number follows from the size of the scene's picture.
+    Without `grid`, the number of views is inferred from the size of the scene's picture.
     """
     how = ""
     if grid is None and picture is not None:
         whole, one = (picture_frames([Page(f)], "views").frame_shape for f in (file, picture))
         side = whole[0] // one[0]
-        # Other ratios are more likely those of a picture that is not of a view's size.
+        # Any other ratio more likely means that the picture and the views differ in size.
         if side in range(5, 16, 2) and whole[:2] == (side * one[0], side * one[1]):
             grid, how = (side, side), ", by the picture's size (if not, give --grid)"
     if grid is None:
@@ -72,7 +72,7 @@ def read_either(file: Place, grid: tuple[int, int] | None, picture: Place | None
         )
     part = read(file, "tiles", grid)
     pairs = resemblance.neighbors(part.frames["views"])
-    # Two patches of one picture can both be flat, so here flat ones prove nothing.
+    # Two patches of a single picture can both be flat, so flat tiles are no evidence.
     if not resemblance.mostly([np.ptp(a) > 2 and resemblance.are_related(a, b) for a, b in pairs]):
         part = read(file, "macropixels", grid)
     return replace(part, notes=(part.notes[0] + how, *part.notes[1:]))

@@ -1,4 +1,4 @@
-"""One scene in a folder, each part under the name of its role."""
+"""One scene in a folder, with each file or sub-folder named after its role."""
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
@@ -13,7 +13,7 @@ def find(folder: Folder, search: Search) -> list[Place] | None:
     options = search.options
     files, folders = _by_role(folder.files), _by_role(folder.folders, _tag_of(folder.folders))
     if options.folders or any(parsed(place.name).role == "all_focus" for place in folder.folders):
-        return None  # a data set, whatever previews lie beside its folders
+        return None  # a folder of pictures means a data set, even with previews beside it
     if not files and not (
         folders and all(_holds_one_scene(*item, search) for item in folders.items())
     ):
@@ -56,7 +56,7 @@ def find(folder: Folder, search: Search) -> list[Place] | None:
 
 
 def _tag_of(folders: list[Place]) -> tuple[str, ...]:
-    """What all these folders' names add to their roles, as in `viewpoints_5px` and `refo_5px`."""
+    """The words that all these folders add to their roles, as in `viewpoints_5px`, `refo_5px`."""
     names = {parsed(place.name) for place in folders}
     if len({rest for _, rest in names}) != 1 or any(role not in SERIES for role, _ in names):
         return ()
@@ -65,7 +65,7 @@ def _tag_of(folders: list[Place]) -> tuple[str, ...]:
 
 
 def _by_role(places: list[Place], tag: tuple[str, ...] = ()) -> dict[str, list[Place]]:
-    """Those whose whole name is a role, or a role and this tag."""
+    """Group by role the entries whose name is exactly a role, or a role and `tag`."""
     found: dict[str, list[Place]] = {}
     for place in places:
         role, rest = parsed(place.stem)

@@ -15,7 +15,7 @@ from lfgraph.scenes.dataset import Source
 from lfgraph.scenes.pairing import Name, pair_up, parsed
 from lfgraph.scenes.roles import ASIDE, EYES, SERIES
 
-LEADING = ("all_focus", "left", "focal_stack", "views")  # the first that is there names the scenes
+LEADING = ("all_focus", "left", "focal_stack", "views")  # the first one present names the scenes
 SPLITS = {"train", "test", "val"}
 _CAMERA = re.compile(r"(?i)(?:image|img|im|cam|camera|view)[_ -]?\d+")
 Entries = dict[str, list[Place]]  # by stem: one file, one folder, or the files of a series
@@ -33,7 +33,7 @@ def find(folder: Folder, search: Search) -> list[Place] | None:
 
 
 def _sets(folder: Folder, search: Search) -> dict[str, dict[str, Place]]:
-    """The folder of each role, for each set that their names tell apart, such as `train_`."""
+    """The folder of each role, for each subset that the names distinguish, such as `train_`."""
     chosen = {}
     for role, path in search.options.folders.items():
         inside = folder.place / str(path)
@@ -51,13 +51,12 @@ def _sets(folder: Folder, search: Search) -> dict[str, dict[str, Place]]:
         return {}
 
     rests = list(dict.fromkeys(map(_without_numbers, named.get(leader, {}).values())))
-    # Beside `images`, a folder such as `images_small` is no set of its own.
+    # Beside `images`, a folder such as `images_small` is not a separate subset.
     shared = {
         _without_numbers(rest) for role in named if role != leader for rest in named[role].values()
     }
-    rests = [rest for rest in rests if rest in shared or {*rest} & SPLITS] or sorted(
-        rests, key=len
-    )[:1]
+    subsets = [rest for rest in rests if rest in shared or {*rest} & SPLITS]
+    rests = subsets or sorted(rests, key=len)[:1]
     sets = {}
     for rest in rests or [()]:
         options = {role: _candidates(own, rest, rests) for role, own in named.items()}
@@ -65,16 +64,14 @@ def _sets(folder: Folder, search: Search) -> dict[str, dict[str, Place]]:
         is_plain = chosen or all(
             {*_without_numbers(named[r][p])} <= SPLITS for r, p in roles.items()
         )
-        if not (len(roles) > 1 or chosen) or not (
-            is_plain or _have_partners(roles, leader, search)
-        ):
+        if len(roles) < 2 and not chosen:
             continue
-        for role, (first, *others) in (
-            (role, places) for role, places in options.items() if places
-        ):
-            if others:
+        if not (is_plain or _have_partners(roles, leader, search)):
+            continue
+        for role, places in options.items():
+            if len(places) > 1:
                 raise InputError(
-                    f"{folder.place}/: {first.name}/ and {others[0].name}/ could both hold the "
+                    f"{folder.place}/: {places[0].name}/ and {places[1].name}/ could both hold the "
                     f"{role}; choose with --folder {role}=PATH."
                 )
         sets["_".join(rest)] = roles
@@ -91,14 +88,14 @@ def _without_numbers(rest: tuple[str, ...]) -> tuple[str, ...]:
 def _candidates(
     own: dict[Place, tuple[str, ...]], rest: tuple[str, ...], rests: list[tuple[str, ...]]
 ) -> list[Place]:
-    """A role's folders that are named for this set; or else those that are named for no other."""
+    """A role's folders that are named for this subset, otherwise those named for no other."""
     words = {place: _without_numbers(name) for place, name in own.items()}
     free = [p for p, w in words.items() if not w or (w not in rests and not {*w} & SPLITS)]
     return [p for p, w in words.items() if w == rest] or [p for p in free if not words[p]] or free
 
 
 def _have_partners(roles: dict[str, Place], leader: str, search: Search) -> bool:
-    """A role's word in a longer name may be chance, as in the scene folder `carnival_mask`."""
+    """Whether any entries pair up. A role word may be a coincidence, as in `carnival_mask`."""
     entries = {role: _entries(search.folder(place), role) for role, place in roles.items()}
     scenes = list(entries[leader]) or [p.name for p in search.folder(roles[leader]).folders]
     others = (
@@ -110,9 +107,9 @@ def _have_partners(roles: dict[str, Place], leader: str, search: Search) -> bool
 
 
 def _cameras(folder: Folder, search: Search) -> dict[Place, Name]:
-    """Folders such as `image_2` and `image_3` are two eyes, if their first files show one scene.
+    """Treat folders such as `image_2` and `image_3` as a stereo pair if their first files match.
 
-    Of four, as in KITTI, the last two are in colour.
+    With four such folders, as in KITTI, the last two are used, since they are the colour cameras.
     """
     cameras = [place for place in folder.folders if _CAMERA.fullmatch(place.name)]
     if len(cameras) not in (2, 4) or {*EYES} & search.options.folders.keys():
@@ -134,7 +131,7 @@ def _add_set(search: Search, within: Place, roles: dict[str, Place]) -> None:
     leader = next(role for role in LEADING if role in roles)
     eyes = {parsed(place.name): place for place in folders[leader].folders}
     if leader == "all_focus" and eyes.keys() == {Name(eye, ()) for eye in EYES}:
-        # RGB/left/ and RGB/right/ are pairs, whose other parts are those of the left eye.
+        # RGB/left/ and RGB/right/ hold stereo pairs. Depth and masks belong to the left eye.
         left = eyes[Name("left", ())].name
         others = {role: place for role, place in roles.items() if role != leader}
         others |= {role: place / left for role, place in others.items() if (place / left).exists()}
@@ -153,7 +150,7 @@ def _add_set(search: Search, within: Place, roles: dict[str, Place]) -> None:
     for name in scenes:
         parts = {role: partners[role][name] for role in entries if name in partners[role]}
         lacking = [f"it has no partner in {roles[role]}/" for role in roles if role not in parts]
-        # Pictures that differ only in their ending are namesakes, and are told apart later.
+        # Pictures that differ only in extension are separate scenes, which are renamed later.
         are_namesakes = leader == "all_focus" and len(parts[leader]) > 1
         for own in [parts | {leader: [f]} for f in parts[leader]] if are_namesakes else [parts]:
             sources = [_source(role, own, search.options) for role in own if role != "right"]
@@ -193,6 +190,9 @@ def _source(role: str, parts: Entries, options: Options) -> Source:
     if role == ("left" if "left" in parts else "all_focus") and "right" in parts:
         return series.pair_source([first, parts["right"][0]])
     is_mosaic = options.layout in MOSAICS and "views" not in parts
-    role = "all_focus" if role == "left" else "views" if role == "all_focus" and is_mosaic else role
+    if role == "left":
+        role = "all_focus"
+    elif role == "all_focus" and is_mosaic:
+        role = "views"
     picture, is_alone = parts.get("all_focus", [None])[0], not parts.keys() & SERIES
     return single_file.in_role(first, role, options, picture, is_alone, "depth" in parts)

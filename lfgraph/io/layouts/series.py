@@ -1,4 +1,4 @@
-"""Numbered pictures: views, slices, or separate scenes? Their names propose, and pixels confirm."""
+"""Classify numbered pictures as views, slices or separate scenes, by name and then by pixels."""
 
 import math
 import re
@@ -19,8 +19,8 @@ from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import folded, parsed
 from lfgraph.scenes.scene import Part, merged
 
-LONGEST_STACK = 24  # of those that their names do not announce
-MOST_LOOKS = 6  # after so many series of one form have agreed, the others follow them unseen
+LONGEST_STACK = 24  # slices, unless the file names say that it is a stack
+MOST_LOOKS = 6  # once this many similarly named series agree, the rest are not opened
 ALIKE = "alike"
 _SCENE_OF = {
     "focal_stack": re.compile(r"(.*?)[_ -]+(?:[a-z]+[_ -]*)?\d+(?:\.\d+)?", re.IGNORECASE),
@@ -43,7 +43,7 @@ def longest(files: Sequence[Place]) -> list[Place]:
 
 
 def role_of(files: Sequence[Place], search: Search) -> str | None:
-    """ "views", "focal_stack", or None for separate pictures."""
+    """Classify a series as "views", "focal_stack", or None for separate pictures."""
     if search.options.layout or search.options.grid:
         return search.options.series_role or (None if search.options.layout else "views")
     stem, cells = folded(files[0].stem), view_grid.two_indices(files)
@@ -61,7 +61,9 @@ def role_of(files: Sequence[Place], search: Search) -> str | None:
         try:
             earlier.append(_look(files, hint, cells))
         except InputError:  # a damaged file fails its own scene later
-            return "views" if cells else hint if hint != "clip" else None
+            if cells:
+                return "views"
+            return None if hint == "clip" else hint
     if earlier[-1] != ALIKE:
         return earlier[-1]
     if hint == "clip" or parsed(files[0].parent.name).role == "all_focus":
@@ -76,7 +78,7 @@ def _look(
     files: Sequence[Place], hint: str | None, cells: list[tuple[int, int]] | None
 ) -> str | None:
     if cells and hint != "focal_stack":
-        # Along one index alone, they may as well be scenes by slices, or scenes by takes.
+        # Check both indices, since they could also be (scene, slice) or (scene, take).
         at, (row, column) = dict(zip(cells, files, strict=True)), sorted(cells)[len(cells) // 2]
         lines = ([f for c, f in at.items() if c[axis] == (row, column)[axis]] for axis in (0, 1))
         if all(_show_one_scene(line) for line in lines if len(line) > 1):
@@ -101,7 +103,7 @@ def _look(
 
 
 def _sampled(files: Sequence[Place]) -> Frames:
-    """The series as frames, of which only those that are looked at are ever opened."""
+    """The series as lazy frames. Only the files that are sampled are opened."""
     like = picture_frames([Page(files[0])], "views")
     return replace(
         like,
@@ -127,7 +129,7 @@ def _show_one_scene(files: Sequence[Place]) -> bool:
 
 
 def by_scene(files: Sequence[Place], role: str) -> dict[str, list[Place]]:
-    """Split the files of several scenes that lie flat in one folder, by how their names begin."""
+    """Group the files of several scenes in one folder by the prefix of their names."""
     if (
         role == "views"
         and (cells := view_grid.two_indices(files))
@@ -140,13 +142,13 @@ def by_scene(files: Sequence[Place], role: str) -> dict[str, list[Place]]:
     for file in files:
         name = match[1] if (match := _SCENE_OF[role].fullmatch(file.stem)) else ""
         groups[spelling.setdefault(folded(name), name)].append(file)
-    if "" in groups or 2 * len(groups) > len(files):  # the numbers were not a scene's name
+    if "" in groups or 2 * len(groups) > len(files):  # the prefixes are not scene names
         return {"": list(files)}
     return dict(groups)
 
 
 def source_of(files: Sequence[Place], role: str, options: Options, is_said: bool = True) -> Source:
-    """Unless its folder's name or the user has said so, a stack is confirmed when it is opened."""
+    """The source of a series. A stack is verified on opening, unless the user named it as one."""
     if len(files) == 1:
         return single_file.in_role(files[0], role, options)
     if role == "views":
@@ -155,22 +157,22 @@ def source_of(files: Sequence[Place], role: str, options: Options, is_said: bool
 
 
 def pair_source(files: Sequence[Place]) -> Source:
-    """The files of the left and the right eye."""
+    """The source of a stereo pair, from the left and the right file."""
     return source("views", _read, files, stereo.read)
 
 
 def _read(files: Sequence[Place], read: Callable[..., Part], *more: object) -> Part:
-    """The first file stands for all in naming what they hold besides their pictures."""
+    """Read a series. Unused contents, such as embedded depth, are noted for the first file."""
     return merged([read(files, *more), container.left_out(files[0])])
 
 
 def read_folder(place: Place, role: str, options: Options) -> Part:
-    """A folder that is known to hold one scene's views or slices. It is listed only now."""
+    """List and read a folder that is known to hold one scene's views or slices."""
     folder = Folder(place)
     if not folder.files:
         raise InputError(f"{place}/: it holds no {role.replace('_', ' ')}.")
     chosen = longest(folder.files)
-    if 2 * len(chosen) <= len(folder.files):  # no series stands out: the names are words
+    if 2 * len(chosen) <= len(folder.files):  # no numbered series is a majority, so use all files
         chosen = folder.files
     part = source_of(chosen, role, options).read()
     if others := [entry.name for entry in folder.children if entry not in {*chosen}]:

@@ -20,7 +20,7 @@ def add(file: Place, search: Search, *more: Source) -> None:
 
 
 def add_frames(file: Place, name: str, search: Search) -> bool:
-    """With `--layout pictures`, add each of several frames as a scene; say if there were any."""
+    """With `--layout pictures`, add each frame of a multi-frame file as a scene; True if added."""
     count = _count_frames(file) if search.options.layout == "pictures" else 1
     if count == 1:
         return False
@@ -38,10 +38,11 @@ def in_role(
     is_alone: bool = False,
     has_depth: bool = False,
 ) -> Source:
-    """`picture` is the scene's all-in-focus picture, whose size tells how many tiles there are.
+    """The source that reads a file in one role of a scene.
 
-    `is_alone` says that the scene has no views or stack in other files, and `has_depth` that it has
-    a depth map there, which then replaces one inside this file.
+    `picture` is the scene's all-in-focus picture, whose size gives the number of tiles in a mosaic.
+    `is_alone` means that the scene has no views or stack in other files. `has_depth` means that it
+    has a separate depth file, which replaces any depth map embedded in this one.
     """
     if file.suffix in ARRAYS:
         return source(role, arrays.read, file, role, options)
@@ -78,7 +79,7 @@ def _whole(file: Place, options: Options, with_depth: bool = True) -> tuple[str,
 
 
 def _lone_picture(file: Place, options: Options, with_depth: bool) -> Part:
-    """Beside its mask or its depth, a file of many frames is the stack that it is without them."""
+    """Read a multi-frame file as it would be without a mask or depth; failing that, one picture."""
     with suppress(InputError):
         return container.read(file, options, with_depth)
     return container.read_one(file, "all_focus", with_depth)
@@ -91,7 +92,7 @@ def _is_array(file: Place) -> bool:
 def _count_frames(file: Place) -> int:
     try:
         return len(arrays.frames_in(file) if _is_array(file) else pages_of(file))
-    except InputError:  # it fails by itself, when its turn comes
+    except InputError:  # a damaged file is reported when it is read
         return 1
 
 

@@ -18,18 +18,19 @@ from lfgraph.scenes.scene import Part
 GRID = ((0, 0), (0, 1))
 #: The conventions of a pair whose files say which eye is which.
 NAMED_EYES = {"views": LEFT_FIRST}
-#: The endings that 3D viewers and players take for both eyes in one picture.
+#: The name suffixes by which 3D viewers and players recognise a side-by-side pair.
 _SIDE_BY_SIDE = re.compile(
     r"(?i)(?:^|[_ .-])(?:(?P<left>left[_ -]?right)|(?P<right>right[_ -]?left|cross[_ -]?eyed?)"
     r"|h?sbs|side[_ -]?by[_ -]?side)$"
 )
-# These say too little to count anywhere in a name, and count only where the other eye is there.
+# Short eye markers are ambiguous, so they count only at either end of a name, and only in pairs.
 _SHORT_EYE = re.compile(r"(?i)(?:^|(?<=[\d_ .-]))(?:(l|im0)|r|im1)$|^(?:(l)|r)(?=[\d_ .-])")
 
 
 def pairs(files: Sequence[Place]) -> list[tuple[str, Place, Place]]:
     """Each pair's name, and its left and right file. A lone `_left` is a plain picture."""
-    is_series = any(folded(file.stem) == "im2" for file in files)  # im0 and im1 only begin it
+    # With im2, im0 and im1 are not a pair.
+    is_series = any(folded(file.stem) == "im2" for file in files)
     eyes = {}
     for file in (file for file in files if file.suffix in PICTURES):
         name = parsed(file.stem)
@@ -59,13 +60,13 @@ def _common_name(left: str) -> str:
 
 
 def read(files: Sequence[Place]) -> Part:
-    """The files of the left and the right eye."""
+    """Read a stereo pair from the left and the right file."""
     frames = picture_frames([Page(file) for file in files], "views")
     return Part({"views": frames}, GRID, conventions=NAMED_EYES)
 
 
 def is_side_by_side(file: Place) -> bool:
-    """Whether its name says so, as in `a.jps` or `a.left-right.jpg`, and its halves agree."""
+    """Whether the file is a `.jps`, or is named like `a.left-right.jpg` and has matching halves."""
     if file.suffix == ".jps":
         return True
     if file.suffix in PICTURES and _SIDE_BY_SIDE.search(file.stem):
@@ -76,7 +77,7 @@ def is_side_by_side(file: Place) -> bool:
 
 
 def read_side_by_side(file: Place) -> Part:
-    """Where the name does not say which eye comes first, the pixels settle that later."""
+    """Read a side-by-side pair. If the name does not give the eye order, it is estimated later."""
     part, named = mosaic.read(file, "tiles", (1, 2)), _SIDE_BY_SIDE.search(file.stem)
     notes = tuple(note for note in part.notes if "1x2" not in note)
     if file.suffix == ".jps":  # the format has the right eye first

@@ -15,7 +15,7 @@ from lfgraph.scenes import limits, resemblance
 from lfgraph.scenes.scene import Part
 
 Cell = tuple[int, int]
-LONGEST_ROW = 11  # with one index, more views than this may as well be a cross
+LONGEST_ROW = 11  # with one index, more views than this could also be a cross
 
 
 def read(files: Sequence[Place], options: Options) -> Part:
@@ -43,7 +43,7 @@ def read(files: Sequence[Place], options: Options) -> Part:
 
 
 def two_indices(files: Sequence[Place]) -> list[Cell] | None:
-    """The two numbers of the names that come nearest to filling a grid, if any come near."""
+    """Each file's (row, column): the two numbers in the names that best fill a grid, or None."""
     fields = [field for field in _fields(files) if len(set(field)) < len(files)]
     varying = [field for field in fields if len(set(field)) > 1]
     best, cells = 0.5, None
@@ -51,9 +51,9 @@ def two_indices(files: Sequence[Place]) -> list[Cell] | None:
         pairs = list(zip(rows, columns, strict=True))
         distinct = len(set(pairs))
         on_cross = max(map(rows.count, set(rows))) + max(map(columns.count, set(columns))) - 1
-        fill = max(
-            distinct / (len(_steps(rows)) * len(_steps(columns))), 0.6 * (on_cross == distinct)
-        )
+        fill = distinct / (len(_steps(rows)) * len(_steps(columns)))
+        if on_cross == distinct:  # a cross is accepted, though it fills little of its grid
+            fill = max(fill, 0.6)
         if fill > best and distinct > 0.9 * len(files):
             best, cells = fill, pairs
     return cells
@@ -89,17 +89,14 @@ def _steps(values: Sequence[int]) -> range:
 def _one_index(where: str, files: Sequence[Place], grid: Cell | None) -> list[Cell]:
     running = [field for field in _fields(files) if len(set(field)) == len(files)]
     if not running:
-        raise InputError(f"{where}: the names of the views do not number each of them once.")
+        raise InputError(f"{where}: the file names do not give each view its own number.")
     index, count = running[-1], len(files)
     first = 0 if min(index) == 0 else 1
     span = max(index) - min(index) + 1
     for base in (10, 100) if span > count else ():  # 11 to 55: two indices, written as one
         cells = [divmod(number, base) for number in index]
-        if (
-            len({row for row, _ in cells}) ** 2
-            == len({column for _, column in cells}) ** 2
-            == count
-        ):
+        rows, columns = {row for row, _ in cells}, {column for _, column in cells}
+        if len(rows) ** 2 == len(columns) ** 2 == count:
             return cells
     if grid:
         size = grid[0] * grid[1]
@@ -130,7 +127,7 @@ def _one_index(where: str, files: Sequence[Place], grid: Cell | None) -> list[Ce
 
 
 def _normalized(where: str, cells: list[Cell]) -> list[Cell]:
-    """Count from 0, and accept a whole grid or a whole cross."""
+    """Renumber the cells from 0, and check that they form a complete grid or cross."""
     rows, columns = (_steps(axis) for axis in np.transpose(cells).tolist())
     limits.check_grid(where, len(rows), len(columns))
     if len(set(cells)) < len(cells):

@@ -44,7 +44,7 @@ def add(place: Place, search: Search) -> None:
 
 
 def read(place: Place, options: Options) -> Part:
-    """Arrays are read by the names of their axes, or else by their shapes, as `.npy` files are."""
+    """Read a store, interpreting arrays by their dimension names, or else by their shapes."""
     if not _is_foreign(place):
         return read_store(place, place.files_below())
     with decoding(place):
@@ -72,7 +72,7 @@ def read(place: Place, options: Options) -> Part:
 
 
 def _role(path: str, array: Any) -> str:
-    """A name such as "image" does not say whether there is one picture or a series."""
+    """An array's role, from its name, or from its dimensions if the name is generic ("image")."""
     role = arrays.named_role(path)
     if role not in (None, "all_focus"):
         return str(role)
@@ -82,7 +82,7 @@ def _role(path: str, array: Any) -> str:
 
 
 def _is_foreign(place: Place) -> bool:
-    """Whether another program wrote it. A store without a root is ours, and incomplete."""
+    """Whether another program wrote the store. One without a root is ours, but incomplete."""
     if (place / ROOT).exists():
         return not is_scene_store(place)
     return any((place / name).exists() for name in _ROOTS_OF_VERSION_2)
@@ -102,7 +102,7 @@ def _labelled(place: Place, stored: dict[str, Any]) -> tuple[dict[str, Any], lis
     def lazy(path: str, dims: Sequence[str]) -> xr.DataArray:
         return xr.DataArray(da.from_array(stored[path], stored[path].chunks, name=False), dims=dims)
 
-    # The least deep image is the main one. Labels and the like lie below it.
+    # The image nearest the root is the main one; labels and the like are nested below it.
     first = min(stored, key=lambda path: path.count("/"), default=zarr_arrays.LONE)
     if image := zarr_arrays.ome_image(place, first):
         axes, path, colors = image
@@ -132,7 +132,7 @@ def _with_our_dims(array: Any) -> Any:
 
 
 def _from_microscope(array: Any, colors: Sequence[bytes]) -> tuple[Any, list[str]]:
-    """There `t` is time, and not a column of views, and the channels may be any number."""
+    """Take the first time point (`t` is time here, not a view index) and reduce channels to RGB."""
     times = {dim: array.sizes[dim] for dim in ("t", "time") if dim in array.dims}
     warnings = [f"only the first of {n} points in time is used" for n in times.values() if n > 1]
     array = array.isel(dict.fromkeys(times, 0), drop=True)
@@ -140,8 +140,6 @@ def _from_microscope(array: Any, colors: Sequence[bytes]) -> tuple[Any, list[str
         array, count = array.transpose(..., "channel"), array.sizes["channel"]
         shown = rgb_channels(count, colors)
         picture = composite([None if n is None else array.data[..., n] for n in shown])
-        array, warnings = (
-            type(array)(picture, dims=array.dims),
-            warnings + channel_warnings(count, shown),
-        )
+        array = type(array)(picture, dims=array.dims)
+        warnings += channel_warnings(count, shown)
     return array, warnings
