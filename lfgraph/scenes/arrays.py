@@ -59,9 +59,9 @@ def scene_from_arrays(
     left, right : array (y, x[, channel]), optional
         A stereo pair, in place of `views`.
     true_disparity : array (y, x), optional
-        That of the central or left view, in pixels a step, for scoring. No graph reads it.
+        The central or left view's disparity to the next view, in pixels. No graph reads it.
     name : str
-        It names the scene's results.
+        The scene's name, under which its results are stored.
 
     Returns
     -------
@@ -92,7 +92,7 @@ def scene_from_arrays(
 
 
 def as_scene(source: Any) -> Scene:
-    """A scene as it is; or a light field, stack or picture, told apart by its dims."""
+    """Return a scene as is, or read an array as a light field, stack or picture by its dims."""
     if isinstance(source, Scene):
         return source.renewed()
     if not hasattr(source, "shape"):
@@ -109,7 +109,8 @@ def as_scene(source: Any) -> Scene:
             f"an array of {tuple(source.shape)} may have its channels first; move them to the end. "
             "If it is grey, say what it is: scene_from_arrays(focal_stack=...) or (views=...)."
         )
-    leading = source.ndim - 2 - (source.ndim > 2 and source.shape[-1] <= 4)
+    has_channels = source.ndim > 2 and source.shape[-1] <= 4
+    leading = source.ndim - (3 if has_channels else 2)
     if hasattr(source, "dims") or leading > 1:
         return Scene.of("scene", parts_of("the array", "views", source))
     if leading < 1:
@@ -121,8 +122,8 @@ def as_scene(source: Any) -> Scene:
 
 
 def parts_of(what: str, role: str, array: Any, fingerprint: str | None = None) -> list[Part]:
-    """What an array holds. A light field may turn out to be a stack, a picture, or both."""
-    if not isinstance(getattr(array, "dtype", None), np.dtype):  # a list, or a tensor of torch
+    """Split an array into parts. A 6-D light field may give views, a stack, both, or a picture."""
+    if not isinstance(getattr(array, "dtype", None), np.dtype):  # a list or a torch tensor
         array = np.asarray(array)
     if not hasattr(array, "dims") and array.ndim != len(DIMS):
         return [_part(what, role, array, None, fingerprint)]
@@ -137,7 +138,7 @@ def parts_of(what: str, role: str, array: Any, fingerprint: str | None = None) -
     limits.check_grid(what, *array.shape[:2])
     limits.check_slices(what, array.shape[2])
     parts, data = [], array.data
-    if count > 1:  # of views at several focal planes, take those that were shifted least
+    if count > 1:  # with several focal planes, use the views that were shifted least
         plane = np.abs(array["focus"].values).argmin() if array.shape[2] > 1 else 0
         parts.append(_part(what, "views", data[:, :, plane], present, fingerprint))
     s, t = (0, 0) if present is None else np.unravel_index(present.argmax(), present.shape)
@@ -150,7 +151,7 @@ def parts_of(what: str, role: str, array: Any, fingerprint: str | None = None) -
 
 
 def _in_profile(part: Part, profile: bytes) -> Part:
-    """A scene's own arrays have the values of its files, and name their ICC profile."""
+    """Attach an ICC profile. Arrays taken from a scene keep the files' values and name theirs."""
     pictures = {
         role: replace(frames, profile=profile, fingerprint=digest(frames.fingerprint, profile))
         for role, frames in part.frames.items()
@@ -195,9 +196,9 @@ def _part(what: str, role: str, array: Any, present: Any, fingerprint: str | Non
         array = array.copy()
         fingerprint = digest(array, cells)
     dtype = np.dtype(np.uint8) if array.dtype == bool else array.dtype
-    # Nothing short of reading a lazy array would tell whether it has changed.
+    # A lazy array cannot be hashed without reading it, so it gets a random fingerprint.
     fingerprint = fingerprint or uuid.uuid4().hex
-    # In other arrays, a fourth channel may as well be a weight or depth.
+    # Only an 8-bit picture's fourth channel is alpha; elsewhere it could be a weight or depth.
     has_alpha = dtype == np.uint8 and frame[2:] == (4,) and not leading
     roles = (role, "alpha") if has_alpha and role == "all_focus" else (role,)
     frames = {
@@ -227,7 +228,7 @@ def _read(
     has_alpha: bool,
     indices: Sequence[int],
 ) -> Iterator[np.ndarray]:
-    """A lazy array's frames go in batches, since one chunk may hold many of them."""
+    """Read frames in batches, since one chunk of a lazy array may hold many of them."""
     count = max(1, BATCH_BYTES * len(cells) // array.nbytes)
     for start in range(0, len(indices), count):
         batch = [array[cells[index]] for index in indices[start : start + count]]

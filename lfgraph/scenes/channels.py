@@ -1,4 +1,4 @@
-"""A frame's channels in each role: pictures have three, and depth maps and masks one."""
+"""Convert a frame to its role's channels: three for pictures, one for depth maps and masks."""
 
 from functools import reduce
 
@@ -7,16 +7,16 @@ import numpy as np
 from lfgraph.errors import InputError
 from lfgraph.scenes.roles import channels_of
 
-GREY_TOLERANCE = 0.04  # of the brightest value: what JPEG adds to a grey picture's channels
-COLOR_STEP = 0.15  # of the brightest value: colours of a mask that differ by less are one
-BAND_ROWS = 256  # that are held as floats at once
+GREY_TOLERANCE = 0.04  # fraction of the brightest value; the chroma noise of a grey JPEG
+COLOR_STEP = 0.15  # fraction of the brightest value; closer colours in a mask are one label
+BAND_ROWS = 256  # rows converted to floats at a time
 VOID = (224, 224, 192)  # PASCAL VOC's colour for pixels that have no label
 
 
 def with_channels(
     frame: np.ndarray, role: str, origin: object, has_alpha: bool = False
 ) -> np.ndarray:
-    """A frame as (y, x, channel). A second or fourth channel is alpha or a weight."""
+    """Convert a frame to (y, x, channel). A second or fourth channel is alpha or a weight."""
     frame = np.atleast_3d(frame)
     colors, alpha = frame[..., : 3 if frame.shape[2] > 2 else 1], None
     if has_alpha and frame.shape[2] in (2, 4) and frame[..., -1].min() < frame[..., -1].max():
@@ -44,12 +44,12 @@ def with_channels(
 
 
 def _across(function: np.ufunc, colors: np.ndarray) -> np.ndarray:
-    """Reduce the channels to one. NumPy's own reduction is ten times slower on so short an axis."""
+    """Reduce across channels. NumPy's own reduction is ten times slower on so short an axis."""
     return reduce(function, np.moveaxis(colors, 2, 0))[..., None]
 
 
 def _on_mean_color(colors: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    """Composite on the mean visible colour, so that what was erased has no effect on the map."""
+    """Composite over the mean visible colour, so that transparent pixels do not affect the map."""
     top, is_visible = np.float32(alpha.max()), alpha[..., 0] > 0
     planes = np.moveaxis(colors, 2, 0)
     ground = np.array([plane.mean(dtype=float, where=is_visible) for plane in planes], np.float32)
@@ -62,14 +62,14 @@ def _on_mean_color(colors: np.ndarray, alpha: np.ndarray) -> np.ndarray:
 
 
 def _is_drawn(colors: np.ndarray, alpha: np.ndarray) -> bool:
-    """Whether what is opaque is a mask in black and white, so that alpha is only a margin."""
+    """Whether the opaque pixels form a black-and-white mask, so that alpha is only a margin."""
     opaque = colors[alpha[..., 0] == alpha.max()]
     black, white = (np.mean(np.all(opaque == end, axis=1)) for end in (0, alpha.max()))
     return bool(min(black, white) > 0.002 and black + white > 0.95)
 
 
 def _labelled(colors: np.ndarray) -> np.ndarray:
-    """Objects in colour lie on black, or else on the colour of the picture's border."""
+    """The foreground of a colour mask. Its background is black, or else the border's colour."""
     values, step = colors.astype(np.float32), COLOR_STEP * float(colors.max())
     border = np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
     ground = 0 if np.mean(border.max(axis=1) < step) > 0.05 else np.median(border, axis=0)

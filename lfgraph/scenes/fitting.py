@@ -1,4 +1,4 @@
-"""Whether a depth map or a mask fits its picture, and turning it where it does not."""
+"""Rotate a depth map or a mask to match the orientation of its picture."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,17 +13,18 @@ from lfgraph.scenes.frames import Frames, Reader
 from lfgraph.scenes.roles import PICTURES
 from lfgraph.scenes.scene import Part, have_one_shape, merged
 
-EDGE_SHAPE = (64, 64)  # at which edges are compared; it forgives the parallax of a depth sensor
-CLEAR_LEAD = 0.1  # of one correlation of edges over another
-#: The roles that lie over the picture, pixel by pixel.
+EDGE_SHAPE = (64, 64)  # edges are compared at this size, which hides a depth sensor's parallax
+CLEAR_LEAD = 0.1  # the difference between two edge correlations that counts as decisive
+#: The roles that are registered to the picture, pixel by pixel.
 PLANES = {"depth": "depth map", "mask": "mask"}
 
 
 def fitted(part: Part) -> Part:
-    """With its depth map and its mask turned to fit its picture, where they need it.
+    """Rotate or mirror the depth map and the mask where needed to match the picture.
 
-    A camera stores pixels as its sensor lies, and an EXIF tag says how to turn them. A map that was
-    made from those pixels lacks the tag, and one that was made from the upright picture needs none.
+    A camera stores pixels in sensor orientation, with an EXIF tag that says how to rotate them. A
+    map made from the stored pixels needs the same rotation, and one made from the upright picture
+    does not. Neither has a tag, so their shapes and edges decide.
     """
     pictures = [part.frames[role] for role in reversed(PICTURES) if role in part.frames]
     for role in PLANES:
@@ -67,7 +68,7 @@ def _read_turned(reader: Reader, orientation: int, indices: Sequence[int]) -> It
 
 
 def _lead(one: Frames, other: Frames, picture: Frames) -> float:
-    """How much better the first map fits the picture than the second: by shape, else by edges."""
+    """How much better `one` fits the picture than `other`: by aspect ratio, or else by edges."""
     fits = [have_one_shape(frames.frame_shape, picture.frame_shape) for frames in (one, other)]
     if fits[0] != fits[1]:
         return 1 if fits[0] else -1
@@ -77,7 +78,7 @@ def _lead(one: Frames, other: Frames, picture: Frames) -> float:
 
 
 def _ranks(plane: Array) -> Array:
-    """A map's values by their rank, so that their unit, holes and far walls do not matter."""
+    """The rank transform of a map, which removes the effect of units, holes and far outliers."""
     step = max(1, min(plane.shape[:2]) // (2 * EDGE_SHAPE[0]))
     values = np.nan_to_num(plane[::step, ::step, 0])
     ranks = np.searchsorted(np.sort(values, axis=None), values).astype(np.float32)
@@ -85,7 +86,7 @@ def _ranks(plane: Array) -> Array:
 
 
 def _edges(picture: Array) -> Array:
-    """Edge strength across and down, above its surroundings, scaled to length 1."""
+    """Vertical and horizontal edge strength, band-pass filtered and scaled to unit norm."""
     strength = np.sqrt(np.abs(np.stack(np.gradient(picture, axis=(0, 1)), axis=2)).sum(axis=3))
     strength = cv2.GaussianBlur(strength, (0, 0), 1) - cv2.GaussianBlur(strength, (0, 0), 5)
     return strength / (np.linalg.norm(strength) + 1e-6)

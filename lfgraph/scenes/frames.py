@@ -1,4 +1,4 @@
-"""Pixels that have not been read yet."""
+"""Lazy sequences of frames, whose pixels are read on demand."""
 
 import base64
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -58,7 +58,7 @@ class Frames:
 
     @property
     def attributes(self) -> dict[str, Any]:
-        """The profile, dpi and scale as JSON, as a store and a DataArray hold them."""
+        """The profile, dpi and scale as JSON values, for the attributes of a store or DataArray."""
         found = {
             "icc_profile": self.profile and base64.b64encode(self.profile).decode(),
             "dpi": self.dpi,
@@ -92,7 +92,7 @@ class Frames:
 
 
 def from_attributes(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of `Frames` that its `attributes` stand for."""
+    """The inverse of `Frames.attributes`: the keyword arguments `profile`, `dpi` and `scale`."""
     profile, dpi, scale = map(attributes.get, ("icc_profile", "dpi", "depth_scale"))
     return {
         "profile": profile and base64.b64decode(profile),

@@ -14,7 +14,7 @@ from lfgraph.scenes.roles import DIMS
 
 
 def frames_array(frames: Frames, cells: Sequence[tuple[int, ...]]) -> xr.DataArray:
-    """All six dims, with a chunk for each frame. `cells` gives each frame's (s, t, focus)."""
+    """Frames as a 6-D DataArray with one chunk each. `cells` gives each frame's (s, t, focus)."""
     attributes, frames = frames.attributes, frames.original
     present = np.zeros(np.max(cells, axis=0) + 1, bool)
     present[tuple(np.transpose(cells))] = True
@@ -29,7 +29,8 @@ def frames_array(frames: Frames, cells: Sequence[tuple[int, ...]]) -> xr.DataArr
             tasks[key] = Task(key, np.zeros, (1, 1, 1, *frames.frame_shape), frames.dtype)
     chunks = [(1,) * length for length in present.shape] + [(side,) for side in frames.frame_shape]
     coords: Any = dict(zip(DIMS, map(np.arange, present.shape), strict=False))
-    coords |= {} if present.all() else {"present": (("s", "t"), present[..., 0])}
+    if not present.all():
+        coords["present"] = (("s", "t"), present[..., 0])
     data = da.Array(tasks, name, tuple(chunks), frames.dtype)
     return xr.DataArray(data, coords, DIMS, attrs=attributes)
 

@@ -1,4 +1,4 @@
-"""What a name says of a role, and which names belong together."""
+"""Parse roles from file names, and match the names that belong to one scene."""
 
 import re
 import unicodedata
@@ -17,14 +17,14 @@ _WORD = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
 
 class Name(NamedTuple):
-    """`rest` is what is left without the words of roles; a partner has the same."""
+    """A parsed name. `rest` holds the words that name no role; files of one scene share it."""
 
     role: str | None
     rest: tuple[str, ...]
 
 
 def folded(name: str) -> str:
-    """A name without the differences of case and of how accents are encoded."""
+    """Normalise a name's case and Unicode form, for comparison."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
@@ -38,16 +38,16 @@ def parsed(name: str) -> Name:
         if count:
             roles.add(_ROLE_OF["".join(words[:count])])
         elif words[0] not in _FILLERS:
-            rest.append(words[0].lstrip("0") or "0" if words[0].isdigit() else words[0])
+            rest.append((words[0].lstrip("0") or "0") if words[0].isdigit() else words[0])
         del words[: count or 1]
     return Name(next((role for role in WORDS if role in roles), None), tuple(rest))
 
 
 def pair_up(names: Iterable[str], partners: Mapping[str, T]) -> dict[str, T]:
-    """Give each name its partner: of the same name, else the only one that is nearly so.
+    """Match each name to the partner of the same name, or else to a unique near match.
 
-    Nearly means up to case, zero padding, the words of roles, and words such as `_sal_fuse`
-    that all on one side have and none on the other.
+    A near match may differ in case, zero padding, role words, and words such as `_sal_fuse` that
+    occur in all names on one side and in none on the other.
     """
     names = list(dict.fromkeys(names))
     paired = {name: partners[name] for name in names if name in partners}
@@ -68,7 +68,9 @@ def pair_up(names: Iterable[str], partners: Mapping[str, T]) -> dict[str, T]:
     for key in (folded, lambda name: parsed(name).rest):
         if all(left):
             match(key)
-    for side in (1, 0) if not paired else ():
+    if paired:
+        return paired
+    for side in (1, 0):
         if all(left):
             shared = set.intersection(*({*parsed(name).rest} for name in left[side]))
             shared -= {word for name in left[1 - side] for word in parsed(name).rest}
@@ -81,7 +83,7 @@ def _without(words: set[str], name: str) -> object:
 
 
 def shortest_endings(paths: Iterable[str]) -> dict[str, str]:
-    """For each path, its shortest ending that tells it from the others."""
+    """For each path, the shortest suffix of components that distinguishes it from the others."""
     parts = {path: tuple(path.partition("::")[0].split("/")) for path in paths}
     counts = Counter(own[-n:] for own in parts.values() for n in range(1, len(own)))
     endings = {

@@ -1,6 +1,7 @@
 """Thumbnails and a summary, as HTML for a notebook. Only a few frames are read, and no node runs.
 
-The classes that are shown call these functions, so their types cannot be imported here.
+Arguments are typed `Any`, because importing the classes that call these functions would be
+circular.
 """
 
 import base64
@@ -58,7 +59,7 @@ def counted(names: Iterable[str]) -> str:
 
 
 def card(title: str, facts: Mapping[str, str], thumbnails: Iterable[Thumbnail]) -> str:
-    """Empty facts are left out. Jupyter typesets nothing in the classes that it is given."""
+    """An HTML card of the non-empty facts and thumbnails. Its CSS classes turn off MathJax."""
     rows = "".join(
         f'<div><span style="opacity:.65">{name}:</span> {escape(text)}</div>'
         for name, text in facts.items()

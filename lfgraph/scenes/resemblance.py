@@ -1,4 +1,4 @@
-"""A look at a few frames, which confirms or refutes what their names propose."""
+"""Quick tests on a few frames of whether they show one scene, a focal stack or a view grid."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -13,12 +13,12 @@ from lfgraph.image.view_order import central
 from lfgraph.scenes.frames import Frames
 
 SIDE, BLOCKS, BAND_SIDE = 600, 12, 64
-LEAST_LAYOUT = 0.85  # the correlation of coarse blocks between two pictures of one scene
-LEAST_DETAIL = 0.4  # that of their details, once aligned; unrelated photographs stay under 0.3
+LEAST_LAYOUT = 0.85  # the least correlation of block means between two aligned pictures
+LEAST_DETAIL = 0.4  # the least correlation of aligned details; unrelated photographs are below 0.3
 LEAST_BLUR_RATIO = 1.5
-MOST_DRIFT = 0.05  # of the side, from the first slice of a stack to the last
-MOST_BREATHING = 0.3  # of the side, if the slices are aligned and change their focus
-MOST_ALIGNED = 16  # slices, to confirm a stack
+MOST_DRIFT = 0.05  # fraction of the side, from the first slice of a stack to the last
+MOST_BREATHING = 0.3  # fraction of the side; the largest motion accepted as focus breathing
+MOST_ALIGNED = 16  # slices that are registered to confirm a stack
 MOST_CHANGE = 64  # grey levels by which a block can change with the focus
 LEAST_MOTION = 0.08  # px; less is noise
 
@@ -32,7 +32,7 @@ def greys(frames: Frames | Array, indices: Sequence[int]) -> Array:
 
 
 def are_related(one: Array, other: Array) -> bool:
-    """Whether two grey pictures show one scene, from wherever. Flat ones cannot refute it."""
+    """Whether two grey pictures show one scene, up to a shift. True if either is flat."""
     if min(np.ptp(one), np.ptp(other)) < 3:
         return True
     first, second = _details(one), _details(other)
@@ -42,7 +42,7 @@ def are_related(one: Array, other: Array) -> bool:
 
 
 def are_aligned(one: Array, other: Array) -> bool:
-    """Whether they also show it from about one place."""
+    """Whether two grey pictures show one scene from about the same viewpoint."""
     is_alike = (
         np.array_equal(one, other) or _correlation(_blocks(one), _blocks(other)) > LEAST_LAYOUT
     )
@@ -61,17 +61,17 @@ def mostly(votes: Sequence[bool]) -> bool:
 
 
 def may_be_a_stack(frames: Frames) -> bool:
-    """Whether the frames stand still, or move only as a lens does while it is focused."""
+    """Whether the frames are static, or move only by focus breathing."""
     return _stands_still(frames) or _breathes(frames)
 
 
 def is_a_stack(frames: Frames) -> bool:
-    """Whether they also change their focus."""
+    """Whether the frames are static up to focus breathing, and also change their focus."""
     return _changes_focus(frames) if _stands_still(frames) else _breathes(frames)
 
 
 def _breathes(frames: Frames) -> bool:
-    """Whether they grow and shift, but are a stack once aligned. A pan or a zoom is not."""
+    """Whether the frames move but form a focal stack once registered, unlike a pan or a zoom."""
     chosen = np.unique(np.linspace(0, len(frames) - 1, MOST_ALIGNED).round().astype(int))
     slices = greys(frames, chosen.tolist())
     transforms = alignment.stack_transforms(slices)
@@ -84,20 +84,21 @@ def _breathes(frames: Frames) -> bool:
 
 
 def _stands_still(frames: Frames | Array) -> bool:
-    """Whether nothing refutes a focal stack: no other scene, no pan, and no moving thing."""
+    """Whether the frames show one scene, with no camera pan and no moving object."""
     pairs, ends = neighbors(frames), greys(frames, [0, len(frames) - 1])
     step = np.median([_shift(*map(_details, pair)) for pair in pairs], axis=0)
     pace = np.abs(step).max()
-    drift = pace * (len(frames) - 1) / BAND_SIDE if pace > 0.25 else 0  # less is noise
+    drift = pace * (len(frames) - 1) / BAND_SIDE if pace > 0.25 else 0  # slower motion is noise
     change = _blocks(ends[0]) - _blocks(ends[1])
     is_calm = drift < MOST_DRIFT and np.abs(change - np.median(change)).max() < MOST_CHANGE
     return bool(is_calm) and mostly([are_related(*pair) for pair in pairs])
 
 
 def _changes_focus(frames: Frames | Array) -> bool:
-    """Whether one end or the middle has much more fine detail than another, somewhere."""
+    """Whether local sharpness differs strongly between the first, middle and last frames."""
     pictures = greys(frames, sorted({0, len(frames) // 2, len(frames) - 1})).astype(np.float32)
-    calm = (cv2.GaussianBlur(picture, (0, 0), 1) for picture in pictures)  # resampling blurs less
+    # Smooth first, so that the slight blur of resampling is not mistaken for defocus.
+    calm = (cv2.GaussianBlur(picture, (0, 0), 1) for picture in pictures)
     details = np.log([_blocks(np.abs(np.diff(picture, 2))) + 0.1 for picture in calm])
     ratio = max(
         np.quantile(np.abs(one - other), 0.95) for one, other in pairwise([*details, details[0]])
@@ -106,9 +107,9 @@ def _changes_focus(frames: Frames | Array) -> bool:
 
 
 def parallax_fits(frames: Frames, cells: Sequence[tuple[int, int]]) -> bool | None:
-    """Whether one index of a whole grid moves the picture down, and the other across.
+    """Whether one index of a complete grid gives vertical parallax, and the other horizontal.
 
-    It is None if the views do not move at all.
+    The result is None if the views do not move at all.
     """
     index_of = {cell: index for index, cell in enumerate(cells)}
     s, t = cells[central(np.array(cells))]
@@ -135,10 +136,10 @@ def parallax_fits(frames: Frames, cells: Sequence[tuple[int, int]]) -> bool | No
     moving = motion.max(axis=1) > LEAST_MOTION
     if not moving.any():
         return None
-    # With the axis flipped for the second index, all agree if the indices are at right angles.
+    # Flip the second index's axis. All then agree if the two indices are perpendicular.
     ways = motion.argmax(axis=1) ^ [0, 0, 1, 1, 0]
     is_straight = motion.min(axis=1) < 0.6 * motion.max(axis=1) + LEAST_MOTION / 2
-    # Rows that snake move the other way in turn.
+    # In serpentine order, adjacent rows move in opposite directions.
     is_even = np.sum(flows[2] * flows[5]) > -0.3 * np.sum(flows[2] ** 2) or not moving[2]
     return bool(len({*ways[moving]}) == 1 and is_straight[moving].all() and is_even)
 
@@ -148,16 +149,16 @@ def _blocks(picture: Array) -> Array:
 
 
 def _details(picture: Array) -> Array:
-    """A band of middle frequencies, with equal contrast everywhere."""
+    """A difference-of-Gaussians band-pass, with local contrast normalisation."""
     small = resize(picture.astype(np.float32), (BAND_SIDE, BAND_SIDE))
     band = cv2.GaussianBlur(small, (0, 0), 1) - cv2.GaussianBlur(small, (0, 0), 3)
     return band / (cv2.GaussianBlur(np.abs(band), (0, 0), 4) + 0.5)
 
 
 def _shift(one: Array, other: Array) -> Array:
-    """The (x, y) by which the second lies further, at the peak of their correlation.
+    """The sub-pixel (x, y) shift of `other` against `one`, at their cross-correlation peak.
 
-    Phase correlation would weigh the fine detail that defocus has removed from one of them.
+    Phase correlation would emphasise the fine detail that defocus has removed from one of them.
     """
     window = cv2.createHanningWindow(one.shape, cv2.CV_32F)
     match = np.fft.fftshift(

@@ -1,4 +1,4 @@
-"""The parts that a scene can have. Each is described here, and nowhere else."""
+"""The roles, or kinds of part, that a scene can have. This is their only definition."""
 
 from typing import NamedTuple
 
@@ -6,11 +6,12 @@ DIMS = ("s", "t", "focus", "y", "x", "channel")
 
 
 class Role(NamedTuple):
-    """One kind of part.
+    """One kind of part of a scene, such as its views or its depth map.
 
-    `axes` are those along which it has several frames, and `words` name it in the name of a file,
-    a folder or an array. Nodes receive its frames as the input `source`, and what is settled about
-    its near end as the input `convention`. A role without a source is truth, which no node reads.
+    `axes` are the dims along which it has several frames. `words` identify it in the name of a
+    file, folder or array. `source` is the graph input that carries its frames, and `convention` the
+    one that carries its polarity or order. A role without a source is ground truth, which no node
+    reads.
     """
 
     axes: tuple[str, ...]
@@ -21,15 +22,17 @@ class Role(NamedTuple):
 
     @property
     def dims(self) -> tuple[str, ...]:
-        """Those of the role in a store and in xarray, where views and stacks have all six."""
-        return DIMS if self.axes else DIMS[3 : 6 if self.channels == 3 else 5]
+        """The role's dims in a store and in xarray. Views and stacks have all six."""
+        if self.axes:
+            return DIMS
+        return ("y", "x", "channel") if self.channels == 3 else ("y", "x")
 
     @property
     def is_truth(self) -> bool:
         return self.source is None
 
 
-#: In the order in which they stand for the whole light field.
+#: `Scene.light_field` returns the first of these roles that a scene has.
 ROLES = {
     "views": Role(
         ("s", "t"), 3, "views viewpoints subapertures multiview array", "input_views", "input_order"
@@ -53,12 +56,12 @@ SERIES = tuple(name for name, role in ROLES.items() if role.axes)
 PICTURES = tuple(name for name, role in ROLES.items() if role.channels == 3)
 TRUTHS = tuple(name for name, role in ROLES.items() if role.is_truth)
 
-#: A name can also say that it is one of the two views of a stereo pair.
+#: A name can also mark a file as one view of a stereo pair.
 EYES = ("left", "right")
-#: Or it says that it is a by-product, which is read only if the user gives it a role.
+#: Or it can mark a derived map, which is read only if the user assigns it a role.
 ASIDE = "aside"
 
-#: The words of each thing that a name can say. Where a name has words of several, the first counts.
+#: The words that identify each role in a name. If a name has words of several, the first role wins.
 WORDS = {
     ASIDE: "contour contours edge edges disp disparity disparities occlusion occlusions",
     **{name: ROLES[name].words for name in ("depth", "mask")},
@@ -68,5 +71,5 @@ WORDS = {
 
 
 def channels_of(role: str) -> int:
-    """A saliency map, which is no part of a scene, has one channel too."""
+    """The number of channels of a role. Anything else, such as a saliency map, has one."""
     return ROLES[role].channels if role in ROLES else 1

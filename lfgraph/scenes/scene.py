@@ -1,4 +1,4 @@
-"""One capture: what it holds, and how graphs and xarray see it."""
+"""A scene: the parts of one capture, as inputs to graphs and as xarray arrays."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     import xarray as xr
 
 WORKING_SIZE = 400
-SHAPE_TOLERANCE = 0.05  # of the aspect ratio; rounding and a cropped margin give less
+SHAPE_TOLERANCE = 0.05  # relative, on the aspect ratio; allows for rounding and a cropped margin
 
-#: What a node can ask of a scene. The true mask and the true disparity are not among them.
+#: The inputs that a scene offers to nodes. The true mask and the true disparity are excluded.
 SOURCES = {
     "input_views": "the views, as lazy frames",
     "input_grid": "the (s, t) of each view",
@@ -48,7 +48,7 @@ class Part:
     far_first: bool = False
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
-    conventions: Mapping[str, str] = field(default_factory=dict)  # by role, where they are settled
+    conventions: Mapping[str, str] = field(default_factory=dict)  # by role, where known
     calibration: Mapping[str, float] = field(default_factory=dict)
 
     def cells(self, role: str) -> list[tuple[int, int, int]]:
@@ -93,8 +93,9 @@ class Scene(Part):
     notes, warnings : tuple of str
         What was assumed in reading it, and what is doubtful.
     conventions : dict
-        What the files or their folder settle: for "depth", "bright", "dark" or "distance"; for
-        "views", an order such as "+y+x"; for "focal_stack", "far first" or "near first".
+        Known from the files or estimated for their folder. "depth" is "bright", "dark" or
+        "distance"; "views" is an order such as "+y+x"; "focal_stack" is "far first" or
+        "near first".
     calibration : dict
         Where a camera file gives the scale, 1 / metres is "offset" + "gain" * disparity.
     layout : str
@@ -109,14 +110,14 @@ class Scene(Part):
 
     name: str
     layout: str = "arrays"
-    files: tuple[Place, ...] = ()  # that it is read from
+    files: tuple[Place, ...] = ()  # the files that it is read from
     # The Capture and the DataSet that it was opened from. `replace` drops them.
     _capture: Any = field(default=None, init=False, compare=False)
     _found_in: Any = field(default=None, init=False, compare=False)
 
     @classmethod
     def of(cls, name: str, parts: Sequence[Part], **about: Any) -> "Scene":
-        """Put parts together."""
+        """Build a scene by merging parts."""
         return cls(**vars(merged(parts)), name=name, **about)
 
     def __post_init__(self) -> None:
@@ -138,7 +139,7 @@ class Scene(Part):
         depth, (height, width) = self.frames["depth"], self.input_shape
         if have_one_shape(depth.frame_shape, (height, width)):
             return
-        # A portrait's own depth map, which has a scale, must not cost its picture.
+        # A phone's embedded depth map, which has a scale, must not make its photo unreadable.
         if depth.frame_shape[:2] == (width, height) and depth.scale is None:
             raise InputError(f"{self.name}: the depth map is turned a quarter against the picture.")
         warning = (
@@ -146,12 +147,12 @@ class Scene(Part):
             f"picture ({width}x{height}), and was stretched; if it shows another field of view, "
             "register it to the picture"
         )
-        if warning not in self.warnings:  # a store has kept it
+        if warning not in self.warnings:  # a stored scene already has it
             object.__setattr__(self, "warnings", (*self.warnings, warning))
 
     def renewed(self) -> "Scene":
-        """The scene as its files are now: itself, unless one of them has changed."""
-        # A store's fingerprint is taken now at the latest, for the next call to compare with.
+        """The scene itself, or a reopened one if any of its files has changed."""
+        # Reading `fingerprint` records a store's present state, for the next call to compare with.
         changed = [p for p in self.files if p.is_local and p.fingerprint and p.renewed() is not p]
         if changed and self._capture is None:
             raise InputError(
@@ -160,7 +161,7 @@ class Scene(Part):
         return self._capture.renewed().open(self._found_in) if changed else self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_found_in": None}  # one scene does not take its data set along
+        return {**vars(self), "_found_in": None}  # do not pickle the whole data set
 
     @property
     def grid_shape(self) -> tuple[int, int]:
@@ -193,7 +194,7 @@ class Scene(Part):
         return dict(zip(("y", "x", "input_y", "input_x", "channel"), lengths, strict=True))
 
     def sources(self, size: int = WORKING_SIZE) -> dict[str, Any]:
-        """Those of `SOURCES` that this scene has."""
+        """The values of the graph inputs in `SOURCES` that this scene has."""
         found: dict[str, Any] = {"input_shape": self.input_shape, "shape": self.working_shape(size)}
         for name, role in ROLES.items():
             if role.source:

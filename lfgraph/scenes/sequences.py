@@ -9,7 +9,7 @@ from lfgraph.scenes.scene import Part
 
 
 def confirmed(what: str, frames: Frames, advice: str) -> Part:
-    """A square grid if the parallax fits one, or else a focal stack if nothing refutes that."""
+    """Classify frames as a square view grid if their parallax fits one, or else a focal stack."""
     side = math.isqrt(len(frames))
     if side > 2 and side**2 == len(frames):
         limits.check_grid(what, side, side)
@@ -19,7 +19,8 @@ def confirmed(what: str, frames: Frames, advice: str) -> Part:
     limits.check_slices(what, len(frames))
     if not resemblance.may_be_a_stack(frames):
         raise InputError(
-            f"{what}: its frames move or show different scenes, as no focal stack does; {advice}."
+            f"{what}: its frames move or show different scenes, which no focal stack does; "
+            f"{advice}."
         )
     return Part({"focal_stack": frames})
 
@@ -30,7 +31,7 @@ def cells_of(rows: int, columns: int) -> tuple[tuple[int, int], ...]:
 
 
 def _are_views(frames: Frames, side: int) -> bool:
-    """Nine or sixteen frames that change their focus are more likely slices."""
+    """Whether the frames are a square view grid. Nine or 16 that change focus count as slices."""
     if not resemblance.parallax_fits(frames, cells_of(side, side)):
         return False
     if side < 5 and resemblance.is_a_stack(frames):
