@@ -1,1 +1,1 @@
-"""Plain operations on pictures, which readers, nodes and scores share."""
+"""Image operations shared by the readers, the nodes and the scores."""

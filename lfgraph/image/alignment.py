@@ -1,7 +1,7 @@
-"""Aligning the slices of a focal stack, which grow and shift as a real lens changes its focus.
+"""Register the slices of a focal stack, to compensate for focus breathing and camera shift.
 
-A transform is a 2x3 matrix that takes a point of the reference slice to the same point of another.
-Points are (x, y) in shares of the width and the height, so one transform serves every size.
+A transform is a 2x3 matrix that maps a point of the reference slice to the same point in another
+slice. Points are (x, y) in fractions of the width and height, so a transform applies at any size.
 """
 
 from itertools import pairwise
@@ -11,21 +11,22 @@ import numpy as np
 
 from lfgraph.image.scaling import Array, resize
 
-COARSE_SIDE = 100  # px, at which a change of focus hardly shows
+COARSE_SIDE = 100  # px; at this size, defocus is hardly visible
 FINE_SIDE = 600
-LEAST_MOVE = 0.005  # of the side; a change of focus alone can mimic less
-THIN_MARGIN = 0.01  # of the side; it is narrower than the window that measures sharpness
+LEAST_MOVE = 0.005  # fraction of the side; defocus alone can mimic a smaller motion
+THIN_MARGIN = 0.01  # fraction of the side; narrower than the focus measure's window
 LEAST_MATCH = 0.7  # the correlation of two neighbouring slices, once they are aligned
 _CORNERS = np.array([[0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]], float)
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4)
 
 
 def stack_transforms(greys: Array) -> Array:
-    """(slice, 2, 3). They are all the identity if the slices stand still, or cannot be matched.
+    """One transform per slice, as (slice, 2, 3). All are the identity if static or unmatched.
 
-    Neighbours are matched by their enhanced correlation coefficient (Evangelidis and Psarakis
-    2008), from coarse to fine. The reference is the middle slice, so that slices move least. If the
-    others leave a margin of it uncovered, it is the slice that they cover best.
+    Neighbouring slices are registered coarse to fine by the enhanced correlation coefficient (ECC;
+    Evangelidis and Psarakis 2008). The reference is the middle slice, which minimises the motion.
+    If the other slices leave a margin of it uncovered, the slice that they cover best is used
+    instead.
     """
     still = np.tile(np.eye(2, 3), (len(greys), 1, 1))
     steps: list[Array | None] = [None] * (len(greys) - 1)
@@ -48,7 +49,7 @@ def stack_transforms(greys: Array) -> Array:
 
 
 def referred_to(picture: Array, greys: Array, transforms: Array) -> Array:
-    """The transforms with a grey picture of the scene for their reference, if it can be matched."""
+    """Make a grey picture the transforms' reference. They are unchanged if it cannot be matched."""
     middle = len(greys) // 2
     guess = None
     for side in (COARSE_SIDE, FINE_SIDE):
@@ -59,17 +60,17 @@ def referred_to(picture: Array, greys: Array, transforms: Array) -> Array:
 
 
 def largest_move(transforms: Array) -> float:
-    """How far a corner travels over the whole stack, as a share of the side."""
+    """The largest displacement of a corner over the stack, as a fraction of the side."""
     return float(np.ptp(transforms @ _CORNERS, axis=0).max())
 
 
 def uncovered(transforms: Array) -> Array:
-    """The (x, y) margin of the reference that some slice does not reach, as a share of the side."""
+    """The (x, y) margin of the reference that some slice misses, as a fraction of the side."""
     return np.maximum(np.abs(transforms @ _CORNERS - 0.5) - 0.5, 0).max(axis=(0, 2))
 
 
 def aligned(frame: Array, transform: Array) -> Array:
-    """A slice as the reference slice sees it. Its edge continues where it does not reach."""
+    """Warp a slice onto the reference slice, replicating its border where it has no pixels."""
     if np.array_equal(transform, np.eye(2, 3)):
         return frame
     to_pixels = _to_pixels(frame.shape)
@@ -93,7 +94,7 @@ def _shrunk(grey: Array, side: int) -> Array:
 
 
 def _matched(one: Array, other: Array, guess: Array | None) -> Array | None:
-    """The 3x3 similarity from one picture to the other, or None if they do not match."""
+    """The 3x3 similarity transform from `one` to `other`, or `guess` if they do not match."""
     to_pixels = _to_pixels(one.shape)
     if guess is None:
         start, window = np.eye(3), cv2.createHanningWindow(one.shape[::-1], cv2.CV_32F)
@@ -108,7 +109,7 @@ def _matched(one: Array, other: Array, guess: Array | None) -> Array | None:
         return guess
     if match < LEAST_MATCH:
         return guess
-    # A lens cannot shear. What the affine fit adds comes from blur, and would add up.
+    # Keep only the similarity part. Any shear is an artefact of blur, and would accumulate.
     (a, b), (c, d) = found[:, :2]
     linear = np.array([[a + d, b - c], [c - b, a + d]]) / 2
     centre = to_pixels @ [0.5, 0.5, 1]

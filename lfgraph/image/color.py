@@ -1,6 +1,6 @@
-"""Colour management, by Little CMS. A profile is the bytes of an RGB ICC profile, or None for sRGB.
+"""Colour management with Little CMS. A profile is an RGB ICC profile's bytes, or None for sRGB.
 
-Conversions are relative colorimetric, so a colour that both spaces hold stays the same.
+Conversions use the relative colorimetric intent, so colours within both gamuts are preserved.
 """
 
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-#: The (x, y) of red, green, blue and white.
+#: The CIE (x, y) chromaticities of red, green, blue and white.
 Chromaticities = Sequence[float]
 _D65 = (0.3127, 0.3290)
 REC_709 = (0.64, 0.33, 0.30, 0.60, 0.15, 0.06, *_D65)
@@ -20,21 +20,21 @@ _SPACE, _DATE = slice(16, 20), slice(24, 36)  # in a profile's header
 
 
 def to_srgb(pixels: np.ndarray, profile: bytes | None) -> np.ndarray:
-    """RGB (..., 3) in a profile, as sRGB of the same type: uint8, uint16, or floats in [0, 1]."""
+    """Convert RGB (..., 3) to sRGB of the same dtype: uint8, uint16, or floats in [0, 1]."""
     if profile is None or _is_srgb(profile):
         return pixels
     return _converted(pixels, profile, _srgb())
 
 
 def from_srgb(pixels: np.ndarray, profile: bytes | None) -> np.ndarray:
-    """The inverse of `to_srgb`, for the colours that sRGB holds."""
+    """The inverse of `to_srgb`, for colours within the sRGB gamut."""
     if profile is None or _is_srgb(profile):
         return pixels
     return _converted(pixels, _srgb(), profile)
 
 
 def cmyk_to_srgb(inks: np.ndarray, profile: bytes | None) -> np.ndarray:
-    """Inks (y, x, 4) as sRGB. Without a CMYK profile, each ink is taken as an ideal filter."""
+    """Convert CMYK (y, x, 4) to sRGB. Without a CMYK profile, each ink is an ideal filter."""
     if profile and profile[_SPACE] == b"CMYK":
         return _converted(inks, profile, _srgb(), "cmyk")
     import cv2
@@ -46,9 +46,9 @@ def cmyk_to_srgb(inks: np.ndarray, profile: bytes | None) -> np.ndarray:
 
 @lru_cache(maxsize=32)
 def rgb_profile(embedded: bytes | None) -> bytes | None:
-    """The profile of a file's pixels once they are RGB. As in viewers, a damaged one is ignored.
+    """The profile of a file's pixels after decoding to RGB. A damaged profile is ignored.
 
-    A grey profile becomes the RGB profile with the same tone curve.
+    Viewers ignore it too. A grey profile becomes the RGB profile with the same tone curve.
     """
     if not embedded or embedded[_SPACE] not in (b"RGB ", b"GRAY"):
         return None
@@ -65,7 +65,7 @@ def rgb_profile(embedded: bytes | None) -> bytes | None:
 
 
 def profile_of(chromaticities: Chromaticities, curve: np.ndarray | float) -> bytes:
-    """A matrix profile. `curve` is a gamma, or the light at evenly spaced values from 0 to 1."""
+    """A matrix profile. `curve` is a gamma, or linear light sampled evenly from 0 to 1."""
     import imagecodecs
 
     *primaries, white = ((x, y, 1.0) for x, y in np.reshape(chromaticities, (4, 2)).tolist())
@@ -84,7 +84,7 @@ def profile_of(chromaticities: Chromaticities, curve: np.ndarray | float) -> byt
 
 
 def srgb_to_linear(values: np.ndarray) -> np.ndarray:
-    """The light that sRGB values in [0, 1] stand for (IEC 61966-2-1)."""
+    """Decode sRGB values in [0, 1] to linear light (IEC 61966-2-1)."""
     return np.where(values <= 0.04045, values / 12.92, ((np.abs(values) + 0.055) / 1.055) ** 2.4)
 
 
@@ -103,7 +103,7 @@ def _srgb() -> bytes:
 
 @lru_cache(maxsize=32)
 def _is_srgb(profile: bytes) -> bool:
-    """Most profiles are one of the many editions of sRGB, and move no colour by over a level."""
+    """Whether the profile is a variant of sRGB: no test colour changes by more than one level."""
     cube = np.indices((6, 6, 6), np.uint8).reshape(3, -1).T * np.uint8(51)
     cube = np.concatenate([cube, cube // 4 + 32, cube // 8])
     return bool(np.abs(_converted(cube, profile, _srgb()).astype(int) - cube).max() <= 1)

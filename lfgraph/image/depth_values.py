@@ -1,4 +1,4 @@
-"""What the numbers of a depth map mean: which are holes, and which end is near."""
+"""Interpret a depth map's values: which are holes, and whether near is bright or dark."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,21 +9,21 @@ import numpy as np
 from lfgraph.image.relief import high_is_near, object_is_high
 from lfgraph.image.scaling import Array, resize
 
-#: "distance" is dark too, but has a true zero, so its inverse can be taken.
+#: For "distance", near is dark too, but zero is at the camera, so the values can be inverted.
 KINDS = {"bright": "near is bright", "dark": "near is dark", "distance": "the values are distances"}
-GAP = 0.08  # of the range: a value that lies so far from all others is a marker
-HUGE = 1000  # times the usual value: how a renderer writes that nothing was hit
+GAP = 0.08  # fraction of the range; an extreme value this far from the rest marks holes
+HUGE = 1000  # multiples of the typical value; renderers write such values where a ray hits nothing
 LOOK_SIDE = 200
-#: Values that look like distances are read as such unless the evidence that near is bright exceeds
-#: one of these, by how plainly they do.
+#: Values that look like distances are read as such, unless the evidence that near is bright exceeds
+#: a threshold. The more clearly they look like distances, the higher the threshold.
 SURE, LIKELY, POSSIBLE = 1.2, 0.6, 1e-6
-#: Evidence under these is weak: from the layout alone, and from the layout and an object.
+#: Evidence below these margins is weak: from the layout alone, and with a salient object's outline.
 WEAK, WEAK_WITH_OBJECT = 0.3, 0.5
 FARTHEST_ROOM = 12_000  # mm
 
 
 class Look(NamedTuple):
-    """One depth map's evidence that near is bright, and how far its values suggest distances."""
+    """One depth map's evidence that near is bright, and its `belief` that values are distances."""
 
     brightness: float
     belief: float
@@ -31,13 +31,17 @@ class Look(NamedTuple):
 
     @property
     def is_weak(self) -> bool:
-        """Whether a little more evidence would have made the other end the near one."""
+        """Whether slightly different evidence would have reversed the polarity."""
         margin = abs(np.clip(self.brightness, -1, 1) - self.belief)
         return bool(margin < (WEAK_WITH_OBJECT if self.has_object else WEAK))
 
 
 def look_at(depth: Array, object_map: Array | None = None) -> Look:
-    """A salient object stands in front of what is around it, which counts twice the layout."""
+    """Measure the evidence on a depth map's polarity from its spatial layout and its values.
+
+    If `object_map` is given, the salient object is assumed to be nearer than its surroundings. That
+    cue has twice the weight of the layout.
+    """
     plane, belief = _plane_and_belief(depth)
     layout = high_is_near(plane)
     outline = None if object_map is None else object_is_high(plane, object_map)
@@ -49,19 +53,19 @@ def _plane_and_belief(depth: Array) -> tuple[Array, float]:
     values = depth[::step, ::step]
     known = known_pixels(values, "dark")
     if not known.any() or np.ptp(values[known & np.isfinite(values)]) == 0:
-        # The value that was taken for a marker of holes is one of only two, so it is depth.
+        # The map has only two values, so the supposed hole marker is a real depth.
         belief = SURE if np.isposinf(values).any() else 0
         return np.nan_to_num(values, posinf=0, neginf=0), belief
     usual = _usual(values[known])
     plane = filled(np.clip(values, usual.min(), usual.max()) - usual.min(), known)
     if np.any(np.isfinite(values) & known & (values > usual.max())):  # a renderer's sky
         return plane, SURE
-    has_holes = np.any(~known & (values == 0))  # if near is dark, such a zero is a true one
+    has_holes = np.any(~known & (values == 0))  # holes marked 0 weakly suggest distances
     return plane, _belief(usual, depth.dtype) or (POSSIBLE if has_holes else 0)
 
 
 def kind_of(looks: Sequence[Look]) -> str:
-    """One of `KINDS`, for the depth maps of one camera."""
+    """Decide which of `KINDS` the depth maps of one camera are."""
     evidence = sum(np.clip(look.brightness, -1, 1) for look in looks)
     beliefs = [look.belief for look in looks if look.belief]
     if 2 * len(beliefs) > len(looks) and evidence < np.mean(beliefs) * np.sqrt(len(looks)):
@@ -70,21 +74,22 @@ def kind_of(looks: Sequence[Look]) -> str:
 
 
 def nearness(depth: Array, kind: str, shape: tuple[int, int]) -> tuple[Array, Array]:
-    """Values at `shape` that grow towards the camera, with holes filled; and which were known.
+    """Nearness (larger is nearer) at `shape` with holes filled, and the input's valid pixels.
 
-    Distances are inverted, so that a far wall does not flatten what is near.
+    Distances are inverted, so that a far wall does not compress the range of near objects.
     """
     known = known_pixels(depth, kind)
     if not known.any():
         return np.zeros(shape, np.float32), known
     usual = _usual(depth[known])
     if kind == "distance" and usual.min() > 0:
-        # Where a hole's zero was blended into its rim, values are nearer than anything real.
+        # Resampling blends a hole's zeros into its rim, so clamp implausibly near values.
         nearest = max(np.quantile(usual, 0.001), np.median(usual) / 50)
         values = nearest / np.maximum(depth, nearest, dtype=np.float64)
     else:  # the offset keeps the precision of distant scenes
         values = np.clip(depth, usual.min(), usual.max()) - np.float64(usual.min())
-        values *= 1 if kind == "bright" else -1
+        if kind != "bright":
+            values = -values
     small = resize(np.where(known, values, 0).astype(np.float32), shape)
     if not known.all():
         share = resize(known.astype(np.float32), shape)
@@ -103,7 +108,7 @@ def filled(values: Array, known: Array) -> Array:
 
 
 def known_pixels(depth: Array, kind: str) -> Array:
-    """Infinity is the far side of a distance, and a hole in anything else."""
+    """The mask of valid pixels. +inf is valid (very far) unless near is bright."""
     known = np.isfinite(depth) if kind == "bright" else depth > -np.inf
     if kind == "distance":
         known &= depth > 0
@@ -112,14 +117,14 @@ def known_pixels(depth: Array, kind: str) -> Array:
         return np.zeros_like(known)
     low, high = rest.min(), rest.max()
     inner = rest[(rest > low) & (rest < high)]
-    if not inner.size:  # two levels are an object and its ground
+    if not inner.size:  # two levels are an object and its background, not holes
         return known
     first, last = float(inner.min()), float(inner.max())
     spread = float(np.ptp(_usual(inner)))
     is_marker = (low < 0 <= first) if kind == "bright" else (low <= 0 <= first)
     if is_marker and first - low > GAP * spread:
         known &= depth != low
-    # A sensor's top value has all its bits set, or nearly all.
+    # Sensors mark holes with their largest code, 2**n - 1 or 2**n - 2.
     is_top = depth.dtype.kind != "f" or high == int(high) < 2**16
     is_top = is_top and high >= 255 and int(high) | 1 == 2 ** int(high).bit_length() - 1
     if is_top and kind != "bright" and high - last > max(GAP * spread, high / 16):
@@ -128,22 +133,23 @@ def known_pixels(depth: Array, kind: str) -> Array:
 
 
 def _usual(values: Array) -> Array:
-    """Without infinity and a renderer's huge values, even where they are most of the map."""
+    """The values without infinities and a renderer's huge background, even if that dominates."""
     values = values[np.isfinite(values)]
     scale = np.abs(values[values != 0][:: max(1, len(values) // 10_000)])
     if values.dtype.kind != "f" or not scale.size:
         return values
     limit = HUGE * np.quantile(scale, 0.05)
     is_huge = values > limit
-    return (
-        values[~is_huge]
-        if is_huge.any() and values[is_huge].min() > 10 * values[~is_huge].max()
-        else values
-    )
+    if is_huge.any() and values[is_huge].min() > 10 * values[~is_huge].max():
+        return values[~is_huge]
+    return values
 
 
 def _belief(values: Array, dtype: np.dtype) -> float:
-    """Distances keep clear of zero, were not scaled to a range, and did not come from 8 bits."""
+    """How clearly the values look like distances: `SURE`, `LIKELY` or 0.
+
+    Distances stay well above zero, are not normalised to a range, and were not widened from 8 bits.
+    """
     values = values[values > 0] if values.min() == 0 else values
     low, middle, high = np.quantile(values.astype(np.float64), [0.005, 0.5, 1])
     if dtype.itemsize == 1 or low < middle / 20 or high - low < middle / 500:

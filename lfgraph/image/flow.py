@@ -1,4 +1,4 @@
-"""Quick dense flow between pictures, by OpenCV's DIS."""
+"""Fast dense optical flow, by OpenCV's Dense Inverse Search (DIS)."""
 
 from collections.abc import Iterable, Iterator
 
@@ -16,7 +16,7 @@ def dis_flows(
     `fine` matches small patches at full resolution, for sharp outlines; the default stops at half.
     """
     matcher = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    # Sparser than the preset's patches: as true to the variational flow, and a third faster.
+    # Sparser patches than the preset's: a third faster, and as close to the variational flow.
     matcher.setPatchStride(4)
     matcher.setGradientDescentIterations(12)
     matcher.setVariationalRefinementIterations(4)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-QUARTER_TURNS = (6, 8)  # clockwise, and the other way
+QUARTER_TURNS = (6, 8)  # clockwise and anticlockwise
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What stands out in depth, and which end of an unsigned scale is the near one."""
+"""Depth pop-out, and cues to the polarity of a depth or disparity map of unknown sign."""
 
 import cv2
 import numpy as np
@@ -7,16 +7,18 @@ from lfgraph.image.scaling import Array, norm, resize
 
 SIDE = 50
 FINE_SIDE = 96
-STEP = 0.08  # of the range of depth: a larger difference is an edge, and a smaller one a slope
-RIM = 3  # px of FINE_SIDE: the σ over which the two sides of an outline are averaged
-RIM_STEP = 0.03  # of the range of depth: a step across an outline that counts nearly in full
+STEP = 0.08  # fraction of the depth range; a larger difference is an edge, a smaller one a slope
+RIM = 3  # px at FINE_SIDE; the σ over which each side of an outline is averaged
+# Fraction of the depth range; a step across an outline that gets nearly a full vote.
+RIM_STEP = 0.03
 
 
 def pop_out(depth: Array) -> Array:
-    """How much nearer each pixel is than the farthest to its left, to its right and above it.
+    """Depth pop-out: how much nearer each pixel is than the background that encloses it.
 
-    The least of the three counts. A floor or a wall has no such enclosure; an object does,
-    even where it stands on the floor.
+    `depth` is larger where nearer. Each pixel is compared with the farthest pixel to its left, to
+    its right and above it, and the smallest difference is kept. Floors and walls score 0, while an
+    object scores high even if it stands on the floor.
     """
     farthest = np.minimum.accumulate
     left, right = farthest(depth, axis=1), farthest(depth[:, ::-1], axis=1)[:, ::-1]
@@ -24,11 +26,11 @@ def pop_out(depth: Array) -> Array:
 
 
 def high_is_near(plane: Array) -> float:
-    """The evidence that high values are the near ones. It is negative for the opposite.
+    """The evidence that high values are near; negative if they are far.
 
-    Objects stand in front of their surroundings, the middle of a picture is nearer than its border,
-    surfaces recede towards the top, and what lies below an edge is usually in front of it.
-    An ordinary scene gives about 0.5, and one in eight has the wrong sign.
+    It sums four priors: objects are in front of their surroundings, the centre is nearer than the
+    border, surfaces recede towards the top, and the lower side of an edge is usually in front. A
+    typical scene gives about 0.5, and one in eight has the wrong sign.
     """
     plane = plane.astype(np.float32)
     fine = cv2.resize(plane, (FINE_SIDE, FINE_SIDE), interpolation=cv2.INTER_NEAREST_EXACT)
@@ -47,9 +49,9 @@ def high_is_near(plane: Array) -> float:
 
 
 def object_is_high(plane: Array, object_map: Array) -> float | None:
-    """Along an object's outline, the share where the values inside are higher, less the opposite.
+    """The fraction of an object's outline where values are higher inside, minus the opposite.
 
-    It lies in [-1, 1], and is None where the map of probabilities has no outline.
+    The result is in [-1, 1], or None if the probability map `object_map` has no outline.
     """
     shape = (FINE_SIDE, FINE_SIDE)
     inside = (resize(object_map.astype(np.float32), shape) > 0.5).astype(np.float32)

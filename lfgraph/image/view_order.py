@@ -1,4 +1,4 @@
-"""Which way the camera moves along each index of a grid of views, measured from their parallax."""
+"""Estimate from parallax which way the camera moves along each index of a grid of views."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -10,25 +10,25 @@ from lfgraph.image.flow import dis_flows
 from lfgraph.image.relief import high_is_near
 from lfgraph.image.scaling import Array, border_band, resize
 
-MARGIN = 0.05  # flow is unreliable this near the picture's edge
+MARGIN = 0.05  # fraction of the side; flow is unreliable this near the border
 EDGE_WIDTH = 15  # px over which a step in disparity is blurred
-PLAIN = 1.0  # evidence from the layout that makes a look at occlusions needless
-EYE_SIDE = 192  # px; the layout of a pair's disparity needs no more
-#: A pair whose files do not name their eyes is swapped if `eye_evidence` is under the first value.
-#: Under the second, it contradicts even their names.
+PLAIN = 1.0  # if the layout's evidence exceeds this, the occlusion cue is skipped
+EYE_SIDE = 192  # px; enough for the coarse layout of a pair's disparity
+#: A pair with unlabelled eyes is swapped if `eye_evidence` is below the first value.
+#: Below the second, the evidence contradicts even eyes that the files label.
 SWAPPED, PLAINLY_SWAPPED = -0.25, -0.5
 LEFT_FIRST, RIGHT_FIRST = "+y+x", "+y-x"
 
 
 class Ends(NamedTuple):
-    """The central view, and for each (index, side) the farthest view that way with its steps."""
+    """The central view, and for each (index, side) the outermost view and its offset in steps."""
 
     middle: Array
     views: dict[tuple[int, int], tuple[Array, int]]
 
 
 def central(places: Array) -> int:
-    """The index of the place nearest the middle."""
+    """The index of the position nearest to the centre of the grid."""
     middle = (places.min(axis=0) + places.max(axis=0)) / 2
     return int(np.argmin(np.sum((places - middle) ** 2, axis=1)))
 
@@ -40,12 +40,13 @@ def within_span(grid: Array, span: int) -> Array:
 
 
 def ends_of(grid: Array, read: Callable[[Sequence[int]], Array]) -> Ends:
-    """`read` gives some of the grid's views in 8 bits."""
+    """Read the central view and the outermost view in each direction. `read` gives 8-bit views."""
     centre = central(grid)
     offsets, chosen = grid - grid[centre], {}
     for index, side in np.ndindex(2, 2):
-        steps = offsets[:, index] * (offsets[:, 1 - index] == 0)
-        if steps[end := int(np.argmax(steps) if side else np.argmin(steps))]:
+        steps = np.where(offsets[:, 1 - index] == 0, offsets[:, index], 0)
+        end = int(np.argmax(steps) if side else np.argmin(steps))
+        if steps[end]:
             chosen[index, side] = end
     middle, *others = read([centre, *chosen.values()])
     pairs = zip(chosen.items(), others, strict=True)
@@ -53,7 +54,7 @@ def ends_of(grid: Array, read: Callable[[Sequence[int]], Array]) -> Ends:
 
 
 def shifts_of(ends: Ends) -> Array:
-    """(index, side, y, x, axis): how the central view moves a step. A missing side is NaN."""
+    """Flow per step from the central view: (index, side, y, x, axis); NaN if a side is absent."""
     shifts = np.full((2, 2, *ends.middle.shape[:2], 2), np.nan, np.float32)
     flows = dis_flows((ends.middle, view) for view, _ in ends.views.values())
     for (at, (_, steps)), flow in zip(ends.views.items(), flows, strict=True):
@@ -71,15 +72,15 @@ def unsigned_axes(shifts: Array) -> tuple[Array, Array]:
     moves = np.array([mean_of_sides(sides) for sides in shifts])
     strength = np.abs(moves).mean(axis=(1, 2))
     swapped = np.trace(strength[::-1]) > np.trace(strength)
-    axes = np.eye(2, dtype=int)[:: -1 if swapped else 1]
+    axes = np.array([[0, 1], [1, 0]] if swapped else [[1, 0], [0, 1]])
     first, second = (-moves[index] @ axes[index].astype(np.float32) for index in (0, 1))
-    if np.median(first * second) < 0:  # both indices must see one disparity
+    if np.median(first * second) < 0:  # both indices must give the disparity the same sign
         axes[0], first = -axes[0], -first
     return axes, (first + second) / np.float32(max(1, np.sum(strength.any(axis=1))))
 
 
 def sign_evidence(axes: Array, disparity: Array, ends: Callable[[], Ends] | None) -> float:
-    """The evidence that unsigned axes are right as they are, from layout and occlusions."""
+    """The evidence that `axes` has the right sign, from the spatial layout and from occlusions."""
     layout = high_is_near(disparity)
     if ends is None or abs(layout) > PLAIN:
         return layout
@@ -87,28 +88,30 @@ def sign_evidence(axes: Array, disparity: Array, ends: Callable[[], Ends] | None
 
 
 def eye_evidence(pair: Array) -> float:
-    """The evidence that the first of two 8-bit pictures is the left eye's, as `high_is_near` gives.
+    """The evidence that the first of two 8-bit pictures is the left one, from `high_is_near`.
 
-    The sign of the disparity says nothing, since cameras and editors shift the pictures freely.
+    The sign of the disparity cannot be used, since cameras and editors shift the pictures freely.
     """
     scale = min(1, EYE_SIDE / max(pair.shape[1:3]))
     shape = tuple(max(1, round(side * scale)) for side in pair.shape[1:3])
     first, second = (resize(picture, shape) for picture in pair)
     greys = (picture[..., 1].astype(np.float32) for picture in (first, second))
     (shift, _), _ = cv2.phaseCorrelate(*greys)
-    if abs(shift) < shape[1] / 3:  # keep what both eyes see, so that the flow is short
+    if abs(shift) < shape[1] / 3:  # crop to the overlap, so that the flow is short
         offset, width = round(shift), shape[1] - abs(round(shift))
-        first, second = (
-            first[:, max(0, -offset) :][:, :width],
-            second[:, max(0, offset) :][:, :width],
-        )
+        first = first[:, max(0, -offset) :][:, :width]
+        second = second[:, max(0, offset) :][:, :width]
     (flow,) = dis_flows([(first, second)])
     across, down = np.ptp(np.quantile(flow, [0.02, 0.98], axis=(0, 1)), axis=0)
-    return high_is_near(-flow[..., 0]) if across > down else 0.0  # else it is noise
+    return high_is_near(-flow[..., 0]) if across > down else 0.0  # mostly vertical flow is noise
 
 
 def _occlusion_evidence(ends: Ends, axes: Array, disparity: Array) -> float:
-    """An outline moves with the near surface, and only the far one is hidden from some views."""
+    """The evidence from occlusions that high disparity is near.
+
+    An occluding contour moves with the near surface, and only the far surface is hidden in some
+    views.
+    """
     grey = cv2.cvtColor(ends.middle, cv2.COLOR_RGB2GRAY).astype(np.float32)
     window, inner = np.ones((EDGE_WIDTH,) * 2, np.uint8), ~border_band(grey.shape, MARGIN)
     low, high = cv2.erode(disparity, window), cv2.dilate(disparity, window)
@@ -118,7 +121,7 @@ def _occlusion_evidence(ends: Ends, axes: Array, disparity: Array) -> float:
     evidence = np.sum(on_outline * height) / (on_outline.sum() + 1e-9)
 
     def errors(view: Array, position: Array) -> Array:
-        """Of the view against the central one, at the far, the near and the measured disparity."""
+        """Photometric errors against the central view at the low, high and measured disparity."""
         pixels, view = np.indices(grey.shape, np.float32), cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
         places = (pixels - np.float32(position[:, None, None]) * d for d in (low, high, disparity))
         seen = (
@@ -127,21 +130,21 @@ def _occlusion_evidence(ends: Ends, axes: Array, disparity: Array) -> float:
         return np.array([cv2.blur(np.abs(picture - grey), (3, 3)) for picture in seen])
 
     votes, mass = 0.0, 1e-9
-    for index in (i for i in (0, 1) if {(i, 0), (i, 1)} <= ends.views.keys()):
-        one, other = (errors(v, n * axes[index]) for v, n in (ends.views[index, s] for s in (0, 1)))
-        is_hidden = np.abs(one.min(axis=0) - other.min(axis=0)) * np.abs(
-            steps[np.abs(axes[index]).argmax()]
-        )
+    for index in (0, 1):
+        if (index, 0) not in ends.views or (index, 1) not in ends.views:
+            continue
+        opposite = ends.views[index, 0], ends.views[index, 1]
+        one, other = (errors(view, offset * axes[index]) for view, offset in opposite)
+        edge_strength = np.abs(steps[np.abs(axes[index]).argmax()])
+        is_hidden = np.abs(one.min(axis=0) - other.min(axis=0)) * edge_strength
         as_far, as_near, _ = np.minimum(one, other)
-        votes, mass = (
-            votes + np.sum(is_hidden * np.tanh((as_near - as_far) / 2)),
-            mass + is_hidden.sum(),
-        )
+        votes += np.sum(is_hidden * np.tanh((as_near - as_far) / 2))
+        mass += is_hidden.sum()
     return float(evidence + votes / mass)
 
 
 def order_of(axes: Array) -> str:
-    """As in "+y+x", where the first index runs down and the second to the right."""
+    """Name the axes. In "+y+x", the first index runs down and the second to the right."""
     return "".join(f"{'+' if row.sum() > 0 else '-'}{'yx'[np.abs(row).argmax()]}" for row in axes)
 
 
