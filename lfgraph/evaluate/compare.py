@@ -1,4 +1,4 @@
-"""Scoring folders of maps on their common scenes."""
+"""Score folders of saliency maps on the scenes that they have in common."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
@@ -18,13 +18,13 @@ from lfgraph.image.scaling import binary_mask
 from lfgraph.io.maps import map_frames
 from lfgraph.scenes.pairing import pair_up
 
-BATCH = 16  # scenes a task
+BATCH = 16  # scenes per Dask task
 
 
 def score_maps(
     maps: Methods, masks: PathLike | Iterable[PathLike] | Mapping[str, Mask] | None = None
 ) -> xr.Dataset:
-    """Score the scenes that have a mask and a current map of every method.
+    """Score the scenes that have a mask and an up-to-date map from every method.
 
     It runs on Dask's current scheduler.
 
@@ -102,7 +102,7 @@ def score_maps(
 def as_dataset(
     methods: Sequence[str], scores: Mapping[str, Sequence[Mapping[str, Any]]]
 ) -> xr.Dataset:
-    """From each scene's list of scores, one for each method."""
+    """Build the Dataset of scores from a list per scene, which has one entry per method."""
     variables = {}
     for name in next(iter(scores.values()))[0]:
         values = np.array([[one[name] for one in each] for each in scores.values()]).swapaxes(0, 1)
@@ -112,12 +112,10 @@ def as_dataset(
 
 
 def _stretch(shape: tuple[int, ...], mask: tuple[int, ...]) -> float:
-    """How far a map is from the aspect ratio of its mask. Rounding explains up to 1."""
-    return (
-        abs(shape[1] - shape[0] * mask[1] / mask[0])
-        / max(1, mask[1] / mask[0])
-        / (1 + shape[1] / 100)
-    )
+    """The mismatch in aspect ratio between a map and its mask. Up to 1 is due to rounding."""
+    error_in_pixels = abs(shape[1] - shape[0] * mask[1] / mask[0]) / max(1, mask[1] / mask[0])
+    tolerance = 1 + shape[1] / 100
+    return error_in_pixels / tolerance
 
 
 def _score_batch(scenes: list[tuple[Mask, list[Place]]]) -> list[Any]:

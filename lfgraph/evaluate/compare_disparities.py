@@ -1,4 +1,4 @@
-"""Scoring the disparities of runs, or folders of them, and their table."""
+"""Score the disparity maps of runs or folders, and format the results as a table."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -27,7 +27,7 @@ ROLE = "true_disparity"
 def score_disparities(
     disparities: Methods, truths: PathLike | Iterable[PathLike] | None = None
 ) -> xr.Dataset:
-    """Score the scenes that have a true disparity, and a current one of every method.
+    """Score the scenes that have a true disparity and an up-to-date estimate from every method.
 
     For lazy results, use `score`.
 
@@ -92,14 +92,14 @@ def score_disparities(
 
 
 def can_be_scored(runs: Methods) -> bool:
-    """Whether all are runs that wrote a disparity for a scene that has a true one."""
+    """Whether all are runs that wrote disparities, and the first has one with ground truth."""
     methods = methods_of(runs)
     written = [_files_of(method) if method.run is not None else {} for method in methods.values()]
     return all(written) and any(scene in written[0] for scene in _own_truths(methods))
 
 
 def formatted(scores: xr.Dataset, form: str, per_scene: bool = False) -> str:
-    """What `lfgraph eval` prints. `form` is "text", "json", "csv" or "latex"."""
+    """The table that `lfgraph eval` prints. `form` is "text", "json", "csv" or "latex"."""
     rows = scores.to_dataframe(["method", "scene"])
     means = rows.groupby("method", sort=False).mean()
     if form == "json":
@@ -116,7 +116,7 @@ def formatted(scores: xr.Dataset, form: str, per_scene: bool = False) -> str:
 
 
 def _files_of(method: Method) -> dict[str, Place]:
-    """A run's files count only while its records list them."""
+    """A method's disparity files by scene. For a run, only files that its records list count."""
     if (run := method.run) is None:
         return method.maps
     label = next((f"{name}/" for name, at in run.methods.items() if at == method.place), "")
@@ -125,7 +125,7 @@ def _files_of(method: Method) -> dict[str, Place]:
 
 
 def _own_truths(methods: Mapping[str, Method]) -> dict[str, Frames]:
-    """Where several runs have a scene, the first counts."""
+    """The true disparities of the runs' scenes. If several runs have a scene, the first is used."""
     runs = [method.run for method in methods.values() if method.run is not None]
     return {scene: frames for run in runs[::-1] for scene, frames in run.truths(ROLE).items()}
 
@@ -133,7 +133,7 @@ def _own_truths(methods: Mapping[str, Method]) -> dict[str, Frames]:
 def _truths_at(paths: PathLike | Iterable[PathLike]) -> dict[str, Frames]:
     found = {}
     for capture in open_dataset(as_list(paths)).captures:
-        with suppress(InputError, KeyError):  # its disparity is then named as having no truth
+        with suppress(InputError, KeyError):  # the scene is then reported as having no ground truth
             found[capture.name] = replace(capture, conventions=None).open().frames[ROLE]
     return found
 

@@ -1,12 +1,12 @@
-"""The errors of a disparity against the true one, as the HCI benchmark has them (Honauer 2016)."""
+"""The disparity error metrics of the HCI benchmark, BadPix and MSE (Honauer et al. 2016)."""
 
 import cv2
 import numpy as np
 
-BORDER = 15  # px on each side that do not count
-#: Each score is the per cent of pixels that are off by more than so many px. 2 px suits pairs.
+BORDER = 15  # pixels excluded on each side
+#: BadPix is the percentage of pixels whose error exceeds the threshold. 2 px suits stereo pairs.
 THRESHOLDS = {"badpix": 0.07, "badpix_003": 0.03, "badpix_001": 0.01, "badpix_2px": 2.0}
-#: With their headings in a table. Less is better in all.
+#: Each score's table heading. Lower is better for all of them.
 DISPARITY_SCORES = {
     **{name: f"BadPix({threshold:g})" for name, threshold in THRESHOLDS.items()},
     "mse_100": "MSE x100",
@@ -14,10 +14,10 @@ DISPARITY_SCORES = {
 
 
 def disparity_scores(disparity: np.ndarray, truth: np.ndarray) -> dict[str, float]:
-    """Every score of one scene, over the pixels whose truth is finite. Without any, they are NaN.
+    """All scores of one scene, over the pixels with finite ground truth; NaN if there are none.
 
-    A disparity of another size is enlarged to the truth's, and its values with it. Where it is not
-    finite, a pixel counts as bad, and is left out of the mean squared error.
+    A disparity map of another size is resized to the ground truth, and its values are scaled to
+    match. A non-finite estimate counts as a bad pixel, and is excluded from the mean squared error.
     """
     scale = truth.shape[1] / disparity.shape[1]
     disparity = scale * cv2.resize(

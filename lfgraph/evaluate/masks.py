@@ -1,4 +1,4 @@
-"""Finding the masks, under the names that the maps have."""
+"""Find ground-truth masks, and name them to match the saliency maps."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
@@ -16,7 +16,7 @@ Mask = Place | Frames
 
 
 class Masks(dict[str, Mask]):
-    """Masks by their scenes' names. `folders` has the folder of each one's data set."""
+    """Masks by scene name. `folders` gives the folder of each scene's data set."""
 
     def __init__(
         self, masks: Mapping[str, Mask] | None = None, folders: Mapping[str, str] | None = None
@@ -36,10 +36,10 @@ def as_list(paths: PathLike | Iterable[PathLike]) -> list[PathLike]:
 
 
 def find_masks(paths: PathLike | Iterable[PathLike], names: Collection[str] = ()) -> Masks:
-    """Masks by name, from folders of masks or from data sets that have them.
+    """Masks by scene name, from folders of masks or from data sets that have them.
 
-    A run names colliding scenes after their sub-folders, so `Test/GT/1.png` is called `Test_1`
-    if `names` has that, and otherwise `1`.
+    A run prefixes colliding scene names with their sub-folders. So `Test/GT/1.png` is called
+    `Test_1` if that is in `names`, and otherwise `1`.
     """
     masks = Masks()
     for place in dict.fromkeys(Place.at(path).stat() for path in as_list(paths)):
@@ -84,7 +84,7 @@ def _masks_at(place: Place) -> Masks:
     for capture in open_dataset(str(place)).captures:
         try:
             frames = replace(capture, conventions=None).open().frames
-        except InputError:  # its map, if it has one, is then named as having no mask
+        except InputError:  # any map of this scene is then reported as having no mask
             continue
         if "mask" in frames:
             masks[capture.name], masks.folders[capture.name] = frames["mask"], capture.folder

@@ -1,4 +1,4 @@
-"""The methods that are compared: folders of maps, of which a run's count only while current."""
+"""The methods to compare. Each is a folder of maps; a run's outdated maps are excluded."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from lfgraph.results.status import UNFINISHED
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import shortest_endings
 
-LEAST_OVERLAP = 0.95  # of two copies of one mask, which may differ in size and format
+LEAST_OVERLAP = 0.95  # the IoU of two copies of one mask, which may differ in size and format
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ Methods = PathLike | Iterable[PathLike] | Mapping[str, PathLike | Method]
 
 
 def methods_of(maps: Methods) -> dict[str, Method]:
-    """Each folder under the shortest ending of its path that tells it from the others.
+    """The methods by name, which defaults to the shortest unique suffix of the folder's path.
 
-    A swept run gives one method for each combination of values.
+    A run with a parameter sweep gives one method for each combination of values.
     """
     if isinstance(maps, Mapping):
         return {
@@ -62,7 +62,7 @@ def methods_of(maps: Methods) -> dict[str, Method]:
 
 
 def _methods_at(given: PathLike | Method) -> dict[str, Method]:
-    """By their labels within a swept run. Anything else is one method, with an empty label."""
+    """The methods of a swept run by their labels, or else one method with an empty label."""
     if isinstance(given, Method):
         return {"": given}
     place = Place.at(given).stat()
@@ -75,7 +75,7 @@ def _methods_at(given: PathLike | Method) -> dict[str, Method]:
 
 
 def own_masks(methods: Mapping[str, Method]) -> Masks:
-    """The masks of the runs' own scenes. Where several runs have a scene, the first counts."""
+    """The masks of the runs' own scenes. If several runs have a scene, the first is used."""
     masks = Masks()
     for run in (method.run for method in methods.values() if method.run is not None):
         for name in (name for name in run.masks if name not in masks):
@@ -84,10 +84,11 @@ def own_masks(methods: Mapping[str, Method]) -> Masks:
 
 
 def check_same_scenes(methods: Mapping[str, Method], trusted: bool) -> None:
-    """Refuse runs whose scenes share only their names.
+    """Raise an error if runs have different scenes under the same names.
 
-    Scenes from different folders, such as originals and their stores, are the same if their
-    masks are. Where a run has no masks to show it, only masks that the user named are `trusted`.
+    Scenes from different folders, such as originals and their stores, count as the same if their
+    masks agree. If there are no masks to compare, they are accepted only if `trusted`, which means
+    that the user supplied the masks.
     """
     runs = {name: method.run for name, method in methods.items() if method.run is not None}
     for (first, one), (second, other) in combinations(runs.items(), 2):

@@ -1,4 +1,4 @@
-"""The scores of one map against its mask. docs/experiments.md defines each."""
+"""Metrics of one saliency map against its mask. docs/experiments.md defines each."""
 
 from typing import Any
 
@@ -14,21 +14,21 @@ LEVELS = 256
 
 def f_measure(precision: Any, recall: Any) -> Any:
     denominator = BETA_SQUARED * precision + recall
-    return (1 + BETA_SQUARED) * precision * recall / (denominator + (denominator == 0))
+    return (1 + BETA_SQUARED) * precision * recall / np.where(denominator == 0, 1, denominator)
 
 
 def score(saliency: np.ndarray, mask: np.ndarray, *, spatial: bool = True) -> dict[str, Any]:
-    """Every score of one scene. Curves have one value for each threshold from 0 to 255.
+    """All scores of one scene. Curves have one value for each threshold from 0 to 255.
 
-    Without `spatial`, the S-measure and the weighted F are left out; all others come
-    from two histograms, and are quick.
+    With `spatial=False`, the S-measure and the weighted F-measure are omitted. The other scores are
+    computed quickly from two histograms.
     """
     mask = mask if mask.dtype == bool and mask.ndim == 2 else binary_mask(mask)
     levels = resize(eight_bit_map(saliency), mask.shape)
     everywhere = np.bincount(levels.ravel(), minlength=LEVELS)
     inside = np.bincount(levels[mask], minlength=LEVELS)
 
-    value = np.arange(LEVELS) / 255  # of each level, once the map is spread over [0, 1]
+    value = np.arange(LEVELS) / 255  # each grey level's value; min-max normalised below
     low, high = value[np.flatnonzero(everywhere)[[0, -1]]]
     if high > low:
         value = np.clip((value - low) / (high - low), 0, 1)
@@ -37,7 +37,7 @@ def score(saliency: np.ndarray, mask: np.ndarray, *, spatial: bool = True) -> di
     hits, chosen = (
         np.append(np.cumsum(np.bincount(rank, counts, LEVELS)[::-1])[::-1], counts[above].sum())
         for counts in (inside, everywhere)
-    )  # at each threshold, and then at the adaptive one
+    )  # one count per threshold, followed by that for the adaptive threshold
 
     precision, recall = hits / np.maximum(chosen, 1), hits / max(inside.sum(), 1)
     f, e = f_measure(precision, recall), _e_measure(hits, chosen, inside.sum(), mask.size)
@@ -63,7 +63,7 @@ def score(saliency: np.ndarray, mask: np.ndarray, *, spatial: bool = True) -> di
 
 
 def _e_measure(hits: np.ndarray, chosen: np.ndarray, area: int, pixels: int) -> np.ndarray:
-    """Enhanced alignment (Fan et al. 2018). A pixel is one of four cases, so counts suffice."""
+    """E-measure (Fan et al. 2018), computed from the confusion counts at each threshold."""
     if area in (0, pixels):
         total = chosen if area else pixels - chosen
     else:
@@ -76,7 +76,7 @@ def _e_measure(hits: np.ndarray, chosen: np.ndarray, area: int, pixels: int) -> 
 
 
 def s_measure(saliency: np.ndarray, mask: np.ndarray) -> float:
-    """Structure measure (Fan et al. 2017) of a map in [0, 1]."""
+    """S-measure, or structure measure (Fan et al. 2017), of a map in [0, 1]."""
     share = mask.mean()
     if share in (0, 1):
         return float(saliency.mean() if share else 1 - saliency.mean())
@@ -93,11 +93,13 @@ def s_measure(saliency: np.ndarray, mask: np.ndarray) -> float:
 
 
 def _evenness(values: np.ndarray) -> float:
+    """The S-measure's object-aware term, which rewards high and uniform values."""
     mean, spread = values.mean(), values.std(ddof=1) if values.size > 1 else 0
     return 2 * mean / (mean**2 + 1 + spread + EPSILON)
 
 
 def _similarity(saliency: np.ndarray, mask: np.ndarray) -> float:
+    """The S-measure's region-aware term: the SSIM of one quadrant."""
     if not mask.size:
         return 0.0
     x, y = saliency.mean(), mask.mean()
@@ -108,7 +110,7 @@ def _similarity(saliency: np.ndarray, mask: np.ndarray) -> float:
 
 
 def weighted_f(saliency: np.ndarray, mask: np.ndarray) -> float:
-    """Weighted F (Margolin et al. 2014) of a map in [0, 1], with β = 1."""
+    """Weighted F-measure (Margolin et al. 2014) of a map in [0, 1], with β = 1."""
     from scipy.ndimage import distance_transform_edt
 
     if not mask.any():

@@ -17,18 +17,18 @@ def summarize(scores: xr.Dataset, *, resamples: int = 1000, seed: int = 0) -> xr
     Parameters
     ----------
     scores : Dataset (method, scene[, threshold])
-        As `score_maps` or `score` gives it. The dims of sweeps may stand for `method`. Several
-        become its levels, which `sel` and `unstack` take.
+        As `score_maps` or `score` gives it. A sweep's dim may take the place of `method`.
+        Several such dims are stacked into a MultiIndex, for use with `sel` and `unstack`.
     resamples : int
-        How often the scenes are resampled. Every method sees the same draws.
+        The number of bootstrap resamples of the scenes. All methods use the same ones.
     seed : int
 
     Returns
     -------
     Dataset (method, statistic)
-        The standard scores, those of the papers, and any of disparity. The statistics are the
-        `value`, its 95% interval from `low` to `high`, and the same three for its `difference`
-        from the first method.
+        The standard scores, the precision-recall scores of the light field papers, and any
+        disparity scores. The statistics are the `value`, its 95% interval from `low` to `high`,
+        and the same three for its `difference` from the first method.
 
     Examples
     --------
@@ -65,7 +65,7 @@ def summarize(scores: xr.Dataset, *, resamples: int = 1000, seed: int = 0) -> xr
 
 
 def _by_method(scores: xr.Dataset) -> xr.Dataset:
-    """With the dims (method, scene[, threshold]) in every variable."""
+    """Reshape the scores so that every variable has the dims (method, scene[, threshold])."""
     if "scene" not in scores.dims:
         scores = scores.expand_dims("scene")
     (scores,) = xr.broadcast(scores, exclude=["threshold"])
@@ -82,7 +82,7 @@ def _by_method(scores: xr.Dataset) -> xr.Dataset:
 
 
 def _resampled_means(scores: xr.Dataset, resamples: int, seed: int) -> dict[str, np.ndarray]:
-    """Each score as (method, draw[, threshold]). The first draw takes every scene once."""
+    """Bootstrap means of each score, as (method, draw[, threshold]). Draw 0 is the plain mean."""
     if not (count := scores.sizes["scene"]):
         raise InputError("no scene has a score of every method.")
     draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
@@ -94,9 +94,9 @@ def _resampled_means(scores: xr.Dataset, resamples: int, seed: int) -> dict[str,
 
 
 def _of_data_set(mean: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Some scores of a data set come from its mean curves, and not from its scenes' scores."""
+    """The data set's scores. Max F, max E and AP come from mean curves, as in the literature."""
     precision, recall = mean["precision_curve"], mean["recall_curve"]
-    envelope = np.maximum.accumulate(precision, axis=-1)  # the best at this recall or more
+    envelope = np.maximum.accumulate(precision, axis=-1)  # interpolated precision
     overall = mean | {
         "max_f": mean["f_curve"].max(axis=-1),
         "max_e": mean["e_curve"].max(axis=-1),
