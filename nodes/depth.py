@@ -1,4 +1,4 @@
-"""Depth in [0, 1] with near = 1, from whatever the scene has. Flat depth is all zeros."""
+"""Depth in [0, 1] with near = 1, from a depth map, disparity or focus. Flat depth is all 0."""
 
 from typing import Literal
 
@@ -13,10 +13,10 @@ from lfgraph.image.scaling import norm
 from lfgraph.nodes.dims import Array, Plane, Shape
 from lfgraph.scenes.frames import Frames
 
-OUTLIERS = 0.001  # the share at each end that does not set the range
-LEAST_LEVELS = 3  # of an integer depth map
-PLAINLY_REVERSED = 0.5  # the evidence of an ordinary scene, the other way
-LEAST_STRUCTURE = 0.45  # smooth variation, against that from pixel to pixel
+OUTLIERS = 0.001  # the fraction clipped at each end before normalising
+LEAST_LEVELS = 3  # an integer depth map that spans no more levels than this is flat
+PLAINLY_REVERSED = 0.5  # contrary evidence as strong as a typical scene's
+LEAST_STRUCTURE = 0.45  # the least ratio of low-frequency to high-frequency variation
 
 
 @node(name="depth")
@@ -37,11 +37,11 @@ def supplied_depth(
     shape : (int, int)
         The working height and width, in pixels.
     input_near : str, optional
-        What the files or their folder settle: "bright", "dark" or "distance".
+        The polarity known from the files or their folder: "bright", "dark" or "distance".
     object_map : ndarray (y, x), float32, optional
-        The probability of a salient object. If nothing settles the near end, it is the object's.
+        The probability of a salient object. It helps to estimate an unknown polarity.
     near : {"auto", "bright", "dark", "distance"}
-        Which end is near; "distance" is dark, with a true zero. "auto" goes by the folder.
+        Which end is near. "distance" is dark, with 0 at the camera. "auto" follows `input_near`.
 
     Returns
     -------
@@ -53,7 +53,8 @@ def supplied_depth(
     kind = input_near if near == "auto" else near
     look = None
     if kind is None:
-        kind = kind_of([look := look_at(values, object_map)])
+        look = look_at(values, object_map)
+        kind = kind_of([look])
         note(f"{KINDS[kind]}, as guessed from this scene alone (if not, set depth.near)")
     elif near == "dark" and look_at(values).belief:
         kind = "distance"
@@ -75,7 +76,7 @@ def supplied_depth(
 
 
 def _contradicts(frames: Frames, values: Array, depth: Array, object_map: Array | None) -> bool:
-    """Whether depth plainly looks upside down. A file's own scale and millimetres are believed."""
+    """Whether the polarity looks clearly reversed. Metric depth is always trusted."""
     if getattr(frames, "scale", None) or high_is_near(depth) > -PLAINLY_REVERSED:
         return False
     has_near_object = object_map is not None and (object_is_high(depth, object_map) or 0) > 0
@@ -84,12 +85,12 @@ def _contradicts(frames: Frames, values: Array, depth: Array, object_map: Array 
 
 @node(name="depth")
 def depth_from_disparity(disparity: Plane) -> Array:
-    """Disparity, spread over [0, 1].
+    """Depth from disparity, normalised to [0, 1].
 
     Parameters
     ----------
     disparity : ndarray (y, x), float32
-        Working-size pixels a step; near is positive.
+        Working-size pixels per view step; near is positive.
 
     Returns
     -------
@@ -103,7 +104,7 @@ def depth_from_disparity(disparity: Plane) -> Array:
 def depth_from_focus(
     focus_index: Plane, far_first: Array, input_slice_order: str | None = None
 ) -> Array:
-    """The sharpest slice. Where nothing settles the stack's direction, it is guessed.
+    """Depth from focus: the index of the sharpest slice. An unknown slice order is estimated.
 
     Parameters
     ----------
@@ -112,7 +113,7 @@ def depth_from_focus(
     far_first : ndarray (), bool
         Whether the slices are known to run from far to near.
     input_slice_order : str, optional
-        What the folder settles: "far first" or "near first".
+        The order estimated for the folder: "far first" or "near first".
 
     Returns
     -------

@@ -1,4 +1,4 @@
-"""A quick estimate of signed disparity from a grid of views, which is enough for a map."""
+"""A fast, coarse estimate of signed disparity from a grid of views, sufficient for saliency."""
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ from lfgraph.image.flow import dis_flows
 from lfgraph.nodes.dims import Array, Count, RgbViews
 
 BLACK = 3  # of 255
-MOST_UNLIT = 0.2  # of the picture; more is a black backdrop
+MOST_UNLIT = 0.2  # fraction of the picture; a larger black area is a backdrop, not vignetting
 RIM = 8  # px beside a black corner in which the flow is disturbed
 COMPASS = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
 
@@ -18,10 +18,10 @@ COMPASS = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
 def disparity_from_views(
     views: RgbViews, view_positions: Array, parallax: Array, *, reach: Count = 2
 ) -> Array:
-    """The median of optical flows from the central view in eight directions.
+    """Coarse disparity, as the median of optical flows from the central view in 8 directions.
 
-    Each goes to the farthest view within `reach` steps. The median sets aside the views
-    from which a point is hidden.
+    Each flow goes to the farthest view within `reach` steps. The median rejects the views in which
+    a point is occluded.
 
     Parameters
     ----------
@@ -30,14 +30,14 @@ def disparity_from_views(
     view_positions : ndarray (view, axis), float32
         Each camera's (y, x), in baselines from the central view.
     parallax : ndarray (), float32
-        The spread of disparity in pixels a step; 0 if there is none.
+        The spread of disparity in pixels per view step; 0 if there is none.
     reach : int, 1 or more
-        The most steps from the central view.
+        The largest distance from the central view, in view steps.
 
     Returns
     -------
     coarse_disparity : ndarray (y, x), float32
-        Working-size pixels a step; near is positive.
+        Working-size pixels per view step; near is positive.
     """
     index_of = {tuple(place): index for index, place in enumerate(view_positions.tolist())}
     partners = []
@@ -60,7 +60,7 @@ def disparity_from_views(
 
 
 def unlit_corners(view: Array, rim: int = RIM) -> Array:
-    """The black corners of a lenslet camera's views, widened by `rim` px. They have no depth."""
+    """The black corners of a lenslet camera's view, dilated by `rim` px. Depth is unknown there."""
     _, pieces = cv2.connectedComponents((view.max(axis=2) <= BLACK).view(np.uint8))
     corners = pieces[[0, 0, -1, -1], [0, -1, 0, -1]]
     unlit = np.isin(pieces, corners[corners > 0])

@@ -11,7 +11,7 @@ from lfgraph.image.flow import dis_flows
 from lfgraph.nodes._filters.variational_flow import RATIO, variational_flows
 from lfgraph.nodes.dims import Array, Count, Positive, RgbStack, RgbViews
 
-LEAST_SIDE = 180  # px; a smaller flow no longer agrees with Liu's
+LEAST_SIDE = 180  # px; at smaller sizes, the flow no longer agrees with Liu's implementation
 
 
 @node(over=("pairs", "focus"))
@@ -22,10 +22,10 @@ def focusing_flow(
     finest_level: int | None = None,
     warps: Count = 5,
 ) -> Array:
-    """The mean magnitude of the variational flow between consecutive slices.
+    """The mean magnitude of the variational optical flow between consecutive slices.
 
-    Nothing moves in a stack: this is the model's response to changing blur at strong edges.
-    Each step of `finest_level` leaves out one more level of the pyramid, and 40% of the time.
+    Nothing moves in a focal stack, so this is the flow model's response to changing blur at strong
+    edges. Each increment of `finest_level` skips one more pyramid level, and saves 40% of the time.
 
     Parameters
     ----------
@@ -37,12 +37,12 @@ def focusing_flow(
         The levels of the pyramid that are left out; 0 is full size. By default three, or
         fewer where that would leave under 180 pixels on the long side.
     warps : int, 1 or more
-        The rounds on each level. Liu's own schedule has 7.
+        The warping iterations on each level. Liu's own schedule has 7.
 
     Returns
     -------
     focusing_flow : ndarray (y, x), float32
-        Working-size pixels a slice; 0 or more.
+        Working-size pixels per slice; 0 or more.
     """
     flows = _focusing_flows(focal_stack, smoothness, finest_level, warps)
     return _mean_magnitude(flows, np.ones(len(focal_stack) - 1))
@@ -56,9 +56,10 @@ def viewing_flow(
     method: Literal["dis", "variational"] = "dis",
     smoothness: Positive = 0.012,
 ) -> Array:
-    """The mean magnitude of the flow between consecutive views, for one baseline.
+    """The mean magnitude of the optical flow between consecutive views, per baseline.
 
-    "variational" is the paper's method, with its `smoothness`; "dis" is ten times as fast.
+    "variational" is the paper's method, and uses `smoothness`. "dis" (Dense Inverse Search) is ten
+    times as fast.
 
     Parameters
     ----------
@@ -74,10 +75,10 @@ def viewing_flow(
     Returns
     -------
     viewing_flow : ndarray (y, x), float32
-        Working-size pixels a baseline; 0 or more.
+        Working-size pixels per baseline; 0 or more.
     """
     baselines = np.ones(len(views) - 1)
-    if view_positions is not None:  # the walk over a cross has longer steps
+    if view_positions is not None:  # in a cross, some consecutive views are several baselines apart
         baselines = np.linalg.norm(np.diff(view_positions, axis=0), axis=1)
     return _mean_magnitude(_viewing_flows(views, method, smoothness), baselines)
 
@@ -91,7 +92,7 @@ def central_viewing_flow(
     method: Literal["dis", "variational"] = "dis",
     smoothness: Positive = 0.012,
 ) -> Array:
-    """The mean flow magnitude over the few pairs beside the central view, as all pairs move alike.
+    """A faster `viewing_flow` from a few pairs near the central view, since all move alike.
 
     Parameters
     ----------
@@ -109,7 +110,7 @@ def central_viewing_flow(
     Returns
     -------
     viewing_flow : ndarray (y, x), float32
-        Working-size pixels a baseline; 0 or more.
+        Working-size pixels per baseline; 0 or more.
     """
     centre = int(np.abs(view_positions).sum(axis=1).argmin())
     start = max(0, min(centre - pairs // 2, len(views) - 1 - pairs))
@@ -149,7 +150,7 @@ def viewing_flow_vectors(
     method: Literal["dis", "variational"] = "dis",
     smoothness: Positive = 0.012,
 ) -> Array:
-    """The flow from each view to the next one of the walk.
+    """The optical flow from each view to the next, in the order of `view_walk`.
 
     Parameters
     ----------
@@ -188,7 +189,7 @@ def _vectors(flows: Iterable[Array], frames: Array) -> Array:
 
 
 def _mean_magnitude(flows: Iterable[Array], baselines: Array) -> Array:
-    # Not `cv2.magnitude`, whose last bit depends on where in memory its arrays lie.
+    # `cv2.magnitude` is not reproducible: its last bit depends on memory alignment.
     total = sum(
         np.sqrt(flow[..., 0] ** 2 + flow[..., 1] ** 2) * np.float32(1 / baseline)
         for flow, baseline in zip(flows, baselines, strict=True)

@@ -1,4 +1,4 @@
-"""A focal stack, and what its sharpness tells: the all-in-focus picture, and each pixel's focus."""
+"""Focal stacks: alignment, a focus measure, the all-in-focus picture and depth from focus."""
 
 import cv2
 import numpy as np
@@ -52,10 +52,10 @@ def supplied_stack(input_stack: Frames, shape: Shape) -> Array:
 
 @node(dims=("focus", "affine_row", "affine_column"), dtype=np.float64, sizes=_AFFINE)
 def slice_alignment(working_stack: RgbStack, input_picture: Frames | None = None) -> Array:
-    """How each slice has grown and shifted, as those of a real lens or a macro rail do.
+    """The similarity transform of each slice, due to focus breathing or a macro rail.
 
-    The reference is the scene's picture, or else the middle slice. If the slices move far, it is
-    the one with the narrowest view.
+    The reference is the scene's picture, or else the middle slice. If the slices move far, the one
+    with the narrowest field of view is used.
 
     Parameters
     ----------
@@ -67,7 +67,7 @@ def slice_alignment(working_stack: RgbStack, input_picture: Frames | None = None
     Returns
     -------
     slice_alignment : ndarray (focus, affine_row, affine_column), float64
-        From (x, y, 1) in the reference to (x, y) in each slice, as shares of the width and height.
+        From (x, y, 1) in the reference to (x, y) in each slice, in fractions of width and height.
     """
     greys = working_stack[..., 1]
     transforms = alignment.stack_transforms(greys)
@@ -81,14 +81,14 @@ def slice_alignment(working_stack: RgbStack, input_picture: Frames | None = None
 
 @node(dims=STACK, dtype=np.uint8, name="focal_stack")
 def aligned_stack(working_stack: RgbStack, slice_alignment: Array) -> Array:
-    """The scene's focal slices, with each point of the scene at one place in all of them.
+    """The scene's focal slices, registered to one another.
 
     Parameters
     ----------
     working_stack : ndarray (focus, y, x, channel), uint8
         The slices as they were supplied, in RGB from 0 to 255.
     slice_alignment : ndarray (focus, affine_row, affine_column), float64
-        From (x, y, 1) in the reference to (x, y) in each slice, as shares of the width and height.
+        From (x, y, 1) in the reference to (x, y) in each slice, in fractions of width and height.
 
     Returns
     -------
@@ -119,7 +119,7 @@ def far_first(input_stack: Frames | None = None, input_far_first: bool | None = 
 
 @node(dims=PER_SLICE)
 def sharpness(focal_stack: RgbStack, *, radius: Positive = 2.0) -> Array:
-    """The local energy of each slice's finest detail.
+    """The focus measure of each slice: the energy of its Laplacian, in a Gaussian window.
 
     Parameters
     ----------
@@ -142,12 +142,12 @@ def sharpness(focal_stack: RgbStack, *, radius: Positive = 2.0) -> Array:
 
 @node(dims=(), name="defocus")
 def defocus_of_views(parallax: Array) -> Array:
-    """A refocused stack tells of depth exactly when its views do.
+    """The `defocus` of a stack refocused from views, which is taken to be their parallax.
 
     Parameters
     ----------
     parallax : ndarray (), float32
-        The spread of disparity in pixels a step; 0 if there is none.
+        The spread of disparity in pixels per view step; 0 if there is none.
 
     Returns
     -------
@@ -159,7 +159,7 @@ def defocus_of_views(parallax: Array) -> Array:
 
 @node(dims=(), name="defocus")
 def defocus_of_stack(sharpness: Array, input_stack: Frames) -> float:
-    """How much the sharpest of the supplied slices differs from place to place. Noise gives 0.
+    """How much the best-focused slice varies across the picture; 0 if within the noise.
 
     Parameters
     ----------
@@ -176,7 +176,7 @@ def defocus_of_stack(sharpness: Array, input_stack: Frames) -> float:
     blocks = np.log([resize(energy, (8, 8)) + QUANTIZATION for energy in sharpness])
     change = blocks - blocks.mean(axis=0)
     change -= np.median(change, axis=(1, 2), keepdims=True)
-    # The energy of noise varies the more, the fewer pixels a block has.
+    # The noise in a block's energy grows as the block gets smaller.
     noise = 16 / np.sqrt(sharpness[0].size / 64)
     if (amount := float(np.ptp(change, axis=0).max())) > max(LEAST_DEFOCUS, noise):
         return amount
@@ -185,7 +185,7 @@ def defocus_of_stack(sharpness: Array, input_stack: Frames) -> float:
 
 
 def _shares(sharpness: Array) -> Array:
-    """Each slice's share of a pixel, nearly all of which goes to the sharpest."""
+    """Per-pixel blending weights of the slices, proportional to their sharpness to the 8th."""
     relative = (sharpness + QUANTIZATION) / (sharpness.max(axis=0) + QUANTIZATION)
     relative = np.square(np.square(np.square(np.maximum(relative, 1e-3))))
     return relative / relative.sum(axis=0)
@@ -193,7 +193,7 @@ def _shares(sharpness: Array) -> Array:
 
 @node(dims=PICTURE, dtype=np.uint8, name="all_focus")
 def merged_stack(focal_stack: RgbStack, sharpness: Array) -> Array:
-    """Each pixel from the slices in which it is sharpest.
+    """The all-in-focus picture by focus stacking: the slices blended by their sharpness.
 
     Parameters
     ----------
@@ -214,7 +214,7 @@ def merged_stack(focal_stack: RgbStack, sharpness: Array) -> Array:
 def full_merged_stack(
     input_stack: Frames, sharpness: Array, input_shape: Shape, slice_alignment: Array | None = None
 ) -> Array:
-    """Each pixel from the slices in which it is sharpest, at the stack's own size.
+    """The all-in-focus picture by focus stacking, at the stack's own size.
 
     Parameters
     ----------
@@ -225,7 +225,7 @@ def full_merged_stack(
     input_shape : (int, int)
         The input's height and width, in pixels.
     slice_alignment : ndarray (focus, affine_row, affine_column), float64, optional
-        From (x, y, 1) in the reference to (x, y) in each slice, as shares of the width and height.
+        From (x, y, 1) in the reference to (x, y) in each slice, in fractions of width and height.
 
     Returns
     -------
@@ -254,10 +254,10 @@ def blended_slices(
 def focusness(
     sharpness: Array, all_focus: Rgb, *, reach: Positive = 0.1, tolerance: Positive = 60.0
 ) -> Array:
-    """How well each slice is in focus at each pixel, against the best one, in [0, 1].
+    """Each slice's focus at each pixel relative to the sharpest slice's, in [0, 1].
 
-    Sharpness spreads into smooth areas over a `reach` of the picture's side, but not across
-    colour steps over `tolerance`.
+    An edge-aware filter (the domain transform) propagates sharpness into textureless areas, over
+    `reach` times the long side. It stops at colour edges stronger than `tolerance`.
 
     Parameters
     ----------
@@ -266,7 +266,7 @@ def focusness(
     all_focus : ndarray (y, x, channel), uint8
         The picture at working size, in RGB from 0 to 255.
     reach : float, above 0
-        How far sharpness spreads, as a share of the long side.
+        How far sharpness spreads, as a fraction of the long side.
     tolerance : float, above 0
         The step in colour that stops it, in levels summed over the channels.
 
@@ -282,7 +282,7 @@ def focusness(
 
 @node()
 def focus_index(focusness: Array, defocus: Array) -> Array:
-    """The position of the sharpest slice for each pixel, in [0, 1] along the stack.
+    """The soft argmax of `focusness` at each pixel, in [0, 1] along the stack.
 
     Parameters
     ----------

@@ -31,7 +31,7 @@ def supplied_picture(input_picture: Frames, shape: Shape) -> Array:
 
 @node(dims=PICTURE, dtype=np.uint8, name="all_focus")
 def central_view(views: RgbViews, view_positions: Array) -> Array:
-    """The view nearest the centre, which is in focus throughout.
+    """The view nearest the centre, used as the all-in-focus picture.
 
     Parameters
     ----------

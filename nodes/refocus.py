@@ -1,4 +1,4 @@
-"""Refocusing: views by shift and add, and a single picture by a blur that follows its depth."""
+"""Refocusing: shift-and-add for views, and depth-dependent blur for a single picture."""
 
 import numpy as np
 
@@ -15,19 +15,19 @@ from lfgraph.scenes.scene import Scene
 def _count_planes(scene: Scene, *, slices: int) -> dict[str, int]:
     if slices < 2:
         raise GraphError(f"focal_planes.slices must be at least 2, not {slices}.")
-    return {"focus": len(scene.frames.get("focal_stack", range(slices)))}
+    return {"focus": len(scene.frames["focal_stack"]) if "focal_stack" in scene else slices}
 
 
 @node(dims=("focus",), sizes=_count_planes)
 def focal_planes(disparity: Plane, input_stack: Frames | None = None, *, slices: int = 12) -> Array:
-    """Disparities to focus at, from far to near over the scene's own range.
+    """The disparities at which to refocus, evenly spaced from far to near over the scene.
 
-    A scene with a stack of its own has as many planes as slices, since they share a dim.
+    If the scene has its own focal stack, there is one plane per slice, since they share a dim.
 
     Parameters
     ----------
     disparity : ndarray (y, x), float32
-        Working-size pixels a step; near is positive.
+        Working-size pixels per view step; near is positive.
     input_stack : Frames (focus, y, x, channel), optional
         The scene's slices, with the sizes and values of their files.
     slices : int
@@ -36,10 +36,10 @@ def focal_planes(disparity: Plane, input_stack: Frames | None = None, *, slices:
     Returns
     -------
     focal_planes : ndarray (focus), float32
-        Disparities in working-size pixels a step, from far to near.
+        Disparities in working-size pixels per view step, from far to near.
     """
     far, near = np.quantile(disparity, [0.01, 0.99])
-    return np.linspace(far, near, len(input_stack or range(slices)))
+    return np.linspace(far, near, len(input_stack) if input_stack else slices)
 
 
 @node(
@@ -50,7 +50,7 @@ def focal_planes(disparity: Plane, input_stack: Frames | None = None, *, slices:
     over=("frames", "focus"),
 )
 def refocused_stack(views: RgbViews, view_positions: Array, focal_planes: Array) -> Array:
-    """The mean of the views, shifted so that each focal plane in turn stands still.
+    """A focal stack by shift-and-add refocusing of the views at each focal plane.
 
     Parameters
     ----------
@@ -59,7 +59,7 @@ def refocused_stack(views: RgbViews, view_positions: Array, focal_planes: Array)
     view_positions : ndarray (view, axis), float32
         Each camera's (y, x), in baselines from the central view.
     focal_planes : ndarray (focus), float32
-        Disparities in working-size pixels a step, from far to near.
+        Disparities in working-size pixels per view step, from far to near.
 
     Returns
     -------
@@ -86,7 +86,7 @@ def mean_of_shifted(views: Array, shifts: Array) -> Array:
 def shifted_view(
     s: int, t: int, plane: float, views: Array, positions: Array, view_s: Array, view_t: Array
 ) -> Array:
-    """The view at (s, t), moved so that a plane stands still. One that is not there is NaN."""
+    """The view at (s, t), shifted so that `plane` has zero disparity. A missing view is NaN."""
     own = (view_s == s) & (view_t == t)
     if not own.any():
         return np.full(views.shape[1:], np.nan, np.float32)
@@ -96,7 +96,7 @@ def shifted_view(
 def blurred_view(
     shape: Shape, aperture: float, plane: float, picture: Array, depth: Array, *disparity: Array
 ) -> Array:
-    """The picture focused on `plane`, which is a depth, or a disparity if the scene's is given."""
+    """The picture refocused on `plane`: a depth, or a disparity if `disparity` is given."""
     if disparity and (unclipped := (depth > 0) & (depth < 1)).any():
         slope, offset = np.polyfit(disparity[0][unclipped], depth[unclipped], 1)
         plane = slope * plane + offset

@@ -1,4 +1,4 @@
-"""Bringing the views into the frame of the all-in-focus picture."""
+"""Register the views to the all-in-focus picture."""
 
 import cv2
 import numpy as np
@@ -80,7 +80,7 @@ def registration(
 
 
 def _aligned(fixed: Array, moving: Array, start: Array, side: int) -> tuple[float, Array]:
-    """Improve a map by ECC (Evangelidis and Psarakis 2008) on copies of at most `side` px."""
+    """Refine an affine map by ECC (Evangelidis and Psarakis 2008), at `side` px at most."""
     factor = -(-max(fixed.shape) // side)
     height, width = (length // factor for length in fixed.shape)
     small = (
@@ -92,14 +92,14 @@ def _aligned(fixed: Array, moving: Array, start: Array, side: int) -> tuple[floa
         correlation, warp = cv2.findTransformECC(
             *small, guess.astype(np.float32), cv2.MOTION_AFFINE, _STOP, None, 3
         )
-    except cv2.error:  # how it reports that it did not converge
+    except cv2.error:  # ECC did not converge
         return 0.0, start
     return correlation, (to_full @ np.vstack([warp, [0, 0, 1]]) @ np.linalg.inv(to_full))[:2]
 
 
 @node(dims=VIEWS, dtype=np.uint8)
 def views(working_views: RgbViews, registration: Array) -> Array:
-    """The views in the order of the walk, in the frame of the all-in-focus picture.
+    """The chosen views, registered to the all-in-focus picture, in the order of `view_walk`.
 
     Parameters
     ----------
@@ -125,9 +125,10 @@ def grid_sizes(scene: Scene) -> dict[str, int]:
 
 @node(dims=GRID, dtype=np.uint8, sizes=grid_sizes)
 def view_grid(input_views: Frames, input_grid: Array, registration: Array, shape: Shape) -> Array:
-    """All the views as a grid, in the scene's own order and the frame of the all-in-focus picture.
+    """All views as a grid in the scene's own order, registered to the all-in-focus picture.
 
-    Views that a cross lacks are black. `view_geometry.epipolar_images` cuts it the right way round.
+    Views that are missing from a partial grid, such as a cross, are black.
+    `view_geometry.epipolar_images` extracts correctly oriented epipolar plane images from it.
 
     Parameters
     ----------

@@ -60,14 +60,14 @@ def pair_grid(stereo_pair: Array) -> Array:
 def pair_axes(
     stereo_pair: Array, input_order: str | None = None, *, order: Order = "auto"
 ) -> Array:
-    """Whether the second picture of a pair was taken to the right of the first, as is usual.
+    """The order of a pair's eyes: whether the second camera is to the right of the first.
 
     Parameters
     ----------
     stereo_pair : ndarray (eye, y, x, channel), uint8
         The left and right pictures, in RGB from 0 to 255.
     input_order : str, optional
-        The order that the files or their folder settle.
+        The order that the files state, or that was estimated for their folder.
     order : str
         "+y+x" says that the left eye comes first, and "+y-x" that the eyes are swapped.
 
@@ -99,10 +99,10 @@ def pair_axes(
 
 @node(dims=("search",), sizes={"search": 5})
 def stereo_search(stereo_pair: Array) -> Array:
-    """Where to look for matches, found from corner features.
+    """Estimate the disparity range and the vertical misalignment from matched corners.
 
-    Gives the least and the greatest disparity, and (a, b, c) of the right picture's
-    vertical offset a*x + b*y + c. Where the pair has no parallax, the two are equal.
+    The result is the least and the greatest disparity, followed by (a, b, c) of the right picture's
+    vertical offset a*x + b*y + c. If the pair has no parallax, the two disparities are equal.
 
     Parameters
     ----------
@@ -135,7 +135,7 @@ def stereo_search(stereo_pair: Array) -> Array:
     )
     disparities = disparities[neighbors >= min(4, neighbors.max())]
     if not _shows_parallax(disparities, (place @ plane - drop)[agree]):
-        # All corners may lie on a rough wall, and none on the smooth object before it.
+        # All corners may lie on a textured wall, and none on a smooth object in front of it.
         disparities, drops = _dense_matches(stereo_pair, np.median(disparities), plane)
         if not _shows_parallax(disparities, drops, 2):
             note("the two pictures show no parallax; only colour is used", warning=True)
@@ -159,13 +159,13 @@ def _dense_matches(pair: Array, disparity: float, plane: Array) -> tuple[Array, 
     (flow,) = dis_flows([(pair[0], _resampled(pair[1], level, 1, 0))])
     shape = flow.shape[:2]
     flow = flow[~border_band(shape, 0.1) & in_sight(np.full(shape, disparity))]
-    return (
-        (disparity - flow[:, 0], flow[:, 1]) if len(flow) else (np.array([disparity]), np.zeros(1))
-    )
+    if not len(flow):
+        return np.array([disparity]), np.zeros(1)
+    return disparity - flow[:, 0], flow[:, 1]
 
 
 def _matched_points(pair: Array) -> tuple[Array, Array]:
-    """(x, y) in each picture. Descriptors find the matches, and Lucas-Kanade sharpens them."""
+    """Matching (x, y) in each picture, from ORB descriptors refined by Lucas-Kanade."""
     greys = [cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) for picture in pair]
     detector = cv2.ORB_create(2500, nlevels=1, edgeThreshold=10, patchSize=21, fastThreshold=4)
     found = []
@@ -193,8 +193,8 @@ def disparity_from_pair(
 ) -> Array:
     """The disparity of a pair's first picture, by semi-global matching.
 
-    What a nearer object hides from the right eye is filled from the farther of its neighbours,
-    and what lies outside the right picture from areas of like colour.
+    Occluded pixels take the smaller disparity of their neighbours. Pixels that fall outside the
+    right picture are filled from regions of similar colour.
 
     Parameters
     ----------
@@ -203,23 +203,24 @@ def disparity_from_pair(
     stereo_search : ndarray (search), float32
         The range of disparity and the plane of vertical offset, in pixels.
     view_axes : ndarray (index, axis), int8, optional
-        It says whether the eyes are swapped.
+        The camera's steps, which show whether the eyes are swapped.
 
     Returns
     -------
     coarse_disparity : ndarray (y, x), float32
-        Working-size pixels a step; near is positive.
+        Working-size pixels per view step; near is positive.
     """
     left, right = stereo_pair
     height, width = left.shape[:2]
     low, high, slope_x, slope_y, drop = stereo_search
-    if view_axes is not None and view_axes[1, 1] < 0:  # in a mirror, the right eye is the left
+    # Mirroring both pictures turns a swapped pair into a normal one.
+    if view_axes is not None and view_axes[1, 1] < 0:
         mirrored = np.array([-high, -low, -slope_x, slope_y, drop + slope_x * (width - 1)])
         return disparity_from_pair(stereo_pair[:, :, ::-1].copy(), mirrored)[:, ::-1].copy()
     if low == high:
         return np.full((height, width), low)
-    # Moving the right picture by `low` makes the search start at 0, whatever the offset's sign.
-    # A short baseline is matched on stretched rows, or its depth would have only a few levels.
+    # Shift the right picture by `low`, so that the search starts at 0 even if `low` is negative.
+    # Stretch the rows if the baseline is short, or the disparity would have only a few levels.
     stretch = int(np.clip(FEWEST_LEVELS // (high - low), 1, 3))
     low, count = np.floor(low), 16 * int(np.ceil(stretch * (high - low + 1) / 16))
     level = np.array([[1, 0, -low], [slope_x, 1 + slope_y, drop - slope_x * low]])
@@ -234,7 +235,7 @@ def disparity_from_pair(
     known = ((found > 0) & (np.abs(returned - found) <= 1))[:, ::stretch]
     found = found[:, ::stretch] / stretch + low
     known &= (found < high) & in_sight(found)
-    known = cv2.blur(known.astype(np.float32), (7, 7)) * known > 0.4  # drop isolated matches
+    known &= cv2.blur(known.astype(np.float32), (7, 7)) > 0.4  # drop isolated matches
     if not known.any():
         note("no pixel of the pair could be matched; only colour is used", warning=True)
         return np.full((height, width), low)
@@ -243,7 +244,7 @@ def disparity_from_pair(
     unseen = ~known & ~in_sight(disparity, 2 * BLOCK)
     spread = weighted_domain_transform(disparity, known, left, width / 8, 100)
     disparity = cv2.medianBlur(np.where(unseen, spread, disparity), 5)
-    if stretch > 1:  # the noise of matching is a good part of so short a range
+    if stretch > 1:  # matching noise is large relative to so short a range
         disparity = weighted_domain_transform(disparity, known, left, stretch * width / 100, 400)
     return disparity
 
@@ -257,7 +258,7 @@ def _resampled(picture: Array, to_source: Array, stretch: int, margin: int) -> A
 
 
 def _matched(one: Array, other: Array, count: int) -> Array:
-    """Disparities from 0 to `count`, and -1 where there is no sure match."""
+    """Semi-global matching: disparities from 0 to `count`, and -1 where no match is reliable."""
     matcher = cv2.StereoSGBM_create(
         numDisparities=count,
         blockSize=BLOCK,
@@ -272,13 +273,13 @@ def _matched(one: Array, other: Array, count: int) -> Array:
 
 
 def in_sight(disparity: Array, margin: int = BLOCK) -> Array:
-    """Where a pixel's partner lies inside the right picture."""
+    """The mask of pixels whose match lies inside the right picture."""
     partner = np.arange(disparity.shape[1]) - disparity
     return (partner >= margin) & (partner < disparity.shape[1] - margin)
 
 
 def filled_from_behind(disparity: Array, known: Array) -> Array:
-    """Give each unknown pixel the lesser disparity of the known ones to its left and right."""
+    """Fill each unknown pixel with the smaller of the known disparities to its left and right."""
     columns, last = np.arange(disparity.shape[1]), disparity.shape[1] - 1
     before = np.maximum.accumulate(np.where(known, columns, 0), axis=1)
     after = np.minimum.accumulate(np.where(known, columns, last)[:, ::-1], axis=1)[:, ::-1]

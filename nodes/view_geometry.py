@@ -1,4 +1,4 @@
-"""Which views to use, and where each was taken from, measured from their parallax."""
+"""Select the views to use, and estimate their camera positions from parallax."""
 
 from functools import partial
 from typing import Any, Literal
@@ -17,8 +17,8 @@ from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
 
 Order = Literal["auto", "+y+x", "+y-x", "-y+x", "-y-x", "+x+y", "+x-y", "-x+y", "-x-y"]
-LEAST_PARALLAX = 0.004  # px a step; below it, interpolation alone explains the differences
-SURE_PARALLAX = 0.1  # px a step, from which a scene can overrule its folder
+LEAST_PARALLAX = 0.004  # px per view step; smaller differences can be due to interpolation
+SURE_PARALLAX = 0.1  # px per view step; above it, a scene can overrule its folder's view axes
 LEAST_AGREEMENT = 0.15
 
 
@@ -30,7 +30,7 @@ def _count_views(scene: Scene, *, span: int) -> dict[str, int]:
 
 @node(dims=("chosen_view",), dtype=np.int32, sizes=_count_views)
 def view_indices(input_grid: Array, *, span: int = 7) -> Array:
-    """The central `span` x `span` views. A lenslet camera's outer ones are dark and blurred.
+    """Select the central `span` x `span` views. A lenslet camera's outer views are vignetted.
 
     Parameters
     ----------
@@ -51,7 +51,7 @@ def view_indices(input_grid: Array, *, span: int = 7) -> Array:
 def working_views(
     input_views: Frames, view_indices: Array, view_walk: Array, shape: Shape
 ) -> Array:
-    """The chosen views at working size, in the order of the walk.
+    """The chosen views at working size, in the serpentine order of `view_walk`.
 
     Parameters
     ----------
@@ -80,7 +80,7 @@ def _ends(views: Frames, grid: Array, indices: Array, shape: Shape) -> view_orde
 
 @node(dims=("index", "side", "y", "x", "axis"), sizes={"index": 2, "side": 2, "axis": 2})
 def view_shifts(input_views: Frames, input_grid: Array, view_indices: Array, shape: Shape) -> Array:
-    """How the central view moves towards both ends of both indices.
+    """Optical flow from the central view towards both ends of both grid indices.
 
     Parameters
     ----------
@@ -96,7 +96,7 @@ def view_shifts(input_views: Frames, input_grid: Array, view_indices: Array, sha
     Returns
     -------
     view_shifts : ndarray (index, side, y, x, axis), float32
-        (dy, dx) in working-size pixels a step; NaN where a side has no view.
+        (dy, dx) in working-size pixels per view step; NaN where a side has no view.
     """
     return view_order.shifts_of(_ends(input_views, input_grid, view_indices, shape))
 
@@ -111,15 +111,16 @@ def view_axes(
     *,
     order: Order = "auto",
 ) -> Array:
-    """The way that the camera moves when each index of the grid grows.
+    """The direction in which the camera moves as each index of the grid increases.
 
-    Parallax shows which index is horizontal, but not which sign is near. That is taken from the
-    scene's folder, or else guessed from the scene's layout and its occlusions.
+    Parallax shows which index is horizontal, but leaves the sign of disparity ambiguous. The sign
+    is taken from the scene's folder, or else estimated from the scene's spatial layout and
+    occlusions.
 
     Parameters
     ----------
     view_shifts : ndarray (index, side, y, x, axis), float32
-        (dy, dx) in working-size pixels a step; NaN where a side has no view.
+        (dy, dx) in working-size pixels per view step; NaN where a side has no view.
     input_views : Frames (view, y, x, channel), optional
         The scene's views, with the sizes and values of their files.
     input_grid : ndarray (view, 2), int, optional
@@ -127,7 +128,7 @@ def view_axes(
     view_indices : ndarray (chosen_view), int32, optional
         Indices into the scene's views, in the order of their files.
     input_order : str, optional
-        The order that the files or their folder settle.
+        The order that the files state, or that was estimated for their folder.
     order : str
         "+y+x" says that the first index runs down, and the second to the right.
 
@@ -140,17 +141,16 @@ def view_axes(
         return view_order.axes_of(order)
     axes, disparity = view_order.unsigned_axes(view_shifts)
     if input_order:
-        settled, is_there = (
-            view_order.axes_of(input_order),
-            np.isfinite(view_shifts[:, :, 0, 0, 0]).any(axis=1),
-        )
+        settled = view_order.axes_of(input_order)
+        is_there = np.isfinite(view_shifts[:, :, 0, 0, 0]).any(axis=1)
         agrees = any(np.array_equal(sign * settled[is_there], axes[is_there]) for sign in (1, -1))
         if agrees or np.abs(disparity).mean() < SURE_PARALLAX:
             return settled
         note(f"the views do not move as {input_order}, as others of their folder do", warning=True)
     given = (input_views, input_grid, view_indices, disparity.shape)
     ends = None if input_views is None else partial(_ends, *given)  # type: ignore[arg-type]
-    axes = -axes if view_order.sign_evidence(axes, disparity, ends) < -1e-6 else axes
+    if view_order.sign_evidence(axes, disparity, ends) < -1e-6:
+        axes = -axes
     note(
         f"the views run {view_order.order_of(axes)}, as guessed from this scene alone "
         "(if not, set view_axes.order)"
@@ -160,17 +160,19 @@ def view_axes(
 
 @node(dims=())
 def parallax(view_shifts: Array) -> float:
-    """The spread of disparity, in px a step, that opposite views agree on. Noise gives 0.
+    """The standard deviation of disparity, from the covariance of flows to opposite views.
+
+    Noise is uncorrelated between the views, and gives 0.
 
     Parameters
     ----------
     view_shifts : ndarray (index, side, y, x, axis), float32
-        (dy, dx) in working-size pixels a step; NaN where a side has no view.
+        (dy, dx) in working-size pixels per view step; NaN where a side has no view.
 
     Returns
     -------
     parallax : ndarray (), float32
-        The spread of disparity in pixels a step; 0 if there is none.
+        The spread of disparity in pixels per view step; 0 if there is none.
     """
     view_shifts = view_shifts[:, :, ::2, ::2]  # the flow was found at half size
     inner = ~border_band(view_shifts.shape[2:4], MARGIN)
@@ -190,7 +192,7 @@ def parallax(view_shifts: Array) -> float:
 
 @node(dims=("view",), dtype=np.int32, coords={"view_s": "view_s", "view_t": "view_t"})
 def view_walk(input_grid: Array, view_indices: Array, view_axes: Array) -> Array:
-    """The views row by row in alternating directions, so that each step is one baseline.
+    """A serpentine order of the views: row by row, alternating, so each step is one baseline.
 
     Parameters
     ----------
@@ -214,7 +216,7 @@ def view_walk(input_grid: Array, view_indices: Array, view_axes: Array) -> Array
 def view_positions(
     input_grid: Array, view_indices: Array, view_axes: Array, view_walk: Array
 ) -> Array:
-    """The camera's (y, x) for each view of the walk, in baselines from the central view.
+    """Each view's camera position (y, x), in baselines from the central view.
 
     Parameters
     ----------
@@ -240,7 +242,7 @@ def view_positions(
 def view_coordinate(
     input_grid: Array, view_indices: Array, view_walk: Array, *, index: Literal[0, 1] = 0
 ) -> Array:
-    """Where each view of the walk lies in the scene's own grid: its `s`, or its `t`.
+    """Each view's `s` or `t` index in the scene's own grid, in the order of `view_walk`.
 
     Parameters
     ----------
@@ -262,10 +264,11 @@ def view_coordinate(
 
 
 def epipolar_images(view_grid: Any, view_axes: Any) -> tuple[Any, Any]:
-    """Cut the epipolar images of the central row and column of views, whatever the files' order.
+    """The epipolar plane images (EPIs) of the central row and column of views.
 
-    A point at disparity d traces a line in them that moves by -d pixels a view. So near points
-    move left, or up, from each view to the next.
+    The views are ordered by camera position, whatever the order of their files. A point at
+    disparity d traces a line that moves by -d pixels per view, so near points move left, or up,
+    from each view to the next.
 
     Parameters
     ----------

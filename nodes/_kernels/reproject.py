@@ -1,4 +1,4 @@
-"""What another camera sees of a map, given each pixel's disparity."""
+"""Forward warping of a map to another camera, given each pixel's disparity."""
 
 import numpy as np
 
@@ -11,8 +11,8 @@ UNSEEN = np.float32(-1e9)
 def reproject(disparity: np.ndarray, down: float, across: float) -> np.ndarray:
     """For each pixel of the other view, the (x, y) of the central view that it shows.
 
-    The nearest surface wins. What the central view does not show continues the farther of the
-    surfaces on its two sides, along the direction of parallax.
+    A z-buffer keeps the nearest surface. Disocclusions are filled from the farther of the surfaces
+    on their two sides, along the direction of parallax.
     """
     height, width = disparity.shape
     seen = np.full((height, width), UNSEEN, np.float32)
@@ -20,8 +20,7 @@ def reproject(disparity: np.ndarray, down: float, across: float) -> np.ndarray:
         for x in range(width):
             own = disparity[y, x]
             row, column = y - own * down, x - own * across
-            # It covers the pixels on both sides of where it lands, or a slanted surface would
-            # crack.
+            # Splat onto all adjacent pixels, so that slanted surfaces have no cracks.
             for v in range(max(int(np.floor(row)), 0), min(int(np.ceil(row)) + 1, height)):
                 for u in range(max(int(np.floor(column)), 0), min(int(np.ceil(column)) + 1, width)):
                     seen[v, u] = max(seen[v, u], own)

@@ -9,9 +9,10 @@ F, U = np.float32, np.uint64
 
 @kernel
 def shift_and_add(views: np.ndarray, shifts: np.ndarray, frame: np.ndarray, bias: float) -> None:
-    """Rows hold x and the three channels together. Beyond the edge, the edge repeats.
+    """Write the mean of bilinearly shifted views to `frame`, replicating their borders.
 
-    `bias` is added to the mean, so that a frame of integers can be rounded.
+    The last axis interleaves x and the three channels. `bias` is added to the mean, so that an
+    integer frame is rounded.
     """
     count, height, length = views.shape
     total, line = np.empty(length, F), np.empty(length, F)

@@ -11,12 +11,12 @@ from lfgraph.scenes.frames import DepthScale, Frames
 from lfgraph.scenes.scene import Scene
 
 MILLIMETRE = 0.001
-MOST_METRES = 255  # floats that are nearly all greater may as well be millimetres
+MOST_METRES = 255  # floats that are nearly all larger could also be millimetres
 FULL_RANGES = (1, 255, 65535)
 
 
 def _map_of_distances(scene: Scene, *, unit: Positive | None = None) -> Frames | None:
-    """The scene's depth map, if it has a scale. Pixels are read only if nothing else tells."""
+    """The scene's depth map if it is metric, or None. Pixels are read only as a last resort."""
     frames = scene.frames.get("depth")
     if frames is None or unit or frames.scale:
         return frames
@@ -33,14 +33,14 @@ def _map_of_distances(scene: Scene, *, unit: Positive | None = None) -> Frames |
 
 
 def _conventional_unit(values: Array) -> float | None:
-    """Whole numbers are millimetres and others are metres, unless they were scaled to a range."""
+    """Metres per unit: integers are mm, other values m. None if normalised or ambiguous."""
     usual = values[depth_values.known_pixels(values, "distance") & np.isfinite(values)]
     if not usual.size or np.isclose(usual.max(), FULL_RANGES, rtol=0.005).any():
         return None
     if not np.any(usual % 1):
         is_widened = not (np.any(usual % 256) and np.any(usual % 257))  # from 8 bits
         return None if is_widened or usual.max() <= MOST_METRES else MILLIMETRE
-    # The low end, since a renderer's sky may fill most of the map.
+    # Use a low quantile, since a renderer's sky may fill most of the map.
     return 1.0 if np.quantile(usual, 0.05) <= MOST_METRES else None
 
 
@@ -87,7 +87,7 @@ def distance_from_disparity(
     Parameters
     ----------
     full_disparity : ndarray (input_y, input_x), float32
-        Pixels of the input a step; near is positive.
+        Input pixels per view step; near is positive.
     input_calibration : (float, float)
         (a, b), such that a + b * disparity is the inverse of the distance in metres.
 

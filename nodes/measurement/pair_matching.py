@@ -18,11 +18,11 @@ from lfgraph.nodes.measurement.resizing import enlarged_disparity
 from lfgraph.nodes.stereo_matching import filled_from_behind, in_sight
 from lfgraph.scenes.frames import Frames
 
-FEWEST_PLANES, MOST_PLANES = 32, 160  # between them, planes are a pixel apart
+FEWEST_PLANES, MOST_PLANES = 32, 160  # within these limits, planes are a pixel apart
 NEIGHBORS = ((0, 1), (0, -1), (0, 2), (0, -2), (1, 0), (-1, 0))  # mostly along the baseline
 COLOR_WEIGHT = 0.15  # small, since two cameras differ in gain
 PENALTIES = Penalties(scale=3, slope=0.5, jump=2, edge=25)
-SPECKLE = 1e-4  # of the picture: a smaller patch of matches is taken for false
+SPECKLE = 1e-4  # fraction of the picture; smaller patches of matches are removed
 
 
 @node(dims=INPUT_PLANE, name="full_disparity")
@@ -37,8 +37,8 @@ def matched_disparity(
 ) -> Array:
     """The disparity of a pair's first picture at the input's size, by semi-global matching.
 
-    Pixels are compared by their differences from six neighbours, and a little by colour. Matches
-    that the second picture does not return are filled from the farther of their neighbours.
+    The matching cost compares each pixel's differences from six neighbours, with a small colour
+    term. Pixels that fail the left-right check take the smaller disparity of their neighbours.
 
     Parameters
     ----------
@@ -47,7 +47,7 @@ def matched_disparity(
     stereo_search : ndarray (search), float32
         The range of disparity and the plane of vertical offset, in working-size pixels.
     view_axes : ndarray (index, axis), int8
-        It says whether the eyes are swapped.
+        The camera's steps, which show whether the eyes are swapped.
     picture : ndarray (input_y, input_x, channel), uint8
         The picture at the input's size, in RGB from 0 to 255.
     shape : (int, int)
@@ -59,9 +59,10 @@ def matched_disparity(
     Returns
     -------
     full_disparity : ndarray (input_y, input_x), float32
-        Pixels of the input a step; near is positive.
+        Input pixels per view step; near is positive.
     """
-    spread = float(stereo_search[1] - stereo_search[0]) / max(shape)  # of the long side
+    # As a fraction of the long side.
+    spread = float(stereo_search[1] - stereo_search[0]) / max(shape)
     way = int(view_axes[1, 1])
     if not spread:
         return enlarged_disparity(np.full(shape, way * stereo_search[0], np.float32), picture)
@@ -81,7 +82,7 @@ def matched_disparity(
     unseen = ~known & ~in_sight(way * disparity, 6)
     alike = weighted_domain_transform(disparity, known, first, width / 8, 100)
     disparity = cv2.medianBlur(np.where(unseen, alike, disparity), 3)
-    # A match is good to about a pixel. The shorter the baseline, the more of the range that is.
+    # Matches are accurate to about a pixel, so a shorter baseline needs more smoothing.
     radius = min(round(2 / step), 10)
     disparity = cv2.bilateralFilter(disparity, 2 * radius + 1, 1, radius)
     return enlarged_disparity(disparity, picture)

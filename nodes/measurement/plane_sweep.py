@@ -15,15 +15,15 @@ from lfgraph.nodes.measurement.resizing import enlarged_disparity
 from lfgraph.nodes.registration import IDENTITY, views
 from lfgraph.scenes.frames import Frames
 
-# The px that the outermost view moves from one plane to the next. Beyond STEP_SIDE the step grows
-# with the picture, so that the planes do not, until it reaches LONGEST_STEP.
+# STEP is how far the outermost view moves between adjacent planes, in px. Above STEP_SIDE it grows
+# with the picture, up to LONGEST_STEP, which keeps the number of planes constant.
 STEP, LONGEST_STEP, STEP_SIDE = 0.35, 1.0, 512
 FEWEST_PLANES, MOST_PLANES = 24, 64
 MARGIN = 0.1  # of a rough estimate's range, added on each side
-SLACK = 3  # px in the outermost view, added too in the first sweep, for what the flows missed
+SLACK = 3  # px in the outermost view; extra range in the first sweep, for errors of the flow
 PENALTIES = Penalties(scale=1, slope=0.08, jump=1.2, edge=12)
 USUAL_NOISE = 3  # of a lenslet camera, as `_noise` measures it
-UNLIT_RIM = 0.02  # of the long side: how far the black corners of a lenslet camera disturb
+UNLIT_RIM = 0.02  # fraction of the long side; the band affected by a lenslet camera's black corners
 
 
 @node(dims=INPUT_PLANE, name="full_disparity")
@@ -40,11 +40,12 @@ def swept_disparity(
     reach: Count = 4,
     smoothness: Positive = 1.0,
 ) -> Array:
-    """Disparity at the input's size, by a plane sweep over the views that see each point.
+    """Disparity at the input's size, by an occlusion-aware plane sweep and semi-global matching.
 
-    The views on the central row, column and diagonals are compared with the central one by their
-    derivatives along the baseline, which highlights change less than colours. A first sweep at half
-    size narrows the range of the planes, and tells from which views a point is hidden.
+    The views on the central row, column and diagonals are compared with the central view. The cost
+    uses derivatives along the baseline, which specular highlights affect less than colours. A first
+    sweep at half size narrows the range of the planes, and finds the views in which each point is
+    occluded.
 
     Parameters
     ----------
@@ -59,20 +60,20 @@ def swept_disparity(
     registration : ndarray (axis, affine), float32
         An affine map in working-size pixels.
     view_shifts : ndarray (index, side, y, x, axis), float32
-        (dy, dx) in working-size pixels a step; NaN where a side has no view.
+        (dy, dx) in working-size pixels per view step; NaN where a side has no view.
     parallax : ndarray (), float32
-        The spread of disparity in pixels a step; 0 if there is none.
+        The spread of disparity in pixels per view step; 0 if there is none.
     picture : ndarray (input_y, input_x, channel), uint8
         The picture at the input's size, in RGB from 0 to 255.
     reach : int, 1 or more
-        The most steps from the central view.
+        The largest distance from the central view, in view steps.
     smoothness : float, above 0
         A factor on the penalties of semi-global matching.
 
     Returns
     -------
     full_disparity : ndarray (input_y, input_x), float32
-        Pixels of the input a step; near is positive.
+        Input pixels per view step; near is positive.
     """
     flowed = _disparity_of(view_shifts, view_axes)
     if not parallax:
@@ -99,7 +100,7 @@ def swept_disparity(
 
 
 def _disparity_of(view_shifts: Array, view_axes: Array) -> Array:
-    """The mean of what the flows along each index say, in working-size pixels a step."""
+    """The mean of the disparities from each index's flow, in working-size pixels per view step."""
     along = zip(view_shifts, view_axes, strict=True)
     said = [-mean_of_sides(sides) @ axis for sides, axis in along if np.isfinite(sides).any()]
     return np.array(said, np.float32).mean(axis=0)
@@ -126,9 +127,9 @@ def _registered(
 def _matched(
     pictures: Array, positions: Array, rough: Array, smoothness: float, is_first: bool
 ) -> Array:
-    """The disparity of the first picture, around the range of a rough one.
+    """One plane sweep for the first picture, over the range of the disparity `rough`.
 
-    After the first sweep, that is good enough to tell which views are hidden.
+    In the second sweep, `rough` is also accurate enough to predict occlusions.
     """
     far, near = _range(rough, SLACK / np.abs(positions).max()) if is_first else _range(rough)
     side = max(rough.shape) * (2 if is_first else 1)
@@ -141,12 +142,12 @@ def _matched(
     centres, others = np.empty((2, len(positions), *rough.shape), np.int16)
     hidden_below = np.zeros(others.shape, np.uint8)
     for index, (picture, position) in enumerate(zip(pictures[1:], positions, strict=True)):
-        # What hides a point from a camera lies on that camera's side of it. So where the point is
-        # visible, a difference towards that side crosses no nearer outline, and does not fatten it.
+        # An occluder lies on the camera's side of a point. Where the point is visible, a difference
+        # towards that side therefore crosses no nearer outline, which avoids foreground fattening.
         centres[index] = difference(centre, *np.sign(position))
         others[index] = difference(grey_of(picture, blur), *np.sign(position))
         if not is_first:
-            # A surface hides what lies behind it by a pixel in this view, and by its own error.
+            # A surface occludes what is behind it by over a pixel in this view, plus a tolerance.
             behind = 1 / np.abs(position).max() + 0.1
             ranks = np.clip(np.ceil((rough - float(far + behind)) / float(step)), 0, 255)
             hidden_below[index] = z_buffer(rough, ranks.astype(np.uint8), *position)
@@ -157,8 +158,8 @@ def _matched(
     found = best_plane_indices(
         pictures[0], centres, others, positions, planes, hidden_below, penalties
     )
-    # The bilateral filter evens out the terraces that the planes leave on slanted surfaces. It is
-    # wider where noisy views have to tell apart planes that lie closer than STEP.
+    # The bilateral filter removes the staircase that discrete planes leave on slanted surfaces. It
+    # is wider for noisy views, and for planes that are closer together than STEP.
     width = np.sqrt(np.clip(noise / USUAL_NOISE * STEP / (step * np.abs(positions).max()), 1, 9))
     found = cv2.bilateralFilter(found, 2 * round(3 * width) + 1, 1.4 * width, 3 * width)
     found = planes[0] + np.float32(step) * found
@@ -166,7 +167,7 @@ def _matched(
 
 
 def _noise(pictures: Array, positions: Array, rough: Array) -> float:
-    """In grey levels: how far the Laplacians of aligned views differ, where they agree best."""
+    """The noise in grey levels: a low quantile of the Laplacian difference of aligned views."""
     y, x = np.indices(rough.shape, np.float32)
     centre, levels = grey_of(pictures[0]), []
     for index in np.argsort(-np.abs(positions).sum(axis=1), kind="stable")[:8:2]:
@@ -174,6 +175,6 @@ def _noise(pictures: Array, positions: Array, rough: Array) -> float:
         view = grey_of(pictures[1 + index])
         aligned = cv2.remap(view, x - rough * across, y - rough * down, cv2.INTER_CUBIC)
         errors = cv2.blur(np.abs(cv2.Laplacian(aligned - centre, -1)), (8, 8))[::8, ::8]
-        errors = errors[errors > 0.01]  # what is clipped to black or white has no noise
+        errors = errors[errors > 0.01]  # clipped pixels have no noise
         levels.append(np.quantile(errors, 0.15) if errors.size else 0)
     return float(np.mean(levels))

@@ -11,19 +11,19 @@ from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, InputRgb, Plane, 
 
 @node(name="disparity")
 def shrunk_disparity(full_disparity: InputPlane, shape: Shape) -> Array:
-    """The disparity at working size. Each pixel takes the nearest one's, so steps stay sharp.
+    """The disparity at working size, by nearest-neighbour sampling to keep edges sharp.
 
     Parameters
     ----------
     full_disparity : ndarray (input_y, input_x), float32
-        Pixels of the input a step; near is positive.
+        Input pixels per view step; near is positive.
     shape : (int, int)
         The working height and width, in pixels.
 
     Returns
     -------
     disparity : ndarray (y, x), float32
-        Working-size pixels a step; near is positive.
+        Working-size pixels per view step; near is positive.
     """
     small = cv2.resize(full_disparity, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     return small * (shape[1] / full_disparity.shape[1])
@@ -31,19 +31,19 @@ def shrunk_disparity(full_disparity: InputPlane, shape: Shape) -> Array:
 
 @node(dims=INPUT_PLANE, name="full_disparity")
 def enlarged_disparity(disparity: Plane, picture: InputRgb) -> Array:
-    """A smaller disparity at the input's size, with its steps on the picture's edges.
+    """A smaller disparity map at the input's size, by guided upsampling.
 
     Parameters
     ----------
     disparity : ndarray (y, x), float32
-        Working-size pixels a step; near is positive.
+        Working-size pixels per view step; near is positive.
     picture : ndarray (input_y, input_x, channel), uint8
         The picture at the input's size, in RGB from 0 to 255.
 
     Returns
     -------
     full_disparity : ndarray (input_y, input_x), float32
-        Pixels of the input a step; near is positive.
+        Input pixels per view step; near is positive.
     """
     return upsampled(disparity, picture) * (picture.shape[1] / disparity.shape[1])
 
@@ -51,7 +51,7 @@ def enlarged_disparity(disparity: Plane, picture: InputRgb) -> Array:
 def upsampled(plane: Array, picture: Array) -> Array:
     """Guided upsampling (He et al. 2013) to the size of an 8-bit picture.
 
-    No value leaves the range of its neighbours, so the picture's texture does not show in it.
+    Values are clamped to the range of their neighbours, so the picture's texture is not copied.
     """
     shape = picture.shape[:2]
     if shape == plane.shape:

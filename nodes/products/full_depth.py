@@ -9,9 +9,9 @@ from lfgraph.scenes.frames import Frames
 
 @node(dims=INPUT_PLANE)
 def full_depth(depth: Plane, picture: InputRgb) -> Array:
-    """Depth at the input's size, with its steps on the picture's edges.
+    """Depth at the input's size, by guided upsampling along the picture's edges.
 
-    No value leaves the range of its neighbours, so the picture's texture does not show in it.
+    Values are clamped to the range of their neighbours, so the picture's texture is not copied.
 
     Parameters
     ----------
@@ -51,12 +51,12 @@ def full_supplied_depth(input_depth: Frames, depth: Plane, picture: InputRgb) ->
 
 @node(dims=INPUT_PLANE, name="full_depth")
 def full_depth_from_disparity(full_disparity: InputPlane) -> Array:
-    """The disparity at the input's size, spread over [0, 1].
+    """The disparity at the input's size, normalised to [0, 1].
 
     Parameters
     ----------
     full_disparity : ndarray (input_y, input_x), float32
-        Pixels of the input a step; near is positive.
+        Input pixels per view step; near is positive.
 
     Returns
     -------

@@ -13,27 +13,29 @@ from lfgraph.scenes.frames import Frames
 
 
 def _first_object(objects: Array, shape: tuple[int, ...]) -> Array:
-    """The mask of object 1 without its rim, where depth is least sure; or else every pixel."""
+    """Object 1, eroded since depth is unreliable at edges; or all pixels if there is none."""
     first = resample(objects, shape) == 1
     inner = cv2.erode(first.view(np.uint8), np.ones((5, 5), np.uint8)).view(bool)
-    return inner if inner.any() else first if first.any() else ~first
+    if inner.any():
+        return inner
+    return first if first.any() else np.ones_like(first)
 
 
 @node(dims=())
 def focus_disparity(objects: InputPlane, full_disparity: InputPlane) -> float:
-    """The median disparity of the most salient object, in pixels of the input a step.
+    """The median disparity of the most salient object, in input pixels per view step.
 
     Parameters
     ----------
     objects : ndarray (input_y, input_x), int32
         Each pixel's label.
     full_disparity : ndarray (input_y, input_x), float32
-        Pixels of the input a step; near is positive.
+        Input pixels per view step; near is positive.
 
     Returns
     -------
     focus_disparity : ndarray (), float32
-        Pixels of the input a step; near is positive.
+        Input pixels per view step; near is positive.
     """
     return float(np.median(full_disparity[_first_object(objects, objects.shape)]))
 
@@ -49,7 +51,7 @@ def sharpest_slice(
     input_stack : Frames (focus, y, x, channel)
         The scene's slices, with the sizes and values of their files.
     slice_alignment : ndarray (focus, affine_row, affine_column), float64
-        From (x, y, 1) in the reference to (x, y) in each slice, as shares of the width and height.
+        From (x, y, 1) in the reference to (x, y) in each slice, in fractions of width and height.
     sharpness : ndarray (focus, y, x), float32
         The energy of fine detail, in squared grey levels.
     objects : ndarray (input_y, input_x), int32
@@ -78,7 +80,7 @@ def focused_views(
     *,
     aperture: NonNegative = 1.0,
 ) -> Array:
-    """The mean of the central views, shifted so that the most salient object stands still.
+    """Shift-and-add refocusing of the central views on the most salient object.
 
     Parameters
     ----------
@@ -93,7 +95,7 @@ def focused_views(
     registration : ndarray (axis, affine), float32
         An affine map in working-size pixels.
     focus_disparity : ndarray (), float32
-        Pixels of the input a step; near is positive.
+        Input pixels per view step; near is positive.
     shape : (int, int)
         The working height and width, in pixels.
     input_shape : (int, int)
@@ -128,10 +130,11 @@ def focused_views(
 def synthetic_aperture(
     picture: InputRgb, full_depth: InputPlane, objects: InputPlane, *, aperture: NonNegative = 1.0
 ) -> Array:
-    """The picture as a wide lens would show it, focused on the most salient object.
+    """Synthetic shallow depth of field, focused on the most salient object.
 
-    Depth is first made to step on the objects' outline, which is sharper than a depth map's.
-    The depth of field takes in the object, and the blur grows from both of its ends.
+    Depth discontinuities are first snapped to the objects' outline, which is more accurate than a
+    depth map's. The depth of field covers the object, and the blur increases in front of it and
+    behind it.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""The map as each view of a light field, or the right eye of a pair, sees it."""
+"""The saliency map reprojected into each view of a light field, or the right eye of a pair."""
 
 import cv2
 import numpy as np
@@ -13,7 +13,7 @@ from lfgraph.nodes.registration import grid_sizes
 from lfgraph.scenes.scene import Scene
 
 CAMERAS = ("s", "t", "axis", "camera")
-RIM = 0.012  # of the long side: so near the outline, the measured disparity may be the other side's
+RIM = 0.012  # fraction of the long side; disparity is unreliable this near an outline
 
 
 def _sizes(scene: Scene) -> dict[str, int]:
@@ -40,7 +40,7 @@ def grid_cameras(
     Returns
     -------
     cameras : ndarray (s, t, axis, camera), float32
-        For x and for y: three numbers of the map, and the position in baselines.
+        For x and for y: a row of the affine map, then the camera's position in baselines.
     """
     centre = input_grid[view_indices[central(input_grid[view_indices])]]
     cameras = np.full((*input_grid.max(axis=0) + 1, 2, 4), np.nan)
@@ -51,19 +51,19 @@ def grid_cameras(
 
 @node(dims=CAMERAS, name="cameras", sizes=_sizes)
 def pair_cameras(stereo_search: Array, view_axes: Array) -> Array:
-    """The cameras of a stereo pair, whose right picture may lie higher or lower.
+    """The cameras of a stereo pair, including the right picture's vertical offset.
 
     Parameters
     ----------
     stereo_search : ndarray (search), float32
         The range of disparity and the plane of vertical offset, in pixels.
     view_axes : ndarray (index, axis), int8
-        It says whether the eyes are swapped.
+        The camera's steps, which show whether the eyes are swapped.
 
     Returns
     -------
     cameras : ndarray (s, t, axis, camera), float32
-        For x and for y: three numbers of the map, and the position in baselines.
+        For x and for y: a row of the affine map, then the camera's position in baselines.
     """
     _, _, slope_x, slope_y, drop = stereo_search
     return np.array([[np.eye(2, 4), [[1, 0, 0, view_axes[1, 1]], [slope_x, 1 + slope_y, drop, 0]]]])
@@ -71,34 +71,34 @@ def pair_cameras(stereo_search: Array, view_axes: Array) -> Array:
 
 @node()
 def layered_disparity(disparity: Plane, mask: InputPlane) -> Array:
-    """Disparity that steps exactly on the mask's outline.
+    """Disparity with its discontinuities snapped to the mask's outline.
 
-    Each side's rim takes the disparity of its interior. Then the nearer side grows by a pixel, so
-    that the map's soft edge moves with it.
+    On each side of the outline, a narrow band takes the disparity of that side's interior. The
+    nearer side is then dilated by a pixel, so that the map's soft edge moves with it.
 
     Parameters
     ----------
     disparity : ndarray (y, x), float32
-        Working-size pixels a step; near is positive.
+        Working-size pixels per view step; near is positive.
     mask : ndarray (input_y, input_x), bool
         Whether a pixel belongs to a salient object.
 
     Returns
     -------
     layered_disparity : ndarray (y, x), float32
-        Working-size pixels a step.
+        Working-size pixels per view step.
     """
     inside = resize(mask.astype(np.float32), disparity.shape) > 0.5
     return cv2.dilate(stepped_on_outline(disparity, inside), None)
 
 
 def stepped_on_outline(plane: Array, inside: Array) -> Array:
-    """On both sides of a mask's outline, give the rim the values of that side's interior."""
+    """On each side of a mask's outline, fill a narrow band from that side's interior."""
     result, rim = plane.copy(), RIM * max(inside.shape)
     for side in (inside, ~inside):
         if 0 < side.mean() < 1:
             within = cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 3)
-            # A part that is all rim is judged by its middle line.
+            # A part too thin to have an interior uses its medial axis.
             reach = np.ones((2 * round(rim) + 1,) * 2, np.uint8)
             sure = side & (within >= np.minimum(rim, cv2.dilate(within, reach)))
             result[side] = filled(plane, sure)[side]
@@ -107,19 +107,19 @@ def stepped_on_outline(plane: Array, inside: Array) -> Array:
 
 @node(dims=("s", "t", "y", "x"))
 def view_saliency(saliency: Array, layered_disparity: Plane, cameras: Array) -> Array:
-    """The map in every view, in the scene's own order and in each view's own frame.
+    """The saliency map reprojected into every view, in the scene's own order.
 
-    What is nearer hides the object, and the object goes on behind it. Views that a cross lacks
-    are NaN.
+    Each map is in its view's own coordinates. Nearer surfaces occlude the object, and disoccluded
+    pixels continue the farther surface. Views that are missing from a partial grid are NaN.
 
     Parameters
     ----------
     saliency : ndarray (input_y, input_x), float32
         The map, in [0, 1].
     layered_disparity : ndarray (y, x), float32
-        Working-size pixels a step.
+        Working-size pixels per view step.
     cameras : ndarray (s, t, axis, camera), float32
-        For x and for y: three numbers of the map, and the position in baselines.
+        For x and for y: a row of the affine map, then the camera's position in baselines.
 
     Returns
     -------
@@ -136,7 +136,7 @@ def view_saliency(saliency: Array, layered_disparity: Plane, cameras: Array) -> 
 def seen_from(
     saliency: Array, layered_disparity: Array, camera: Array, shape: tuple[int, ...]
 ) -> Array:
-    """One view's map in any shape, with all the detail that `saliency` has."""
+    """Reproject the map into one view at `shape`, keeping the full detail of `saliency`."""
     if np.isnan(camera).any():
         return np.full(shape, np.nan, np.float32)
     working, (across, down) = layered_disparity.shape, camera[:, 3]
