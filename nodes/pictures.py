@@ -4,20 +4,22 @@ import cv2
 import numpy as np
 
 from lfgraph.core.node import node
-from lfgraph.image.scaling import eight_bit
+from lfgraph.image.scaling import eight_bit, resize
 from lfgraph.image.view_order import central
-from lfgraph.nodes.dims import INPUT_PICTURE, PICTURE, Array, Rgb, RgbViews, Shape
+from lfgraph.nodes.dims import INPUT_PICTURE, PICTURE, Array, InputRgb, Rgb, RgbViews, Shape
 from lfgraph.scenes.frames import Frames
 
 
 @node(dims=PICTURE, dtype=np.uint8, name="all_focus")
-def supplied_picture(input_picture: Frames, shape: Shape) -> Array:
+def supplied_picture(input_picture: Frames, picture: InputRgb, shape: Shape) -> Array:
     """The scene's all-in-focus picture, or the left picture of a pair, in 8-bit RGB.
 
     Parameters
     ----------
     input_picture : Frames (1, y, x, channel)
-        The scene's picture, with the size and values of its file.
+        Not read: it limits this node to scenes that have a picture.
+    picture : ndarray (input_y, input_x, channel), uint8
+        The picture at the input's size, in RGB from 0 to 255.
     shape : (int, int)
         The working height and width, in pixels.
 
@@ -26,7 +28,7 @@ def supplied_picture(input_picture: Frames, shape: Shape) -> Array:
     all_focus : ndarray (y, x, channel), uint8
         The picture at working size, in RGB from 0 to 255.
     """
-    return eight_bit(input_picture, shape)[0]
+    return resize(picture, shape)
 
 
 @node(dims=PICTURE, dtype=np.uint8, name="all_focus")
