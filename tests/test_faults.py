@@ -163,12 +163,21 @@ def test_a_time_limit_ends_a_users_worker_and_a_run_leaves_it_as_it_was(project,
 
 
 def test_stopping_the_client_in_every_way(project, undisturbed):
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
+    # The last run has one scene, and so a child process in place of a cluster.
+    for number, has_cluster in (
+        (signal.SIGINT, True),
+        (signal.SIGTERM, True),
+        (signal.SIGKILL, True),
+        (signal.SIGKILL, False),
+    ):
+        if has_cluster:
+            (project.out / "maps/s0.png").unlink(missing_ok=True)
         (project.folder / "reached-45").unlink(missing_ok=True)
-        process = project.hold("--workers", 2)
+        process = project.hold("--workers", 2, *(() if has_cluster else ("--scenes", "s5")))
         children = psutil.Process(process.pid).children(recursive=True)
         sockets = [s for p in (psutil.Process(process.pid), *children) for s in p.net_connections()]
-        assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+        listening = {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN}
+        assert listening == ({"127.0.0.1"} if has_cluster else set())
         # A terminal sends Ctrl-C to the workers too.
         (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
         code, printed = finish(process)

@@ -124,7 +124,7 @@ def detect(
     later += ["layered_disparity", "cameras"] if plan.has("view_saliency") else []
     lazy = lazy_dataset(programs, scene, None, *caches, later) if later else {}
     values |= {name: lazy[name].data for name in later}
-    variables = {}
+    variables: dict[str, Any] = {}
     for product in shown:
         dims = [dim.removeprefix("input_") for dim in plan.nodes[product.outputs[0]].dims]
         value = values[product.outputs[0]]
