@@ -144,3 +144,15 @@ def test_every_built_in_parameter_has_a_field():
             assert len(fields) and not settings.values
         seen |= {*menu.values}
     assert {"weights", "regions", "semantic_map"} <= seen
+
+
+def test_the_command_opens_a_run_with_its_own_graph_unless_one_is_named(run, out, monkeypatch):
+    pytest.importorskip("panel", reason="the extra `explore` is not installed")
+    served = []
+    monkeypatch.setattr("lfgraph.report.explorer.app.serve", lambda make, *_: served.append(make()))
+    run("ft")
+    cli("explore", out, "--set", "depth.near=dark")
+    cli("explore", out, "--graph", "multicue")
+    own, named = (explorer.graph for explorer in served)
+    assert "weights" in named and "weights" not in own
+    assert own.nodes["depth"][0].parameters["near"] == "dark"

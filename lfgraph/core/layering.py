@@ -25,7 +25,7 @@ class Layered(NamedTuple):
 
 
 def layered(graph: nx.DiGraph, widths: Mapping[str, float]) -> Layered:
-    layer: dict[Hashable, int] = {**_layers(graph)}
+    layer: dict[Hashable, int] = dict(_layers(graph).items())
     # An edge gets a waypoint in each layer that it passes. Edges from one source share them.
     paths = {
         (a, b): [a, *((a, level) for level in range(layer[a] + 1, layer[b])), b]

@@ -19,7 +19,12 @@ def serve(make: Callable[[], Any], port: int, opens_browser: bool) -> None:
 
     def start_tab() -> Any:
         explorers.add(explorer := make())
-        pn.state.on_session_destroyed(lambda _: (explorer.close(), explorers.discard(explorer)))
+
+        def end_tab(_: Any) -> None:
+            explorer.close()
+            explorers.discard(explorer)
+
+        pn.state.on_session_destroyed(end_tab)
         return explorer
 
     origins = [f"{host}:{port}" for host in (LOOPBACK, "localhost")]

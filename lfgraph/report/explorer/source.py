@@ -77,4 +77,4 @@ def _recipe_of(run: Run, changes: Recipe) -> Recipe:
     own = Recipe(**run.summary["recipe"])
     own.build()
     given = {key: value for key, value in vars(changes).items() if value}
-    return replace(own, **given | {"settings": {**own.settings, **changes.settings}})
+    return replace(replace(own, **given), settings={**own.settings, **changes.settings})
