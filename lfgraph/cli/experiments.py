@@ -64,7 +64,7 @@ def evaluate(
         bool, Option("--disparity", help="Score only disparities, by BadPix and MSE.")
     ] = False,
 ) -> None:
-    """Score maps by the standard scores and the papers', on the scenes that all methods have."""
+    """Score saliency maps against masks, on the scenes that all methods have."""
     from lfgraph.evaluate import compare_disparities, tables
     from lfgraph.evaluate.methods import methods_of, own_masks
 
@@ -194,7 +194,7 @@ def compare(
     scenes: "DataSet",
     cluster: "Cluster",
     cache: "Cache | None",
-    paper: Annotated[Literal["zhang2017", "tang2015"], Option(help="Whose comparison.")],
+    paper: Annotated[Literal["zhang2017", "tang2015"], Option(help="The paper to reproduce.")],
     out: Out,
     published: Published = None,
     size: Size = 400,
@@ -235,7 +235,7 @@ def vote(
     out: Out,
     votes: Annotated[int | None, Option(help="How many must agree. [default: over half]")] = None,
 ) -> None:
-    """Make one mask a scene from several annotations, by majority."""
+    """Make one mask per scene from several annotations, by majority vote."""
     from lfgraph.evaluate.annotations import vote_folders
 
     print(f"wrote {vote_folders(folders, out, votes=votes)} masks to {out}")

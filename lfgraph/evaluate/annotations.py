@@ -1,4 +1,4 @@
-"""Two tools for data sets: one mask from several people's, and where the objects lie."""
+"""Tools for data sets: majority voting over annotations, and the distribution of objects."""
 
 from collections.abc import Iterable, Sequence
 
@@ -42,7 +42,7 @@ def majority_vote(masks: Sequence[np.ndarray], *, votes: int | None = None) -> n
 
 
 def vote_folders(folders: Sequence[PathLike], out: PathLike, *, votes: int | None = None) -> int:
-    """Write `out/<scene>.png` from one folder of masks for each annotator, and count them."""
+    """Write `out/<scene>.png` from one folder of masks per annotator; return the scene count."""
     first, *others = everyone = [find_masks(folder) for folder in folders]
     paired = [first, *(pair_up(first, masks) for masks in others)]
     for folder, own, matched in zip(folders, everyone, paired, strict=True):
@@ -60,7 +60,7 @@ def vote_folders(folders: Sequence[PathLike], out: PathLike, *, votes: int | Non
 
 
 def object_locations(masks: PathLike | Iterable[PathLike]) -> tuple[np.ndarray, np.ndarray]:
-    """How often each place is salient, and the (y, x) in [0, 1] of each mask's centre."""
+    """The mean of the masks, and the centroid (y, x) in [0, 1] of each non-empty one."""
     found, total, centres = find_masks(masks), np.zeros((SIDE, SIDE)), []
     for mask in found.values():
         share = _share(next(iter(mask_frames(mask))), (SIDE, SIDE))

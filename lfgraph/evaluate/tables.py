@@ -1,4 +1,4 @@
-"""Tables of scores, and their forms as text, JSON, CSV and LaTeX. A name is text in each."""
+"""Tables of scores as text, JSON, CSV and LaTeX. Names are escaped for each format."""
 
 import csv
 import json
@@ -36,13 +36,13 @@ HEADINGS = {
 LOWER_IS_BETTER = {"mae", *DISPARITY_SCORES}
 BY_SET = ("s_measure", "max_f", "max_e", "mae")
 FEWEST_SCENES = 6  # with fewer, even a win on every scene may be chance
-# What Markdown would read as markup. `a_b` and `[0.1, 0.2]` are none, and stay easy to read.
+# Markdown syntax to escape. `a_b` and `[0.1, 0.2]` are not markup, and are left readable.
 _MARKUP = re.compile(r"[\\|<`*$&~]|(?<=\])[(\[]|(?<![^\W_])_|_(?![^\W_])")
 _LATEX = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "}
-    | {c: f"{{{c}}}" for c in "[]*"}  # after \\ they would be read as its options
+    | {c: f"{{{c}}}" for c in "[]*"}  # after \\, LaTeX would read these as options
 )
 
 
@@ -51,25 +51,28 @@ def shown(table: pd.DataFrame) -> pd.DataFrame:
     cells = table.astype(object).map(
         lambda cell: f"{cell:.3f}" if isinstance(cell, float) else str(cell)
     )
-    for key in {"recall_at_precision_90"} & {*table}:
+    key = "recall_at_precision_90"
+    if key in {*table}:
         cells.loc[table[key] == 0, key] = "not reached"
     return cells.mask(table.isna(), "").rename(columns=HEADINGS)
 
 
 def direction(column: Any) -> int:
-    """1 where more is better, -1 where less is, and 0 for what is no score."""
+    """1 if a higher score is better, -1 if lower is better, and 0 if the column is not a score."""
     key = column[-1] if isinstance(column, tuple) else column
     return -1 if key in LOWER_IS_BETTER else int(key in (*STANDARD, *PAPERS))
 
 
 def best(table: pd.DataFrame) -> np.ndarray:
-    """Which cells of a table of methods hold the best score, as it is printed.
+    """A mask of the cells that hold each column's best score, compared as printed.
 
-    Published figures come from other scenes, and do not compete.
+    Published figures are excluded, since they come from other scenes.
     """
     marks = np.zeros(table.shape, bool)
     rivals = table["scenes"].notna().to_numpy() if "scenes" in table else np.ones(len(table), bool)
-    for at, column in enumerate(table if rivals.sum() > 1 and "scene" not in table else ()):
+    if rivals.sum() < 2 or "scene" in table:
+        return marks
+    for at, column in enumerate(table):
         if direction(column) and pd.api.types.is_float_dtype(table[column]):
             merit = direction(column) * table[column].map("{:.3f}".format).astype(float).to_numpy()
             marks[:, at] = rivals & (merit == merit[rivals].max())
@@ -79,7 +82,7 @@ def best(table: pd.DataFrame) -> np.ndarray:
 
 
 def as_text(table: pd.DataFrame) -> str:
-    """Aligned, and valid Markdown."""
+    """The table as aligned text, which is also valid Markdown."""
     cells = shown(_flat(table, " ", HEADINGS)).map(_escaped).rename(columns=_escaped)
     return cells.to_markdown(index=False, disable_numparse=True, tablefmt="github")
 
@@ -97,7 +100,7 @@ def as_latex(table: pd.DataFrame) -> str:
     """A `tabular` that needs no package, with the best scores in bold."""
     cells = shown(table).map(lambda cell: cell.translate(_LATEX))
     cells = cells.mask(best(table), cells.map(r"\textbf{{{}}}".format))
-    arrows = ("", r" $\uparrow$", r" $\downarrow$")
+    arrows = {0: "", 1: r" $\uparrow$", -1: r" $\downarrow$"}
     keys = table.columns.get_level_values(-1)
     head = [[HEADINGS.get(key, key).translate(_LATEX) + arrows[direction(key)] for key in keys]]
     if groups := groups_of(table):
@@ -130,7 +133,7 @@ def _flat(table: pd.DataFrame, joint: str, headings: Mapping[str, str]) -> pd.Da
 
 
 def _inert(cell: Any) -> Any:
-    """A spreadsheet would run a cell that begins like a formula."""
+    """Quote a cell that begins like a formula, so that spreadsheets treat it as text."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell
 
@@ -146,9 +149,8 @@ def method_table(
     columns = {"method": summary["method"].values, "scenes": summary.attrs["scenes"]}
     for score in scores:
         for statistic in summary["statistic"].values if intervals else ["value"]:
-            columns[f"{score}_{statistic}".removesuffix("_value")] = summary[score].loc[
-                :, statistic
-            ]
+            heading = score if statistic == "value" else f"{score}_{statistic}"
+            columns[heading] = summary[score].loc[:, statistic]
     table = pd.DataFrame(columns)
     if published:
         for method, figures in PUBLISHED[published].items():
@@ -172,7 +174,7 @@ def set_table(scores: xr.Dataset, keys: Sequence[str] = BY_SET) -> pd.DataFrame:
 
 
 def verdict(key: str, low: float, high: float, scenes: int, one: str, other: str) -> str:
-    """In words, from the 95% interval of the first method's score minus the other's."""
+    """Which method is better, in words, given the 95% interval of `one` minus `other`."""
     if scenes < FEWEST_SCENES:
         return "too few scenes to tell"
     if low <= 0 <= high:
@@ -183,7 +185,7 @@ def verdict(key: str, low: float, high: float, scenes: int, one: str, other: str
 def interval_table(
     summary: xr.Dataset, scores: Sequence[str] = ("s_measure", "f", "mae")
 ) -> pd.DataFrame:
-    """95% intervals: of the first method's scores, and of each other's difference from it."""
+    """95% intervals of the first method's scores, and of each other method's difference."""
     first, *others = map(str, summary["method"].values)
     cell = "{0:.3f} [{1:.3f}, {2:.3f}]".format
     signed = "{3:+.3f} [{4:+.3f}, {5:+.3f}]".format
@@ -215,9 +217,10 @@ def as_json(
             "difference_intervals": {name: values[4:] for name, values in own.items()},
             "scenes": rows.drop(columns="method").set_index("scene").to_dict("index"),
         }
-    for name, own_summary in summaries_by_set(scores).items() if by_set else ():
-        for row in method_table(own_summary).to_dict("records"):
-            methods[row.pop("method")].setdefault("sets", {})[name] = row
+    if by_set:
+        for name, own_summary in summaries_by_set(scores).items():
+            for row in method_table(own_summary).to_dict("records"):
+                methods[row.pop("method")].setdefault("sets", {})[name] = row
     result = {
         "scored": summary.attrs["scenes"],
         **{key: summary.attrs[key] for key in ("unmatched", "stretched")},
@@ -229,8 +232,10 @@ def as_json(
 
 
 def known_scores(names: Sequence[str]) -> Sequence[str]:
-    for name in (name for name in names if name not in (*STANDARD, *PAPERS)):
-        raise LfgraphError(unknown("score", name, {*STANDARD, *PAPERS}))
+    known = {*STANDARD, *PAPERS}
+    for name in names:
+        if name not in known:
+            raise LfgraphError(unknown("score", name, known))
     return names
 
 

@@ -80,7 +80,7 @@ def ablate(
     shard: tuple[int, int] | None = None,
     timeout: float | None = None,
 ) -> Ablation:
-    """Score variants of a graph. What they share is computed once a scene.
+    """Score variants of a graph. Outputs that they share are computed once per scene.
 
     Parameters
     ----------
@@ -89,9 +89,9 @@ def ablate(
     inputs : path, Scene, DataSet, or a list of paths and scenes
         Anything that `open_dataset` takes or gives. Every scene needs a mask.
     out : path or URL
-        It gets `ablation.csv`, and each variant's maps in `maps/<variant>`.
+        The folder for `ablation.csv`, and for each variant's maps in `maps/<variant>`.
     studies : list of str, optional
-        Of "cues", "leave-out", "flow", "refinement", "regions", "fusion", "stages",
+        Any of "cues", "leave-out", "flow", "refinement", "regions", "fusion", "stages",
         "color-models", "inputs" and "steps". By default a built-in graph gets all of the papers'
         studies that apply, and any other "leave-out". A graph to which none applies, such as one
         built from `scene_graph`, gets "inputs" and "steps".
@@ -100,7 +100,7 @@ def ablate(
     trials : int
         The number of random draws of the weights.
     seed : int
-        It seeds the draws and the splits.
+        The seed of the random weights and splits.
     size : int
         The working size: the long side is scaled down to this many pixels.
     cache : Cache, path or True, optional
@@ -134,7 +134,7 @@ def ablate(
     for name in named["own"]:
         if name in everything or not re.fullmatch(r"\w[\w .+=-]*", name):
             raise GraphError(
-                f"{name!r} cannot name a variant: it is taken, or no name for a folder."
+                f"{name!r} cannot name a variant: it is taken, or is not a valid folder name."
             )
     everything |= named["own"]
     if len(everything) == 1 and "fusion" not in chosen:
@@ -145,16 +145,11 @@ def ablate(
         everything["sacs"] = Variant(graph.replace("fusion", sacs))
         everything["equal-weights"] = equally(graph)
 
-    scenes, folder, where = (
-        labelled(inputs),
-        Place.at(out),
-        chosen_cluster(cluster, workers, scheduler, scheduler_file, client, shard, timeout),
-    )
+    scenes, folder = labelled(inputs), Place.at(out)
+    where = chosen_cluster(cluster, workers, scheduler, scheduler_file, client, shard, timeout)
     setup = {"job": "ablate", "size": size, "graph": graph.describe()}
-    job, reads = (
-        Study.of(setup, graph, size, everything, drawn, drawn is not None),
-        recipe.files if recipe else [],
-    )
+    job = Study.of(setup, graph, size, everything, drawn, for_svm=drawn is not None)
+    reads = recipe.files if recipe else []
     summary = run_job(
         job,
         scenes,
@@ -196,8 +191,9 @@ def _chosen(graph: Graph, studies: Iterable[str] | None, is_built_in: bool) -> l
         of_papers = [name for name in possible if name not in GENERAL]
         return [name for name in of_papers if is_built_in or name == "leave-out"] or [*GENERAL]
     chosen = [studies] if isinstance(studies, str) else list(studies)
-    for name in set(chosen) - set(possible):
-        raise GraphError(unknown("study for this graph", name, possible))
+    for name in chosen:
+        if name not in possible:
+            raise GraphError(unknown("study for this graph", name, possible))
     return chosen
 
 
@@ -223,11 +219,11 @@ def _fitted(fitter: Fitter) -> dict[str, Graph]:
 
 
 def _fusion_rows(fitter: Fitter, scores: SceneScores) -> list[Row]:
-    """RS-all is scored on the scenes that chose it; every other method on the held-out ones."""
+    """The fusion study's rows. RS-all is scored on its own tuning scenes, the rest held out."""
     rows = [("fusion", "rs-all", overall(scores["rs-all"]))]
-    for name in (
-        ("equal-weights", "sacs", "rs-val", "svm-linear", "svm-rbf") if fitter.splits else ()
-    ):
+    if not fitter.splits:
+        return rows
+    for name in ("equal-weights", "sacs", "rs-val", "svm-linear", "svm-rbf"):
         results = [
             overall(scores.get(f"{name}-{index}") or scores[name], split.held_out)
             for index, split in enumerate(fitter.splits, 1)

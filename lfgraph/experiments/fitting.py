@@ -29,7 +29,7 @@ class Split(NamedTuple):
 
 
 def draw_weights(graph: Graph, trials: int, seed: int) -> np.ndarray:
-    """Equal weights, and then `trials` uniform draws from the simplex."""
+    """Candidate cue weights: equal weights, then `trials` uniform draws from the simplex."""
     if not (graph.groups.get("cue") and all(n in graph for n in ("weights", "fusion", "contrast"))):
         raise GraphError("this graph fuses no cues; multicue, and graphs made from it, do.")
     if trials < 1:
@@ -39,7 +39,7 @@ def draw_weights(graph: Graph, trials: int, seed: int) -> np.ndarray:
 
 
 def cache_before_fusion(graph: Graph, folder: Place) -> Cache:
-    """A cache of the outputs from which fusion, by any method, and all after it can be computed."""
+    """A cache of just the outputs that are needed to rerun any fusion and the steps after it."""
     after = {"weights", "fusion"} | nx.descendants(graph.digraph, "weights")
     after |= nx.descendants(graph.digraph, "fusion")
     read = {name for later in after for name in graph.digraph.predecessors(later)}
@@ -49,7 +49,7 @@ def cache_before_fusion(graph: Graph, folder: Place) -> Cache:
 
 @dataclass(frozen=True)
 class Fitter:
-    """The results of a study that ran `trials` and, for an SVM, stored each region's contrasts."""
+    """Fits fusions from a study's stored trial scores and, for an SVM, its region contrasts."""
 
     graph: Graph
     folder: Place
@@ -59,13 +59,13 @@ class Fitter:
 
     @cached_property
     def cues(self) -> list[str]:
-        """Those that some scene has."""
+        """The graph's cues that occur in at least one scene."""
         seen = {cue for record in self.records.values() for cue in record["cues"]}
         return [cue for cue in self.graph.groups["cue"] if cue in seen]
 
     @cached_property
     def splits(self) -> list[Split]:
-        """A random 40% to choose on, and the rest to score on, three times over."""
+        """Three random splits, each with 40% of the scenes for validation and the rest held out."""
         names, random = list(self.records), np.random.default_rng([self.seed, 1])
         if len(names) < 2:
             return []
@@ -78,7 +78,7 @@ class Fitter:
         return {name: read_arrays(self.folder, name)["trials"] for name in self.records}
 
     def scores(self, scenes: Sequence[str]) -> dict[str, np.ndarray]:
-        """The papers' scores on some scenes, for every row of the trials."""
+        """Precision, recall, F-measure and MAE on these scenes, for every row of the trials."""
         precision, recall, mae = np.mean([self._tried[name] for name in scenes], axis=0).T
         return {
             "precision": precision,

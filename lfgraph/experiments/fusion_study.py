@@ -57,7 +57,7 @@ def second_pass(
     force: bool,
     progress: bool,
 ) -> tuple[SceneScores, dict[str, str]]:
-    """Score graphs with other fusions, and give the scenes that failed too."""
+    """Score graphs with fitted fusions, and return their scores and the failed scenes."""
     scenes, folder = scenes.select(fitter.records), fitter.folder / "fitted"
     variants = {name: Variant(graph) for name, graph in graphs.items()}
     job = Study.of({"job": "fitted fusion"}, fitter.graph, size, variants)

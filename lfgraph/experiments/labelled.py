@@ -8,10 +8,10 @@ from lfgraph.scenes.dataset import DataSet
 
 
 def labelled(inputs: Inputs) -> DataSet:
-    """Refuse at once, so that no scene drops out of an experiment unseen."""
+    """Open a data set, and raise if a scene has no mask, so that none is silently skipped."""
     scenes, bare = open_dataset(inputs), []
     for capture in scenes.captures:
-        with suppress(Exception):  # an unreadable scene fails by itself, when its turn comes
+        with suppress(Exception):  # an unreadable scene is reported when it is processed
             if "mask" not in capture.open():
                 bare.append(capture.name)
     if bare:

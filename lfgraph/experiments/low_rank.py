@@ -32,7 +32,8 @@ def learn(inputs: Inputs, count: int = 150) -> dict[str, np.ndarray]:
         regions = over_segmentation(picture)
         mask = binary_mask(*scenes[name].frames["mask"]).astype(np.float32)
         is_salient = region_means(resize(mask, regions.shape), regions) > 0.5
-        backgrounds.append(feature_matrix(picture, regions)[:, ~is_salient])  # FQ
+        # FQ in the paper: the background regions' features.
+        backgrounds.append(feature_matrix(picture, regions)[:, ~is_salient])
         own = region_histograms(chromaticity_bins(picture), is_salient[regions], counts.shape[1])
         counts[: len(own)] += own
     of_backgrounds, of_objects = counts / counts.sum(axis=1, keepdims=True)
@@ -46,9 +47,9 @@ def learn(inputs: Inputs, count: int = 150) -> dict[str, np.ndarray]:
 def learn_transform(
     backgrounds: Sequence[np.ndarray], gamma: float = 10.0, step: float = 0.05, steps: int = 100
 ) -> np.ndarray:
-    """The T that minimises mean ‖TFQ‖* - gamma ‖T‖*, at the Frobenius norm of the identity.
+    """The T that minimises mean ‖TFQ‖* - gamma ‖T‖*, with the identity's Frobenius norm.
 
-    This is Eq. 4 and 5 of Shen and Wu 2012: gradient descent from the identity.
+    This solves Eq. 4 and 5 of Shen and Wu 2012, by gradient descent from the identity.
     """
     size = len(backgrounds[0])
     # A square factor with the same FFᵀ gives the same objective, and smaller decompositions.
@@ -62,7 +63,7 @@ def learn_transform(
 
 
 def _subgradient(matrix: np.ndarray) -> np.ndarray:
-    """Of the nuclear norm (Eq. 6)."""
+    """A subgradient of the nuclear norm (Eq. 6)."""
     u, _, vt = np.linalg.svd(matrix, full_matrices=False)
     return u @ vt
 

@@ -31,7 +31,7 @@ TRIAL_SCORES = ("precision", "recall", "mae")
 
 
 class Variant(NamedTuple):
-    """A scene that has none of the cues in `needs`, if there are any, is left out of it."""
+    """A graph variant. If `needs` names any cues, scenes that have none of them are skipped."""
 
     graph: Graph
     needs: frozenset[str] = frozenset()
@@ -39,10 +39,10 @@ class Variant(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
-    """For each scene it writes `maps/<variant>/<scene>.png` and `arrays/<scene>.npz`.
+    """A job that writes `maps/<variant>/<scene>.png` and `arrays/<scene>.npz` for each scene.
 
-    The arrays hold each variant's scores; the scores of `graph` under its own weights and then
-    under each row of `trials`; and for an SVM, each region's contrasts and truth.
+    The arrays hold each variant's scores, and the scores of the graph with its own weights and then
+    with each row of `trials`. With `for_svm`, they also hold each region's contrasts and label.
     """
 
     setup: Mapping[str, Any]
@@ -93,7 +93,7 @@ class Study:
             own = plan.with_program(program)
             if own.has("saliency") and (not needs or needs & set(cues)):
                 outputs[name] = own.key("saliency")
-        stored = [plan.key(name) for name in ("contrast", "regions") if self.for_svm]
+        stored = [plan.key("contrast"), plan.key("regions")] if self.for_svm else []
         steps |= plan.steps
 
         trials = self._trial_tasks(plan, steps, cues, mask.key)
@@ -160,7 +160,8 @@ def _finish(
         arrays[f"scores {variant}"] = np.array(tuple(scores.values()), _fields(scores))
     if batches:
         arrays["trials"] = np.concatenate([next(remaining) for _ in range(batches)])
-    for contrast, regions in zip(remaining, remaining, strict=True):
+    if for_svm := list(remaining):
+        contrast, regions = for_svm
         share = region_means(resize(mask.astype(np.float32), regions.shape), regions)
         arrays |= {"contrast": contrast, "salient": share > 0.5}
     data = io.BytesIO()
@@ -177,9 +178,9 @@ def read_arrays(folder: Place, scene: str) -> Any:
 
 
 def finished_records(folder: Place, summary: RunSummary, scenes: DataSet) -> dict[str, Record]:
-    """The records of the current scenes, once no scene is left for another shard.
+    """The records of the finished scenes. It raises if other shards still have scenes pending.
 
-    The failures of other shards join those of the summary.
+    Failures in other shards are added to `summary.failed`.
     """
     statuses = {name: summary.statuses[name] for name in sorted(scenes)}
     if waiting := [name for name, status in statuses.items() if status not in ("done", "failed")]:

@@ -1,4 +1,4 @@
-"""The random search of cue weights, and the fitting of an SVM in their place."""
+"""Random search for the cue weights, and fitting an SVM to replace the weighted sum."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
@@ -77,7 +77,7 @@ def tune(
     shard: tuple[int, int] | None = None,
     timeout: float | None = None,
 ) -> Tuning:
-    """Search for the cue weights with the best F. Each scene's cues are computed once.
+    """Random search for the cue weights with the best F-measure. Cues are computed only once.
 
     Parameters
     ----------
@@ -86,12 +86,12 @@ def tune(
     inputs : path, Scene, DataSet, or a list of paths and scenes
         Anything that `open_dataset` takes or gives. Every scene needs a mask.
     out : path or URL
-        It gets `params.json` (the best weights on all scenes), `params-val.json` (the best on the
-        first validation split) and `tuning.json`.
+        The folder for `params.json` (the best weights on all scenes), `params-val.json` (the best
+        on the first validation split) and `tuning.json`.
     trials : int
         The number of random draws of the weights.
     seed : int
-        It seeds the draws and the splits.
+        The seed of the random weights and splits.
     svm : {"linear", "rbf"}, optional
         Also fit an SVM with this kernel, and write `svm-<kernel>.json`.
     size : int
@@ -122,10 +122,8 @@ def tune(
     graph, recipe = as_recipe(graph)
     if svm not in (None, *KERNELS):
         raise InputError(unknown("kernel", str(svm), KERNELS))
-    drawn, where = (
-        draw_weights(graph, trials, seed),
-        chosen_cluster(cluster, workers, scheduler, scheduler_file, client, shard, timeout),
-    )
+    drawn = draw_weights(graph, trials, seed)
+    where = chosen_cluster(cluster, workers, scheduler, scheduler_file, client, shard, timeout)
     scenes, folder = labelled(inputs), Place.at(out)
     setup = {"job": "tune", "size": size, "trials": trials, "seed": seed, "graph": graph.describe()}
     job = Study.of(setup, graph, size, {}, drawn, for_svm=bool(svm))
@@ -143,10 +141,8 @@ def tune(
         reads=reads,
         results=written,
     )
-    fitter, failed = (
-        Fitter(graph, folder, finished_records(folder, summary, scenes), drawn, seed),
-        summary.failed,
-    )
+    fitter = Fitter(graph, folder, finished_records(folder, summary, scenes), drawn, seed)
+    failed = summary.failed
     everything, splits = list(fitter.records), fitter.splits
 
     def tried(row: int, names: list[str]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The papers' studies, each a few small edits of a graph."""
+"""The ablation studies. Each yields variants of a graph, made by a few small edits."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -22,14 +22,14 @@ REGION_SIZES = (100, 200, 400, 600, 800)
 
 
 def equally(graph: Graph, cues: Iterable[str] | None = None) -> Variant:
-    """Equal weights for some cues, and none for the others."""
+    """A variant with equal weights for `cues` (by default all), and 0 for the others."""
     chosen = frozenset(graph.groups["cue"] if cues is None else cues)
     weights = {cue: float(cue in chosen) for cue in graph.groups["cue"]}
     return _weighted(graph, weights, chosen)
 
 
 def _weighted(graph: Graph, weights: dict[str, float], left: frozenset[str]) -> Variant:
-    """Where depth is no cue, it must not come back through `standing`."""
+    """A variant with these weights. Without the depth cue, the prior `standing` is removed too."""
     if "depth" not in left and "standing" in graph:
         graph = graph.remove("standing")
     return Variant(graph.set("weights", **weights), left)
@@ -61,7 +61,9 @@ def each_cue(graph: Graph) -> Variants:
 
 def leave_out(graph: Graph) -> Variants:
     cues = frozenset(graph.groups["cue"])
-    for cue in graph.groups["cue"] if len(cues) > 1 else ():
+    if len(cues) < 2:
+        return
+    for cue in graph.groups["cue"]:
         yield f"without-{cue}", _weighted(graph, {cue: 0.0}, cues - {cue})
 
 
@@ -98,14 +100,14 @@ def color_models(graph: Graph) -> Variants:
 
 
 def own_outputs(graph: Graph) -> list[str]:
-    """The outputs that lead to the map, without those of `scene_graph`."""
+    """The outputs on which `saliency` depends, except those of `scene_graph`."""
     leading = nx.ancestors(graph.digraph, "saliency") | {"saliency"}
     shared = scene_graph()
     return [name for name in graph.nodes if name in leading and name not in shared]
 
 
 def inputs(graph: Graph) -> Variants:
-    """Without each output that one of the graph's own nodes takes as an optional input."""
+    """One variant for each optional input of the graph's own nodes, with it disconnected."""
     without: dict[str, Graph] = {}
     for name in own_outputs(graph):
         for source in {n.inputs[k] for n in graph.nodes[name] for k in n.optional} & {*graph.nodes}:
@@ -122,7 +124,7 @@ def _unwired(choice: Node, source: str) -> Node:
 
 
 def steps(graph: Graph) -> Variants:
-    """Each of the graph's own outputs that can be read as a map, in place of the final one."""
+    """One variant for each intermediate map of the graph, which replaces the final one."""
     paintable = [PLANE, PER_REGION] if "region_saliency" in graph else [PLANE]
     for name in own_outputs(graph):
         choice = graph.nodes[name][0]
@@ -131,7 +133,7 @@ def steps(graph: Graph) -> Variants:
             yield f"only-{name}", Variant(ending_at(graph, name))
 
 
-#: The studies that need nothing of a graph, for one to which none of the papers' applies.
+#: The studies that work on any graph. They are the default if none of the papers' applies.
 GENERAL = ("inputs", "steps")
 #: Each study, and the outputs that a graph must have for it.
 STUDIES: dict[str, tuple[Callable[[Graph], Variants], tuple[str, ...]]] = {
