@@ -1,4 +1,4 @@
-"""The built-in graphs: wiring only, one to a file."""
+"""The built-in graphs, one per module. They only connect nodes."""
 
 from lfgraph.graphs.choice import with_choice
 from lfgraph.graphs.color_models import color_model

@@ -16,7 +16,7 @@ def color_model(name: str) -> CueGraph:
     Parameters
     ----------
     name : {"rc2", "rc", "hc", "ft", "lc", "sr", "sf", "bms", "gbmr", "hs", "pca", "cb", "lr"}
-        Only rc2 uses depth, to cut its regions.
+        Only rc2 uses depth, in its segmentation.
 
     Returns
     -------

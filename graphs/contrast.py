@@ -1,4 +1,4 @@
-"""What `multicue`, `zhang2017` and `dilf` share: the cues, their contrast, and refinement."""
+"""The part that `multicue`, `zhang2017` and `dilf` share: cues, contrast and refinement."""
 
 from lfgraph.core.node import wire
 from lfgraph.graphs.cues import CueGraph

@@ -1,4 +1,4 @@
-"""Graphs that fuse cues, and the one call that adds another."""
+"""Graphs that fuse cues, and `add_cue`, which adds one."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class CueGraph(Graph):
     """A graph whose group "cue" holds distances between regions, weighted by its node `weights`.
 
-    Every built-in graph is one, but only `multicue`, `zhang2017` and `dilf` have cues.
+    Every built-in graph is a `CueGraph`, but only `multicue`, `zhang2017` and `dilf` have cues.
 
     Examples
     --------
@@ -39,13 +39,13 @@ class CueGraph(Graph):
         Parameters
         ----------
         cue : function, Node, str or DataArray
-            A node, the name of an output, or an array that `bind` has shown. It gives values for
+            A node, the name of an output, or an array computed from `bind`. It gives values for
             each pixel (y, x, ...), values for each region (region, ...), or distances
             (region, other_region). Regions whose values differ from the rest become salient; the
             sign and the scale do not matter. An array is named after itself, with `_cue` added if
             that name is taken.
         weight : float
-            0 or more. It counts against the built-in cues, which together weigh 1.
+            0 or more. It is relative to the built-in cues, whose weights sum to 1.
 
         Returns
         -------

@@ -1,4 +1,4 @@
-"""A graph from words: a name or a file, and settings. A run stores these to replay a scene."""
+"""Recipes: a graph's name or file, and its settings. A run stores one to replay a scene."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -37,9 +37,11 @@ GRAPHS: dict[str, Callable[[], Graph]] = {
 
 @dataclass(frozen=True)
 class Recipe:
-    """`graph` is a built-in name or "file.py:function". `settings` maps "node.parameter" to a
-    value. `color_model` fills the colour slot: a model's name, "semantic", or a folder of maps.
-    `fusion` replaces the weighted sum: "sacs", or the file of a fitted SVM.
+    """A serialisable description of a graph.
+
+    `graph` is a built-in name or "file.py:function". `settings` maps "node.parameter" to a value.
+    `color_model` replaces `color_saliency` with a named model, "semantic", or a folder of maps.
+    `fusion` replaces the weighted sum with "sacs", or with the SVM in a file.
     """
 
     graph: str = "multicue"
@@ -51,7 +53,7 @@ class Recipe:
 
     @property
     def files(self) -> list[Place]:
-        """Those that were read to build the graph."""
+        """The parameter and SVM files that are read to build the graph."""
         return [Place.at(path) for path in (self.params, self.fusion) if path and path != "sacs"]
 
     def build(self) -> Graph:
@@ -69,13 +71,14 @@ class Recipe:
             graph = graph.replace("fusion", wire(svm_fusion, model=model))
         if "choice" not in graph and any(key.startswith("choice.") for key in self.settings):
             graph = with_choice(graph)
-        for name, choices in graph.nodes.items() if self.device else ():
-            if any("device" in choice.parameters for choice in choices):
-                graph = graph.set(name, device=self.device)
+        if self.device:
+            for name, choices in graph.nodes.items():
+                if any("device" in choice.parameters for choice in choices):
+                    graph = graph.set(name, device=self.device)
         return with_settings(graph, self.settings)
 
     def describe(self) -> dict[str, Any]:
-        """As JSON values, with paths that hold from any working directory."""
+        """The recipe as JSON values, with absolute paths."""
         recipe = self
         if ".py" in self.graph:
             file, function = file_and_function(self.graph)
@@ -99,7 +102,7 @@ def with_settings(graph: Graph, settings: Mapping[str, Any]) -> Graph:
 
 
 def as_recipe(graph: "Graph | Recipe | str") -> tuple[Graph, Recipe | None]:
-    """The graph, and the words that make it, if there are any."""
+    """The graph, and the recipe that builds it if there is one."""
     if isinstance(graph, Graph):
         return graph, _recognized(graph)
     if not isinstance(graph, Recipe | str):
@@ -138,7 +141,7 @@ def _with_color_model(graph: Graph, model: str) -> Graph:
 
 
 def _recognized(graph: Graph) -> Recipe | None:
-    """A built-in graph with other parameters can be put into words."""
+    """The recipe of a graph that differs from a built-in one only in parameters, or None."""
     described = graph.describe()
     for name, make in GRAPHS.items():
         if _functions(plain := make()) == _functions(graph):

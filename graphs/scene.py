@@ -1,6 +1,6 @@
-"""What every graph starts from: the scene's parts at working size, derived where it lacks them.
+"""The base of every graph: the scene's parts at working size, derived where they are missing.
 
-Of the nodes in a tuple, the first that the scene allows makes the output.
+A tuple of nodes lists alternatives for one output. The first whose inputs the scene has is used.
 """
 
 import copy
@@ -25,10 +25,10 @@ from lfgraph.nodes.products import full_depth
 
 
 class SceneGraph(CueGraph):
-    """A graph in which a replaced disparity or depth is used at both sizes.
+    """A graph in which replacing disparity or depth takes effect at both working and full size.
 
-    By default the map is made from `coarse_disparity`, which is quick, and the products from
-    `full_disparity`. A user who replaces one estimate means both to follow it.
+    By default the saliency map uses the fast `coarse_disparity`, and the products use
+    `full_disparity`. If the user replaces one estimate, both are derived from the replacement.
     """
 
     def replace(self, name: str, *choices: NodeLike) -> Self:
@@ -44,7 +44,7 @@ class SceneGraph(CueGraph):
                 following[output] = tuple(map(_reading_disparity, self.nodes[output]))
         elif name == "depth" and not _is_spread_disparity(choices):
             following["full_depth"] = (wire(full_depth.full_depth),)
-        # `replace` checks the whole graph, in which the two sizes must not read each other.
+        # Edit the dependants first, since `replace` would reject a cycle between the two sizes.
         edited = copy.copy(self)
         edited.nodes = {**self.nodes, **following}
         return super(SceneGraph, edited).replace(name, *choices)
@@ -58,13 +58,13 @@ def _reading_disparity(node: Node) -> Node:
 
 
 def _is_spread_disparity(choices: tuple[NodeLike, ...]) -> bool:
-    """Whether these nodes make depth as the built-in graphs do, where there is no depth map."""
+    """Whether these nodes derive depth from disparity, as the built-in graphs do."""
     derived = (node.function for node in map(wire, choices) if "input_depth" not in node.inputs)
     return next(derived, None) is depth.depth_from_disparity
 
 
 def scene_graph() -> CueGraph:
-    """What every graph starts from: the picture, views, focal stack, disparity and depth.
+    """The base of every graph: the picture, views, focal stack, disparity and depth.
 
     Returns
     -------

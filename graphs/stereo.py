@@ -7,7 +7,7 @@ from lfgraph.nodes.nearness import prominence
 
 
 def stereo() -> CueGraph:
-    """Every pixel that stands out in depth and colour seeds the walk. It finds several objects.
+    """Tang et al. 2015 with soft seeds from depth pop-out and colour. It finds several objects.
 
     Returns
     -------

@@ -1,4 +1,4 @@
-"""Zhang et al. 2017, as close to print as works."""
+"""The multi-cue method of Zhang et al. 2017, as close to the paper as is workable."""
 
 from lfgraph.graphs.contrast import contrast_graph
 from lfgraph.graphs.cues import CueGraph
@@ -6,7 +6,7 @@ from lfgraph.nodes import depth, focus, location
 
 
 def zhang2017() -> CueGraph:
-    """Zhang et al. 2017 as printed: the full variational flow, and only the cues supplied.
+    """Zhang et al. 2017 as published: full variational flow, and no derived depth or stack.
 
     Returns
     -------
