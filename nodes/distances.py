@@ -1,4 +1,4 @@
-"""How far apart two regions are in one cue (Zhang 2017, Eq. 2), scaled to a maximum of 1."""
+"""Pairwise distances between regions in one cue (Zhang 2017, Eq. 2), scaled to a maximum of 1."""
 
 from itertools import product
 
@@ -11,14 +11,14 @@ from lfgraph.image.scaling import resample
 from lfgraph.nodes.dims import REGION_PAIRS, Array, NonNegative, Plane
 from lfgraph.nodes.regions import region_means
 
-ROWS = 64  # of a matrix at a time, which then stay in the cache
+ROWS = 64  # matrix rows processed at a time, so that they stay in the CPU cache
 
 
 @node(dims=REGION_PAIRS)
 def region_distance(feature: Array, *, noise: NonNegative = 0.0) -> Array:
-    """The summed absolute differences of a feature (region[, channel]).
+    """The L1 distance between regions in a feature (region[, channel]).
 
-    A cue whose largest difference is at most `noise` is constant, and gives zeros.
+    If the largest distance is at most `noise`, the cue counts as constant, and the result is 0.
 
     Parameters
     ----------
@@ -50,16 +50,16 @@ def region_distance(feature: Array, *, noise: NonNegative = 0.0) -> Array:
 def pixel_distance(
     feature: Array, regions: Plane, evidence: Array | None = None, *, noise: NonNegative = 0.0
 ) -> Array:
-    """The summed absolute differences between the region means of a feature (y, x[, channel]).
+    """The L1 distance between the region means of a feature (y, x[, channel]).
 
-    Where `evidence` is 0 the feature is known to be noise, and counts as constant.
+    If `evidence` is 0, the feature is known to be noise, and counts as constant.
 
     Parameters
     ----------
     feature : ndarray (y, x, ...)
         Finite values in any unit.
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     evidence : ndarray (), optional
         0 if the feature is known to be noise.
     noise : float, 0 or more
@@ -71,7 +71,9 @@ def pixel_distance(
         In [0, 1].
     """
     means = region_means(resample(feature, regions.shape), regions)
-    return region_distance(means if evidence is None or evidence else 0 * means, noise=noise)
+    if evidence is not None and not evidence:
+        means = 0 * means
+    return region_distance(means, noise=noise)
 
 
 @node(dims=REGION_PAIRS)

@@ -68,10 +68,10 @@ def weights(
     viewing_flow: NonNegative | None = None,
     **added: NonNegative,
 ) -> Array:
-    """Each cue's weight, scaled to sum to 1.
+    """Each cue's weight, normalised to sum to 1.
 
-    None stands for the paper's weight; those of the cues at hand sum to 1 before any other
-    cue joins them.
+    None selects the paper's weight. The paper's weights are first normalised over the built-in cues
+    that the scene has, and any added cues are weighted relative to that sum.
 
     Parameters
     ----------
@@ -91,7 +91,7 @@ def weights(
     Returns
     -------
     weights : ndarray (cue), float32
-        They are 0 or more, and sum to 1.
+        Non-negative weights that sum to 1.
     """
     paper = WITH_VIEWS if "viewing_flow" in distances else WITHOUT_VIEWS
     total = sum(weight for cue, weight in paper.items() if cue in distances)
@@ -116,7 +116,7 @@ def fusion(contrast: Array, weights: Array) -> Array:
     contrast : ndarray (cue, region), float32
         Each cue's contrast; 0 or more.
     weights : ndarray (cue), float32
-        They are 0 or more, and sum to 1.
+        Non-negative weights that sum to 1.
 
     Returns
     -------

@@ -1,4 +1,4 @@
-"""From the regions' saliency to whole objects, with their outline on edges of colour and depth."""
+"""Grow region saliency into whole objects, with outlines on colour and depth edges."""
 
 from collections.abc import Mapping
 
@@ -25,9 +25,9 @@ from lfgraph.nodes.fusion import CUES
 from lfgraph.nodes.random_walk import random_walker, soft_seeds
 
 LEAST_STRUCTURE = 1.3
-SAMPLES = 256  # cells that stand for all in the model of appearance
-LEAK = 1e-3  # the conductance of the strongest edge
-DEPTH_STEP = 0.04  # at which conductance falls to 1/e
+SAMPLES = 256  # cells sampled for the appearance model
+LEAK = 1e-3  # the least conductance, across the strongest edge
+DEPTH_STEP = 0.04  # the depth difference at which conductance falls to 1/e
 
 
 @node(dims=("cell",), gather=CUES)
@@ -43,10 +43,10 @@ def cell_evidence(
     depth_gain: Share = 0.8,
     floor: NonNegative = 0.25,
 ) -> Array:
-    """Each cell's evidence: the regions' saliency, blended with its prominence in depth.
+    """Each cell's foreground evidence: the regions' saliency, blended with its depth pop-out.
 
-    The blend's weight is `depth_gain` times `depth_influence`. Prominence is first multiplied by
-    `floor` plus the saliency, and by a centre bias. An even texture in which no other cue has
+    The blend's weight is `depth_gain` times `depth_influence`. Pop-out is first multiplied by
+    `floor` plus the saliency, and by a centre bias. A uniform texture in which no other cue has
     contrast gives no evidence.
 
     Parameters
@@ -56,7 +56,7 @@ def cell_evidence(
     region_saliency : ndarray (region), float32
         Each region's saliency, in [0, 1].
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     cells : ndarray (y, x), int32
         Each pixel's cell.
     cell_features : ndarray (cell, feature), float32
@@ -68,16 +68,15 @@ def cell_evidence(
     depth_gain : float, in [0, 1]
         The greatest weight of prominence in the blend.
     floor : float, 0 or more
-        What is added to the regions' saliency.
+        A constant added to the regions' saliency.
 
     Returns
     -------
     cell_evidence : ndarray (cell), float32
         In [0, 1].
     """
-    if structure < LEAST_STRUCTURE and not any(
-        d.any() for cue, d in distances.items() if cue != "color"
-    ):
+    other_cues = (distance for cue, distance in distances.items() if cue != "color")
+    if structure < LEAST_STRUCTURE and not any(distance.any() for distance in other_cues):
         return np.zeros(len(cell_features))
     sample = np.s_[::2, ::2]
     own, count = cells[sample].ravel(), len(cell_features)
@@ -122,9 +121,9 @@ def grown(
     likeness : float, in [0, 1]
         The greatest weight of the appearance model in the blend.
     threshold : float, in [0, 1]
-        The evidence that parts foreground from background seeds; strictly between 0 and 1.
+        The evidence that separates foreground from background seeds; strictly between 0 and 1.
     tie : float, above 0
-        The summed weight of a picture full of seeds.
+        The total seed weight, if every cell were a full seed.
     center_bias : float, 0 or more
         How fast evidence falls with the squared distance from the centre.
 
@@ -247,7 +246,7 @@ def _likenesses(features: Array, depth_influence: Array) -> tuple[Array, int]:
 def _cell_graph(
     features: Array, contacts: Array, depth_influence: Array
 ) -> tuple[tuple[Array, Array], Array]:
-    """The pairs of cells that touch, and weights that fall with their steps in colour and depth."""
+    """The pairs of adjacent cells, and edge weights that fall with colour and depth differences."""
     own, place = np.nonzero(contacts[..., 0] > np.arange(len(contacts))[:, None])
     other, length = contacts[own, place].T
     steps = features[own, :4] - features[other, :4]

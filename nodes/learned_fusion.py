@@ -1,4 +1,4 @@
-"""The rivals of the weighted sum in Zhang 2017, section 5.3.4."""
+"""Alternatives to the weighted sum of cues, compared in Zhang 2017, section 5.3.4."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -23,10 +23,11 @@ MOST_SAMPLES = 4000  # fitting an RBF SVM takes more than quadratic time
 
 @node(dims=PER_REGION, name="fusion")
 def sacs(contrast: Array, all_focus: Rgb, regions: Plane) -> Array:
-    """A sum whose weights the scene sets itself, after Cao et al. 2014.
+    """Self-adaptively weighted fusion (SACS), after Cao et al. 2014.
 
-    Each cue's foreground has a colour histogram, less that of its background. Good cues agree
-    on it, so they lie in the low-rank part of these histograms, and others in the error.
+    Each cue gives a colour histogram of its foreground minus that of its background. Reliable cues
+    agree, so a cue is weighted by how well the rank-1 approximation of these histograms explains
+    its own.
 
     Parameters
     ----------
@@ -35,17 +36,15 @@ def sacs(contrast: Array, all_focus: Rgb, regions: Plane) -> Array:
     all_focus : ndarray (y, x, channel), uint8
         The picture at working size, in RGB from 0 to 255.
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
 
     Returns
     -------
     fusion : ndarray (region), float32
         Saliency in [0, 1].
     """
-    maps, colors = (
-        np.array([norm(row) for row in contrast]),
-        color_index(all_focus, levels=6).ravel(),
-    )
+    maps = np.array([norm(row) for row in contrast])
+    colors = color_index(all_focus, levels=6).ravel()
     histograms = np.zeros((len(maps), colors.max() + 1))
     for histogram, values in zip(histograms, maps, strict=True):
         chosen = (values > otsu(values))[regions].ravel()
@@ -78,7 +77,7 @@ class Svm:
         salient: Array,
         seed: int,
     ) -> "Svm":
-        """`features` is (region, cue), as `svm_features` gives; `salient` is (region)."""
+        """Fit an SVM to `features` (region, cue) from `svm_features`, and labels `salient`."""
         from sklearn.svm import SVC
 
         chosen = np.random.default_rng(seed).permutation(len(features))[:MOST_SAMPLES]
@@ -119,7 +118,7 @@ def svm_features(contrast: Mapping[str, Array], cues: Sequence[str]) -> Array:
 
 @node(dims=PER_REGION, name="fusion", gather=CUES)
 def svm_fusion(contrast: Array, distances: Mapping[str, Array], *, model: Svm) -> Array:
-    """Each region's saliency as a fitted SVM judges it from the cues' contrasts.
+    """Each region's saliency, as a fitted SVM predicts it from the cues' contrasts.
 
     Parameters
     ----------

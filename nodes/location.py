@@ -27,7 +27,7 @@ def proximity(centroids: Array, *, sigma: Positive = 2 / 3) -> Array:
     centroids : ndarray (region, axis), float32
         (y, x) in [0, 1].
     sigma : float, above 0
-        How far contrast reaches, as a share of the picture's side.
+        How far contrast reaches, as a fraction of the picture's side.
 
     Returns
     -------
@@ -48,9 +48,10 @@ def background(
     border_width: Positive = 28 / 360,
     nearness_penalty: NonNegative = 0.2,
 ) -> Array:
-    """The focusness of the slice that is sharpest along the borders (Zhang 2015).
+    """Each region's focusness in the background slice, the sharpest at the borders (Zhang 2015).
 
-    Where no slice stands out, every region is background alike, which leaves a plain centre bias.
+    If the slices do not differ in focus, all regions get 1, and the location prior is then a plain
+    centre bias.
 
     Parameters
     ----------
@@ -61,11 +62,11 @@ def background(
     far_first : ndarray (), bool
         Whether the slices are known to run from far to near.
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     border_width : float, above 0
-        As a share of the picture's side.
+        As a fraction of the picture's side.
     nearness_penalty : float, 0 or more
-        How much the nearest slice loses, in natural log.
+        The nearest slice's score is multiplied by about exp(-nearness_penalty).
 
     Returns
     -------
@@ -84,21 +85,21 @@ def background(
 
 
 def u_shaped(length: int, border_width: float) -> Array:
-    """Weights along one side of the picture that are about 1 at both ends (Li et al. 2014)."""
+    """The U-shaped filter of Li et al. 2014: weights that are about 1 at both ends of a side."""
     place = np.linspace(0, 1, length) / border_width
     return 1 / np.hypot(1, place) + 1 / np.hypot(1, place[::-1])
 
 
 @node(dims=PER_REGION)
 def standing(depth: Plane, regions: Plane) -> Array:
-    """How far each region stands out in front of its surroundings, in [0, 1].
+    """Each region's mean depth pop-out: how far it is in front of its surroundings.
 
     Parameters
     ----------
     depth : ndarray (y, x), float32
         Nearness in [0, 1]; all 0 if it is flat.
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
 
     Returns
     -------
@@ -117,9 +118,9 @@ def location(
     sigma: Positive = 1.0,
     floor: Share = 0.75,
 ) -> Array:
-    """A centre bias on the background only (Zhang 2017, Eq. 4, as its text means it).
+    """The location prior: a centre bias on background regions (Zhang 2017, the text of Eq. 4).
 
-    It falls to `floor` of that for a region that does not stand out in depth.
+    The prior of a region without depth pop-out is multiplied by `floor`.
 
     Parameters
     ----------
@@ -130,9 +131,9 @@ def location(
     standing : ndarray (region), float32, optional
         In [0, 1], where 1 stands out in depth.
     sigma : float, above 0
-        The width of the centre bias, as a share of the picture's side.
+        The width of the centre bias, as a fraction of the picture's side.
     floor : float, in [0, 1]
-        What is left of the prior where nothing stands out.
+        The factor on the prior of a region without depth pop-out.
 
     Returns
     -------
@@ -147,7 +148,7 @@ def location(
 def printed_location(
     centroids: Array, background: PerRegion | None = None, *, sigma: Positive = 1.0
 ) -> Array:
-    """Eq. 4 of Zhang 2017 as printed, where the centre bias bears on the foreground.
+    """The location prior as printed in Zhang 2017, Eq. 4: a centre bias on foreground regions.
 
     Parameters
     ----------
@@ -156,7 +157,7 @@ def printed_location(
     background : ndarray (region), float32, optional
         In [0, 1], where 1 is background.
     sigma : float, above 0
-        The width of the centre bias, as a share of the picture's side.
+        The width of the centre bias, as a fraction of the picture's side.
 
     Returns
     -------
@@ -185,7 +186,7 @@ def background_probability(
     background : ndarray (region), float32, optional
         In [0, 1], where 1 is background.
     sigma : float, above 0
-        The width of the centre bias, as a share of the picture's side.
+        The width of the centre bias, as a fraction of the picture's side.
 
     Returns
     -------

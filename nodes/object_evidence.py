@@ -1,4 +1,4 @@
-"""Seeding the random walk from all the evidence, where Tang 2015 takes five pixels."""
+"""Soft seeds for the random walk at every pixel, in place of Tang 2015's five hard seeds."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from lfgraph.nodes._filters.smoothing import domain_transform
 from lfgraph.nodes.dims import Array, NonNegative, Picture, Plane, Positive, Share
 from lfgraph.nodes.random_walk import pixel_walk, soft_seeds
 
-DEPTH_IN_LAB = 300  # how much all of depth counts when smoothing follows edges
+DEPTH_IN_LAB = 300  # the full range of depth in Lab units, for edge-aware smoothing
 
 
 @node(name="fused_saliency")
@@ -21,9 +21,10 @@ def objectness(
     color_floor: NonNegative = 0.5,
     reach: Positive = 0.05,
 ) -> Array:
-    """Depth times colour saliency, evened out along surfaces.
+    """The product of depth and colour saliency, with edge-aware smoothing.
 
-    `color_floor` is added to the colour model's map, so that it alone can veto nothing.
+    `color_floor` is added to the colour model's map, so that low colour saliency alone cannot
+    suppress an object.
 
     Parameters
     ----------
@@ -36,9 +37,9 @@ def objectness(
     depth : ndarray (y, x), float32
         Nearness in [0, 1]; all 0 if it is flat.
     color_floor : float, 0 or more
-        What is added to the colour model's map.
+        A constant added to the colour model's map.
     reach : float, above 0
-        How far evidence spreads, as a share of the long side.
+        How far evidence spreads, as a fraction of the long side.
 
     Returns
     -------
@@ -53,19 +54,19 @@ def objectness(
 
 @node(dtype=bool, name="ground")
 def quiet_border(fused_saliency: Plane, *, most: Share = 0.25) -> Array:
-    """The picture's edge, except where an object crosses it.
+    """Background seeds: the border pixels, except where a salient object crosses the border.
 
     Parameters
     ----------
     fused_saliency : ndarray (y, x), float32
         Saliency from colour and depth, in [0, 1].
     most : float, in [0, 1]
-        The evidence from which a border pixel is left free.
+        A border pixel with at least this evidence is not a background seed.
 
     Returns
     -------
     ground : ndarray (y, x), bool
-        True where the walk is held at 0.
+        The background seeds, whose probability is fixed at 0.
     """
     return border_band(fused_saliency.shape, 0) & (fused_saliency < most)
 
@@ -92,11 +93,11 @@ def tied_walk(
     fused_saliency : ndarray (y, x), float32
         Saliency from colour and depth, in [0, 1].
     ground : ndarray (y, x), bool
-        True where the walk is held at 0.
+        The background seeds, whose probability is fixed at 0.
     threshold : float, in [0, 1]
-        The evidence that parts foreground from background seeds; strictly between 0 and 1.
+        The evidence that separates foreground from background seeds; strictly between 0 and 1.
     tie : float, above 0
-        The summed weight of a picture full of seeds, so that the working size does not matter.
+        The total seed weight if every pixel were a full seed, whatever the working size.
     steepness : float, above 0
         The slope of the final contrast curve.
 
@@ -107,7 +108,7 @@ def tied_walk(
     """
     foreground, background = soft_seeds(fused_saliency, threshold)
     share = tie / ground.size
-    # A lack of evidence says less than evidence does, so it counts a third as much.
+    # Absence of evidence is a weaker cue, so background seeds get a third of the weight.
     ties = (share * foreground, share * background / 3)
     probability = pixel_walk(conductance, np.zeros_like(ground), ground, *ties)
     return norm(np.tanh(steepness / 2 * (norm(probability) - 0.5)))

@@ -1,4 +1,4 @@
-"""Where the object is, from colour and then depth (Tang 2015, section 2.2)."""
+"""Locate the object from colour and then depth (Tang 2015, section 2.2)."""
 
 import cv2
 import numpy as np
@@ -11,14 +11,14 @@ from lfgraph.nodes.dims import INPUT_PLANE, Array, Count, NonNegative, Plane, Po
 
 @node(dtype=bool)
 def salient_patch(color_saliency: Plane, *, share: Share = 0.01) -> Array:
-    """The most salient `share` of the pixels, with all that tie with them.
+    """The most salient fraction `share` of the pixels, including ties.
 
     Parameters
     ----------
     color_saliency : ndarray (y, x), float32
         Saliency from colour, in [0, 1].
     share : float, in [0, 1]
-        The share of the pixels that are taken.
+        The fraction of the pixels that are taken.
 
     Returns
     -------
@@ -30,7 +30,7 @@ def salient_patch(color_saliency: Plane, *, share: Share = 0.01) -> Array:
 
 @node(dims=())
 def salient_depth(salient_patch: Plane, depth: Plane, *, sigma: NonNegative = 1.0) -> float:
-    """The patch's depth, in which the pixels nearest the centre count most (Eq. 3 to 5).
+    """The patch's mean depth, weighted towards the picture's centre (Eq. 3 to 5).
 
     Parameters
     ----------
@@ -57,7 +57,7 @@ def salient_depth(salient_patch: Plane, depth: Plane, *, sigma: NonNegative = 1.
 
 @node()
 def depth_saliency(depth: Plane, salient_depth: Array, *, spread: Positive = 0.3) -> Array:
-    """How near each pixel is to the salient depth (Eq. 6).
+    """Depth saliency: how close each pixel's depth is to the salient depth (Eq. 6).
 
     Parameters
     ----------
@@ -97,21 +97,21 @@ def fused_saliency(color_saliency: Plane, depth_saliency: Plane) -> Array:
 
 @node(dtype=bool)
 def seeds(fused_saliency: Plane, *, share: Share = 0.01, count: Count = 5) -> Array:
-    """Up to `count` pixels that lie apart, deep inside the most salient `share`.
+    """Up to `count` foreground seeds, spaced apart and deep inside the most salient pixels.
 
     Parameters
     ----------
     fused_saliency : ndarray (y, x), float32
         Saliency from colour and depth, in [0, 1].
     share : float, in [0, 1]
-        The share of the pixels that are taken.
+        The fraction of the pixels that are taken.
     count : int, 1 or more
-        The most seeds.
+        The largest number of seeds.
 
     Returns
     -------
     seeds : ndarray (y, x), bool
-        True where the walk is held at 1.
+        The foreground seeds, whose probability is fixed at 1.
     """
     patch = salient_patch(fused_saliency, share=share).astype(np.uint8)
     inside = cv2.distanceTransform(np.pad(patch, 1), cv2.DIST_L2, 5)[1:-1, 1:-1].copy()
@@ -127,7 +127,7 @@ def seeds(fused_saliency: Plane, *, share: Share = 0.01, count: Count = 5) -> Ar
 
 @node(dtype=bool, name="ground")
 def corners(shape: Shape) -> Array:
-    """The four corner pixels, which the paper holds at 0.
+    """Background seeds: the four corner pixels, as in the paper.
 
     Parameters
     ----------
@@ -137,7 +137,7 @@ def corners(shape: Shape) -> Array:
     Returns
     -------
     ground : ndarray (y, x), bool
-        True where the walk is held at 0.
+        The background seeds, whose probability is fixed at 0.
     """
     ground = np.zeros(shape, bool)
     ground[:: shape[0] - 1, :: shape[1] - 1] = True
@@ -164,7 +164,7 @@ def no_depth(shape: Shape) -> Array:
 
 @node(dims=INPUT_PLANE, name="saliency")
 def walk_or_color(walk: Plane, color_saliency: Plane, depth: Plane, input_shape: Shape) -> Array:
-    """The walk at the input's size; without depth, which bounds the walk, the colour model's map.
+    """The random walk's result at the input's size, or the colour model's map if depth is flat.
 
     Parameters
     ----------

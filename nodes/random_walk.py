@@ -10,7 +10,9 @@ from lfgraph.core.node import node
 from lfgraph.nodes.dims import Array, NonNegative, Picture, Plane, Positive
 from lfgraph.nodes.regions import region_means
 
-LEAK = 1e-6  # on every edge, or a walled-in pixel makes the system singular; 1e-4 crosses walls
+# Added to every edge, or an isolated pixel would make the system singular. 1e-4 would leak across
+# object boundaries.
+LEAK = 1e-6
 _NEIGHBORS = ((np.s_[:-1, :], np.s_[1:, :]), (np.s_[:, :-1], np.s_[:, 1:]))  # below, and right
 
 
@@ -59,16 +61,16 @@ def _steps(feature: Array) -> Array:
 
 @node()
 def walk(conductance: Array, seeds: Plane, ground: Plane) -> Array:
-    """The probability that a random walk from each pixel reaches a seed before the ground.
+    """The probability that a random walk from each pixel reaches `seeds` before `ground`.
 
     Parameters
     ----------
     conductance : ndarray (axis, y, x), float32
         In (0, 1]: to the pixel below, and to the one on the right.
     seeds : ndarray (y, x), bool
-        True where the walk is held at 1.
+        The foreground seeds, whose probability is fixed at 1.
     ground : ndarray (y, x), bool
-        True where the walk is held at 0.
+        The background seeds, whose probability is fixed at 0.
 
     Returns
     -------
@@ -108,9 +110,9 @@ def random_walker(
 
 
 def soft_seeds(evidence: Array, threshold: float) -> tuple[Array, Array]:
-    """Ties to the foreground where evidence in [0, 1] exceeds `threshold`, else to the background.
+    """Foreground and background seed weights, from evidence in [0, 1] and a threshold.
 
-    Both rise from 0 at the threshold to 1 at their end of the range.
+    Each weight rises linearly from 0 at `threshold` to 1 at its end of the range.
     """
     excess = evidence - threshold
     return np.maximum(excess, 0) / (1 - threshold), np.maximum(-excess, 0) / threshold
@@ -135,7 +137,8 @@ def pixel_walk(
     starts, ends, weights = [], [], []
     for along, (one, other) in zip(conductance, _NEIGHBORS, strict=True):
         weight = along[one].astype(np.float64) + LEAK
-        for pixel, neighbor in ((one, other), (other, one)):  # an edge to a hard seed is a tie
+        # An edge to a hard seed is a soft seed.
+        for pixel, neighbor in ((one, other), (other, one)):
             to_one[pixel] += weight * ones[neighbor]
             to_zero[pixel] += weight * zeros[neighbor]
         is_free = (number[one] >= 0) & (number[other] >= 0)
@@ -156,9 +159,9 @@ def pixel_walk(
 
 @lru_cache(maxsize=4)
 def _dissection(height: int, width: int) -> Array:
-    """Nested dissection: each half of the grid before the line between them, and so on down.
+    """The pixels in nested dissection order: recursively, both halves before their separator.
 
-    On a grid this fills the factors less than SuperLU's own orderings, and costs less to find.
+    On a grid this causes less fill-in than SuperLU's own orderings, and is faster to compute.
     """
     orders: dict[tuple[int, int], Array] = {}
 

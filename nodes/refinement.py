@@ -29,14 +29,14 @@ SURE_BACKGROUND = 3.0  # boundary connectivity
 
 @node(dims=REGION_PAIRS, gather=CUES)
 def dissimilarity(distances: Mapping[str, Array], weights: Array, region_color: Array) -> Array:
-    """The weighted sum of the cues' distances, in Lab units, for which Zhu's constants are made.
+    """The weighted sum of the cues' distances, scaled to the Lab units of Zhu's constants.
 
     Parameters
     ----------
     distances : dict of ndarray (region, other_region)
         Each cue's distances, in [0, 1].
     weights : ndarray (cue), float32
-        They are 0 or more, and sum to 1.
+        Non-negative weights that sum to 1.
     region_color : ndarray (region, channel), float32
         Each region's mean in Lab.
 
@@ -79,7 +79,7 @@ def scales(dissimilarity: RegionPairs, hops: RegionPairs) -> Array:
 def boundary_connectivity(
     dissimilarity: RegionPairs, hops: RegionPairs, on_border: PerRegion, scales: Array
 ) -> Array:
-    """The length that a region's surface shares with the border, over the root of its area.
+    """Boundary connectivity: geodesic border length over the root of area (Zhu et al. 2014).
 
     Parameters
     ----------
@@ -122,9 +122,10 @@ def optimized(
     gamma: NonNegative = 0.1,
     background_weight: NonNegative = 5.0,
 ) -> Array:
-    """Refinement 1: a least-squares balance of foreground, background and smoothness (Eq. 5, 6).
+    """Refinement 1: least-squares saliency optimisation (Eq. 5 and 6).
 
-    A region that is `standing` out in depth is no background, even if it reaches the border.
+    It balances foreground, background and smoothness terms. A region with depth pop-out
+    (`standing`) is not treated as background, even if it touches the border.
 
     Parameters
     ----------
@@ -200,7 +201,7 @@ def ranked(
     edges = np.nonzero(linked(hops > 0, on_border))
     ranks = norm(ranking(edges, dissimilarity[edges], len(hops), sharpness, alpha)(optimized))
     query = optimized > otsu(optimized)
-    # No region ranks itself, so an object of one region would rank below its surroundings.
+    # Self-affinity is zero, so an object of one region would rank below its surroundings.
     if query.any() and ranks[query].mean() <= ranks[~query].mean():
         note("the object is too small to be ranked, so refinement 1 stands")
         return norm(optimized)
@@ -228,9 +229,9 @@ def product(optimized: PerRegion, ranked: PerRegion) -> Array:
 
 @node(dims=PER_REGION, name="region_saliency")
 def saturated_product(optimized: PerRegion, ranked: PerRegion) -> Array:
-    """The product, scaled so that the median salient region is 1.
+    """The product of the two refinements, scaled so that the median salient region is 1.
 
-    Scaled to its maximum, one small highlight would leave the rest of the object grey.
+    If it were scaled by its maximum, one small highlight would leave the rest of the object grey.
 
     Parameters
     ----------
@@ -245,14 +246,14 @@ def saturated_product(optimized: PerRegion, ranked: PerRegion) -> Array:
         Each region's saliency, in [0, 1].
     """
     values = product(optimized, ranked)
-    return (
-        np.minimum(values / np.median(values[values > otsu(values)]), 1) if values.any() else values
-    )
+    if not values.any():
+        return values
+    return np.minimum(values / np.median(values[values > otsu(values)]), 1)
 
 
 @node(dims=PER_REGION, name="region_saliency")
 def stage(values: PerRegion) -> Array:
-    """An earlier stage as the result, in [0, 1].
+    """Use an earlier stage's values as the regions' saliency, normalised to [0, 1].
 
     Parameters
     ----------
@@ -270,9 +271,10 @@ def stage(values: PerRegion) -> Array:
 def ranking(
     edges: tuple[Array, ...], lengths: Array, count: int, sharpness: float, alpha: float
 ) -> Callable[[Array], Array]:
-    """Multiplying by (Degree - alpha * W)⁻¹ with a zero diagonal, so no query ranks itself.
+    """The manifold ranking function, which multiplies a query by (D - alpha * W)⁻¹.
 
-    With alpha < 1 the matrix is well conditioned, so single precision is enough.
+    The inverse's diagonal is zeroed, so that no query ranks itself. With alpha < 1 the matrix is
+    well conditioned, so single precision is enough.
     """
     affinity = np.exp(-sharpness * norm(lengths), dtype=np.float32)
     matrix = np.zeros((count, count), np.float32, order="F")
@@ -285,7 +287,7 @@ def ranking(
 
 
 def linked(near: Array, on_border: Array) -> Array:
-    """The links `near`, and links between all regions on the border (Yang et al. 2013)."""
+    """The adjacency matrix `near`, with all border regions linked too (Yang et al. 2013)."""
     links = near | np.outer(on_border, on_border)
     np.fill_diagonal(links, False)
     return links

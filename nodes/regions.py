@@ -41,7 +41,7 @@ def _grid_of(shape: tuple[int, ...], region_size: int) -> tuple[int, int]:
 
 
 def most_regions(shape: Shape, *, region_size: int) -> dict[str, int]:
-    """SLIC keeps no piece under a quarter the size of a cell, apart from the first."""
+    """An upper bound on SLIC's regions: all but the first cover at least a quarter of a cell."""
     return {"region": 4 * math.prod(_grid_of(shape, region_size)) + 1}
 
 
@@ -59,7 +59,7 @@ def grid_regions(shape: Shape, *, region_size: int = 400) -> Array:
     Returns
     -------
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     """
     rows, columns = _grid_of(shape, region_size)
     row, column = (
@@ -90,7 +90,7 @@ def slic_regions(
     Returns
     -------
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     """
     labels = grid_regions(lab.shape[:2], region_size=region_size).astype(np.int32)
     return clustered(labels, lab, 0, compactness, iterations)
@@ -138,7 +138,7 @@ def adjacency(regions: Array, plane: Array | None = None) -> sparse.csr_array:
 
 
 def merged(regions: Array, one: Array, other: Array) -> Array:
-    """The regions numbered anew, after each of `one` is merged with its partner in `other`."""
+    """Merge each region in `one` with its partner in `other`, and renumber the regions."""
     count = int(regions.max()) + 1
     links = sparse.csr_array((np.ones(len(one)), (one, other)), (count, count))
     return connected_components(links, directed=False)[1][regions]
@@ -166,7 +166,7 @@ def region_color(lab: Picture, regions: Plane) -> Array:
     lab : ndarray (y, x, channel), float32
         The picture in CIE Lab; L is in [0, 100].
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
 
     Returns
     -------
@@ -183,7 +183,7 @@ def centroids(regions: Plane) -> Array:
     Parameters
     ----------
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
 
     Returns
     -------
@@ -195,12 +195,12 @@ def centroids(regions: Plane) -> Array:
 
 @node(dims=REGION_PAIRS, dtype=np.int8)
 def hops(regions: Plane) -> Array:
-    """1 between regions that touch, 2 between those with a common neighbour, else 0.
+    """The distance between regions in the adjacency graph: 1 or 2, and 0 for any other.
 
     Parameters
     ----------
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
 
     Returns
     -------
@@ -222,7 +222,7 @@ def on_border(regions: Plane) -> Array:
     Parameters
     ----------
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
 
     Returns
     -------
@@ -243,7 +243,7 @@ def painted(region_saliency: PerRegion, regions: Plane, input_shape: Shape) -> A
     region_saliency : ndarray (region), float32
         Each region's saliency, in [0, 1].
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     input_shape : (int, int)
         The input's height and width, in pixels.
 

@@ -1,4 +1,4 @@
-"""Another method's maps, read from a folder, to fill the colour slot or to be a cue."""
+"""Another method's maps, read from a folder, for use as the colour model or as a cue."""
 
 import numpy as np
 
@@ -37,7 +37,7 @@ def saved_map(saved: Frames, shape: Shape) -> Array:
     Returns
     -------
     saved_map : ndarray (y, x), float32
-        The map, spread over [0, 1].
+        The map, normalised to [0, 1].
     """
     (frame,) = saved
     return norm(resize(np.nan_to_num(np.atleast_3d(frame)[..., 0].astype(np.float32)), shape))

@@ -1,4 +1,4 @@
-"""A small palette, and regions of any size, as region contrast needs them."""
+"""Colour quantisation, and segmentation into regions of any size, for region contrast."""
 
 import cv2
 import numpy as np
@@ -19,9 +19,9 @@ _NEIGHBORS = (
 
 @node(dtype=np.int32, labels=True)
 def color_index(all_focus: Rgb, *, levels: Count = 12, coverage: Share = 0.95) -> Array:
-    """Each pixel's number in a palette of the commonest colours (Cheng et al. 2011).
+    """Colour quantisation to a palette of the most frequent colours (Cheng et al. 2011).
 
-    The palette covers `coverage` of the pixels; the others take its nearest colour.
+    The palette covers the fraction `coverage` of the pixels. The others take its nearest colour.
 
     Parameters
     ----------
@@ -30,7 +30,7 @@ def color_index(all_focus: Rgb, *, levels: Count = 12, coverage: Share = 0.95) -
     levels : int, 1 or more
         The levels of each channel.
     coverage : float, in [0, 1]
-        The share of the pixels that keep their own colour.
+        The fraction of the pixels that keep their own colour.
 
     Returns
     -------
@@ -43,7 +43,7 @@ def color_index(all_focus: Rgb, *, levels: Count = 12, coverage: Share = 0.95) -
     )
     counts = np.bincount(bins.ravel())
     used = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-    # Ten at least, or a small object on a plain ground would take the ground's colour.
+    # Keep at least ten, or a small object on a plain background would take the background's colour.
     kept = max(10, np.searchsorted(np.cumsum(counts[used]), coverage * bins.size) + 1)
     corners = np.transpose(np.unravel_index(used, cube))
     index = np.zeros(len(counts), np.int32)
@@ -63,7 +63,8 @@ def graph_regions(
 ) -> Array:
     """Graph-based segmentation (Felzenszwalb and Huttenlocher 2004) on Lab and depth together.
 
-    `smallest` is in pixels of a 400x300 picture. All of depth counts as `depth_scale` in Lab.
+    `smallest` is in pixels of a 400x300 picture. The range of depth is scaled to `depth_scale` Lab
+    units.
 
     Parameters
     ----------
@@ -72,18 +73,18 @@ def graph_regions(
     depth : ndarray (y, x), float32, optional
         Nearness in [0, 1]; all 0 if it is flat.
     sigma : float, above 0
-        The blur before cutting, in pixels.
+        The σ of the blur before segmentation, in pixels.
     k : float, 0 or more
         A larger value gives larger regions; in Lab times pixels.
     smallest : int, 1 or more
         The least area, in pixels of a 400x300 picture.
     depth_scale : float, 0 or more
-        What all of depth counts as, in Lab.
+        The full range of depth, in Lab units.
 
     Returns
     -------
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     """
     features = lab if depth is None else np.dstack([lab, np.float32(depth_scale) * depth])
     features = cv2.GaussianBlur(features, (0, 0), sigma)
@@ -131,7 +132,7 @@ def mean_shift_regions(
     Returns
     -------
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     """
     colors = cv2.cvtColor(all_focus, cv2.COLOR_RGB2Lab)
     modes = cv2.pyrMeanShiftFiltering(colors, spatial_bandwidth, color_bandwidth, maxLevel=0)

@@ -1,4 +1,4 @@
-"""From features of some views to each pixel's best plane of disparity, in bounded memory."""
+"""Cost-volume matching: each pixel's best disparity plane, in strips to bound the memory."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,13 +10,14 @@ from lfgraph.nodes._kernels.plane_sweep import sweep
 from lfgraph.nodes._kernels.semi_global import best_planes
 from lfgraph.nodes.dims import Array
 
-SUBLEVELS = 16  # of a grey level, so that features fit 16-bit integers
-MOST_COSTS, OVERLAP = 20_000_000, 12  # costs that are held at once, and rows that strips share
-_ROOTS = np.uint8(np.sqrt(np.arange(256) * 255))  # so that edges count in the shadows too
+SUBLEVELS = 16  # fixed-point steps per grey level, so that features fit in int16
+MOST_COSTS, OVERLAP = 20_000_000, 12  # costs in memory at once; rows of overlap between strips
+# A square root, so that edges count in shadows too.
+_ROOTS = np.uint8(np.sqrt(np.arange(256) * 255))
 
 
 class Penalties(NamedTuple):
-    """A difference of `scale` grey levels costs a half. `best_planes` explains the others."""
+    """Matching parameters. An error of `scale` grey levels costs 0.5; see also `best_planes`."""
 
     scale: float
     slope: float
@@ -30,7 +31,7 @@ def grey_of(picture: Array, blur: float = 0) -> Array:
 
 
 def difference(grey: Array, down: int, across: int) -> Array:
-    """The neighbour at (down, across) less each pixel, as a feature."""
+    """A finite-difference feature: the neighbour at (down, across) minus each pixel."""
     reach = max(abs(down), abs(across))
     kernel = np.zeros((2 * reach + 1,) * 2, np.float32)
     kernel[reach, reach], kernel[reach + down, reach + across] = -SUBLEVELS, SUBLEVELS
@@ -46,10 +47,10 @@ def best_plane_indices(
     hidden_below: Array,
     penalties: Penalties,
 ) -> Array:
-    """For each pixel of a picture, a fractional index into `planes`.
+    """Each pixel's best plane, as a sub-pixel index into `planes`, by semi-global matching.
 
-    Each of its features in `own` (feature, y, x) is compared with that in `others`, which was seen
-    from that entry of `positions`. `sweep` explains `hidden_below`.
+    Each feature in `own` (feature, y, x) is compared with the same feature in `others`, whose
+    camera is at the corresponding entry of `positions`. See `sweep` for `hidden_below`.
     """
     guide, found = cv2.LUT(picture, _ROOTS), np.empty(picture.shape[:2], np.float32)
     height, strips = len(found), -(-found.size * len(planes) // MOST_COSTS)

@@ -12,9 +12,9 @@ from lfgraph.image.scaling import resize
 from lfgraph.nodes.dims import Array
 
 RADIUS = 0.02  # of the long side, at an aperture of 1 and a difference of 1 in depth
-LONGEST = 800  # px; what is blurred needs no more
-LAYERS = 12  # the most on each side of the focal plane
-RIM = 0.004  # of the long side: so close to a nearer surface, a pixel may have its colour
+LONGEST = 800  # px; the longest side at which the blur is computed
+LAYERS = 12  # the most layers on each side of the focal plane
+RIM = 0.004  # fraction of the long side; a nearer surface's colour may bleed this far
 _LIGHT = srgb_to_linear(np.arange(256) / 255).astype(np.float32)
 
 
@@ -32,14 +32,14 @@ def lens_blur(picture: Array, depth: Array, focus: float, aperture: float = 1.0)
     light, spill = _composited(cv2.LUT(resize(picture, shape), _LIGHT), small)
     blurred = resize(cv2.convertScaleAbs(linear_to_srgb(light), alpha=255), depth.shape)
 
-    # What is in focus keeps the picture's own pixels, unless something blurred lies before it.
+    # In-focus pixels keep their original values, unless blurred foreground covers them.
     share = np.clip(np.maximum(2 * np.abs(radii) - 1, 4 * resize(spill, depth.shape)), 0, 1)
     share = np.minimum(share, cv2.blur(share, (3, 3)))  # keeps the outline's own anti-aliasing
     return cv2.blendLinear(blurred, picture, share, 1 - share)
 
 
 def _composited(light: Array, radii: Array) -> tuple[Array, Array]:
-    """The blurred light, and the opacity of what is blurred before the focal plane."""
+    """The blurred image in linear light, and the opacity of the blurred foreground."""
     step = max(1, float(np.abs(radii).max()) / LAYERS)
     layers = np.rint(radii / step)
     reach = np.ones((2 * max(1, round(RIM * max(radii.shape))) + 1,) * 2, np.uint8)

@@ -9,14 +9,14 @@ from scipy import fft
 from lfgraph.image.scaling import resize
 from lfgraph.nodes.dims import Array
 
-MARGIN = 12  # pixels of reflection, which keep opposite borders apart
+MARGIN = 12  # pixels of mirror padding, against the FFT's wrap-around
 
 
 def gabor_magnitudes(grey: Array, orientations: int = 12, scales: int = 3) -> Array:
     """Responses (y, x, filter) to Gabor filters of one octave, at wavelengths 8, 16, 32, ... px."""
 
     def transfer(along: Array, across: Array) -> Array:
-        # A quarter of a cycle a pixel, at half the size. One octave is a σ of 0.28 of that.
+        # Centred on 0.25 cycles per pixel at half size. One octave is a σ of 0.28 times that.
         gaussian = np.exp(-((along - 0.25) ** 2 + across**2) / (2 * 0.07**2))
         gaussian[0, 0] = 0
         return 2 * gaussian
@@ -42,7 +42,7 @@ def _magnitudes(
     orientations: int,
     scales: int,
 ) -> Array:
-    """Filter each level of a Gaussian pyramid. `transfer` takes frequencies in cycles a pixel."""
+    """Filter each level of a Gaussian pyramid. `transfer` takes frequencies in cycles/pixel."""
     result = np.empty((scales, orientations, *shape), np.float32)
     for responses in result:
         height, width = level.shape

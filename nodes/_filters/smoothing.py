@@ -1,4 +1,4 @@
-"""Smoothing that stops at edges."""
+"""Edge-aware smoothing."""
 
 import numpy as np
 
@@ -7,10 +7,10 @@ from lfgraph.nodes.dims import Array
 
 
 def domain_transform(planes: Array, guide: Array, reach: float, tolerance: float) -> Array:
-    """Smooth `planes` (..., y, x) over about `reach` px, but not across steps of the guide
-    (y, x, channel) that are larger than `tolerance`.
+    """Edge-aware smoothing by the recursive domain transform (Gastal and Oliveira 2011).
 
-    This is the recursive domain transform (Gastal and Oliveira 2011).
+    `planes` (..., y, x) are smoothed over about `reach` px, but not across edges of `guide` (y, x,
+    channel) that are larger than `tolerance`.
     """
     guide = np.atleast_3d(guide).astype(np.float32)
     summed = np.ones(guide.shape[2], np.float32)
@@ -28,7 +28,7 @@ def domain_transform(planes: Array, guide: Array, reach: float, tolerance: float
 def weighted_domain_transform(
     plane: Array, weight: Array, guide: Array, reach: float, tolerance: float
 ) -> Array:
-    """`domain_transform`, in which each pixel counts by its weight."""
+    """Normalised convolution with `domain_transform`: each pixel counts by its weight."""
     weight = weight + np.float32(1e-4)
     total, mass = domain_transform(np.array([plane * weight, weight]), guide, reach, tolerance)
     return total / mass

@@ -65,7 +65,7 @@ def _pyramid(frame: np.ndarray, finest_level: int) -> list[_Level]:
 
 
 def _flat(planes: Iterable[np.ndarray], border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
-    """Planes in the kernel's layout."""
+    """Pad and flatten planes into the memory layout that the kernel expects."""
     return np.array(
         [
             cv2.copyMakeBorder(plane, PAD, PAD, PAD, PAD + 1 - plane.shape[1] % 2, border).ravel()

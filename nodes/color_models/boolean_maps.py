@@ -11,10 +11,15 @@ from lfgraph.nodes.pictures import lab
 #: The feature channels: L, a and b, and the sum and difference of each two.
 CHANNELS = np.array(
     [
-        *np.eye(3),
-        *([0, 1, s] for s in (1, -1)),
-        *([1, s, 0] for s in (1, -1)),
-        *([1, 0, s] for s in (1, -1)),
+        [1, 0, 0],
+        [0, 1, 0],
+        [0, 0, 1],
+        [0, 1, 1],
+        [0, 1, -1],
+        [1, 1, 0],
+        [1, -1, 0],
+        [1, 0, 1],
+        [1, 0, -1],
     ],
     np.float32,
 )
@@ -24,10 +29,12 @@ CHANNELS = np.array(
 def bms(
     all_focus: Rgb, *, step: Count = 8, speck: Count = 15, smallest: Count = 41, frame: int = 4
 ) -> Array:
-    """How often a pixel is surrounded when colour channels are thresholded every `step` levels.
+    """Boolean map saliency: how often a pixel is surrounded in thresholded colour channels.
 
-    A median of `speck` px clears every Boolean map at once, the outer `frame` px are left out,
-    and peaks and pits narrower than `smallest` px are levelled, as suits whole objects.
+    This follows Zhang and Sclaroff 2013, with a threshold every `step` levels. A median filter of
+    `speck` px first denoises all Boolean maps at once, and the outer `frame` px are ignored.
+    Opening and closing by reconstruction then remove peaks and pits narrower than `smallest` px,
+    which favours whole objects.
 
     Parameters
     ----------
@@ -65,7 +72,7 @@ def bms(
 
 
 def _surrounded(boolean: Array) -> Array:
-    """The parts that do not reach the border."""
+    """The connected components of a Boolean map that do not touch the border."""
     framed = cv2.copyMakeBorder(boolean.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=1)
     cv2.floodFill(framed, None, (0, 0), 0, flags=8)
     return framed[1:-1, 1:-1]

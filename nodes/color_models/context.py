@@ -44,7 +44,7 @@ def cb(
     center_bias : float, 0 or more
         The strength of the bias towards the centre.
     epsilon : float, above 0
-        What is added to a pixel's distance from its region's colour, with RGB in [0, 1].
+        A constant added to a pixel's distance from its region's colour, with RGB in [0, 1].
 
     Returns
     -------
@@ -66,7 +66,7 @@ def cb(
 
 
 def _color_bins(all_focus: Array, lab: Array) -> Array:
-    """Each pixel's bin in the joint histogram of L, a, b and hue. Empty bins get no number."""
+    """Each pixel's bin in the joint histogram of L, a, b and hue, counting only occupied bins."""
     channels = (*np.moveaxis(lab, 2, 0), cv2.cvtColor(all_focus, cv2.COLOR_RGB2HSV)[..., 0])
     # Rounding keeps greys, whose a and b are nearly 0, on one side of the bins' edge there.
     levels = [
@@ -87,10 +87,10 @@ def _neighbor_distances(regions: Array, bins: Array) -> tuple[Array, Array, Arra
 
 
 def _context_contrast(regions: Array, bins: Array) -> Array:
-    """-log(1 - the mean distance to a region's neighbours, which count by their areas)."""
+    """-log(1 - d), where d is a region's area-weighted mean distance to its neighbours."""
     areas = np.bincount(regions.ravel())
     one, other, distance = _neighbor_distances(regions, bins)
     context = np.maximum(np.bincount(one, areas[other], len(areas)), 1)
     mean = np.bincount(one, areas[other] * distance, len(areas)) / context
-    # Histograms that share no bin would give infinity, so they share one pixel.
+    # Disjoint histograms would give infinity, so assume an overlap of at least one pixel.
     return -np.log(np.maximum(1 - mean, 1 / areas))

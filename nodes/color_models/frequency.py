@@ -28,7 +28,7 @@ def ft(lab: Picture) -> Array:
 
 @node(name="color_saliency")
 def sr(all_focus: Rgb, *, width: Count = 64, sigma: Positive = 2.5) -> Array:
-    """Spectral residual: what a smooth log spectrum does not predict (Hou and Zhang 2007).
+    """Spectral residual: the log spectrum minus its local mean (Hou and Zhang 2007).
 
     Parameters
     ----------

@@ -44,7 +44,7 @@ def hc(lab: Picture, color_index: Plane, *, neighbors: Share = 0.25) -> Array:
     color_index : ndarray (y, x), int32
         Each pixel's number in the palette, from 0.
     neighbors : float, in [0, 1]
-        The share of the colours over which the result is smoothed.
+        The fraction of the colours over which the result is smoothed.
 
     Returns
     -------
@@ -67,7 +67,7 @@ def rc(lab: Picture, color_index: Plane, *, sigma_squared: Positive = 0.4) -> Ar
     color_index : ndarray (y, x), int32
         Each pixel's number in the palette, from 0.
     sigma_squared : float, above 0
-        How far contrast reaches, in squared shares of the picture's side.
+        How far contrast reaches, in squared fractions of the picture's side.
 
     Returns
     -------
@@ -88,7 +88,7 @@ def rc2(
     border_contact: NonNegative = 0.3,
     neighbors: Share = 0.1,
 ) -> Array:
-    """Region contrast on regions that depth helps to cut (Tang 2015, Eq. 1 and 2).
+    """Region contrast on regions segmented by colour and depth (Tang 2015, Eq. 1 and 2).
 
     Parameters
     ----------
@@ -97,15 +97,15 @@ def rc2(
     color_index : ndarray (y, x), int32
         Each pixel's number in the palette, from 0.
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     sigma_squared : float, above 0
-        How far contrast reaches, in squared shares of the picture's side.
+        How far contrast reaches, in squared fractions of the picture's side.
     center_bias : float, 0 or more
         The strength of the bias towards the centre.
     border_contact : float, 0 or more
         A region is background if more than this share of its extent lies on the border.
     neighbors : float, in [0, 1]
-        The share of the colours over which the result is smoothed.
+        The fraction of the colours over which the result is smoothed.
 
     Returns
     -------
@@ -133,7 +133,7 @@ def rc2(
     pixels = counts.sum(axis=0)
     saliency = norm(saliency * inner)
     of_color = _smoothed(saliency @ counts / pixels, distances, neighbors, pixels)
-    # Smoothing evens out an object; alone, it would also light the background of the same colour.
+    # Colour smoothing evens out an object, but alone would also raise background of its colour.
     return norm(np.sqrt(saliency[regions] * norm(of_color)[color_index]))
 
 
@@ -143,7 +143,7 @@ def _color_distances(lab: Array, color_index: Array) -> Array:
 
 
 def _smoothed(values: Array, distances: Array, share: float, pixels: Array) -> Array:
-    """A mean over the nearest colours, whose weights fall linearly with distance."""
+    """Colour space smoothing: a mean over the nearest colours, weighted linearly by distance."""
     count = round(share * len(values))
     if count < 2:
         return values

@@ -53,7 +53,7 @@ def hs(
 
 
 def _watershed(lab: Array) -> Array:
-    """The basins of the colour gradient, numbered from 0."""
+    """Watershed segmentation of the colour gradient, numbered from 0."""
     from skimage.segmentation import watershed
 
     steps = cv2.morphologyEx(lab, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
@@ -91,10 +91,10 @@ def _cue(regions: Array, lab: Array, sigma_squared: float, center_bias: float) -
 
 
 def _inference(layers: list[Array], cues: list[Array], consistency: float) -> Array:
-    """The finest layer of the s that minimises Σ (s - cue)² + consistency Σ (s - s of parent)².
+    """Minimise Σ (s - cue)² + consistency Σ (s - s of parent)², and return the finest layer.
 
-    A region's terms count by its area, so that each layer has the same weight. The energy is
-    quadratic, so one linear solve finds what belief propagation on the tree would.
+    Each region's terms are weighted by its area, so that all layers have the same weight. The
+    energy is quadratic, so one linear solve gives the result of belief propagation on the tree.
     """
     starts = np.cumsum([0, *map(len, cues)])
     parents = np.empty(starts[-2], np.intp)

@@ -20,7 +20,7 @@ CHROMATICITY_BINS = 20
 
 
 class Model(NamedTuple):
-    """What `lfgraph.experiments.low_rank` learns. The shipped one is from DUTS-TR."""
+    """The model that `lfgraph.experiments.low_rank` learns. The shipped one is from DUTS-TR."""
 
     transform: Array  # T
     objects: Array  # the histogram of the chromaticities of salient objects
@@ -43,7 +43,7 @@ def lr(
     sigma_face: Positive = 0.2,
     sigma_color: Positive = 0.7,
 ) -> Array:
-    """Low-rank recovery: what a low-rank background leaves unexplained (Shen and Wu 2012).
+    """Low-rank matrix recovery: saliency is the features' sparse residual (Shen and Wu 2012).
 
     Parameters
     ----------
@@ -54,7 +54,7 @@ def lr(
     sparsity : float, above 0
         The weight λ of the sparse part's L1 norm.
     sigma_center : float, above 0
-        The width of the location prior, as a share of the picture's side.
+        The width of the location prior, as a fraction of the picture's side.
     sigma_face : float, above 0
         The width of the prior around a face, likewise.
     sigma_color : float, above 0
@@ -76,7 +76,7 @@ def lr(
 
 
 def over_segmentation(all_focus: Array) -> Array:
-    """Regions so small that an even background holds several, as a low rank needs."""
+    """Small mean shift regions, so that a uniform background has many and is of low rank."""
     return mean_shift_regions(all_focus, k=10)
 
 
@@ -113,7 +113,7 @@ def sparse_part(matrix: Array, sparsity: float) -> Array:
 
 
 def chromaticity_bins(colors: Array) -> Array:
-    """Each colour's bin in the plane of R / (R + G + B) and G / (R + G + B). Black is grey."""
+    """Each colour's bin in the rg chromaticity plane. Black counts as grey."""
     colors = colors + 1.0
     shares = colors[..., :2] / colors.sum(axis=-1, keepdims=True)
     return (shares * CHROMATICITY_BINS).astype(int) @ (CHROMATICITY_BINS, 1)

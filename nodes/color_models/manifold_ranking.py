@@ -13,7 +13,10 @@ from lfgraph.nodes.regions import hops, on_border, region_means, slic_regions
 def gbmr(
     lab: Picture, *, elements: Count = 200, sharpness: NonNegative = 10.0, alpha: Share = 0.99
 ) -> Array:
-    """Rank regions against each side of the picture, and then against those least like all four.
+    """Graph-based manifold ranking (Yang et al. 2013).
+
+    Superpixels are first ranked with each side of the picture as the background query. Those least
+    like all four sides are then the foreground query of a second ranking.
 
     Parameters
     ----------

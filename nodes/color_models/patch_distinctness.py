@@ -36,7 +36,7 @@ def pca(
     region_size : int, 1 or more
         The mean area of a superpixel, in pixels of each level.
     sigma : float, above 0
-        The width of the prior's Gaussians, as a share of the long side.
+        The width of the prior's Gaussians, as a fraction of the long side.
     center_weight : float, 0 or more
         The weight of the Gaussian at the centre. The other ten weigh 5.5 together.
 
@@ -85,7 +85,7 @@ def _pattern_distinctness(channel: Array, regions: Array) -> Array:
     result = np.full_like(norms, norms.min())
     inner = np.s_[margin:-margin, margin:-margin]
     result[inner] = norms[inner]
-    return _normalized(result) * (norms.max() > NOISE * PATCH)
+    return _normalized(result) if norms.max() > NOISE * PATCH else np.zeros_like(result)
 
 
 def _organization_prior(distinctness: Array, sigma: float, center_weight: float) -> Array:

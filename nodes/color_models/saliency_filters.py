@@ -20,9 +20,9 @@ def sf(
     k: NonNegative = 6.0,
     sensitivity: Positive = 1 / 30,
 ) -> Array:
-    """Elements whose colour is unique nearby and compact in the picture.
+    """Saliency filters: colour uniqueness and spatial distribution (Perazzi et al. 2012).
 
-    A pixel takes the mean of the elements, weighted by nearness in Lab and in pixels.
+    Each pixel averages the superpixels' saliency, with Gaussian weights in Lab and position.
 
     Parameters
     ----------
@@ -31,11 +31,11 @@ def sf(
     elements : int, 1 or more
         The number of superpixels.
     sigma_position : float, above 0
-        How far uniqueness looks, as a share of the long side.
+        The spatial σ of the uniqueness term, as a fraction of the long side.
     sigma_color : float, above 0
-        How alike colours must be, in Lab.
+        The colour σ of the distribution term, in Lab.
     k : float, 0 or more
-        How much a scattered colour loses.
+        The weight of the distribution term, which penalises scattered colours.
     sensitivity : float, above 0
         How fast an element's weight falls, in Lab and in pixels.
 

@@ -25,7 +25,7 @@ PER_SLICE = ("focus",)
 
 @node(dims=("focus", "region"))
 def region_focusness(focusness: Array, defocus: Array, regions: Plane) -> Array:
-    """The energy of a region's detail in each slice, against that in the sharpest slice.
+    """Each region's focusness in each slice, as energy relative to the sharpest slice.
 
     Parameters
     ----------
@@ -34,7 +34,7 @@ def region_focusness(focusness: Array, defocus: Array, regions: Plane) -> Array:
     defocus : ndarray (), float32
         How much the focus differs from place to place; 0 if it does not.
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
 
     Returns
     -------
@@ -61,18 +61,18 @@ def background_likelihood(
     region_focusness : ndarray (focus, region), float32
         In [0, 1].
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     far_first : ndarray (), bool
         Whether the slices are known to run from far to near.
     border_width : float, above 0
-        The η of the U-shaped filter, as a share of the picture's side.
+        The η of the U-shaped filter, as a fraction of the picture's side.
     nearness_penalty : float, 0 or more
-        How much the nearest slice loses, in natural log.
+        The nearest slice's score is multiplied by about exp(-nearness_penalty).
 
     Returns
     -------
     background_likelihood : ndarray (focus), float32
-        Spread over [0, 1]. The highest marks the background slice.
+        Normalised to [0, 1]. The highest marks the background slice.
     """
     profiles, count = _profiles(region_focusness[:, regions]), len(region_focusness)
     score = sum(each @ u_shaped(each.shape[1], border_width) for each in profiles)
@@ -104,7 +104,7 @@ def location_cue(
     Returns
     -------
     location_cue : ndarray (region), float32
-        In (0, 1], where 1 is no background.
+        In (0, 1], where 1 is foreground.
     """
     in_background = region_focusness[background_likelihood.argmax()]
     return np.exp(-beta * in_background * np.square(centroids - 0.5).sum(axis=1))
@@ -122,9 +122,9 @@ def contrast_cue(all_focus: Rgb, regions: Plane, location_cue: PerRegion) -> Arr
     all_focus : ndarray (y, x, channel), uint8
         The picture at working size, in RGB from 0 to 255.
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     location_cue : ndarray (region), float32
-        In (0, 1], where 1 is no background.
+        In (0, 1], where 1 is foreground.
 
     Returns
     -------
@@ -149,24 +149,23 @@ def objectness_weighted(
 ) -> Array:
     """The contrast cue and the foreground slices' cues, each weighted by its objectness.
 
-    A slice's foreground likelihood score is its objectness times 1 less its background likelihood.
-    Slices above the mean score are foreground, and the cue of each is its focusness times the
-    location cue.
+    A slice's foreground likelihood score is objectness * (1 - background likelihood). Slices above
+    the mean score are foreground, and the cue of each is its focusness times the location cue.
 
     Parameters
     ----------
     contrast_cue : ndarray (region), float32
         In [0, 1].
     location_cue : ndarray (region), float32
-        In (0, 1], where 1 is no background.
+        In (0, 1], where 1 is foreground.
     region_focusness : ndarray (focus, region), float32
         In [0, 1].
     background_likelihood : ndarray (focus), float32
         In [0, 1].
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     sigma : float, above 0
-        The width of the Gaussians that measure objectness, as a share of the picture's side.
+        The width of the Gaussians that measure objectness, as a fraction of the picture's side.
 
     Returns
     -------

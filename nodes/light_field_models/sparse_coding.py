@@ -26,7 +26,7 @@ from lfgraph.nodes.dims import (
 from lfgraph.nodes.fusion import otsu
 from lfgraph.nodes.regions import region_histograms, region_means
 
-RHO = 1.0  # the penalty of ADMM, which bears on its speed and not on its solution
+RHO = 1.0  # the ADMM penalty, which affects the speed but not the solution
 
 
 @node(dims=REGION_PAIRS)
@@ -49,7 +49,7 @@ def mean_descriptors(
     lab : ndarray (y, x, channel), float32
         The picture in CIE Lab; L is in [0, 100].
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     depth : ndarray (y, x), float32, optional
         Nearness in [0, 1]; all 0 if it is flat.
     focusness : ndarray (focus, y, x), float32, optional
@@ -87,7 +87,7 @@ def histogram_descriptors(
     lab : ndarray (y, x, channel), float32
         The picture in CIE Lab; L is in [0, 100].
     regions : ndarray (y, x), int32
-        Labels 0, 1, 2, and so on.
+        Each pixel's region, numbered from 0.
     depth : ndarray (y, x), float32, optional
         Nearness in [0, 1]; all 0 if it is flat.
     bins : int, 1 or more
@@ -114,10 +114,10 @@ def background_error(
     *,
     sparsity: NonNegative = 0.1,
 ) -> Array:
-    """How badly a dictionary of background regions reconstructs each region.
+    """Each region's reconstruction error under a dictionary of background regions.
 
-    Its atoms are the regions on the border. Those that the other three sides reconstruct badly are
-    outliers, such as an object that the border cuts, and are left out.
+    The atoms are the regions on the border. Those that the other three sides reconstruct badly,
+    such as an object cut by the border, are removed as outliers.
 
     Parameters
     ----------
@@ -141,7 +141,7 @@ def background_error(
     errors = _errors(grams, on_other_sides, sparsity)
     dictionary = on_border & (errors <= otsu(errors[on_border]))
     errors = _errors(grams, dictionary, sparsity)
-    # The penalty alone leaves a region an error below sparsity², even beside its own twin.
+    # The L1 penalty alone causes errors up to sparsity², even if an atom equals the region.
     return norm(np.maximum(errors, sparsity**2))
 
 
@@ -156,10 +156,10 @@ def dictionary_saliency(
     sigma: Positive = 0.25,
     rounds: Count = 10,
 ) -> Array:
-    """High where a dictionary of salient regions reconstructs a region, and the background not.
+    """Saliency from a low error under a foreground dictionary and a high background error.
 
-    The most salient regions, without those that lie far from the rest, form the next dictionary,
-    until it no longer changes.
+    The most salient regions, except spatial outliers, form the next foreground dictionary. This
+    repeats until the dictionary no longer changes.
 
     Parameters
     ----------
@@ -172,7 +172,7 @@ def dictionary_saliency(
     sparsity : float, 0 or more
         The weight λ of the codes' L1 norm.
     sigma : float, above 0
-        The width of the Gaussian around the object, as a share of the picture's side.
+        The width of the Gaussian around the object, as a fraction of the picture's side.
     rounds : int, 1 or more
         The most dictionaries that are tried.
 
@@ -231,7 +231,7 @@ def _near_the_object(saliency: Array, centroids: Array, sigma: float) -> Array:
 
 
 def _without_outliers(chosen: Array, centroids: Array) -> Array:
-    """Without the regions that are over twice as far from the others' centre as is usual."""
+    """Drop chosen regions whose distance from their centre is over twice the mean distance."""
     if not chosen.any():
         return chosen
     distance = np.linalg.norm(centroids - centroids[chosen].mean(axis=0), axis=1)
