@@ -31,14 +31,14 @@ from .jobs.detection import detect as detect
 from .jobs.ingest import ingest as ingest
 from .jobs.maps import run_dataset as run_dataset
 from .jobs.refocusing import refocus as refocus
+from .jobs.stored_run import Run as Run
+from .jobs.stored_run import open_run as open_run
 from .jobs.torch_data import TorchDataset as TorchDataset
 from .jobs.torch_data import torch_dataset as torch_dataset
 from .report.explorer.opening import explore as explore
 from .report.grid import write_figure as write_figure
 from .report.page import write_report as write_report
 from .report.sheet import show as show
-from .results.run import Run as Run
-from .results.run import open_run as open_run
 from .scenes.arrays import scene_from_arrays as scene_from_arrays
 from .scenes.dataset import DataSet as DataSet
 from .scenes.rendering import demo_scene as demo_scene

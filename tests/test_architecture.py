@@ -11,8 +11,8 @@ import networkx as nx
 
 ROOT = Path(__file__).parents[1]
 #: Each imports only from those before it.
-PACKAGES = """_version errors progress files keys image scenes core io network nodes graphs
-    results engine jobs evaluate experiments report cli __main__""".split()
+PACKAGES = """_version errors progress files keys image scenes core io results network nodes
+    graphs engine jobs evaluate experiments report cli __main__""".split()
 
 
 def modules():

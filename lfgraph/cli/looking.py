@@ -24,7 +24,7 @@ from lfgraph.errors import InputError, some
 if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
     from lfgraph.graphs.recipe import Recipe
-    from lfgraph.results.run import Run
+    from lfgraph.jobs.stored_run import Run
     from lfgraph.scenes.dataset import DataSet
 
 

@@ -12,7 +12,7 @@ from lfgraph.evaluate.masks import Masks, as_list
 from lfgraph.files.place import PathLike, Place
 from lfgraph.image.scaling import binary_mask, resize
 from lfgraph.io.maps import maps_in
-from lfgraph.results.run import Run, run_behind
+from lfgraph.jobs.stored_run import Run, run_behind
 from lfgraph.results.status import UNFINISHED
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import shortest_endings

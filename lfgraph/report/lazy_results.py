@@ -13,8 +13,8 @@ from lfgraph.evaluate.masks import Masks
 from lfgraph.evaluate.methods import Method, Methods, methods_of
 from lfgraph.files.place import Place
 from lfgraph.image.scaling import eight_bit_map
+from lfgraph.jobs.stored_run import Run
 from lfgraph.report.arrays import further_dims, labels_of, plane_of, unpadded
-from lfgraph.results.run import Run
 from lfgraph.scenes.frames import Frames
 
 Result = xr.Dataset | xr.DataArray | Run

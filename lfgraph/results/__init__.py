@@ -1,1 +1,1 @@
-"""A run's output folder: writing it safely, judging it, and opening it."""
+"""A run's output folder: writing it safely, and judging which results are current."""

@@ -11,9 +11,9 @@ from lfgraph.core.graph import Graph
 from lfgraph.errors import LfgraphError
 from lfgraph.graphs.recipe import Recipe
 from lfgraph.io.search import Inputs
+from lfgraph.jobs.stored_run import Run
 from lfgraph.report.explorer.source import source_of
 from lfgraph.report.notebooks import in_notebook
-from lfgraph.results.run import Run
 
 if TYPE_CHECKING:
     from lfgraph.report.explorer.app import Explorer

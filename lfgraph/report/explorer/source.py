@@ -14,7 +14,7 @@ from lfgraph.graphs.products import with_products
 from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.graphs.scene import scene_graph
 from lfgraph.io.search import open_dataset
-from lfgraph.results.run import Run, run_behind
+from lfgraph.jobs.stored_run import Run, run_behind
 from lfgraph.scenes.arrays import as_scene
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
 

@@ -25,9 +25,9 @@ from lfgraph.graphs.products import with_products
 from lfgraph.graphs.recipe import Recipe
 from lfgraph.io.maps import map_frames
 from lfgraph.io.store import zarr_location
+from lfgraph.jobs.run_previews import run_html
 from lfgraph.results.folder import Record, RunFolder, encoded, method_names
 from lfgraph.results.lock import SETUPS
-from lfgraph.results.previews import run_html
 from lfgraph.results.status import StatusReader
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import shortest_endings
