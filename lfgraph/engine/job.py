@@ -11,7 +11,7 @@ from lfgraph.scenes.scene import Scene
 
 
 @dataclass(frozen=True)
-class Delivery:
+class SceneFiles:
     """What a product's step gives: files by their path in the output folder, and values for the
     scene's record."""
 
@@ -21,7 +21,7 @@ class Delivery:
 
 @dataclass(frozen=True)
 class Work:
-    """`products` gives the key of each step that returns a Delivery. The first is the main one."""
+    """`products` gives the key of each step that returns a SceneFiles. The first is the main one."""
 
     steps: Mapping[str, Step]
     products: Mapping[str, str]

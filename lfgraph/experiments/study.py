@@ -13,7 +13,7 @@ from lfgraph.core.node import Node
 from lfgraph.core.plan import Plan
 from lfgraph.core.program import Program
 from lfgraph.core.steps import Step, fused
-from lfgraph.engine.job import Delivery, Work
+from lfgraph.engine.job import SceneFiles, Work
 from lfgraph.engine.runner import RunSummary
 from lfgraph.errors import InputError, RunStopped, some
 from lfgraph.evaluate.scores import score
@@ -151,7 +151,7 @@ def _try_weights(
 
 def _finish(
     scene: str, variants: list[str], batches: int, mask: np.ndarray, *values: Any
-) -> Delivery:
+) -> SceneFiles:
     remaining = iter(values)
     products: dict[str, bytes] = {}
     arrays: dict[str, Any] = {}
@@ -166,7 +166,7 @@ def _finish(
         arrays |= {"contrast": contrast, "salient": share > 0.5}
     data = io.BytesIO()
     np.savez_compressed(data, **arrays)
-    return Delivery({**products, f"arrays/{scene}.npz": data.getvalue()})
+    return SceneFiles({**products, f"arrays/{scene}.npz": data.getvalue()})
 
 
 def _fields(scores: Mapping[str, Any]) -> list[Any]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from lfgraph.core.steps import Step
 from lfgraph.engine.cluster import Cluster, chosen_cluster
-from lfgraph.engine.job import Delivery, Work
+from lfgraph.engine.job import SceneFiles, Work
 from lfgraph.engine.runner import RunSummary, caller_restored, run_job
 from lfgraph.files.place import PathLike
 from lfgraph.io.search import Inputs, open_dataset
@@ -86,4 +86,4 @@ class _Ingest:
         known = (scene.grid, scene.far_first, dict(scene.conventions), dict(scene.calibration))
         key = f"ingest-{digest(self.details, marks, known)}"
         store = {f"{scene.name}.zarr": partial(save_scene, scene)}
-        return Work({key: Step(key, partial(Delivery, store))}, {"store": key})
+        return Work({key: Step(key, partial(SceneFiles, store))}, {"store": key})

@@ -16,7 +16,7 @@ from lfgraph.core.program import Program
 from lfgraph.core.steps import Step
 from lfgraph.core.sweeps import Plans, Programs
 from lfgraph.engine.cluster import Cluster, chosen_cluster
-from lfgraph.engine.job import Delivery, Work
+from lfgraph.engine.job import SceneFiles, Work
 from lfgraph.engine.runner import RunSummary, caller_restored, run_job
 from lfgraph.errors import GraphError
 from lfgraph.files.place import PathLike, Place
@@ -212,19 +212,19 @@ def _product_step(plan: Plan, kind: str, product: Product, method: str) -> Step:
     return Step(key, partial(_made, plan.scene, kind, product, method), inputs)
 
 
-def _made(scene: Scene, kind: str, product: Product, method: str, *values: Any) -> Delivery:
+def _made(scene: Scene, kind: str, product: Product, method: str, *values: Any) -> SceneFiles:
     made = product.encode(scene, *values)
     if not product.folder:
         field = "objects" if kind == "object_list" else kind
-        return Delivery(values={f"{field} {method}".strip(): made})
+        return SceneFiles(values={f"{field} {method}".strip(): made})
     start = "/".join(filter(None, (product.folder, method, scene.name)))
-    return Delivery({start + ending: data for ending, data in made.items()})
+    return SceneFiles({start + ending: data for ending, data in made.items()})
 
 
-def _not_made(product: Product, why: str) -> Delivery:
+def _not_made(product: Product, why: str) -> SceneFiles:
     if product.folder:
         note(f"nothing was written, since it {why}", warning=True)
-    return Delivery()
+    return SceneFiles()
 
 
 def _keeping_steps(plans: Plans, names: list[str]) -> list[Step]:
@@ -241,7 +241,7 @@ def _keeping_steps(plans: Plans, names: list[str]) -> list[Step]:
     return [*steps, Step(f"write_arrays-{digest(inputs)}", store, inputs)]
 
 
-def _keep(scene: str, whole: Schema, swept: dict[str, Any], *values: np.ndarray) -> Delivery:
+def _keep(scene: str, whole: Schema, swept: dict[str, Any], *values: np.ndarray) -> SceneFiles:
     def store(place: Place) -> None:
         import xarray as xr
 
@@ -253,4 +253,4 @@ def _keep(scene: str, whole: Schema, swept: dict[str, Any], *values: np.ndarray)
             variables[name] = xr.Variable((*spec.swept, *spec.dims), array, spec.attrs)
         assembled(variables, whole).to_zarr(**zarr_location(place), zarr_format=3)
 
-    return Delivery({f"arrays/{scene}.zarr": store})
+    return SceneFiles({f"arrays/{scene}.zarr": store})
