@@ -8,6 +8,7 @@ from lfgraph.files.place import Place
 from lfgraph.image.scaling import norm, resize
 from lfgraph.io.maps import find_map, map_frames
 from lfgraph.nodes.dims import Array, Shape
+from lfgraph.results.status import check_current
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
 
@@ -15,6 +16,7 @@ from lfgraph.scenes.scene import Scene
 def _find(scene: Scene, *, folder: str) -> Frames:
     place = Place.at(folder)
     if file := find_map(place, scene.name):
+        check_current(file)
         return map_frames(file, "map")
     if not place.exists():
         raise GraphError(f"{place}: no such folder of maps.")
@@ -32,7 +34,7 @@ def saved_map(saved: Frames, shape: Shape) -> Array:
     shape : (int, int)
         The working height and width, in pixels.
     folder : str
-        A folder of maps, or a run.
+        A folder of maps, or a run. Of a run, only the maps that are current are read.
 
     Returns
     -------

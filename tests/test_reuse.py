@@ -17,6 +17,7 @@ from scenes import cli, contents, disc, interrupted, load, maps_of, save
 import lfgraph
 from lfgraph import open_run
 from lfgraph.graphs import scene_graph
+from lfgraph.nodes.saved_maps import saved_map
 
 
 def graph_of(saliency, **parameters):
@@ -298,3 +299,13 @@ def test_a_database_is_read_again(run, out, tmp_path):
             database.execute(f"pragma user_version = {value}")
         run(graph_of(saliency))
         assert peaks(out) == {value}
+
+
+def test_saved_maps_of_a_run_count_only_while_they_are_current(run, rgbd, out):
+    run("ft")
+    graph, other = graph_of(saved_map, folder=str(out)), out.with_name("other")
+    assert len(run(graph, out=other).computed) == 4
+    save(rgbd / "RGB/s1.png", disc(9)[0])
+    assert "is outdated: its input has changed" in run(graph, out=other).failed["s1"]
+    run("ft")
+    assert run(graph, out=other).computed == ["s1"]

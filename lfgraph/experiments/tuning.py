@@ -105,7 +105,7 @@ def tune(
     cluster : Cluster, optional
         Where the scenes run. By default, on a local cluster that fits this machine.
     workers, scheduler, scheduler_file, client, shard, timeout : optional
-        The fields of `Cluster`, for short.
+        Shorthand for the fields of `Cluster`.
 
     Returns
     -------

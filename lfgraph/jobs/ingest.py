@@ -42,7 +42,7 @@ def ingest(
     inputs : path, Scene, DataSet, or a list of paths and scenes
         Anything that `open_dataset` takes or gives.
     out : path or URL
-        It gets `<scene>.zarr` for each scene, with the sizes and values of its files.
+        The folder for `<scene>.zarr` for each scene, with the sizes and values of its files.
     force : bool
         Compute everything again, and replace the results of other settings.
     progress : bool
@@ -50,7 +50,7 @@ def ingest(
     cluster : Cluster, optional
         Where the scenes run. By default, on a local cluster that fits this machine.
     workers, scheduler, scheduler_file, client, shard, timeout : optional
-        The fields of `Cluster`, for short.
+        Shorthand for the fields of `Cluster`.
 
     Returns
     -------

@@ -64,7 +64,7 @@ def run_dataset(
     inputs : path, Scene, DataSet, or a list of paths and scenes
         Anything that `open_dataset` takes or gives.
     out : path or URL
-        It gets `maps/<scene>.png`, in 8 bits at the input's size, and `run.json`.
+        The folder for `maps/<scene>.png`, in 8 bits at the input's size, and `run.json`.
     size : int
         The working size: the long side is scaled down to this many pixels.
     keep : list of str
@@ -84,7 +84,7 @@ def run_dataset(
     cluster : Cluster, optional
         Where the scenes run. By default, on a local cluster that fits this machine.
     workers, scheduler, scheduler_file, client, shard, timeout : optional
-        The fields of `Cluster`, for short.
+        Shorthand for the fields of `Cluster`.
 
     Returns
     -------

@@ -27,8 +27,7 @@ from lfgraph.io.maps import map_frames
 from lfgraph.io.store import zarr_location
 from lfgraph.jobs.run_previews import run_html
 from lfgraph.results.folder import Record, RunFolder, encoded, method_names
-from lfgraph.results.lock import SETUPS
-from lfgraph.results.status import StatusReader
+from lfgraph.results.status import StatusReader, run_folder_of
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import shortest_endings
 from lfgraph.scenes.scene import Scene
@@ -60,8 +59,8 @@ def open_run(path: PathLike | Place) -> "Run":
 
 def run_behind(maps: Place) -> "Run | None":
     """The run that wrote a folder of maps, which may be one variant of an ablation."""
-    above = [maps, *(place.parent for place in (maps, maps.parent) if place.name == "maps")]
-    return next((Run(place) for place in above if (place / SETUPS).exists()), None)
+    place = run_folder_of(maps)
+    return Run(place) if place else None
 
 
 class Run(Mapping[str, xr.Dataset]):

@@ -1,7 +1,7 @@
 """Which results in a folder are current. Every reader of a run uses these statuses."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 from natsort import natsorted
@@ -107,6 +107,27 @@ class StatusReader:
         if key not in self._listed:
             self._listed[key] = _reopened(self.origins.get(key, {}).get("origin"))
         return self._listed[key]
+
+
+def run_folder_of(maps: Place) -> Place | None:
+    """The run that wrote a folder of maps, which may be one method of a sweep or an ablation."""
+    above = [maps, *(place.parent for place in (maps, maps.parent) if place.name == "maps")]
+    return next((place for place in above if (place / SETUPS).exists()), None)
+
+
+def check_current(file: Place) -> None:
+    """Raise if a map was written by a run, and no longer counts there."""
+    if (place := run_folder_of(file.parent)) and (record := RunFolder(place).record(file.stem)):
+        stated = (place / SETUPS).children() + (place / INPUTS).children()
+        status, why = _reader(place, *(own.version for own in stated)).judged(record)
+        if status != "done":
+            raise InputError(f"{file} is {status}: {why}. Run into {place} again.")
+
+
+@lru_cache(maxsize=4)
+def _reader(place: Place, *versions: str) -> StatusReader:
+    """A reader lists the run's inputs, which is too slow to do for every scene."""
+    return StatusReader(RunFolder(place))
 
 
 def _reopened(origin: dict[str, Any] | None) -> DataSet | None:
