@@ -21,7 +21,7 @@ class SceneFiles:
 
 @dataclass(frozen=True)
 class Work:
-    """`products` gives the key of each step that returns a SceneFiles. The first is the main one."""
+    """`products` gives the key of each step that returns SceneFiles. The first is the main one."""
 
     steps: Mapping[str, Step]
     products: Mapping[str, str]

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from natsort import natsorted
 
 from lfgraph.errors import HIDDEN, InputError
+from lfgraph.files.place import Place
 from lfgraph.files.versions import FileVersions
 from lfgraph.io.listing import INPUTS
 from lfgraph.io.search import reopened
