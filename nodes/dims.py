@@ -18,6 +18,7 @@ REGION_PAIRS = ("region", "other_region")
 Positive = Annotated[float, Range(0, is_open=True)]
 NonNegative = Annotated[float, Range(0)]
 Share = Annotated[float, Range(0, 1)]
+InnerShare = Annotated[float, Range(0.0001, 0.9999)]  # where 0 or 1 would divide by zero
 Count = Annotated[int, Range(1)]
 
 Shape = tuple[int, int]

@@ -13,6 +13,7 @@ from lfgraph.nodes.dims import (
     INPUT_PLANE,
     Array,
     Count,
+    InnerShare,
     NonNegative,
     PerRegion,
     Picture,
@@ -95,7 +96,7 @@ def grown(
     *,
     rounds: Count = 2,
     likeness: Share = 0.8,
-    threshold: Share = 0.35,
+    threshold: InnerShare = 0.35,
     tie: Positive = 90.0,
     center_bias: NonNegative = 2.0,
 ) -> Array:

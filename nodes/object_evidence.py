@@ -5,7 +5,7 @@ import numpy as np
 from lfgraph.core.node import node
 from lfgraph.image.scaling import border_band, high_end, norm
 from lfgraph.nodes._filters.smoothing import domain_transform
-from lfgraph.nodes.dims import Array, NonNegative, Picture, Plane, Positive, Share
+from lfgraph.nodes.dims import Array, InnerShare, NonNegative, Picture, Plane, Positive, Share
 from lfgraph.nodes.random_walk import pixel_walk, soft_seeds
 
 DEPTH_IN_LAB = 300  # the full range of depth in Lab units, for edge-aware smoothing
@@ -77,7 +77,7 @@ def tied_walk(
     fused_saliency: Plane,
     ground: Plane,
     *,
-    threshold: Share = 0.35,
+    threshold: InnerShare = 0.35,
     tie: Positive = 300.0,
     steepness: Positive = 5.0,
 ) -> Array:

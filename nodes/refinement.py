@@ -14,10 +14,10 @@ from lfgraph.nodes.dims import (
     PER_REGION,
     REGION_PAIRS,
     Array,
+    InnerShare,
     NonNegative,
     PerRegion,
     RegionPairs,
-    Share,
 )
 from lfgraph.nodes.fusion import CUES, otsu
 from lfgraph.nodes.random_walk import random_walker
@@ -174,7 +174,7 @@ def ranked(
     on_border: PerRegion,
     *,
     sharpness: NonNegative = 10.0,
-    alpha: Share = 0.99,
+    alpha: InnerShare = 0.99,
 ) -> Array:
     """Refinement 2: manifold ranking (Yang et al. 2013), with refinement 1 as the query.
 

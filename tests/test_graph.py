@@ -183,3 +183,9 @@ def test_annotations_that_are_text_are_checked_too():
 def test_a_whole_number_may_be_written_with_a_point():
     graphs = [multicue().set("regions", region_size=size) for size in (1200, 1200.0)]
     assert repr(graphs[0].describe()) == repr(graphs[1].describe())
+
+
+@pytest.mark.parametrize("setting", [("grown", "threshold", 0), ("ranked", "alpha", 1)])
+def test_a_value_that_would_divide_by_zero_is_refused(setting):
+    with pytest.raises(GraphError, match=r"takes float in \[0.0001, 0.9999\]"):
+        multicue().set(setting[0], **{setting[1]: setting[2]})

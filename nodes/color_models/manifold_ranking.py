@@ -4,14 +4,14 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.image.scaling import norm
-from lfgraph.nodes.dims import Array, Count, NonNegative, Picture, Share
+from lfgraph.nodes.dims import Array, Count, InnerShare, NonNegative, Picture
 from lfgraph.nodes.refinement import linked, ranking
 from lfgraph.nodes.regions import hops, on_border, region_means, slic_regions
 
 
 @node(name="color_saliency")
 def gbmr(
-    lab: Picture, *, elements: Count = 200, sharpness: NonNegative = 10.0, alpha: Share = 0.99
+    lab: Picture, *, elements: Count = 200, sharpness: NonNegative = 10.0, alpha: InnerShare = 0.99
 ) -> Array:
     """Graph-based manifold ranking (Yang et al. 2013).
 
