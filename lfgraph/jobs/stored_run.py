@@ -138,14 +138,11 @@ class Run(Mapping[str, xr.Dataset]):
     def stored(self, name: str) -> xr.Dataset:
         """A scene's results as they lie in the folder, whether or not they are current."""
         scene = self._stored_scene(name, {})
-        schema, arrays = scene.schema(), scene.arrays()
+        arrays = scene.arrays()
         if "saliency" not in arrays:
-            only = schema._replace(specs={"saliency": schema.specs["saliency"]}, labels={})
-            only = only._replace(sizes={dim: schema.sizes[dim] for dim in INPUT_PLANE})
-            maps = stacked(
-                [partial(replace, scene)], [only], only, {"scene": [name], **self._swept}
-            )
-            arrays["saliency"] = maps["saliency"].isel(scene=0, drop=True)
+            own, coords = scene.schema(), {"scene": [name], **self._swept}
+            maps = stacked([partial(replace, scene)], [own], own, coords)["saliency"]
+            arrays["saliency"] = maps.variable.isel(scene=0)
         return arrays.assign_coords(self._swept).assign_attrs(scene=name)
 
     @property
