@@ -50,7 +50,7 @@ def as_place(source: Any) -> Place:
     ending = next((e for start, e in _ENDINGS.items() if re.match(start, content, re.DOTALL)), None)
     if ending is None:
         raise InputError(
-            f"the {len(content)} bytes that were given are not a picture or array file; give the "
+            f"the {len(content)} bytes that were given hold no picture or array file; give the "
             "content of a file, or give raw pixels as an array."
         )
     name = getattr(source, "name", None)
