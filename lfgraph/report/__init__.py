@@ -1,1 +1,1 @@
-"""Pictures and pages."""
+"""Figures, HTML reports and the interactive explorer."""

@@ -1,4 +1,4 @@
-"""Which dims of a labelled array form a picture, and which are left to step through."""
+"""Split a labelled array's dims into those that form a picture and those to step through."""
 
 import numpy as np
 import xarray as xr
@@ -10,14 +10,14 @@ PICTURE_NAMES = ("light_field", "views", "view_grid", "focal_stack", "all_focus"
 
 
 def plane_of(array: xr.DataArray) -> tuple[str, ...]:
-    """Its dims of pixels, such as (y, x) or (input_y, input_x), if it has any."""
+    """The array's pair of pixel dims, such as (y, x) or (input_y, input_x); () if it has none."""
     dims = [str(dim) for dim in array.dims]
     pairs = ((dim, f"{dim[:-1]}x") for dim in dims if dim == "y" or dim.endswith("_y"))
     return next((pair for pair in pairs if pair[1] in dims), ())
 
 
 def color_dim(array: xr.DataArray) -> str | None:
-    """The dim of its RGB or RGBA values. Lab, and other signed floats, are no picture."""
+    """The array's RGB or RGBA dim, or None. Lab and other signed floats do not count as colour."""
     dim = next((d for d in COLOR_DIMS if array.sizes.get(d) in (3, 4)), None)
     if dim is None or array.dtype.kind == "u" or array.name in PICTURE_NAMES:
         return dim
@@ -27,7 +27,7 @@ def color_dim(array: xr.DataArray) -> str | None:
 
 
 def drawn_dims(array: xr.DataArray) -> tuple[str, ...]:
-    """Those of one panel: pixels and their colours, or else the last two dims, as a matrix."""
+    """The dims shown in one panel: pixels and colour, or else the last two dims as a matrix."""
     plane, color = plane_of(array), color_dim(array)
     if plane:
         return (*plane, color) if color else plane
@@ -42,13 +42,13 @@ def further_dims(array: xr.DataArray) -> list[str]:
 
 
 def unpadded(array: xr.DataArray) -> xr.DataArray:
-    """Without the padding that makes one scene as large as the others of its data set."""
+    """Crop the padding that makes one scene as large as the others of its data set."""
     lengths = {dim: array.coords.get(f"{dim}_length") for dim in array.dims}
     return array.isel({d: slice(int(n.max())) for d, n in lengths.items() if n is not None})
 
 
 def trimmed(array: xr.DataArray) -> xr.DataArray:
-    """A computed array without the NaN that pad a dim such as `region` to its upper bound."""
+    """Crop the NaN that pad a computed array's dim, such as `region`, to its upper bound."""
     if plane_of(array) or array.dtype.kind != "f":
         return array
     is_there = array.notnull()
@@ -60,7 +60,7 @@ def trimmed(array: xr.DataArray) -> xr.DataArray:
 
 
 def as_picture(array: xr.DataArray) -> np.ndarray:
-    """A computed (row, column, colour) array in 8 bits. Padding has made floats of some."""
+    """Convert a computed (row, column, colour) array to 8 bits; padding may have made it float."""
     if array.dtype == np.uint8:
         return array.values
     return eight_bit([array.values], (array.shape[0], array.shape[1]))[0]
@@ -68,9 +68,9 @@ def as_picture(array: xr.DataArray) -> np.ndarray:
 
 def outline(labels: np.ndarray) -> np.ndarray:
     """True where a pixel's label differs from that above it, or to its left."""
-    return (labels != np.vstack([labels[:1], labels[:-1]])) | (
-        labels != np.hstack([labels[:, :1], labels[:, :-1]])
-    )
+    above = np.vstack([labels[:1], labels[:-1]])
+    left = np.hstack([labels[:, :1], labels[:, :-1]])
+    return (labels != above) | (labels != left)
 
 
 def labels_of(array: xr.DataArray, dim: str) -> list[str]:

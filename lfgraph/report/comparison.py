@@ -1,4 +1,4 @@
-"""Methods, masks and scenes, paired up by name: what a report and a figure both show."""
+"""Match methods, masks and scenes by name, for reports and figures."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -21,7 +21,7 @@ from lfgraph.scenes.scene import Scene
 
 
 class Comparison:
-    """`names` has every scene with a mask, a map or a record; `maps` has each method's files."""
+    """Methods to compare. `names` lists all known scenes, and `maps` each method's files."""
 
     def __init__(
         self, maps: Results, masks: PathLike | Iterable[PathLike] | None, pictures: Inputs | None
@@ -74,12 +74,12 @@ class Comparison:
                 (run := method.run) and name in run and output in run.records[name].get("kept", ())
             ):
                 kept = run[name][output]
-                if not further_dims(kept):  # a swept output is not one method's
+                if not further_dims(kept):  # a swept output has no single value to show
                     return kept.compute(scheduler="synchronous").values
         return None
 
     def scene(self, name: str) -> Scene | None:
-        """None if nothing says where the pictures are."""
+        """Open a scene, or return None if neither `pictures` nor a run gives its location."""
         if self._captures is not None:
             if name not in self._captures:
                 raise InputError(f"--pictures has no scene {name}.")
@@ -88,7 +88,7 @@ class Comparison:
         return None if run is None else run.scene(name)
 
     def scores(self) -> xr.Dataset | None:
-        """On the scenes that every method has."""
+        """The scores on the scenes that every method has, or None without masks."""
         return score_maps(self.methods, self.truth) if self.truth else None
 
     def other_scores(self, scored: Iterable[str]) -> dict[str, xr.Dataset]:
@@ -96,6 +96,6 @@ class Comparison:
         found, left = {}, self.truth.keys() - set(scored)
         for name, method in self.methods.items():
             if own := {k: self.truth[k] for k in left if k in self.maps[name]}:
-                with suppress(LfgraphError):  # none can be read, which each scene's card says
+                with suppress(LfgraphError):  # none is readable; each scene's card reports why
                     found[name] = score_maps({name: method}, own)
         return found

@@ -14,7 +14,7 @@ from lfgraph.scenes.rendering import demo_scene, stereo_demo_scene
 def run_demo(
     out: PathLike, graph: str | None = None, *, stereo: bool = False
 ) -> tuple[dict[str, float], list[str]]:
-    """Write the sheet and the map, and give the scores and the two files.
+    """Write the sheet of stages and the map, and return the scores and the two paths.
 
     The stereo pair has no mask, so its disparity is scored.
     """

@@ -23,7 +23,7 @@ TITLES = {"pr_curve": "Precision against recall", "f_curve": "F-measure at each 
 
 
 def encoded(figure: Figure, kind: str, dpi: int = 130) -> bytes:
-    """An SVG file holds its words as text, which the reader's own fonts then draw."""
+    """Render a figure as PNG, PDF or SVG. SVG keeps text as text, for the viewer's own fonts."""
     if (missing := add_fallback_fonts(figure)) and kind != "svg":
         _say_no_font_has(missing)
     data = io.BytesIO()
@@ -74,7 +74,7 @@ def curves(scores: xr.Dataset) -> dict[str, Figure]:
         axes = figures[name].add_subplot(
             title=TITLES[name], xlabel=across, ylabel=up, xlim=(0, max(1, xs.max())), ylim=(0, 1)
         )
-        # Dashes and markers tell the methods apart in grey too.
+        # Dashes and markers distinguish the methods in greyscale too.
         lines = [
             axes.plot(x, y, linestyle=dash, marker=marker, markevery=0.15, markersize=4)[0]
             for x, y, dash, marker in zip(xs, ys, cycle(("-", "--", "-.", ":")), cycle("os^DvP*"))

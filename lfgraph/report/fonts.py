@@ -31,7 +31,9 @@ def _lacking(file: str, characters: str) -> str:
 @cache
 def _fallbacks(characters: str) -> tuple[list[str], str]:
     families: list[str] = []
-    for file in _font_files() if characters else ():
+    if not characters:
+        return families, characters
+    for file in _font_files():
         with suppress(OSError, RuntimeError):  # a damaged font, or one of bitmaps
             if characters != (left := _lacking(file, characters)):
                 font_manager.fontManager.addfont(file)
@@ -43,7 +45,7 @@ def _fallbacks(characters: str) -> tuple[list[str], str]:
 
 
 def _font_files() -> Iterator[str]:
-    """Matplotlib's list lacks fonts installed since it was made. Last Resort draws only boxes."""
+    """All font files, even those newer than Matplotlib's list. Last Resort (boxes) is skipped."""
     known = [font.fname for font in font_manager.fontManager.ttflist]
     files = dict.fromkeys([*sorted(known), *sorted(font_manager.findSystemFonts())])
     return (file for file in files if "LastResort" not in file)

@@ -23,7 +23,7 @@ MOST_SLICES = 24
 
 
 class Panel(NamedTuple):
-    """`kind` is "picture", "mask", "map" or "kept". A map has its method's name as its title."""
+    """One picture. `kind` is "picture", "mask", "map" or "kept"; a map's title is its method."""
 
     kind: str
     title: str
@@ -31,7 +31,7 @@ class Panel(NamedTuple):
 
 
 class Pictures(NamedTuple):
-    """`errors` has a line for all that cannot be read, and `unreadable` for maps and masks."""
+    """A scene's pictures. `errors` has all read errors, `unreadable` those of maps or masks."""
 
     thumbnails: list[Any]
     large: dict[str, Any]
@@ -61,7 +61,7 @@ def pictures_of(name: str, compared: Comparison) -> Pictures:
 
 
 def _picture(name: str, compared: Comparison, series: dict[str, Any]) -> Iterator[Panel]:
-    """Frames as they are stored, which costs no computing."""
+    """The scene's main picture, read without running a node. It also fills in `series`."""
     if (scene := compared.scene(name)) is None:
         if (picture := compared.own_output("all_focus", name)) is not None:
             yield Panel("picture", "picture", picture.astype(np.uint8))
@@ -79,7 +79,7 @@ def _picture(name: str, compared: Comparison, series: dict[str, Any]) -> Iterato
 
 
 def _series(scene: Scene) -> Iterator[tuple[str, str, dict[int, str]]]:
-    """The central row and column of views show all of the parallax, at a fraction of the size."""
+    """The frames to animate: the central row and column of views, and a sample of the slices."""
     if "views" in scene:
         centre = scene.grid[central(np.array(scene.grid))]
         cells = sorted((cell, at) for at, cell in enumerate(scene.grid))

@@ -1,4 +1,4 @@
-"""The grid of pictures with which a paper compares methods."""
+"""The qualitative comparison figure of a paper: a grid of scenes by methods."""
 
 from collections.abc import Iterable
 from itertools import product
@@ -24,7 +24,7 @@ from lfgraph.report.lazy_results import Results
 from lfgraph.scenes.pairing import pair_up
 
 ROWS, MOST_ROWS = 5, 40
-WIDTH, GAP, HEAD = 1.4, 0.03, 0.22  # inches, of a picture, between two, and of the titles
+WIDTH, GAP, HEAD = 1.4, 0.03, 0.22  # inches: a picture's width, the gap, the title row
 DPI = 300
 
 
@@ -49,8 +49,8 @@ def write_figure(
     out : path
         A .pdf, .png or .svg file.
     scenes : list of str or path, optional
-        The scenes' names, or a text file with one on each line. With no choice at all, the first
-        five are drawn.
+        The scenes' names, or a text file with one on each line. Without `scenes`, `gains` or
+        `losses`, the first five are drawn.
     gains, losses : int
         Add up to this many scenes on which the first method's S-measure is farthest above, or
         below, that of the best other method. With one method, they are its best and its worst.
@@ -110,9 +110,10 @@ def _by_gap(compared: Comparison, gains: int, losses: int) -> list[str]:
 
 
 def _depth_graph(compared: Comparison) -> tuple[Graph, str]:
-    """The graph for a depth that no method has kept, and the title of that column.
+    """The graph that computes depth if no method stored it, and that column's title.
 
-    A user's own graph file is not imported for a figure, so the title says whose depth it is.
+    A user's graph file is not imported for a figure. If that graph's depth differs, the column is
+    titled "built-in depth".
     """
     graph, run = scene_graph(), next(iter(compared.runs.values()), None)
     if run is None or any("depth" in record.get("kept", ()) for record in run.records.values()):
@@ -152,7 +153,7 @@ def _row(name: str, compared: Comparison, graph: Graph) -> list[np.ndarray | Non
 
 
 def _drawn(rows: list[list[np.ndarray | None]], titles: list[str]) -> Figure:
-    """Each row keeps its scene's proportions. A column that no scene has is left out."""
+    """Draw the grid. Rows keep their scene's aspect ratio, and empty columns are omitted."""
     columns = [at for at in range(len(titles)) if any(row[at] is not None for row in rows)]
     heights = [len(row[-1]) / DPI for row in rows]  # type: ignore[arg-type]
     bottoms = np.cumsum([HEAD + heights[0], *np.add(heights[1:], GAP)])

@@ -1,4 +1,4 @@
-"""What `Graph.bind` gives, as methods to compare. A scene is computed only when it is drawn."""
+"""The lazy results of `Graph.bind` as methods to compare. Scenes are computed on demand."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ Results = Methods | Result | Sequence[Result] | Mapping[str, Result]
 
 @dataclass(frozen=True, eq=False)
 class LazyMethod(Method):
-    """`data` has the dim `scene`, and one map for each scene."""
+    """A method given as lazy results. `data` has the dim `scene`, and one map per scene."""
 
     data: xr.Dataset
 
@@ -33,14 +33,14 @@ class LazyMethod(Method):
 
     @cached_property
     def masks(self) -> Masks:
-        """Those of the scenes that have one."""
+        """The masks of the scenes that have one."""
         if "truth" not in self.data:
             return Masks()
         sets = self.data["set"].values if "set" in self.data.coords else ()
         return Masks(self._frames("truth"), dict(zip(self.maps, sets, strict=False)))
 
     def output(self, name: str, scene: str) -> np.ndarray | None:
-        """None where the results lack the output or the scene."""
+        """Compute one scene's output; None if the results lack the output or the scene."""
         if name not in self.data or scene not in self.maps:
             return None
         values = unpadded(self.data[name].sel(scene=scene)).compute(scheduler="synchronous").values
@@ -92,7 +92,7 @@ def _title(one: Any, number: int, count: int) -> str:
 
 
 def _lazy_methods(title: str, result: xr.Dataset | xr.DataArray) -> dict[str, Method]:
-    """One for each combination of swept values."""
+    """One method for each combination of swept values."""
     data = result.to_dataset(name="saliency") if isinstance(result, xr.DataArray) else result
     if "saliency" not in data or not plane_of(data["saliency"]):
         raise InputError(f"{title} holds no map; give results that have the output `saliency`.")

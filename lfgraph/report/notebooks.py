@@ -4,5 +4,5 @@ import sys
 
 
 def in_notebook() -> bool:
-    """A terminal's IPython has no kernel, and cannot show a picture."""
+    """Whether this is a Jupyter kernel. IPython in a terminal cannot show pictures."""
     return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")

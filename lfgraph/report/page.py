@@ -26,7 +26,7 @@ from lfgraph.report.gallery import as_data_url, pictures_of
 from lfgraph.report.lazy_results import Results
 
 OF_A_SCENE = (*STANDARD, "precision", "recall")
-ARROWS = ("", " ↑", " ↓")
+ARROWS = {0: "", 1: " ↑", -1: " ↓"}  # by `tables.direction`
 
 
 def write_report(
@@ -74,13 +74,13 @@ def write_report(
 
 
 def write_page(compared: Comparison, out: PathLike, published: str | None) -> tuple[str, list[str]]:
-    """Returns its path, and a line for each map or mask that cannot be read."""
+    """Write the page, and return its path and a message for each unreadable map or mask."""
     page = Place.at(out) if str(out).lower().endswith(".html") else Place.at(out) / "report.html"
     folder = page.parent / f"{page.stem}_files"
     check_writable(page)
     scores = compared.scores()
     by_scene = _scores_by_scene(compared, scores)
-    # Each scene's large pictures are a script, since a page in a file may read nothing else.
+    # Large pictures are stored as scripts, since a file:// page cannot fetch other data.
     files = {name: f"{checksum(name.encode(errors='replace'))}.js" for name in compared.names}
 
     unreadable: dict[str, list[str]] = {}
@@ -98,15 +98,16 @@ def write_page(compared: Comparison, out: PathLike, published: str | None) -> tu
     with ThreadPoolExecutor(CPU_COUNT) as pool:
         scenes = list(pool.map(entry, compared.names))
     keys = OF_A_SCENE if scores else ()
+    leaders = []
+    if scores:
+        leaders = np.argsort(-scores["s_measure"].mean("scene").values, stable=True).tolist()
     data = {
         "methods": list(compared.methods),
         "scenes": scenes,
         "folder": quote(folder.name),
         "keys": [[key, tables.HEADINGS.get(key, key), tables.direction(key)] for key in keys],
         "pairs": _pairs(scores) if scores else [],
-        "leaders": np.argsort(-scores["s_measure"].mean("scene").values, stable=True).tolist()
-        if scores
-        else [],
+        "leaders": leaders,
     }
     pages = jinja2.Environment(loader=jinja2.PackageLoader("lfgraph.report", ""), autoescape=True)
     parts = _scored_parts(scores, page, published) if scores else {}
@@ -140,7 +141,7 @@ def _about(name: str, compared: Comparison, errors: list[str]) -> dict[str, Any]
 
 
 def _scores_by_scene(compared: Comparison, scores: xr.Dataset | None) -> Mapping[Any, list[float]]:
-    """By (method, scene), in the order of `OF_A_SCENE`."""
+    """The scores by (method, scene), in the order of `OF_A_SCENE`."""
     if scores is None:
         return {}
     parts = (scores, *compared.other_scores(scores["scene"].values).values())
@@ -149,10 +150,12 @@ def _scores_by_scene(compared: Comparison, scores: xr.Dataset | None) -> Mapping
 
 
 def _pairs(scores: xr.Dataset) -> list[list[list[list[str]]]]:
-    """For each method and each other, the rows of the table that compares them."""
+    """For each ordered pair of methods, the rows of the table that compares them."""
     methods, count = scores["method"].values.tolist(), scores.sizes["scene"]
     pairs: list[list[Any]] = [[[] for _ in methods] for _ in methods]
-    for other, name in enumerate(methods if len(methods) > 1 else ()):
+    if len(methods) < 2:
+        return pairs
+    for other, name in enumerate(methods):
         summary = summarize(scores.roll(method=-other, roll_coords=True)).sel({"method": methods})
         for key in (*STANDARD, "f", "ap"):
             values = summary[key].values

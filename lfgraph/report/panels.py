@@ -25,7 +25,7 @@ from lfgraph.report.arrays import (
 )
 
 COLUMNS = 6
-MOST_PANELS = 12  # along one dim; along each of several, 3
+MOST_PANELS = 12  # along a single extra dim; with several, 3 along each
 MOST_TICKS = 16
 
 
@@ -63,7 +63,7 @@ def sheet(pictures: Mapping[str, xr.DataArray], title: str) -> Figure:
 
 
 def facets(array: xr.DataArray) -> Figure:
-    """Any array, with a panel for some positions of its further dims. Only those are computed."""
+    """Draw any array, with panels for a sample of its extra dims. Only those are computed."""
     name = str(array.name or "array")
     array = array.squeeze([dim for dim in further_dims(array) if array.sizes[dim] == 1])
     chosen = _chosen(array)
@@ -97,7 +97,7 @@ def facets(array: xr.DataArray) -> Figure:
 
 
 def _chosen(array: xr.DataArray) -> dict[str, list[int]]:
-    """Positions that are evenly spread along each further dim. All the cues are shown."""
+    """Evenly spaced positions along each extra dim. Named ones, such as cues, get up to 12."""
     dims, chosen = further_dims(array), {}
     for dim in dims:
         is_named = dim != "scene" and array[dim].dtype.kind in "OUT"
@@ -119,7 +119,7 @@ def _grid(
 
 
 def _draw(axes: Axes, array: xr.DataArray, scale: Scale) -> bool:
-    """Returns whether the panel needs a colour bar."""
+    """Draw one panel, and return whether it needs a colour bar."""
     values = array.values
     if array.ndim == 0:
         axes.set_axis_off()

@@ -1,4 +1,4 @@
-"""Each paper's comparison with its rivals: the table, the curves and the grid of maps."""
+"""Each paper's comparison with its baselines: the table, the curves and the grid of maps."""
 
 import math
 from collections.abc import Callable
@@ -31,7 +31,7 @@ from lfgraph.report.page import write_page
 
 
 class Paper(NamedTuple):
-    """`graphs` has every method, the paper's own first."""
+    """A paper's comparison. `graphs` holds every method, with the paper's own first."""
 
     graphs: dict[str, Graph]
     rivals: list[str]  # the methods in the report and its curves

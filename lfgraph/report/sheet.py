@@ -22,7 +22,7 @@ from lfgraph.report.notebooks import in_notebook
 from lfgraph.report.panels import facets, panels, sheet
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
 
-#: Steps of bookkeeping, and copies of what is shown anyway.
+#: Outputs left off the sheet: intermediate steps, and duplicates of what is shown.
 HIDDEN = """working_views working_stack lab picture sharpness focusness color_index region_color
     on_border region_saliency conductance cell_features""".split()
 
@@ -45,7 +45,7 @@ def show(
     ----------
     scene : Scene, DataArray or Dataset
         An array, such as one that `Graph.bind` gives, gets a panel for up to 12 positions along a
-        further dim, and only those are computed. Of a Dataset, the pictures are drawn.
+        further dim, and only those are computed. For a Dataset, its pictures are drawn.
     graph : Graph or str
         For a scene: a graph, the name of a built-in one, or "file.py:function".
     out : path, optional
@@ -59,7 +59,8 @@ def show(
     Returns
     -------
     Dataset or None
-        For a scene, the stages as `Graph.bind` shows them. The attribute `sheet` is any file.
+        For a scene, the stages as `Graph.bind` gives them. If a file was written, the attribute
+        `sheet` holds its path.
 
     Examples
     --------
@@ -129,7 +130,7 @@ def _titled(data: xr.Dataset) -> dict[str, xr.DataArray]:
 
 
 def _file(out: PathLike | Place | None, name: str, reads: Iterable[Place] = ()) -> Place | None:
-    """Where the sheet is written, if anywhere. It is checked before anything is computed."""
+    """The file for the sheet, or None in a notebook. It is checked before anything is computed."""
     if out is None and in_notebook():
         return None
     place = Place.at(out or ".")

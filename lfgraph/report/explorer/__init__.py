@@ -1,1 +1,1 @@
-"""The explorer. Only the files of widgets, the page and the server import Panel."""
+"""The interactive explorer. Only the widget, page and server modules import Panel."""

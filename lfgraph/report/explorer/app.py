@@ -1,4 +1,4 @@
-"""The application: widgets that make a `Choice`, and a thread that computes what it asks for."""
+"""The application: widgets that build a `Choice`, and a worker thread that computes it."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +25,7 @@ from lfgraph.report.explorer.source import Source
 
 
 class Explorer(pn.viewable.Viewer):
-    """What `explore` gives. Widgets change on the event loop's thread, and nodes run on another."""
+    """The result of `explore`. Widgets update on the event loop, and nodes run on a thread."""
 
     def __init__(self, source: Source, cache: Cache | None) -> None:
         super().__init__()
@@ -80,12 +80,10 @@ class Explorer(pn.viewable.Viewer):
         return f"<Explorer of {some(self._source.names, 3)}; outside a notebook, call its serve()>"
 
     def _scene_controls(self) -> dict[str, Any]:
-        """A menu and a slider, which follow each other."""
+        """The scene menu and the scene slider, which are kept in sync."""
         names = list(self._source.names)
-        menu, label = (
-            unlabelled_menu("Scene", options=names, **WIDE),
-            Text(f"scene: 1 of {len(names):,}"),
-        )
+        menu = unlabelled_menu("Scene", options=names, **WIDE)
+        label = Text(f"scene: 1 of {len(names):,}")
         slider = pn.widgets.IntSlider(start=0, end=max(len(names) - 1, 1))
 
         def on_menu(event: Any) -> None:
@@ -100,9 +98,12 @@ class Explorer(pn.viewable.Viewer):
         return {"scene_menu": menu, "scene_slider": row}
 
     def _on_message(self, event: Any) -> None:
-        """Nothing is computed until a page has been drawn, and can receive the result."""
+        """Handle a page message. Nothing is computed before the first, when the page is ready."""
         self._loop = asyncio.get_running_loop()
-        self._choose(**{"point": tuple(event.data["point"])} if event.data else {})
+        if event.data:
+            self._choose(point=tuple(event.data["point"]))
+        else:
+            self._choose()
 
     def _on_output(self, side: str, event: Any) -> None:
         if event.new not in (None, self._shown.get(side)):
@@ -110,7 +111,7 @@ class Explorer(pn.viewable.Viewer):
             self._choose(outputs={**self._choice.outputs, side: event.new})
 
     def _on_slider(self, side: str, dim: str, position: int) -> None:
-        """Two outputs move together. One output on both sides is there to compare positions."""
+        """Move both sides together, unless they show the same output, to compare two positions."""
         moved = [side] if len({*self._shown.values()}) == 1 else SIDES
         old = self._choice.positions
         self._choose(positions={**old, **{k: {**old.get(k, {}), dim: position} for k in moved}})
@@ -129,7 +130,7 @@ class Explorer(pn.viewable.Viewer):
             self._worker.submit(self._work, self._choice)
 
     def _work(self, choice: Choice) -> None:
-        """Choices that were made in the meantime are skipped, and only the latest is computed."""
+        """Compute a choice, unless a later one has superseded it."""
         if choice is not self._choice:
             return
         self._running = choice
@@ -151,7 +152,7 @@ class Explorer(pn.viewable.Viewer):
         if part == "menu":
             self._settings.offer({n for own in frame["stages"].values() for n in own.values()})
             for side, menu in self._menus.items():
-                # A side that the user has changed since gets its list with the next frame.
+                # If the user has changed this side since, the next frame updates its menu.
                 if self._choice.outputs.get(side, frame["names"][side]) == frame["names"][side]:
                     self._shown[side] = frame["names"][side]
                     menu.param.update(groups=frame["stages"], value=self._shown[side])

@@ -1,4 +1,4 @@
-"""The widgets beside one picture: its output, and a slider for each further dim."""
+"""The widgets beside one picture: a menu of outputs, and a slider for each extra dim."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -17,7 +17,7 @@ WIDE = PLAIN | {"sizing_mode": "stretch_width"}
 
 
 class Text(pn.widgets.StaticText):
-    """Words that are never read as HTML. A pane would fetch its stylesheets at each change."""
+    """Escaped plain text. A Panel pane would fetch its stylesheets at each change."""
 
     def __init__(self, words: str = "", color: str = "inherit", **options: Any) -> None:
         styles = {"font": "12px/1.3 system-ui", "color": color, "overflow-wrap": "anywhere"}
@@ -28,7 +28,7 @@ class Text(pn.widgets.StaticText):
 
 
 def unlabelled_menu(label: str, **options: Any) -> pn.widgets.Select:
-    """Only a screen reader gives its label."""
+    """A menu whose label is hidden, except from screen readers."""
     hidden = "label { position: absolute; opacity: 0; pointer-events: none; }"
     return pn.widgets.Select(label=label, stylesheets=[hidden], **options)
 
@@ -42,7 +42,7 @@ def slider_row(label: Text, slider: pn.widgets.Widget) -> pn.Row:
 
 
 class Sliders:
-    """Its rows last while the dims do, so that a slider stays under a pointer that drags it."""
+    """A column of sliders. They are rebuilt only if the dims change, so dragging is unbroken."""
 
     def __init__(self, on_move: Callable[[str, int], None]) -> None:
         self.column, self._on_move = pn.Column(**WIDE), on_move
@@ -50,7 +50,7 @@ class Sliders:
         self._is_setting = False
 
     def show(self, sliders: Sequence[Slider], positions: Mapping[str, int]) -> None:
-        """`positions` are the latest that the user chose, and may be ahead of the picture."""
+        """Update the sliders. `positions` are the user's latest, and may lead the picture."""
         dims = [(one.dim, one.length) for one in sliders]
         rows = self.column.objects if dims == self._dims else [self._row(*dim) for dim in dims]
         self._is_setting = True

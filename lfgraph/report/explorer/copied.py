@@ -11,7 +11,7 @@ from lfgraph.nodes.color_models import COLOR_MODELS
 
 
 def as_python(recipe: Recipe | None, settings: Mapping[str, Any]) -> str:
-    """Where no one call makes the graph, the line edits the user's own `graph`."""
+    """A line of Python that builds the graph, or edits `graph` if no single call builds it."""
     start = "graph"
     if recipe is not None and not (recipe.color_model or recipe.fusion):
         settings = {**recipe.settings, **settings}
@@ -43,4 +43,5 @@ def as_options(recipe: Recipe | None, settings: Mapping[str, Any]) -> str:
     return shlex.join(words)
 
 
-_VALUES = ("true", "false", "none", "null", "nan", "inf", "infinity")  # `--set` reads these as such
+# `--set` parses these as values.
+_VALUES = ("true", "false", "none", "null", "nan", "inf", "infinity")

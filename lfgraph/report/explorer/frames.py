@@ -1,4 +1,4 @@
-"""Arrays as the messages that the page draws: a picture and its values, or a table."""
+"""Convert arrays to frames, the messages that the page draws: pictures with values, or tables."""
 
 from typing import Any
 
@@ -16,13 +16,13 @@ LONGEST = 1600  # pixels; a larger picture is shrunk for the page
 MOST_CELLS = 64  # a matrix with more is drawn as a picture
 OUTLINE_SIDE = 900  # labels are enlarged to this first, so that their outlines are thin
 OVERLAYS = {"map": (255, 128, 0), "regions": (255, 255, 255), "true mask": (0, 255, 255)}
-BLACK = np.array([0, 0, 0, 1], np.uint8)  # times its opacity
+BLACK = np.array([0, 0, 0, 1], np.uint8)  # RGBA; multiply by the opacity
 
 Frame = dict[str, Any]
 
 
 def frame_of(shown: Slice) -> Frame:
-    """`values` are float32 for the pointer, unless the picture's own 8 bits are the values."""
+    """The frame for a slice. Unless it is 8-bit colour, float32 values are added for hovering."""
     array, scale = shown.array, shown.scale
     if array.ndim < 2 or (not plane_of(array) and array.ndim == 2 and array.size <= MOST_CELLS):
         return {"table": _table(array)}
@@ -42,7 +42,7 @@ def frame_of(shown: Slice) -> Frame:
 
 
 def overlay(kind: str, values: np.ndarray) -> Frame:
-    """Pictures to lay over the `left` side and over `both`. The map darkens what is not salient."""
+    """Overlay images for the `left` side or `both` sides. The map darkens non-salient areas."""
     frame, color = {}, np.array([*OVERLAYS[kind], 255], np.uint8)
     if kind == "map":
         shade = cv2.convertScaleAbs(1 - np.clip(shrunk(values.astype(np.float32)), 0, 1), alpha=150)
@@ -67,7 +67,7 @@ def _fitted(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _nearest(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Resized without interpolation, so that the pointer shows only values that are there."""
+    """Nearest-neighbour resizing, so that hovering shows only values that are in the array."""
     for axis, side in enumerate(shape):
         if side != values.shape[axis]:
             values = values.take((2 * np.arange(side) + 1) * values.shape[axis] // (2 * side), axis)
@@ -75,14 +75,14 @@ def _nearest(values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _table(array: xr.DataArray) -> list[list[str]]:
-    """Its first row holds the headings."""
+    """A small array as rows of text, with the headings in the first row."""
     dims, values = [*map(str, array.dims)], array.values
     rows = values.reshape(-1, values.shape[1] if array.ndim == 2 else 1).tolist()
     cells = [[f"{v:.4g}" if isinstance(v, float) else str(v) for v in row] for row in rows]
     if not dims:
         return [[str(array.name)], *cells]
-    head = (
-        [f"{dims[1]} {at}" for at in labels_of(array, dims[1])] if dims[1:] else [str(array.name)]
-    )
+    head = [str(array.name)]
+    if len(dims) > 1:
+        head = [f"{dims[1]} {at}" for at in labels_of(array, dims[1])]
     labels = labels_of(array, dims[0])
     return [[dims[0], *head], *([label, *row] for label, row in zip(labels, cells, strict=True))]

@@ -1,4 +1,4 @@
-"""`explore`, which needs the extra of that name."""
+"""The entry point `explore`, which needs the `explore` extra."""
 
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
@@ -35,7 +35,7 @@ def explore(
     Parameters
     ----------
     data : Scene, DataSet, Run, DataArray or path
-        Only the scene that is shown is computed, and of it only what is shown.
+        What to explore. Only the displayed outputs of the displayed scene are computed.
     graph : Graph or str, optional
         A graph, which may be swept; the name of a built-in one; or "file.py:function". By default
         it is `multicue`, or for a run the graph that made it.

@@ -1,4 +1,4 @@
-"""One scene under one graph: what can be shown, and its values when they are asked for."""
+"""The outputs of one graph on one scene, computed on demand."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -44,7 +44,7 @@ class Slider(NamedTuple):
 
 
 class Slice(NamedTuple):
-    """An output at one position of each slider. All positions share the scale."""
+    """An output at one position of each slider. All positions share the colour scale."""
 
     array: xr.DataArray
     scale: Scale
@@ -53,7 +53,7 @@ class Slice(NamedTuple):
 
 @dataclass(frozen=True)
 class _WatchedCache(Cache):
-    """It lists the nodes that it serves, which so can be told from those that run."""
+    """A cache that records its hits, so that cached nodes can be told from computed ones."""
 
     served: set[str] = field(default_factory=set, compare=False, repr=False)
 
@@ -64,8 +64,11 @@ class _WatchedCache(Cache):
 
 
 class Computer:
-    """Computes lazy arrays, and holds the latest. `on_step` gets each node's name, and the share
-    of the work that is done; it may raise, to stop."""
+    """Computes lazy arrays, and keeps the most recent results in memory.
+
+    `on_step` is called with each node's name and the fraction of the work done. It may raise to
+    cancel the computation.
+    """
 
     def __init__(self, cache: Cache | None, on_step: Callable[[str, float], None]) -> None:
         self._served: set[str] = set()
@@ -106,7 +109,7 @@ class Computer:
 
 
 class Outputs(Mapping[str, Output]):
-    """By name, in the order of the stages. A run's scene may have lost its input."""
+    """A scene's outputs by name, in stage order. If a run's input is gone, only stored ones."""
 
     def __init__(self, source: Source, name: str, graph: Graph, computer: Computer) -> None:
         self.name, self.graph, self._computer = name, graph, computer
@@ -138,7 +141,7 @@ class Outputs(Mapping[str, Output]):
         self._found = dict(sorted(found.items(), key=lambda item: order.index(item[1].stage)))
 
     def _bound(self, scene: Scene, size: int) -> xr.Dataset:
-        """As `Graph.bind`, but an impure node runs once for all the outputs that follow it."""
+        """Like `Graph.bind`, but an impure node runs only once for all the outputs that need it."""
         cache, own = self._computer.cache, self._computer.watched(scene_memory())
         with collect_notes() as notes:
             bound = lazy_dataset(self.graph.programs(size, cache), scene, None, cache, own)
@@ -158,7 +161,7 @@ class Outputs(Mapping[str, Output]):
         return next((name for name in names if name in self), None)
 
     def slice(self, name: str, positions: Mapping[str, int]) -> Slice:
-        """Of a dim that is computed one position at a time, such as a sweep's, only one is."""
+        """An output at the sliders' positions. Of dims such as a sweep's, only one is computed."""
         lazy = self[name].array
         separate = [dim for dim in further_dims(lazy) if max(lazy.chunksizes[dim]) == 1]
         first = _sliders(lazy, separate, positions)

@@ -1,4 +1,4 @@
-"""The page: it lays out the widgets, and draws the frames that Python sends it."""
+"""The page component, which lays out the widgets and draws the frames that Python sends."""
 
 from pathlib import Path
 

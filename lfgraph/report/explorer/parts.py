@@ -1,4 +1,4 @@
-"""The parts of the page for one choice: each is a frame, made from the outputs of a scene."""
+"""The parts of the page for one `Choice`. Each is a frame made from a scene's outputs."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ SCORES = ("s_measure", "max_f", "weighted_f", "max_e", "mae")
 
 @dataclass(frozen=True)
 class Choice:
-    """`outputs` and `positions` are by side. A side with no output shows a fitting one."""
+    """The user's selections. `outputs` and `positions` are by side; unset sides use a default."""
 
     scene: str
     outputs: Mapping[str, str] = field(default_factory=dict)
@@ -33,7 +33,7 @@ class Choice:
 
 
 class Parts:
-    """`unedited` gives the scene's outputs without the choice's settings."""
+    """Builds the page's parts. `unedited` returns the outputs without the choice's settings."""
 
     def __init__(self, choice: Choice, outputs: Outputs, unedited: Callable[[], Outputs]) -> None:
         self._choice, self._outputs, self._unedited = choice, outputs, unedited
@@ -41,11 +41,10 @@ class Parts:
             dim: at for side in SIDES for dim, at in choice.positions.get(side, {}).items()
         }
         self._swept = {dim: at for dim, at in positions.items() if dim in outputs.swept}
-        # A run's own map is shown and scored, until the user turns to the graph's.
+        # Use a run's stored map, until the user edits a setting or selects `saliency`.
         is_edited = choice.settings or "saliency" in choice.outputs.values()
-        self._map = outputs.first_of(
-            *(("saliency", STORED_MAP) if is_edited else (STORED_MAP, "saliency"))
-        )
+        preferred = ("saliency", STORED_MAP) if is_edited else (STORED_MAP, "saliency")
+        self._map = outputs.first_of(*preferred)
         fitting = {
             "left": outputs.first_of("input views", "input focal_stack", "input all_focus"),
             "right": self._map or outputs.first_of("depth", "all_focus"),
@@ -55,7 +54,7 @@ class Parts:
         self._scored = self._map if is_shown or choice.settings else None
 
     def makers(self) -> dict[str, tuple[Any, Callable[[], Frame]]]:
-        """For each part: what it depends on besides the scene and the settings, and its maker."""
+        """For each part: its inputs besides the scene and settings, and its builder."""
         choice, swept = self._choice, self._swept
         lens = (choice.point, choice.aperture, swept)
         sides = {
@@ -74,7 +73,7 @@ class Parts:
         }
 
     def _menu(self) -> Frame:
-        """For each stage, its outputs by their lines in the list."""
+        """The menu of outputs: for each stage, a dict from menu text to output name."""
         stages: dict[str, dict[str, str]] = {}
         for name, (stage, description, _) in self._outputs.items():
             stages.setdefault(stage, {})[f"{name} — {description}" if description else name] = name
@@ -123,7 +122,7 @@ class Parts:
         }
 
     def _scores(self) -> Frame:
-        """With settings, each score comes with its change."""
+        """The map's scores, and after an edit their changes from the unedited graph."""
         if TRUE_MASK not in self._outputs:
             return {"text": "This scene has no true mask."}
         if self._scored is None:

@@ -11,13 +11,13 @@ from lfgraph.nodes.refocus import lens_blur, refocused_stack
 from lfgraph.report.explorer.frames import Frame
 from lfgraph.report.explorer.outputs import Outputs
 
-REACH = 2  # pixels around the point, over which its depth is taken
+REACH = 2  # the radius in pixels over which the point's depth is estimated
 
-Point = tuple[float, float]  # (x, y), as shares of the width and the height
+Point = tuple[float, float]  # (x, y), as fractions of the width and the height
 
 
 class Focus(NamedTuple):
-    """`cuts` are epipolar images, or cuts through a focal stack."""
+    """A refocused picture. `cuts` are epipolar images, or cross-sections of a focal stack."""
 
     picture: np.ndarray
     caption: str
@@ -28,7 +28,10 @@ class Focus(NamedTuple):
 def focus_at(
     outputs: Outputs, positions: Mapping[str, int], point: Point, aperture: float
 ) -> Focus | None:
-    """By the best means that the scene has; None if it has no depth. `aperture` is in [0, 1]."""
+    """Refocus on a point, using views, else a stack, else depth; None if the scene has none.
+
+    `aperture` is in [0, 1].
+    """
     read = partial(outputs.values_of, positions=positions)
     disparity = outputs.first_of("coarse_disparity", "disparity")
     if disparity and "views" in outputs:
@@ -53,7 +56,7 @@ def _pixel(shape: tuple[int, ...], point: Point) -> tuple[int, int]:
 
 
 def _around(values: np.ndarray, point: Point, reach: int = REACH) -> np.ndarray:
-    """Of an array whose last dims are (y, x)."""
+    """The window around a point, of an array whose last dims are (y, x)."""
     y, x = _pixel(values.shape[-2:], point)
     return values[..., max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1]
 
@@ -74,8 +77,10 @@ def _from_views(
 def _epipolar(
     views: np.ndarray, cameras: np.ndarray, along: str, point: Point, disparity: float
 ) -> list[Frame]:
-    """From the central line of cameras, if there is one. `ends` are where the point should lie at
-    the top and the bottom, given its disparity."""
+    """The epipolar image through a point, from the central line of cameras if there is one.
+
+    Its `ends` are where the point's line should meet the top and the bottom, given its disparity.
+    """
     axis = "yx".index(along)
     line = np.flatnonzero(cameras[:, 1 - axis] == 0)
     if len(line) < 2:

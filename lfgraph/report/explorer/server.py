@@ -14,7 +14,7 @@ LOOPBACK = "127.0.0.1"
 
 
 def serve(make: Callable[[], Any], port: int, opens_browser: bool) -> None:
-    """Each tab gets an explorer of its own. Pages from any other address cannot connect."""
+    """Serve one explorer per browser tab. Connections from other origins are refused."""
     port, explorers = _free_port(port), set()
 
     def start_tab() -> Any:
@@ -50,7 +50,7 @@ def serve(make: Callable[[], Any], port: int, opens_browser: bool) -> None:
 
 
 def _free_port(port: int) -> int:
-    """The allowed origins name the port, so it must be known before the server starts."""
+    """Find a free port before the server starts, since the allowed origins must include it."""
     try:
         with socket.create_server((LOOPBACK, port)) as probe:
             return int(probe.getsockname()[1])

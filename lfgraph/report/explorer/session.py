@@ -1,4 +1,4 @@
-"""From what the user has chosen to what the page shows. It knows nothing of Panel."""
+"""Turn the user's choices into updates of the page. This module does not depend on Panel."""
 
 import time
 import traceback
@@ -16,12 +16,14 @@ from lfgraph.report.explorer.source import Source
 
 
 class Superseded(BaseException):
-    """The user has chosen something else. No handler of errors should catch it."""
+    """Cancels work for an outdated choice. It is a `BaseException`, to bypass error handlers."""
 
 
 class Session:
-    """One user's view of a source. `on_progress` is called before each slow step, and may raise
-    `Superseded`."""
+    """One user's view of a source.
+
+    `on_progress` is called before each slow step, and may raise `Superseded`.
+    """
 
     def __init__(
         self, source: Source, cache: Cache | None, on_progress: Callable[[Frame], None]
@@ -62,7 +64,7 @@ class Session:
         self._on_progress({"text": f"{doing}…", "share": share, "stale": self._stale.copy()})
 
     def _outputs(self, scene: str, settings: Mapping[str, Any]) -> Outputs:
-        """Those of the latest settings are held, and the scene's without any, to compare with."""
+        """A scene's outputs. Those of the latest settings and of the unedited graph are kept."""
         key = (scene, repr(settings))
         if key not in self._bound:
             self._say(f"Opening {scene}", 0)
@@ -74,7 +76,7 @@ class Session:
 
 
 def _failure(error: Exception) -> Frame:
-    """A fault in a node's own code comes with its traceback."""
+    """The frame for an error. Unexpected errors, as in a node's code, include a traceback."""
     if isinstance(error, LfgraphError | OSError):
         return {"error": without_secrets(str(error))}
     lines = [without_secrets(line) for line in traceback.format_exception(error, limit=-3)]

@@ -22,7 +22,7 @@ from lfgraph.report.explorer.controls import WIDE, Text
 
 
 class Settings:
-    """`values` has what differs from the graph as it was given, by "node.parameter"."""
+    """The parameter editor. `values` holds the changed settings, by "node.parameter"."""
 
     def __init__(self, graph: Graph, on_change: Callable[[], None]) -> None:
         self.values: dict[str, Any] = {}
@@ -35,7 +35,7 @@ class Settings:
         self._reset.on_click(self._clear)
 
     def offer(self, outputs: Container[str]) -> None:
-        """List the nodes that a scene has. At first, the weights or the map's last is chosen."""
+        """List a scene's nodes, and initially select `weights` or the last node before the map."""
         groups: dict[str, list[str]] = {stage: [] for stage in ORDER}
         for name, choices in self._graph.nodes.items():
             if name in outputs and self._parameters(name):
@@ -53,7 +53,7 @@ class Settings:
             )
 
     def _parameters(self, name: str) -> dict[str, Node]:
-        """Each with the node that takes it. A swept one has a slider instead."""
+        """An output's editable parameters, each with its node. Swept ones have a slider instead."""
         swept = {sweep.parameter for sweep in self._graph.sweeps.values() if sweep.node == name}
         return {
             parameter: node
@@ -78,7 +78,8 @@ class Settings:
         value = event.new
         if isinstance(event.obj, pn.widgets.TextInput):
             value = _parsed(value, default)
-        value = default if value is None and not isinstance(event.obj, pn.widgets.Select) else value
+        if value is None and not isinstance(event.obj, pn.widgets.Select):
+            value = default
         try:
             with_settings(self._graph, {key: value})
         except GraphError as error:
@@ -107,7 +108,7 @@ def _options(kind: Any) -> list[Any]:
 
 
 def _widget(kind: Any, value: Any) -> pn.widgets.Widget:
-    """An empty field stands for the graph's own value."""
+    """The input widget for a parameter. An empty field means the graph's own value."""
     options = [option for option in _options(kind) if option is not type(None)]
     only = options[0] if len(options) == 1 else None
     if get_origin(only) is Literal:

@@ -1,4 +1,4 @@
-"""What is explored: some scenes, a graph, and any run that they came from."""
+"""What is explored: scenes, a graph, and the run that they came from, if any."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +21,7 @@ from lfgraph.scenes.scene import WORKING_SIZE, Scene
 
 @dataclass(frozen=True)
 class Source:
-    """`recipe` has the words that make the graph, if there are any."""
+    """Scenes and a graph to explore. `recipe` describes the graph, or is None."""
 
     names: Sequence[str]
     open: Callable[[str], Scene]
@@ -33,7 +33,7 @@ class Source:
 
 
 def run_at(path: PathLike) -> Run | None:
-    """The run of maps in a folder. A folder that `ingest` wrote holds scenes instead."""
+    """The run with maps in a folder, or None. A folder from `ingest` counts as scenes instead."""
     run = run_behind(Place.at(path))
     return run if run is not None and (run.place / "maps").exists() else None
 
@@ -41,7 +41,7 @@ def run_at(path: PathLike) -> Run | None:
 def source_of(
     data: Any, graph: Graph | Recipe | str | None, size: int | None, sweep: Mapping[str, Any]
 ) -> Source:
-    """A recipe that names no graph adds its settings to the default one, which is a run's own."""
+    """Build the source. A recipe without a graph edits the run's graph, or else `multicue`."""
     if isinstance(data, str | os.PathLike) and (run := run_at(data)) is not None:
         data = run
     graph, warnings = Recipe("") if graph is None else graph, list[str]()
@@ -71,7 +71,7 @@ def source_of(
 
 
 def _recipe_of(run: Run, changes: Recipe) -> Recipe:
-    """As in `Run.replay`, a graph file that the run was given is imported again."""
+    """A run's recipe with changes. As in `Run.replay`, its graph file is imported again."""
     if not run.summary.get("recipe"):
         raise GraphError("it was built in Python.")
     own = Recipe(**run.summary["recipe"])
