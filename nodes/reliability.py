@@ -63,7 +63,7 @@ def trusted_weights(weights: Array, reliability: Array) -> Array:
 
 @node(dims=())
 def depth_clarity(cell_features: Array, cell_contacts: Array, *, enough: Positive = 0.5) -> float:
-    """Whether what stands out in depth ends in a step, as objects do, and not in a slope.
+    """The trust in depth: whether its foreground ends in a step, as objects do, and not a slope.
 
     It is 1 once the step along the outline is `enough` of the mean height within.
 
@@ -92,7 +92,7 @@ def depth_clarity(cell_features: Array, cell_contacts: Array, *, enough: Positiv
 
 @node(dims=(), gather=CUES)
 def depth_influence(distances: Mapping[str, Array], weights: Array, depth_clarity: Array) -> float:
-    """Depth's say in growing the object: its clarity, or less if its weight is lowered.
+    """Depth's weight in region growing: `depth_clarity`, less if its cue is weighted down.
 
     Parameters
     ----------
@@ -117,7 +117,7 @@ def depth_influence(distances: Mapping[str, Array], weights: Array, depth_clarit
 
 @node(dims=())
 def structure(lab: Picture, *, scale: Positive = 0.03) -> float:
-    """How much more the colours differ from place to place than within a place.
+    """The ratio of the colour contrast between blocks of the picture to that within a block.
 
     It is about 1 or less for an even texture, such as a brick wall or noise, whatever its contrast.
 
@@ -126,7 +126,7 @@ def structure(lab: Picture, *, scale: Positive = 0.03) -> float:
     lab : ndarray (y, x, channel), float32
         The picture in CIE Lab; L is in [0, 100].
     scale : float, above 0
-        Half the width of a place, as a share of the long side.
+        Half the width of a block, as a share of the long side.
 
     Returns
     -------

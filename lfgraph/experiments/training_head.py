@@ -14,7 +14,7 @@ from lfgraph.graphs.scene import scene_graph
 from lfgraph.image.scaling import binary_mask
 from lfgraph.network.files import backbone_at, find_backbone
 from lfgraph.network.fitting import fit
-from lfgraph.network.samples import cached_takes
+from lfgraph.network.samples import cached_copies
 from lfgraph.progress import progress_bar
 from lfgraph.scenes.scene import Scene
 
@@ -27,7 +27,7 @@ def trained_head(plan: TrainingPlan, backbone: str) -> tuple[Any, dict[str, Any]
     else:
         model = backbone_at(backbone)
     epochs, rate = plan.epochs or EPOCHS, plan.learning_rate or (2e-4 if plan.start else 1e-3)
-    folder, takes, is_said = plan.cache or default_cache("features"), [], False
+    folder, copies, is_said = plan.cache or default_cache("features"), [], False
     with progress_bar("features", len(plan.scenes), show=plan.progress) as bar:
         for picture, mask, has_depth in labelled_pictures(plan.scenes.values()):
             if has_depth and not is_said:
@@ -37,13 +37,13 @@ def trained_head(plan: TrainingPlan, backbone: str) -> tuple[Any, dict[str, Any]
                     warning=True,
                 )
                 is_said = True
-            takes.append(cached_takes(picture, mask, model, folder, plan.seed, plan.device))
+            copies.append(cached_copies(picture, mask, model, folder, plan.seed, plan.device))
             bar.advance()
 
     def validate(predict: Any) -> dict[str, float]:
-        return mean_scores(predict(takes[index][0]) for index in plan.validation)
+        return mean_scores(predict(copies[index][0]) for index in plan.validation)
 
-    training = [takes[index] for index in plan.training]
+    training = [copies[index] for index in plan.training]
     head, scores = fit(
         training, validate, plan.start, epochs, rate, plan.seed, plan.device, plan.progress
     )

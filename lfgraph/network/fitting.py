@@ -37,8 +37,8 @@ def fit(
 ) -> tuple[Head, dict[str, dict[str, float]]]:
     """The head after the last epoch, and its validation scores; with `start`, also those before.
 
-    `training` has the takes of each picture. After each epoch, `validate` is given a function
-    from a take to the head's map and the true mask.
+    `training` has the augmented copies of each picture. After each epoch, `validate` is given a
+    function from a copy to the head's map and the true mask.
     """
     random, width = np.random.default_rng(seed), np.load(training[0][0])["scale"].size
     with seeded(seed):
@@ -61,10 +61,10 @@ def fit(
         for epoch in range(epochs):
             head.train()
             for scenes in np.array_split(random.permutation(len(training)), batches):
-                takes = [
+                copies = [
                     training[scene][int(random.integers(len(training[scene])))] for scene in scenes
                 ]
-                tokens, pictures, masks = batch_of(takes, device, random.random() < 0.5)
+                tokens, pictures, masks = batch_of(copies, device, random.random() < 0.5)
                 is_kept = random.random((len(tokens), 1, width)) >= FEATURE_DROPOUT
                 tokens *= torch.from_numpy(is_kept).to(device) / (1 - FEATURE_DROPOUT)
                 with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16):
@@ -96,6 +96,6 @@ def _loss(logits: Any, masks: Any) -> Any:
 
 
 @torch.inference_mode()
-def _predicted(head: Head, device: str, take: Path) -> tuple[np.ndarray, np.ndarray]:
-    tokens, picture, mask = batch_of([take], device)
+def _predicted(head: Head, device: str, copy: Path) -> tuple[np.ndarray, np.ndarray]:
+    tokens, picture, mask = batch_of([copy], device)
     return head(tokens, picture)[0].sigmoid()[0, 0].cpu().numpy(), mask[0, 0].cpu().numpy()

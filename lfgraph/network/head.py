@@ -1,4 +1,4 @@
-"""The trained part: it turns the backbone's tokens into a mask."""
+"""The head, which turns the backbone's tokens into a mask."""
 
 import torch
 from torch import Tensor, nn

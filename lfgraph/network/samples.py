@@ -1,4 +1,4 @@
-"""Training samples: the backbone's features of a few takes of each picture, kept on disk."""
+"""Training samples: the backbone's features of each picture's augmented copies, kept on disk."""
 
 import hashlib
 import io
@@ -16,37 +16,37 @@ from lfgraph.network.files import Backbone
 from lfgraph.network.inference import square, standardized, tokens_of
 from lfgraph.network.sizes import DETAIL, GRID, SIDE
 
-EMPTY_SHARE = 1 / 6  # of the pictures also give a take with no object, if they have room for one
+EMPTY_SHARE = 1 / 6  # of the pictures also give a copy with no object, if they have room for one
 SMALLEST_BACKGROUND = SIDE // 4
 CLEARANCE = 4  # px between that background and the object
 
 
-def cached_takes(
+def cached_copies(
     picture: np.ndarray, mask: np.ndarray, backbone: Backbone, cache: Path, seed: int, device: str
 ) -> list[Path]:
-    """The files of one picture's takes. The first is the picture as it is."""
+    """The files of one picture's copies. The first is the picture as it is."""
     picture = square(picture)
     random = np.random.default_rng([seed, int(picture.sum())])
-    takes = _takes(np.dstack([picture, square(mask * np.uint8(255))]), random)
-    return [_cached(take, backbone, cache, device) for take in takes]
+    copies = _copies(np.dstack([picture, square(mask * np.uint8(255))]), random)
+    return [_cached(copy, backbone, cache, device) for copy in copies]
 
 
 def batch_of(files: Sequence[Path], device: str, mirrored: bool = False) -> tuple[Any, Any, Any]:
     """Tokens, pictures and masks."""
     stored = [np.load(file) for file in files]
-    order, pixels = np.arange(GRID**2 + 1), np.stack([take["pixels"] for take in stored])
+    order, pixels = np.arange(GRID**2 + 1), np.stack([copy["pixels"] for copy in stored])
     if mirrored:
         order[1:] = order[1:].reshape(GRID, GRID)[:, ::-1].ravel()
         pixels = pixels[:, :, ::-1].copy()
-    tokens = torch.from_numpy(np.stack([take["tokens"][order] for take in stored])).to(device)
-    scales = torch.from_numpy(np.stack([take["scale"] for take in stored])).to(device)
+    tokens = torch.from_numpy(np.stack([copy["tokens"][order] for copy in stored])).to(device)
+    scales = torch.from_numpy(np.stack([copy["scale"] for copy in stored])).to(device)
     masks = torch.tensor(pixels[:, None, ..., 3], device=device) / 255
     pictures = torch.from_numpy(standardized(pixels[..., :3])).to(device)
     return tokens * scales[:, None], pictures, masks
 
 
-def _takes(pixels: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
-    """The second take is mirrored and smaller, and so shows several objects, off-centre.
+def _copies(pixels: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
+    """The second copy is mirrored and smaller, and so shows several objects, off-centre.
 
     The third is the largest square of background, from which the head learns to find nothing.
     """
@@ -68,14 +68,14 @@ def _tiled(pixels: np.ndarray, side: int, random: np.random.Generator) -> np.nda
     return cv2.copyMakeBorder(resize(pixels, (side, side)), *margins, cv2.BORDER_REFLECT)
 
 
-def _cached(take: np.ndarray, backbone: Backbone, cache: Path, device: str) -> Path:
-    """Features go in 8 bits with a scale for each channel, which halves the disk that they take."""
+def _cached(copy: np.ndarray, backbone: Backbone, cache: Path, device: str) -> Path:
+    """Features go in 8 bits with a scale for each channel, which halves the disk that they need."""
     model = backbone.revision or backbone.fingerprint
-    path = cache / f"{hashlib.sha256(model.encode() + take.tobytes()).hexdigest()[:32]}.npz"
+    path = cache / f"{hashlib.sha256(model.encode() + copy.tobytes()).hexdigest()[:32]}.npz"
     if not path.exists():
-        tokens = tokens_of(take[..., :3], backbone, device)
+        tokens = tokens_of(copy[..., :3], backbone, device)
         scale = np.abs(tokens).max(axis=0) / 127 + np.float32(1e-12)
         levels, data = np.rint(tokens / scale).astype(np.int8), io.BytesIO()
-        np.savez(data, tokens=levels, scale=scale, pixels=resize(take, (DETAIL, DETAIL)))
+        np.savez(data, tokens=levels, scale=scale, pixels=resize(copy, (DETAIL, DETAIL)))
         Place.at(path).write(data.getvalue())
     return path
