@@ -1,10 +1,13 @@
 """The learned graph."""
 
-from collections.abc import Iterable
+import dataclasses
+from collections.abc import Container, Iterable
 from typing import Any, Self
 
+import networkx as nx
+
 from lfgraph.core.graph import Graph
-from lfgraph.core.node import wire
+from lfgraph.core.node import Node, NodeLike, wire
 from lfgraph.errors import GraphError
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.graphs.products import with_products
@@ -30,9 +33,19 @@ class SemanticGraph(SceneGraph):
                 f"{path} was trained with the cue {missing[0]}, which this graph lacks; set it on "
                 "the graph that it was trained with, or on semantic(that_graph)."
             )
-        return edited._edited(edited.nodes, {**edited.groups, **_fusion_inputs(self, cues)})
+        return edited._edited(edited.nodes, {**edited.groups, **_fusion_inputs(self.nodes, cues)})
 
-    set.__doc__ = SceneGraph.set.__doc__
+    def replace(self, name: str, *choices: NodeLike) -> Self:
+        # Depth reads the colour map, and must do without it if a new colour map reads depth.
+        edited = self
+        if name == "semantic_map" and "depth" in self:
+            read = {source for choice in choices for source in wire(choice).inputs.values()}
+            if read & {"depth", *nx.descendants(self.digraph, "depth")}:
+                ways = tuple(_telling_near_end(way, "object_map") for way in self.nodes["depth"])
+                edited = self._edited({**self.nodes, "depth": ways})
+        return super(SemanticGraph, edited).replace(name, *choices)
+
+    set.__doc__, replace.__doc__ = SceneGraph.set.__doc__, SceneGraph.replace.__doc__
 
 
 def semantic(base: Graph | None = None) -> CueGraph:
@@ -59,15 +72,20 @@ def semantic(base: Graph | None = None) -> CueGraph:
     nodes: dict[str, Any] = {**base.nodes, "saliency": outline.guided_map}
     nodes["confidence"] = wire(confidence, saliency="fused_map", even_at=0.2, warn_below=0.5)
     nodes.setdefault("semantic_map", saliency.semantic_map)
+    nodes.setdefault("is_focus_only", fused.is_focus_only)
     nodes.setdefault("fused_map", fused.fused_map)
     if "depth" in nodes:  # the object that colour shows tells which end of a depth map is near
-        nodes["depth"] = tuple(
-            wire(way, object_map="semantic_map") if "object_map" in way.inputs else way
-            for way in base.nodes["depth"]
-        )
-    groups = {**_fusion_inputs(base, ()), **base.groups}
+        nodes["depth"] = tuple(_telling_near_end(way, "semantic_map") for way in nodes["depth"])
+    groups = {**_fusion_inputs(nodes, ()), **base.groups}
     return with_products(SemanticGraph(*nodes.values(), groups=groups))
 
 
-def _fusion_inputs(graph: Graph, cues: Iterable[str]) -> dict[str, dict[str, str]]:
-    return {fused.GROUP: {name: name for name in (*fused.BUILT_IN, *cues) if name in graph}}
+def _fusion_inputs(outputs: Container[str], cues: Iterable[str]) -> dict[str, dict[str, str]]:
+    return {fused.GROUP: {name: name for name in (*fused.BUILT_IN, *cues) if name in outputs}}
+
+
+def _telling_near_end(depth: Node, object_map: str) -> Node:
+    """A way to depth that reads this output as its map of the object, if it reads any."""
+    if "object_map" not in depth.inputs:
+        return depth
+    return dataclasses.replace(depth, inputs={**depth.inputs, "object_map": object_map})

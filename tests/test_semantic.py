@@ -65,6 +65,15 @@ def test_it_is_a_cue_and_fills_the_colour_slot(two):
     assert joined > plain and in_slot > 0.9
 
 
+def test_a_colour_map_of_ones_own_may_read_depth():
+    def nearest(depth):
+        return np.clip(depth, 1e-4, 1 - 1e-4)
+
+    picture, depth, mask = disc(0)
+    scene = lfgraph.scene_from_arrays(all_focus=picture, depth=depth)
+    assert iou(semantic().replace("semantic_map", nearest).compute(scene, "mask"), mask) > 0.9
+
+
 def test_a_black_picture_has_no_object():
     assert not compute(
         semantic(), lfgraph.scene_from_arrays(all_focus=np.zeros((20, 30))), "saliency"

@@ -34,7 +34,7 @@ def train_anew(
         str | None, typer.Option(help="A head that makes mistakes on these photographs.")
     ] = None,
     count: Annotated[int, typer.Option(min=1, help="How many photographs are drawn.")] = 2400,
-    steps: Annotated[int, typer.Option(min=1, help=f"Batches of {BATCH} scenes.")] = 9000,
+    steps: Annotated[int, typer.Option(min=1, help=f"Batches of {BATCH} scenes.")] = 7000,
     seed: int = 0,
     cache: Annotated[Path | None, typer.Option(help="For the head's log-odds.")] = None,
 ) -> None:

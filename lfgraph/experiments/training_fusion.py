@@ -38,6 +38,7 @@ class _Example(NamedTuple):
     logits: np.ndarray
     picture: np.ndarray
     depth: np.ndarray
+    is_from_focus: bool
     cues: list[np.ndarray]
     mask: np.ndarray
 
@@ -111,6 +112,7 @@ def _cues_and_examples(
                     resize(logits, shape),
                     resize(values["all_focus"], SHAPE),
                     resize(values.get("depth", np.zeros(SHAPE, np.float32)), SHAPE),
+                    bool(values.get("is_focus_only")),
                     [cue.resampled(values.get(cue.name)) for cue in cues],
                     resize(binary_mask(*scene.frames["mask"]).astype(np.float32), shape),
                 )
@@ -152,7 +154,8 @@ def _new_cue(name: str, axis: int, program: Any, plan: TrainingPlan) -> Cue:
 
 def _planes(example: _Example, cues: Sequence[Cue]) -> np.ndarray:
     further = (cue.standardized(values) for cue, values in zip(cues, example.cues, strict=True))
-    return np.concatenate([planes_of(example.logits, example.picture, example.depth), *further])
+    own = planes_of(example.logits, example.picture, example.depth, example.is_from_focus)
+    return np.concatenate([own, *further])
 
 
 def _samples(
@@ -174,6 +177,6 @@ def _cropped(example: _Example, random: np.random.Generator) -> _Example:
     def crop(plane: np.ndarray) -> np.ndarray:
         return resize(plane[top : top + height, left : left + width][:, ::step].copy(), SHAPE)
 
-    logits, picture, depth, cues, mask = example
+    logits, picture, depth, is_from_focus, cues, mask = example
     planes = [np.array([crop(plane) for plane in cue]) for cue in cues]
-    return _Example(crop(logits), crop(picture), crop(depth), planes, crop(mask))
+    return _Example(crop(logits), crop(picture), crop(depth), is_from_focus, planes, crop(mask))

@@ -63,7 +63,7 @@ def _loss(logits: Tensor, targets: Tensor) -> Tensor:
     guess = logits.sigmoid()
     wrong, either = (guess - targets).abs().sum((1, 2)), torch.maximum(guess, targets).sum((1, 2))
     entropy = functional.binary_cross_entropy_with_logits(logits, targets)
-    return 3 * entropy + (wrong / (either + 30)).mean()
+    return 2 * entropy + (wrong / (either + 30)).mean()
 
 
 class _Muon(torch.optim.Optimizer):

@@ -15,8 +15,8 @@ from lfgraph.network.runtime import ExportedNetwork, Network
 from lfgraph.network.sizes import FUSION_SIDE
 
 SHAPE = (FUSION_SIDE, FUSION_SIDE)
-PLANES = 14  # that `planes_of` gives, before those of further cues
-MOST_CUE_PLANES = 34
+PLANES = 16  # that `planes_of` gives, before those of further cues
+MOST_CUE_PLANES = 32
 MOST_LOGIT = 15.0  # a probability in float32 cannot tell larger log-odds apart
 LOGIT_UNIT = 8.0  # the log-odds that are 1 among the planes
 _loading = threading.Lock()
@@ -26,10 +26,13 @@ def log_odds(probability: np.ndarray) -> np.ndarray:
     return np.clip(logit(np.clip(probability, 0, 1)), -MOST_LOGIT, MOST_LOGIT)
 
 
-def planes_of(logits: np.ndarray, picture: np.ndarray, depth: np.ndarray | None) -> np.ndarray:
+def planes_of(
+    logits: np.ndarray, picture: np.ndarray, depth: np.ndarray | None, is_from_focus: bool = False
+) -> np.ndarray:
     """The fusion's input (plane, y, x). The first plane holds the colour network's log-odds.
 
     `picture` is 8-bit RGB, and `depth` is nearness in [0, 1]. Without depth, its planes are 0.
+    The fusion is told if depth is from a focal stack, since that is far coarser than any other.
     """
     planes = np.zeros((PLANES, *SHAPE), np.float32)
     logits = np.clip(resize(logits, SHAPE), -MOST_LOGIT, MOST_LOGIT)
@@ -42,16 +45,18 @@ def planes_of(logits: np.ndarray, picture: np.ndarray, depth: np.ndarray | None)
     planes[3:6] = 2 * (colors - np.median(border, axis=1)[:, None, None])
     planes[6] = np.tanh(2 * np.linalg.norm(planes[3:6], axis=0))
     planes[7] = np.tanh(8 * _slope(colors.mean(axis=0)))
+    planes[8] = _enclosed(planes[6] > 0.25)
 
     if depth is not None and depth.any():
         depth = resize(depth, SHAPE)
         relative = depth - np.average(depth, weights=probability**2 + 1e-6)
-        planes[8] = 0.5 + depth
-        planes[9] = 2 * relative
-        planes[10] = np.tanh(8 * relative)
-        planes[11] = np.tanh(15 * (depth - cv2.blur(depth, (9, 9))))
-        planes[12] = np.tanh(15 * _slope(depth))
-        planes[13] = 2 * pop_out(cv2.medianBlur(depth, 5))
+        planes[9] = 0.5 + depth
+        planes[10] = 2 * relative
+        planes[11] = np.tanh(8 * relative)
+        planes[12] = np.tanh(15 * (depth - cv2.blur(depth, (9, 9))))
+        planes[13] = np.tanh(15 * _slope(depth))
+        planes[14] = 2 * pop_out(cv2.medianBlur(depth, 5))
+        planes[15] = is_from_focus
     return planes
 
 
@@ -69,6 +74,12 @@ def fusion_network(weights: WeightsFile) -> Network:
     """It is loaded once a process."""
     with _loading:
         return _load(weights, os.getpid())
+
+
+def _enclosed(differs: np.ndarray) -> np.ndarray:
+    """What differs from the border in colour, with its holes filled."""
+    outlines, _ = cv2.findContours(differs.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return cv2.drawContours(np.zeros(SHAPE, np.uint8), outlines, -1, 1, cv2.FILLED)
 
 
 def _slope(plane: np.ndarray) -> np.ndarray:

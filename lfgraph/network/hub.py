@@ -28,7 +28,7 @@ def hub_folder(name: str, revision: str | None, setting: str) -> str:
                 "this happens once",
                 file=sys.stderr,
             )
-            hf_hub_download(name, MODEL_FILES[1], revision=Path(paths[0]).parent.name)
+            hf_hub_download(name, MODEL_FILES[1], revision=Path(str(paths[0])).parent.name)
     except Exception as error:  # the hub's client and its transport raise many kinds
         if isinstance(error, OSError) and (error.filename or error.errno == errno.ENOSPC):
             raise GraphError(

@@ -16,7 +16,10 @@ from lfgraph.network.runtime import ExportedBackbone, ExportedNetwork, Network
 from lfgraph.network.sizes import DETAIL, GRID, SIDE
 
 MIRRORED_SHARE = 1 / 3  # of the log-odds
-MEAN, SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+MEAN, SPREAD = (
+    np.asarray([0.485, 0.456, 0.406], np.float32),
+    np.asarray([0.229, 0.224, 0.225], np.float32),
+)
 _loading = threading.Lock()
 
 

@@ -47,6 +47,15 @@ def cluttered(random: Random, depth: Array, segments: Array, height: float) -> A
     return np.maximum(depth, level.astype(np.float32)[segments])
 
 
+def ledge(random: Random) -> Array:
+    """The opacity of a shelf, a rail or a post: a near bar that runs across the picture's rim."""
+    along, across = (COLUMN, ROW) if random.random() < 0.75 else (ROW, COLUMN)
+    middle = 0.5 + random.choice([-1, 1]).item() * random.uniform(0.28, 0.5)
+    distance = np.abs(across - middle - random.normal(0, 0.15) * (along - 0.5))
+    is_reached = along > random.uniform(-0.6, 0.3)
+    return np.clip((random.uniform(0.02, 0.09) - distance) * SIDE, 0, 1) * is_reached
+
+
 def level_on(random: Random, ground: Array, inside: Array, height: float) -> float:
     """The nearness of an object that stands on the ground, or floats `height` before it."""
     behind = ground[inside]

@@ -41,12 +41,18 @@ def texture(random: Random) -> Array:
     grain += random.random() * noise(random, SIDE) + random.uniform(0, 0.4) * noise(random, 12)
     if random.random() < 0.35:
         angle = random.choice([0, np.pi / 2, random.uniform(0, np.pi)]).item()
-        along = ROW * np.float32(np.cos(angle)) + COLUMN * np.float32(np.sin(angle))
-        across = COLUMN * np.float32(np.cos(angle)) - ROW * np.float32(np.sin(angle))
+        along = ROW * np.asarray(np.cos(angle), np.float32) + COLUMN * np.asarray(
+            np.sin(angle), np.float32
+        )
+        across = COLUMN * np.asarray(np.cos(angle), np.float32) - ROW * np.asarray(
+            np.sin(angle), np.float32
+        )
         courses = along * random.uniform(6, 24) * (1 + random.uniform(-0.3, 0.3) * across)
         bricks = across * random.uniform(2, 8) + np.floor(courses) / 2
         joints = (courses % 1 < 0.2) | (bricks % 1 < 0.06)
-        grain = grain / 3 + random.choice([-3, 3]).item() * cv2.blur(np.float32(joints), (2, 2))
+        grain = grain / 3 + random.choice([-3, 3]).item() * cv2.blur(
+            np.asarray(joints, np.float32), (2, 2)
+        )
     light = 1 + random.uniform(0, 0.2) * noise(random, 2)
     grey = light * random.uniform(60, 190) + log_uniform(random, 3, 35) * grain
     picture = grey[..., None] * random.uniform(0.55, 1.15, 3).astype(np.float32)
@@ -66,7 +72,7 @@ def graphic(random: Random, ground: Array) -> tuple[Array, list[Array]]:
         if kind < 0.4:
             alpha = lettering(random, log_uniform(random, 0.09, 0.5), random.uniform(0.25, 0.75))
         else:
-            outline = _outline(random, *random.uniform(0.38, 0.62, 2), random.uniform(0.1, 0.42, 2))
+            outline = _outline(random, random.uniform(0.38, 0.62, 2), random.uniform(0.1, 0.42, 2))
             alpha = _drawn(outline, round(log_uniform(random, 4, 40)) if kind < 0.85 else None)
         shade = 1 + random.choice([0, 0.15]).item() * noise(random, int(random.integers(3, 40)))
         picture = over(picture, _ink(random, paper) * shade[..., None], alpha)
@@ -76,14 +82,16 @@ def graphic(random: Random, ground: Array) -> tuple[Array, list[Array]]:
 
 def lettering(random: Random, size: float, row: float) -> Array:
     """The opacity of a line of random letters, whose height is `size` of the picture's."""
-    count = int(random.integers(1, 2 + 1.6 / size))
+    count = int(random.integers(1, 2 + int(1.6 / size)))
     text = "".join(random.choice(list(string.ascii_letters + string.digits + "   "), count)).strip()
     height = 8 * round(size * CANVAS / 8)
     style: dict[str, Any] = {"font": _font(height), "stroke_width": random.uniform(0, height / 20)}
     width = max(CANVAS, round(style["font"].getlength(text) * random.uniform(1.15, 1.5)))
     sheet = Image.new("L", (width, CANVAS))
     ImageDraw.Draw(sheet).text((width / 2, row * CANVAS), text or "A", 255, anchor="mm", **style)
-    slanted = np.float32([[1, random.choice([0, 0, -0.2]), 0], [random.normal(0, 0.04), 1, 0]])
+    slanted = np.asarray(
+        [[1, random.choice([0, 0, -0.2]), 0], [random.normal(0, 0.04), 1, 0]], np.float32
+    )
     slanted[0, 2] = -slanted[0, 1] * row * SIDE
     return cv2.warpAffine(resize(np.array(sheet), (SIDE, SIDE)), slanted, None) / np.float32(255)
 
@@ -92,13 +100,15 @@ def _figure(random: Random, picture: Array, paper: Array) -> tuple[Array, list[A
     """Touching shapes with a thin line around each. Some have the colour of the paper."""
     pen = random.uniform(0, 60) if paper.mean() > 90 else random.uniform(190, 255)
     width, parts = int(random.integers(1, 6)), []
-    center, reach = random.uniform(0.4, 0.6, 2), random.uniform(0.08, 0.22, 2)
-    shapes = [(_outline(random, *center, reach), _ink(random, paper))]
+    center, reach = random.uniform(0.4, 0.6, 2), random.uniform(0.08, 0.25, 2)
+    outlines = [_outline(random, center, reach)]
     for _ in range(random.integers(2, 7)):
-        angle, own = random.uniform(0, 2 * np.pi), np.exp(random.uniform(-3.4, -1.8, 2))
+        angle, own = random.uniform(0, 2 * np.pi), np.exp(random.uniform(-3.4, -1.6, 2))
         place = center + random.uniform(0.8, 1.1) * (reach + own) * [np.cos(angle), np.sin(angle)]
-        fill = paper if random.random() < 0.55 else _color(random)
-        shapes.insert(random.choice([0, len(shapes)]), (_outline(random, *place, own), fill))
+        outlines.append(_outline(random, place, own))
+    fills = [paper if random.random() < 0.6 else _color(random) for _ in outlines]
+    fills[random.integers(2)] = _ink(random, paper)
+    shapes = [(outlines[index], fills[index]) for index in random.permutation(len(fills))]
     for outline, fill in shapes:
         inside, line = _drawn(outline, None), _drawn(outline, width)
         picture = over(over(picture, fill, inside), pen, line)
@@ -106,14 +116,14 @@ def _figure(random: Random, picture: Array, paper: Array) -> tuple[Array, list[A
     return picture, parts
 
 
-def _outline(random: Random, x: float, y: float, reach: Array) -> Array:
+def _outline(random: Random, center: Array, reach: Array) -> Array:
     """The corners of an ellipse, a box, a polygon or a star, on the canvas."""
     corners = random.choice([40, 40, 40, 4, 4, 4, 3, 6, 10])
     turn = np.pi / 4 if random.random() < 0.6 else random.uniform(0, np.pi)
     angles = turn + np.arange(corners) * 2 * np.pi / corners
     radii = np.resize({4: [1.3], 10: [1, 0.5]}.get(corners, [1]), corners)
     points = radii[:, None] * reach * np.column_stack([np.cos(angles), np.sin(angles)])
-    return np.int32(CANVAS * (points + np.array([x, y])))
+    return np.asarray(CANVAS * (points + center), np.int32)
 
 
 def _drawn(outline: Array, width: int | None) -> Array:

@@ -37,6 +37,7 @@ class Sample(NamedTuple):
     picture: Array
     depth: Array | None
     target: Array
+    is_from_focus: bool = False
 
 
 class SceneMaker:
@@ -52,21 +53,23 @@ class SceneMaker:
         self._things = self._things or self._photos
         #: Each kind of scene, and its share of all.
         self.kinds = {
-            self.with_depth: 0.47,
-            self.without_depth: 0.14,
-            self.with_useless_depth: 0.07,
-            self.before_a_wall: 0.09,
-            self.camouflaged: 0.04,
-            self.bare_wall: 0.05,
-            self.graphic: 0.11,
+            self.with_depth: 0.44,
+            self.without_depth: 0.17,
+            self.from_focus: 0.05,
+            self.with_useless_depth: 0.06,
+            self.before_a_wall: 0.08,
+            self.camouflaged: 0.03,
+            self.bare_wall: 0.04,
+            self.graphic: 0.1,
             self.on_a_plain_ground: 0.03,
         }
 
     def __call__(self, random: Random) -> tuple[Array, Array]:
         kind = list(self.kinds)[random.choice(len(self.kinds), p=list(self.kinds.values()))]
-        logits, picture, depth, target = kind(random)
+        logits, picture, depth, target, is_from_focus = kind(random)
         picture = np.clip(picture, 0, 255).astype(np.uint8)
-        return planes_of(logits.astype(np.float32), picture, depth), target.astype(np.float32)
+        planes = planes_of(logits.astype(np.float32), picture, depth, is_from_focus)
+        return planes, target.astype(np.float32)
 
     def with_depth(self, random: Random) -> Sample:
         """A photograph whose object stands in a room, among other things."""
@@ -87,7 +90,7 @@ class SceneMaker:
 
         # Most of what the network wrongly takes for an object lies behind the true one.
         is_false = (logits > random.uniform(-5, 0)) & (grown(mask, 1) < 0.5)
-        for piece in pieces(grown(grown(np.float32(is_false), -1), 2) > 0):
+        for piece in pieces(grown(grown(np.asarray(is_false, np.float32), -1), 2) > 0):
             rank = random.normal(1, 0.15) if random.random() < 0.35 else random.uniform(-0.2, 0.7)
             depth = np.where(piece, np.maximum(ground, far + rank * (level - far)), depth)
         if random.random() < 0.3:  # it stands on a pedestal or a table, which the network may see
@@ -95,6 +98,9 @@ class SceneMaker:
             depth = over(depth, level + height * random.normal(0.03, 0.08), support)
             picture = over(picture, picture / 3 + random.uniform(0, 170), support * (1 - mask))
             logits = np.maximum(logits, logits_around(random, support, random.uniform(-11, 4)))
+
+        if random.random() < 0.15:
+            picture, depth = _with_ledge(random, picture, depth, level + random.random() * height)
 
         target = mask
         for _ in range(random.choice([0, 1, 2], p=[0.55, 0.33, 0.12])):
@@ -110,7 +116,7 @@ class SceneMaker:
 
         if random.random() < 0.9:  # else it lies flat on its ground, like a sign or a window
             for piece in pieces(inside, 1):
-                alpha = np.float32(piece)
+                alpha = np.asarray(piece, np.float32)
                 own = level + (level - far) * random.normal(0, 0.12)
                 surface = relief.body(random, alpha, own, height)
                 if random.random() < 0.2:  # seen from above, its foot is as far as the ground
@@ -138,9 +144,9 @@ class SceneMaker:
             thing = thing._replace(logits=blurred(thing.logits, random.uniform(0.3, 1)))
             logits, picture = _pasted(logits, picture, thing, thing.mask, random.uniform(0, 2))
             mask = np.maximum(mask, thing.mask)
-        elif choice < 0.5:
+        elif choice < 0.6:
             logits = _hesitant(random, logits)
-        return Sample(logits, picture, None, mask if choice < 0.8 else expit(logits))
+        return Sample(logits, picture, None, mask if choice < 0.85 else expit(logits))
 
     def with_useless_depth(self, random: Random) -> Sample:
         """A bare room's depth, that of another scene, or its own with the wrong end near."""
@@ -153,14 +159,27 @@ class SceneMaker:
             depth = relief.measured(random, relief.room(random), picture, random.random())
         return Sample(logits, picture, depth, expit(logits))
 
+    def from_focus(self, random: Random) -> Sample:
+        """Depth from a focal stack, too coarse to overrule an object that the network sees."""
+        make = (self.with_depth, self.before_a_wall, self.camouflaged)[random.integers(3)]
+        logits, picture, depth, target, _ = make(random)
+        if make != self.camouflaged and logits.max() > 0:
+            target = expit(logits)
+        depth = relief.measured(random, np.asarray(depth), picture, random.uniform(0.1, 0.6))
+        return Sample(logits, picture, depth, target, is_from_focus=True)
+
     def before_a_wall(self, random: Random) -> Sample:
         """Things before a wall. One that is only printed on it counts if nothing stands out."""
         picture, logits = self._texture(random), _blind(random, -6)
         depth = ground = relief.wall(random) if random.random() < 0.8 else relief.room(random) / 2
         if random.random() < 0.3:  # a hedge or a low wall runs along its foot
-            hedge = np.float32(random.uniform(0.55, 0.85) + 0.03 * noise(random, 1, 8) < ROW)
+            hedge = np.asarray(
+                random.uniform(0.55, 0.85) + 0.03 * noise(random, 1, 8) < ROW, np.float32
+            )
             picture = over(picture, self._texture(random), hedge)
             depth = ground = ground + random.uniform(0, 0.25) * hedge
+        if random.random() < 0.2:
+            picture, depth = _with_ledge(random, picture, depth, random.uniform(0.5, 1.6))
         printed, solid = np.zeros((2, SIDE, SIDE), np.float32)
         count = random.choice([1, 2, 3], p=[0.3, 0.6, 0.1])
         is_flat = random.random(count) < (0.4 if count > 1 else 0.3)
@@ -174,7 +193,7 @@ class SceneMaker:
                     logits_around(random, alpha, 11) - np.maximum(4 * noise(random, 6), 0) * alpha
                 )
                 thing = thing._replace(picture=self._photo(random).picture, mask=alpha, logits=seen)
-            is_missed = not flat and random.random() < 0.1
+            is_missed = not flat and random.random() < 0.06
             doubt = random.uniform(5, 25) if is_missed else random.exponential(1)
             logits, picture = _pasted(logits, picture, thing, thing.mask, doubt)
             if flat:
@@ -188,7 +207,9 @@ class SceneMaker:
             return Sample(logits, picture, relief.measured(random, depth, picture, fault), solid)
         if random.random() < 0.5:  # a step that the picture does not show is another scene's
             depth = over(
-                depth, 1.0, blob(random, *random.random(2).tolist(), random.uniform(0.05, 0.2))
+                depth,
+                1.0,
+                blob(random, random.random(), random.random(), random.uniform(0.05, 0.2)),
             )
         return Sample(logits, picture, relief.measured(random, depth, picture, 0.2), printed)
 
@@ -198,7 +219,9 @@ class SceneMaker:
         if random.random() < 0.5:
             mask = self._thing(random, random.uniform(0.35, 0.8)).mask
         else:
-            mask = blob(random, *random.uniform(0.3, 0.7, 2).tolist(), random.uniform(0.1, 0.3))
+            mask = blob(
+                random, random.uniform(0.3, 0.7), random.uniform(0.3, 0.7), random.uniform(0.1, 0.3)
+            )
         if random.random() < 0.5:
             picture = over(picture, picture[::-1, ::-1], mask)
         logits = _blind(random)
@@ -226,11 +249,14 @@ class SceneMaker:
         mask, logits = np.max(parts, axis=0), _blind(random, -8)
         choice = random.random()
         if choice < 0.3:
-            outlines, _ = cv2.findContours(np.uint8(mask > 0.3), cv2.RETR_EXTERNAL, 1)
+            outlines, _ = cv2.findContours(np.asarray(mask > 0.3, np.uint8), cv2.RETR_EXTERNAL, 1)
             whole = cv2.drawContours(np.zeros_like(mask), outlines, -1, 1, cv2.FILLED)
             logits = logits_around(
                 random, grown(whole, int(random.integers(3))), random.uniform(2, 12)
             )
+        elif choice < 0.45:  # it sees only the ink
+            ink = np.asarray(np.abs(picture - picture[0, 0]).max(axis=2) > 40, np.float32)
+            logits = np.maximum(logits, logits_around(random, ink, random.uniform(-6, 12)))
         elif choice < 0.75:
             for part in parts:
                 logits = np.maximum(logits, logits_around(random, part, random.uniform(-14, 14)))
@@ -274,7 +300,7 @@ class SceneMaker:
     def _thing(self, random: Random, size: float, column: float | None = None) -> Photo:
         """A photograph, moved so that its object lies at a random place and has that size."""
         photo = self._things[random.integers(len(self._things))]
-        left, top, width, height = cv2.boundingRect(np.uint8(photo.mask > 0.5))
+        left, top, width, height = cv2.boundingRect(np.asarray(photo.mask > 0.5, np.uint8))
         scales = size * SIDE / max(width, height) * random.uniform(0.85, 1.15, 2)
         place = np.array([column or random.uniform(0.1, 0.9), random.uniform(0.3, 0.7)])
         middle = np.array([left + width / 2, top + height / 2])
@@ -306,9 +332,14 @@ def _pasted(
     return over(logits, np.maximum(logits, own), near), over(picture, thing.picture, alpha)
 
 
+def _with_ledge(random: Random, picture: Array, depth: Array, level: float) -> tuple[Array, Array]:
+    alpha = relief.ledge(random)
+    return over(picture, picture / 3 + random.uniform(0, 170), alpha), over(depth, level, alpha)
+
+
 def _hesitant(random: Random, logits: Array) -> Array:
     """The log-odds of a network that is unsure of a part of the object, or of all of it."""
-    loss = np.clip(random.uniform(3, 8) * (1 + noise(random, 3)), 0, 15)
+    loss = np.clip(random.uniform(3, 8) * (1 + noise(random, 3)), 0, 19)
     return logits - loss * expit(logits / 2 + 2)
 
 
@@ -325,7 +356,7 @@ def _support(random: Random, inside: Array) -> Array:
     left, top, width, height = np.divide(cv2.boundingRect(inside.view(np.uint8)), SIDE).tolist()
     reach, start = width * log_uniform(random, 0.3, 1.5), top + height * random.uniform(0.85, 1)
     is_under = (start < ROW) & (start + random.uniform(0.08, 0.6) > ROW)
-    return np.float32(is_under & (np.abs(COLUMN - left - width / 2) < reach))
+    return np.asarray(is_under & (np.abs(COLUMN - left - width / 2) < reach), np.float32)
 
 
 def _error(photo: Photo) -> float:
