@@ -19,6 +19,7 @@ pytestmark = pytest.mark.skipif(
     not find_spec("torch"), reason="the extra `semantic` is not installed"
 )
 QUICK = {"part": "fusion", "progress": False}
+LEARNING = {**QUICK, "epochs": 25, "learning_rate": 0.003}  # a quarter of the default steps
 
 
 def red_things(all_focus):
@@ -55,7 +56,7 @@ def mean_s(graph, by):
 
 def test_it_learns_that_the_far_one_of_two_like_objects_is_salient(tmp_path):
     scenes, out = [two_discs(seed, "depth") for seed in range(18)], str(tmp_path / "far")
-    result = lfgraph.train(scenes, out, graph=quick_graph(), epochs=25, **QUICK)
+    result = lfgraph.train(scenes, out, graph=quick_graph(), **LEARNING)
     assert result["validation_before"]["s_measure"] < 0.8 < 0.9 < result["validation"]["s_measure"]
     assert mean_s(quick_graph().set("fused_map", weights=out), "depth") > 0.9
 
@@ -63,7 +64,7 @@ def test_it_learns_that_the_far_one_of_two_like_objects_is_salient(tmp_path):
 def test_it_learns_from_a_users_own_cue(tmp_path):
     scenes, out = [two_discs(seed, "cue") for seed in range(18)], str(tmp_path / "own")
     mine = quick_graph().add(blueness)
-    lfgraph.train(scenes, out, graph=mine, cues=["depth", "blueness"], epochs=25, **QUICK)
+    lfgraph.train(scenes, out, graph=mine, cues=["depth", "blueness"], **LEARNING)
     trained = mine.set("fused_map", weights=out)
     assert mean_s(trained, "cue") > 0.9
     assert mean_s(trained.replace("blueness", lfgraph.wire(red_things)), "cue") < 0.85
