@@ -70,7 +70,7 @@ def semantic(base: Graph | None = None) -> CueGraph:
     if base is None:
         base = scene_graph().add(flow_cues.focusing_flow, flow_cues.central_viewing_flow)
     nodes: dict[str, Any] = {**base.nodes, "saliency": outline.guided_map}
-    nodes["confidence"] = wire(confidence, saliency="fused_map", even_at=0.2, warn_below=0.5)
+    nodes["confidence"] = wire(confidence, saliency="fused_map", warn_below=0.5)
     nodes.setdefault("semantic_map", saliency.semantic_map)
     nodes.setdefault("is_focus_only", fused.is_focus_only)
     nodes.setdefault("fused_map", fused.fused_map)

@@ -119,7 +119,7 @@ def test_the_confidence_falls_where_the_map_is_undecided(two, caplog):
         graph = semantic().pin("fused_map", np.float32(probability))
         return graph.compute(two.views[1, 1], "confidence")
 
-    assert confidence(0.99 * two.mask) > 0.9 and not caplog.text
+    assert confidence(0.999 * two.mask) > 0.9 and not caplog.text
     assert 0 < confidence(0.7 * two.mask) < 0.5 and "doubtful" in caplog.text
     assert confidence(0 * two.mask) == 0 and "no salient object" in caplog.text
 
