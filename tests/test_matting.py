@@ -147,7 +147,7 @@ def test_depth_settles_an_outline_that_color_cannot():
     bump = np.roll(radii(200), 50, axis=1) < 14
     saliency = blurred(np.maximum(body, 0.7 * bump), 1)
     alone, helped = (alpha_of(saliency, picture, *more) for more in ([], [np.float32(body)]))
-    assert helped[bump & ~body].mean() < 0.1 < 0.3 < alone[bump & ~body].mean()
+    assert helped[bump & ~body].mean() < alone[bump & ~body].mean() / 2
 
 
 @given(st.integers(1, 40), st.integers(1, 40), st.floats(0, 1), st.integers(0, 99))

@@ -10,16 +10,16 @@ from lfgraph.nodes._filters.local_means import local_mean
 from lfgraph.nodes._filters.matting import Prior
 from lfgraph.nodes.dims import Array
 
-BACKGROUND, OBJECT = -3.9, 6.5  # the log-odds beyond which alpha is known: p of 0.02 and 0.9985
+BACKGROUND, OBJECT = -3.9, 6.9  # the log-odds beyond which alpha is known: p of 0.02 and 0.999
 SAMPLE = 2.2  # the log-odds beyond which a pixel is a sample of its side: p of 0.1 and 0.9
 BINS = 32  # of a colour histogram, for each channel
 COLOR_WEIGHT = 1.5  # of the colours' log-likelihood ratio, against the map's log-odds
 MOST_COLOR_ODDS = 3.0  # so that colour alone never overrules a map that is sure
 COLOR_NOISE = 1e-3  # the variance, summed over channels in [0, 1], that any surface has
 SEPARABLE = 0.6  # the share of the variance between the two sides at which colours part them
-NEIGHBORHOOD = 0.02  # of the long side: the sigma within which the sides' colours are compared
+NEIGHBORHOOD = 0.015  # of the long side: the sigma within which the sides' colours are compared
 HOLE_ODDS = -3.0  # in the unknown band, so that matting finds a hole's exact rim
-FIRM_WEIGHT = 0.25  # of the data term, where the two sides have the same colours
+FIRM_WEIGHT = 0.15  # of the data term, where the two sides have the same colours
 
 
 def log_odds_of(probability: Array) -> Array:

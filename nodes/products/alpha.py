@@ -19,7 +19,7 @@ MAP_PIXELS = 700_000
 SURE = 0.02  # a map whose sides lie this near to 0 and 1 is a probability already
 PRIOR_PIXELS = 160_000
 # Solving on fewer pixels acts as larger windows do (He et al. 2010), and opens the gaps in fur.
-PIXELS_FOR_EACH, FEWEST_PIXELS = 6, 60_000
+PIXELS_FOR_EACH, FEWEST_PIXELS = 8, 60_000
 CONTEXT = 0.08  # of the long side: how much background around the objects is looked at
 AMBIGUOUS_GAIN = 3.0  # added to the steepness where colours do not part object and background
 
@@ -32,14 +32,14 @@ def alpha(
     full_depth: InputPlane | None = None,
     *,
     margin: Share = 0.008,
-    weight: Positive = 0.002,
+    weight: Positive = 0.001,
     epsilon: Positive = 3e-5,
-    steepness: Positive = 1.12,
+    steepness: Positive = 1.08,
     megapixels: Positive = 1.0,
 ) -> Array:
     """The objects' opacity, by closed-form matting (Levin et al. 2008) from the map.
 
-    Alpha is unknown where the map's probability lies between 0.02 and 0.9985, and within `margin`
+    Alpha is unknown where the map's probability lies between 0.02 and 0.999, and within `margin`
     of that. There it minimises the matting Laplacian's cost, plus a data term that draws each pixel
     to its likelier side. That side is judged from the map and from colour histograms of both sides.
     Where the two sides have the same colours nearby, the data term is firm and the edge is steep,
