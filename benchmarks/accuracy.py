@@ -115,8 +115,8 @@ def confidence(data):
             "graph": make.__name__,
             "maps with S under 0.8": f"{is_bad.sum()} of {len(each)}",
             "AUC": roc_auc_score(is_bad, -sure),
-            "warned": np.sum(sure < 0.5),
-            "warned and under 0.8": np.sum(is_bad & (sure < 0.5)),
+            "confidence under 0.5": np.sum(sure < 0.5),
+            "both": np.sum(is_bad & (sure < 0.5)),
         }
 
 

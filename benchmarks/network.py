@@ -30,7 +30,7 @@ def section(scratch):
             cv2.imwrite(str(scratch / "set" / role / f"{index}.png"), pixels)
     cv2.imwrite(str(scratch / "photo.jpg"), picture[..., ::-1])
     (scratch / "sitecustomize.py").write_text("import sys; sys.modules['torch'] = None")
-    paths = os.pathsep.join([str(scratch), *filter(None, sys.path)])
+    paths = os.pathsep.join([str(scratch), *map(os.path.abspath, sys.path)])
 
     def python(*arguments):
         options = {"cwd": scratch, "env": {**os.environ, "PYTHONPATH": paths}}
