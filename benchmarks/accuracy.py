@@ -17,7 +17,6 @@ from lfgraph import wire
 from lfgraph.evaluate.scores import score
 from lfgraph.evaluate.tables import as_text
 from lfgraph.graphs import multicue, semantic, stereo
-from lfgraph.nodes.object_location import enlarged
 from lfgraph.nodes.semantic.outline import guided_map
 from lfgraph.scenes.layers import family_layers
 from lfgraph.scenes.rendering import mask_of_view, rendered
@@ -121,16 +120,16 @@ def confidence(data):
 
 
 def precision(data):
-    """The colour network alone. float32 runs in torch, so it needs the extra `semantic`."""
+    """float32 runs in torch, so it needs the extra `semantic`."""
     from lfgraph.network import inference
 
-    graph = semantic().replace("saliency", wire(enlarged, values="semantic_map"))
+    graph = semantic()
     sets = {name: lfgraph.open_dataset(data / name) for name in ("rgbd", "nlpr_test", "ecssd")}
     for is_exported in (True, False):
         inference._load_backbone.cache_clear()
         inference._load_head.cache_clear()
         with mock.patch.object(inference, "_is_exported", return_value=is_exported):
-            yield {"S of semantic_map": "8 bits" if is_exported else "float32"} | {
+            yield {"S of semantic": "8 bits" if is_exported else "float32"} | {
                 name: f"{np.mean([s_of(graph, s, cache=False) for s in own.values()]):.4f}"
                 for name, own in sets.items()
             }
