@@ -14,7 +14,7 @@ from lfgraph.graphs.products import with_products
 from lfgraph.graphs.scene import SceneGraph, scene_graph
 from lfgraph.network.cues import cues_of
 from lfgraph.network.files import find_fusion
-from lfgraph.nodes import flow_cues
+from lfgraph.nodes import flow_cues, pictures
 from lfgraph.nodes.products.confidence import confidence
 from lfgraph.nodes.semantic import fused, outline, saliency
 
@@ -76,6 +76,10 @@ def semantic(base: Graph | None = None) -> CueGraph:
     nodes.setdefault("fused_map", fused.fused_map)
     if "depth" in nodes:  # the object that colour shows tells which end of a depth map is near
         nodes["depth"] = tuple(_telling_near_end(way, "semantic_map") for way in nodes["depth"])
+    nodes["all_focus"] = tuple(
+        pictures.shrunk_picture if way.function is pictures.supplied_picture else way
+        for way in nodes["all_focus"]
+    )
     groups = {**_fusion_inputs(nodes, ()), **base.groups}
     return with_products(SemanticGraph(*nodes.values(), groups=groups))
 

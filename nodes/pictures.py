@@ -11,8 +11,27 @@ from lfgraph.scenes.frames import Frames
 
 
 @node(dims=PICTURE, dtype=np.uint8, name="all_focus")
-def supplied_picture(input_picture: Frames, picture: InputRgb, shape: Shape) -> Array:
+def supplied_picture(input_picture: Frames, shape: Shape) -> Array:
     """The scene's all-in-focus picture, or the left picture of a pair, in 8-bit RGB.
+
+    Parameters
+    ----------
+    input_picture : Frames (1, y, x, channel)
+        The scene's picture, with the size and values of its file.
+    shape : (int, int)
+        The working height and width, in pixels.
+
+    Returns
+    -------
+    all_focus : ndarray (y, x, channel), uint8
+        The picture at working size, in RGB from 0 to 255.
+    """
+    return eight_bit(input_picture, shape)[0]
+
+
+@node(dims=PICTURE, dtype=np.uint8, name="all_focus")
+def shrunk_picture(input_picture: Frames, picture: InputRgb, shape: Shape) -> Array:
+    """The same from `picture`, so that a graph which needs both sizes decodes the file once.
 
     Parameters
     ----------
