@@ -45,8 +45,11 @@ def arranged(array: Any, dims: Sequence[str]) -> tuple[np.ndarray, tuple[str, ..
     if set(array.dims) != set(dims):
         raise GraphError(f"the array has dims {array.dims}, where {tuple(dims)} are needed.")
     values = np.asarray(array.transpose(*dims))
+    # Regions have no coordinate. Other dims are padded only in a data set or a sweep.
+    is_selected = any(coordinate.ndim == 0 for coordinate in array.coords.values())
     for axis, dim in enumerate(dims):
-        if dim not in (*PLANE, *INPUT_PLANE) and values.dtype.kind == "f":
+        may_be_padded = is_selected or dim not in array.coords
+        if may_be_padded and dim not in (*PLANE, *INPUT_PLANE) and values.dtype.kind == "f":
             is_padding = np.isnan(values).all(axis=tuple({*range(values.ndim)} - {axis}))
             values = values.take(range(len(is_padding) - is_padding[::-1].argmin()), axis)
     return values, tuple(dims)
