@@ -30,8 +30,8 @@ def run_demo(
             "F": f_measure(found["precision"], found["recall"]),
         }
         scores |= {"max F": found["max_f"], "MAE": found["mae"]}
-    elif "disparity" in result:
+    elif "coarse_disparity" in result:
         scale = truth.shape[1] / result.sizes["x"]
-        error = np.abs(resize(result["disparity"].values, truth.shape) * scale - truth)
+        error = np.abs(resize(result["coarse_disparity"].values, truth.shape) * scale - truth)
         scores = {"share of disparities off by over 2 px": np.mean(error[np.isfinite(truth)] > 2)}
     return scores, [str(sheet), str(file)]
