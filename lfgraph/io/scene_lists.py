@@ -14,7 +14,7 @@ def scene_names(items: PathLike | Iterable[PathLike], known: Container[str]) -> 
         if str(item) in known:
             names.append(str(item))
         elif _is_list(file := Place.at(item)):
-            names += _listed(file)
+            names += _listed(file.stat())
         elif str(item).rpartition(".")[0] in known:
             names.append(str(item))
         else:
@@ -23,6 +23,8 @@ def scene_names(items: PathLike | Iterable[PathLike], known: Container[str]) -> 
 
 
 def _is_list(file: Place) -> bool:
+    if file.suffix == ".txt":  # so that a missing one is reported as a file
+        return True
     return file.suffix not in READABLE and file.exists() and not file.stat().is_folder
 
 
