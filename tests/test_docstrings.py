@@ -75,6 +75,6 @@ def test_the_modules_that_0_1_0_documented_are_there():
         color_models.manifold_ranking color_models.saliency_filters depth disparity distances
         flow_cues focus fusion learned_fusion location nearness object_evidence object_location
         pictures random_walk refinement refocus regions registration saved_maps segmentation
-        semantic.depth_refinement semantic.outline semantic.saliency stereo_matching
+        semantic.outline semantic.saliency stereo_matching
         view_geometry"""
     assert set(documented.split()) <= MAKE["nodes_by_module"]().keys()

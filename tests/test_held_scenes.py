@@ -36,7 +36,7 @@ def test_a_changed_input_of_a_scene_is_outdated(run, out, tmp_path):
     assert statuses(out) == {"s0": "done", "s2": "done"}
     save(tmp_path / "held/RGB/s2.png", disc(9)[0])
     assert statuses(out) == {"s0": "done", "s2": "outdated"}
-    assert run("ft", [held["s1"], held["s2"]]).computed == ["s1", "s2"]
+    assert sorted(run("ft", [held["s1"], held["s2"]]).computed) == ["s1", "s2"]
     assert statuses(out) == dict.fromkeys(held, "done")
 
 

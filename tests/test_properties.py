@@ -9,6 +9,7 @@ from scenes import focal_slices
 
 import lfgraph
 from lfgraph.graphs import multicue, scene_graph
+from lfgraph.nodes.focus import supplied_stack
 from lfgraph.scenes.rendering import render
 
 SEEDS, SIDES = st.integers(0, 2**16), st.integers(16, 24)
@@ -34,7 +35,9 @@ def brightness(focal_stack):
 @given(SEEDS, st.integers(2, 40), SIDES)
 def test_split_equals_unsplit(seed, count, side):
     stack = noise(seed, (count, side, 16, 3), "u1")
-    split = scene_graph().add(change, brightness).compute(stack, "change", "brightness")
+    scene = lfgraph.scene_from_arrays(focal_stack=stack)
+    graph = scene_graph().replace("focal_stack", supplied_stack)
+    split = graph.add(change, brightness).compute(scene, "change", "brightness")
     assert np.allclose(split[0], change(stack)) and np.array_equal(split[1], brightness(stack))
 
 
