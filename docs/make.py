@@ -1,7 +1,7 @@
 """Write the parts of the manual that come from the code.
 
 python docs/make.py             api.md, nodes.md and multicue.svg
-python docs/make.py pictures    also the README's picture; it needs the extra `semantic`
+python docs/make.py pictures    also the README's picture
 """
 
 import inspect
@@ -102,29 +102,25 @@ def entry(name, value, level):
 def pictures():
     """What `detect` gives, on rendered scenes and a photograph that ships with scikit-image."""
     from matplotlib.figure import Figure
-    from skimage.data import coffee
+    from skimage.data import chelsea
 
     plain = lfgraph.demo_scene(objects=2)
-    hidden = lfgraph.demo_scene(family="camouflaged")
-    photo = coffee()[:, 90:490]
-    first, second, third = map(lfgraph.detect, (plain, hidden, photo))
+    cat, found = lfgraph.detect(chelsea()), lfgraph.detect(plain)
     shown = {
-        "a light field": multicue().compute(plain, "all_focus"),
-        "its depth": first["depth"],
-        "its objects": first["objects"],
-        "its cut-out": first["cutout"],
-        "refocused on object 1": first["refocused"],
-        "a camouflaged object": multicue().compute(hidden, "all_focus"),
-        "its depth ": second["depth"],
-        "its map": second["saliency"],
-        "a plain photograph": photo,
-        "its cut-out ": third["cutout"],
+        "a photograph": chelsea(),
+        "its cut-out": cat["cutout"],
+        "a light field": found["picture"],
+        "its disparity": found["disparity"],
+        "its objects": found["objects"],
+        "refocused": found["refocused"],
     }
-    figure = Figure((10, 4.5), layout="constrained")
-    for axes, (title, array) in zip(figure.subplots(2, 5).flat, shown.items(), strict=True):
-        axes.imshow(array, cmap="gray" if title == "its map" else "viridis")
-        axes.set_title(title, fontsize=10)
-        axes.set(xticks=[], yticks=[], facecolor="0.9")
+    figure = Figure((8, 5), layout="constrained")
+    top, bottom = figure.subfigures(2, 1, height_ratios=(2.8, 2.2))
+    panels = [*top.subplots(1, 2), *bottom.subplots(1, 4)]
+    for axes, (title, array) in zip(panels, shown.items(), strict=True):
+        axes.imshow(array)
+        axes.set_title(title, fontsize=12)
+        axes.set(xticks=[], yticks=[], facecolor="#9fd8e8")
     figure.savefig(HERE / "detect.jpg", dpi=110, pil_kwargs={"quality": 88})
 
 
