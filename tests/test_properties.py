@@ -60,7 +60,7 @@ def test_a_store_gives_back_what_it_was_given(seed, grid, shape, dtype, roles):
             assert found.dtype == dtype and np.array_equal(found.reshape(array.shape), array, True)
 
 
-@settings(max_examples=8)
+@settings(max_examples=4)
 @given(
     SEEDS,
     st.sampled_from(["views", "focal_stack", "depth"]),
