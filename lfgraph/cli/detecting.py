@@ -51,14 +51,14 @@ def detect(
 ) -> None:
     """Write each scene's map and cut-out, with the most accurate graph.
 
-    It is `run --graph semantic --write cutout`. A point that is on no salient object needs the
-    extra `semantic`.
+    This is short for `run --graph semantic --write cutout`. A point outside all salient objects
+    needs the extra `semantic`.
     """
     recipe = graph_recipe("semantic", settings, device=device)
     if point or box:
         from lfgraph.nodes.products.choice import checked_box, checked_points
 
-        # Of several scenes, only those that are too small for the prompt fail.
+        # With several scenes, check the prompt later, so that only those too small for it fail.
         shape = scenes.captures[0].open().input_shape if len(scenes) == 1 else None
         points = checked_points([_numbers("--point", "X,Y", text) for text in point or ()], shape)
         corners = checked_box(_numbers("--box", "L,T,R,B", box), shape) if box else None

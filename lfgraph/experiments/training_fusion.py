@@ -33,7 +33,7 @@ LEAST_CROP = 0.8  # of each side
 
 
 class _Example(NamedTuple):
-    """A scene at the fusion's size. Scenes that are scored keep `logits` and `mask` larger."""
+    """A training example at the fusion's size. Validation ones keep larger `logits` and `mask`."""
 
     logits: np.ndarray
     picture: np.ndarray
@@ -46,7 +46,7 @@ class _Example(NamedTuple):
 def trained_fusion(
     plan: TrainingPlan, graph: Graph, names: Sequence[str]
 ) -> tuple[Any, dict[str, Any]]:
-    """The module, and the facts of its training."""
+    """Fine-tune the fusion, and return the module and its provenance."""
     graph = graph if "fused_map" in graph else semantic(graph)
     if graph.nodes["semantic_map"][0].parameters.get("device") == "auto":
         graph = graph.set("semantic_map", device=plan.device)
@@ -88,7 +88,7 @@ def trained_fusion(
 def _cues_and_examples(
     plan: TrainingPlan, graph: Graph, learned: list[Cue], names: Sequence[str]
 ) -> tuple[list[Cue], list[_Example]]:
-    """Cues that the starting weights have learned stay as they are, and new ones follow them."""
+    """The cues and the examples. New cues are appended to those of the starting weights."""
     known = {*BUILT_IN, *(cue.name for cue in learned)}
     new = [name for name in dict.fromkeys(names) if name not in known]
     wanted = [*(cue.name for cue in learned), *new]
@@ -130,8 +130,8 @@ def _cues_and_examples(
 
 
 def _axis_of(graph: Graph, name: str) -> int:
-    """Where an output has (y, x). It must be one that the fusion can read."""
-    graph.join(GROUP, **{name: name})  # this refuses what follows from the fusion itself
+    """The axis at which an output's (y, x) begins. It raises if the output cannot be a cue."""
+    graph.join(GROUP, **{name: name})  # raises if the output depends on the fusion itself
     node = graph.nodes[name][0]
     for axis, pair in enumerate(itertools.pairwise(node.dims)):
         if pair in (PLANE, INPUT_PLANE) and not node.labels:
@@ -141,7 +141,7 @@ def _axis_of(graph: Graph, name: str) -> int:
 
 
 def _new_cue(name: str, axis: int, program: Any, plan: TrainingPlan) -> Cue:
-    """It has as many planes as in the first training scene that has it, up to `MOST_PLANES`."""
+    """A cue with as many planes as in the first training scene with it, up to `MOST_PLANES`."""
     captures = plan.scenes.captures
     for index in plan.training:
         steps = Plan(program, captures[index].open())
@@ -161,7 +161,7 @@ def _planes(example: _Example, cues: Sequence[Cue]) -> np.ndarray:
 def _samples(
     examples: Sequence[_Example], cues: Sequence[Cue], seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Planes and target of each example in turn, cropped and mirrored at random, without end."""
+    """An endless shuffled stream of (planes, target), with random crops and flips."""
     random = np.random.default_rng(seed)
     while True:
         for index in random.permutation(len(examples)):

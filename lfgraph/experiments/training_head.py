@@ -20,7 +20,7 @@ from lfgraph.scenes.scene import Scene
 
 
 def trained_head(plan: TrainingPlan, backbone: str) -> tuple[Any, dict[str, Any]]:
-    """The module, and the facts of its training."""
+    """Train the head, and return the module and its provenance."""
     if plan.start:
         file = str(plan.start.place) if plan.start.place else None
         model = find_backbone(backbone=backbone, head=file)

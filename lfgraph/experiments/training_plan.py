@@ -1,4 +1,4 @@
-"""What the training of either part of the semantic graph is given."""
+"""The settings shared by the training of the head and of the fusion."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ EPOCHS = 12
 
 @dataclass(frozen=True)
 class TrainingPlan:
-    """`training` and `validation` are indices into the scenes. None stands for a part's default."""
+    """Training settings. `training` and `validation` index the scenes; None means the default."""
 
     scenes: DataSet
     training: list[int]

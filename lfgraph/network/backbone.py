@@ -7,7 +7,7 @@ from lfgraph.network.sizes import PATCH
 
 
 class Features(nn.Module):
-    """The tokens halfway through the backbone, three quarters of the way, and at its end."""
+    """The backbone's tokens at 1/2, 3/4 and the whole of its depth, concatenated by channel."""
 
     def __init__(self, folder: str) -> None:
         from transformers import AutoModel

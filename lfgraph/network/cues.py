@@ -10,15 +10,16 @@ from lfgraph.network.files import WeightsFile, provenance
 from lfgraph.network.sizes import FUSION_SIDE
 
 MOST_PLANES = 8  # of one cue
-MOST_SPREADS = 6.0  # from the mean; a value beyond that is clipped
+MOST_SPREADS = 6.0  # standard deviations from the mean, beyond which values are clipped
 
 
 @dataclass(frozen=True)
 class Cue:
-    """How an output becomes planes. A weights file keeps these for the cues that it has learned.
+    """How an output is converted to input planes. It is stored with the fine-tuned weights.
 
-    The output has (y, x) at `axis`. Its other dims, such as the slices of a stack, are resampled
-    to `planes` values. `mean` and `spread` are those of the training scenes.
+    The output has (y, x) at `axis`. Its other dims, such as the slices of a stack, are resampled to
+    `planes` values. `mean` and `spread` are the mean and standard deviation over the training
+    scenes.
     """
 
     name: str
@@ -28,7 +29,7 @@ class Cue:
     spread: float = 1.0
 
     def resampled(self, values: np.ndarray | None) -> np.ndarray:
-        """(plane, y, x) in the output's own units. What is unknown or absent is NaN."""
+        """Resample an output to (plane, y, x), in its own units. Missing values are NaN."""
         shape = (FUSION_SIDE, FUSION_SIDE)
         if values is None:
             return np.full((self.planes, *shape), np.nan, np.float32)
@@ -39,12 +40,12 @@ class Cue:
         return resize(small, (self.planes, small.shape[1])).reshape(-1, *shape)
 
     def standardized(self, resampled: np.ndarray) -> np.ndarray:
-        """With 0, the mean, for what is unknown."""
+        """Standardise resampled planes. Missing values become 0, which is the mean."""
         planes = np.nan_to_num((resampled - self.mean) / self.spread)
         return np.clip(planes, -MOST_SPREADS, MOST_SPREADS)
 
     def fitted(self, scenes: Sequence[np.ndarray]) -> "Cue":
-        """With the mean and the spread of these resampled values."""
+        """A copy with the mean and standard deviation of these resampled values."""
         values = np.array([planes[:, ::2, ::2] for planes in scenes], np.float64)
         known = values[np.isfinite(values)]
         if not known.size:

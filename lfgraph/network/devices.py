@@ -22,9 +22,10 @@ WORKER_GPU_MEMORY = 3 * 2**29  # the networks take little; most of it is CUDA's 
 
 
 def device_of(name: str) -> str:
-    """The device as torch names it, after a check that it is there.
+    """The torch name of a device, after checking that it is available.
 
-    Without a number, the processes of one machine take the GPUs that they can see in turn.
+    For "cuda" without a number, the processes of one machine are assigned the visible GPUs
+    round-robin.
     """
     name = _checked(name)
     if name == "cuda":
@@ -35,7 +36,7 @@ def device_of(name: str) -> str:
 
 
 def workers_that_fit(name: str, memory: int, needs_torch: bool = False) -> int:
-    """On this machine, which has `memory` bytes of its own."""
+    """How many workers fit on the device, on a machine with `memory` bytes of RAM."""
     name = _checked(name)
     most = memory // (WORKER_MEMORY_WITH_TORCH if needs_torch or name != "cpu" else WORKER_MEMORY)
     if name.startswith("cuda"):
@@ -49,7 +50,7 @@ def workers_that_fit(name: str, memory: int, needs_torch: bool = False) -> int:
 
 
 def _checked(name: str) -> str:
-    """The name, or for "auto" that of the best kind of device that there is."""
+    """Validate a device's name, and resolve "auto" to the best available kind of device."""
     if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]*))?", name):
         raise GraphError(f"unknown device {name!r}; there are auto, cpu, cuda, cuda:N and mps.")
     if name == "cpu" or (name == "auto" and not _has_torch_for_gpus()):
@@ -59,7 +60,9 @@ def _checked(name: str) -> str:
 
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if name == "auto":
-        return "cuda" if gpus else "mps" if torch.backends.mps.is_available() else "cpu"
+        if gpus:
+            return "cuda"
+        return "mps" if torch.backends.mps.is_available() else "cpu"
     if name == "mps" and not torch.backends.mps.is_available():
         raise GraphError("the device mps was asked for, but torch sees no Apple GPU.")
     if name != "mps" and int(name.partition(":")[2] or 0) >= gpus:
@@ -76,7 +79,7 @@ def _has_torch_for_gpus() -> bool:
 
 @cache
 def _turn() -> tuple[int, Any]:
-    """The least number that no living process holds, and the lock by which this one holds it."""
+    """This process's index on the machine: the lowest free number, and the lock that holds it."""
     from filelock import FileLock, Timeout
 
     for number in itertools.count():

@@ -27,7 +27,7 @@ WIDTH = 384  # of the default backbone's tokens
 
 
 class _EightBitLinear(nn.Module):
-    """Stands in for a linear layer. `runtime.quantized` gives its levels and its scale."""
+    """Replaces a linear layer by an int8 one, whose weights `runtime.quantized` supplies."""
 
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
@@ -54,7 +54,7 @@ class _WithPositions(nn.Module):
 
 
 def _attention(module: Any, *parts: Tensor, **_: Any) -> tuple[Tensor, None]:
-    """ONNX Runtime's own attention, which never holds the whole matrix of scores."""
+    """ONNX Runtime's fused attention, which never stores the whole attention matrix."""
     inputs = [part.transpose(1, 2).flatten(2) for part in parts[:3]]
     heads = {"num_heads": parts[0].shape[1]}
     return _operator("MultiHeadAttention", inputs, heads, inputs[0].shape), None
@@ -108,7 +108,7 @@ def _exported(
     dynamic: list[Any] | None = None,
     names: dict[str, str] | None = None,
 ) -> onnx.ModelProto:
-    """It is not optimized here, since that would fold the weights into other constants."""
+    """Export a module without its weights. Optimizing is off, as it would fold them away."""
     program = torch.onnx.export(
         model.eval(), tuple(inputs), dynamic_shapes=dynamic, opset_version=OPSET, optimize=False
     )

@@ -29,7 +29,7 @@ _SETTING = "semantic_map.backbone"
 class Backbone:
     """A DINOv2 model at one revision on the Hugging Face hub, or in a folder.
 
-    The fingerprint is that of its weights, so that a copy is known for the same model.
+    The fingerprint is the checksum of its weights, so that a copy is recognised as the same model.
     """
 
     name: str
@@ -42,7 +42,7 @@ class Backbone:
 
 @dataclass(frozen=True)
 class WeightsFile:
-    """A trained part. With no place it is the shipped one, of whichever install reads it."""
+    """The weights of a head or fusion. Without a place, the running install's shipped ones."""
 
     part: Part
     place: Place | None
@@ -120,7 +120,7 @@ def find_weights(part: Part, path: str | None) -> WeightsFile:
         return WeightsFile(part, None, _shipped_digest(part))
     try:
         place = Place.at(path).stat()
-    except InputError as error:  # it is the graph's fault, not one scene's
+    except InputError as error:  # report it as an error of the graph, not of one scene
         raise GraphError(str(error)) from None
     return WeightsFile(part, place, place.fingerprint)
 

@@ -35,10 +35,10 @@ def fit(
     device: str,
     progress: bool,
 ) -> tuple[Head, dict[str, dict[str, float]]]:
-    """The head after the last epoch, and its validation scores; with `start`, also those before.
+    """Train the head, and return it with its validation scores (with `start`, also initial).
 
-    `training` has the augmented copies of each picture. After each epoch, `validate` is given a
-    function from a copy to the head's map and the true mask.
+    `training` holds the augmented copies of each picture. After each epoch, `validate` is called
+    with a function that maps a copy to the head's map and the true mask.
     """
     random, width = np.random.default_rng(seed), np.load(training[0][0])["scale"].size
     with seeded(seed):
@@ -47,7 +47,7 @@ def fit(
         check_fit(start, width)
         loaded(head, start)
     head.to(device)
-    # These instructions more than halve the time.
+    # bfloat16 instructions more than halve the training time.
     has_bfloat16 = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
     batches = math.ceil(len(training) / BATCH)
     steps = epochs * batches
@@ -86,7 +86,7 @@ def fit(
 
 
 def _loss(logits: Any, masks: Any) -> Any:
-    """Cross-entropy, and the overlap of each picture, which makes small objects count."""
+    """Binary cross-entropy plus a per-picture soft IoU loss, which gives small objects weight."""
     guess = logits.sigmoid()
     both, either = (
         (part).sum((1, 2, 3)) for part in (guess * masks, guess + masks - guess * masks)

@@ -26,9 +26,10 @@ def fit_fusion(
     device: str = "cpu",
     progress: bool = True,
 ) -> None:
-    """Train on `steps` batches of (planes, target). The rate rises, stays, and falls to 0.
+    """Train on `steps` batches of (planes, target), with a warm-up, hold and decay schedule.
 
-    `keep_statistics` freezes those of batch normalization, for which a few scenes are too few.
+    `keep_statistics` freezes the batch normalization statistics, which a small data set cannot
+    estimate.
     """
     model.to(device, memory_format=torch.channels_last).train()
     for module in model.modules():
@@ -59,7 +60,7 @@ def fit_fusion(
 
 
 def _loss(logits: Tensor, targets: Tensor) -> Tensor:
-    """Cross-entropy, and one less the IoU in a form that is least at a soft target too."""
+    """Binary cross-entropy plus an IoU loss whose minimum is at the target, even a soft one."""
     guess = logits.sigmoid()
     wrong, either = (guess - targets).abs().sum((1, 2)), torch.maximum(guess, targets).sum((1, 2))
     entropy = functional.binary_cross_entropy_with_logits(logits, targets)
@@ -67,7 +68,7 @@ def _loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 class _Muon(torch.optim.Optimizer):
-    """Momentum that is orthogonalized (Jordan et al. 2024). torch's own takes no convolutions."""
+    """The Muon optimizer (Jordan et al. 2024). torch's own does not accept convolutions."""
 
     def __init__(self, weights: list[Tensor], rate: float) -> None:
         super().__init__(weights, {"lr": rate})
@@ -84,7 +85,7 @@ class _Muon(torch.optim.Optimizer):
             for _ in range(5):  # Newton-Schulz steps, which take every singular value to about 1
                 gram = matrix @ matrix.T
                 matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
-            size = 0.2 * max(update.shape) ** 0.5  # that of AdamW's steps
+            size = 0.2 * max(update.shape) ** 0.5  # matches the size of AdamW's updates
             weight.mul_(1 - group["lr"] * WEIGHT_DECAY)
             weight.sub_(
                 group["lr"] * size * (matrix.T if is_tall else matrix).reshape(weight.shape)

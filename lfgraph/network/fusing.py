@@ -1,4 +1,4 @@
-"""What the fusion sees of a scene, and running it. On any device it runs in ONNX Runtime."""
+"""The fusion's input planes, and its inference, which uses ONNX Runtime on every device."""
 
 import os
 import threading
@@ -15,10 +15,10 @@ from lfgraph.network.runtime import ExportedNetwork, Network
 from lfgraph.network.sizes import FUSION_SIDE
 
 SHAPE = (FUSION_SIDE, FUSION_SIDE)
-PLANES = 16  # that `planes_of` gives, before those of further cues
+PLANES = 16  # from `planes_of`; the planes of further cues follow
 MOST_CUE_PLANES = 32
 MOST_LOGIT = 15.0  # a probability in float32 cannot tell larger log-odds apart
-LOGIT_UNIT = 8.0  # the log-odds that are 1 among the planes
+LOGIT_UNIT = 8.0  # log-odds are divided by this in the input planes
 _loading = threading.Lock()
 
 
@@ -71,13 +71,13 @@ def fused_logits(logits: np.ndarray, planes: np.ndarray, network: Network) -> np
 
 
 def fusion_network(weights: WeightsFile) -> Network:
-    """It is loaded once a process."""
+    """The fusion as a function on arrays, loaded once per process."""
     with _loading:
         return _load(weights, os.getpid())
 
 
 def _enclosed(differs: np.ndarray) -> np.ndarray:
-    """What differs from the border in colour, with its holes filled."""
+    """Fill the holes in a mask of the pixels whose colour differs from the border's."""
     outlines, _ = cv2.findContours(differs.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     return cv2.drawContours(np.zeros(SHAPE, np.uint8), outlines, -1, 1, cv2.FILLED)
 

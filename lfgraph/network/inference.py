@@ -15,7 +15,7 @@ from lfgraph.network.files import DEFAULT_WEIGHTS, Backbone, WeightsFile, requir
 from lfgraph.network.runtime import ExportedBackbone, ExportedNetwork, Network
 from lfgraph.network.sizes import DETAIL, GRID, SIDE
 
-MIRRORED_SHARE = 1 / 3  # of the log-odds
+MIRRORED_SHARE = 1 / 3  # weight of the mirrored pass in the log-odds
 MEAN, SPREAD = (
     np.asarray([0.485, 0.456, 0.406], np.float32),
     np.asarray([0.229, 0.224, 0.225], np.float32),
@@ -28,7 +28,7 @@ def square(picture: np.ndarray) -> np.ndarray:
 
 
 def standardized(pictures: np.ndarray) -> np.ndarray:
-    """8-bit (batch, y, x, channel) as the networks take it: (batch, channel, y, x)."""
+    """Normalise 8-bit (batch, y, x, channel) by ImageNet's statistics, with channels first."""
     return np.ascontiguousarray(
         ((pictures / np.float32(255) - MEAN) / SPREAD).transpose(0, 3, 1, 2)
     )
@@ -44,7 +44,7 @@ def tokens_of(picture: np.ndarray, backbone: Backbone, device: str) -> np.ndarra
 def logits_of(
     picture: np.ndarray, backbone: Backbone, head: WeightsFile, device: str
 ) -> np.ndarray:
-    """With test-time augmentation: the mirrored picture at half the size has a share."""
+    """The head's log-odds, with test-time augmentation by the mirrored picture at half size."""
     picture = square(picture)
     full = logits_at(SIDE, picture, backbone, head, device)
     mirrored = logits_at(SIDE // 2, picture[:, ::-1], backbone, head, device)[:, ::-1]

@@ -61,7 +61,7 @@ def proposals(
 
 @lru_cache(maxsize=1)
 def _embeddings(square: bytes, model: str, device: str) -> Any:
-    """They take nearly all the time, and a second click on the same picture finds them here."""
+    """SAM's image embeddings. They take nearly all the time, so the last is cached."""
     import torch
 
     colors = np.frombuffer(square, np.uint8).reshape(1, SIDE, SIDE, 3) / np.float32(255)

@@ -14,10 +14,10 @@ from lfgraph.network.sizes import PATCH
 #: From NumPy arrays to a network's first output, whatever runs it.
 Network = Callable[..., np.ndarray]
 
-# With AVX2, a sum of two products saturates at 16 bits. Weights up to this level never reach that,
+# With AVX2, a sum of two products saturates at 16 bits. Weights up to this level never saturate,
 # so every CPU gives the same result.
 TOP_LEVEL = 64
-# These see a few very large activations, and would cause over half of the error of 8 bits.
+# These layers have outlier activations, which would cause over half of the quantization error.
 FLOAT_LAYERS = ("encoder.layer.0.mlp.", "encoder.layer.2.mlp.")
 
 
@@ -28,7 +28,7 @@ class ExportedNetwork:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = cv2.getNumThreads()  # a worker has limited those
+        options.intra_op_num_threads = cv2.getNumThreads()  # follow the worker's thread limit
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.log_severity_level = 4  # errors are raised, and need no second report
         used = {k: np.ascontiguousarray(v) for k, v in weights.items() if v.ndim}
@@ -69,7 +69,7 @@ def is_quantized(matrix: str) -> bool:
 
 
 def quantized(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A linear layer's (output, input) matrix as integers (input, output), and each one's scale."""
+    """Quantize an (output, input) matrix to int8 (input, output), with a scale per output."""
     scale = np.abs(weight).max(axis=1) / TOP_LEVEL + np.float32(1e-12)
     return cv2.transpose(np.rint(weight / scale[:, None]).astype(np.int8)), scale
 

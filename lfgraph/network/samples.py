@@ -16,7 +16,7 @@ from lfgraph.network.files import Backbone
 from lfgraph.network.inference import square, standardized, tokens_of
 from lfgraph.network.sizes import DETAIL, GRID, SIDE
 
-EMPTY_SHARE = 1 / 6  # of the pictures also give a copy with no object, if they have room for one
+EMPTY_SHARE = 1 / 6  # of pictures also give a negative sample, if they have enough background
 SMALLEST_BACKGROUND = SIDE // 4
 CLEARANCE = 4  # px between that background and the object
 
@@ -24,7 +24,7 @@ CLEARANCE = 4  # px between that background and the object
 def cached_copies(
     picture: np.ndarray, mask: np.ndarray, backbone: Backbone, cache: Path, seed: int, device: str
 ) -> list[Path]:
-    """The files of one picture's copies. The first is the picture as it is."""
+    """The cached files of one picture's augmented copies. The first is not augmented."""
     picture = square(picture)
     random = np.random.default_rng([seed, int(picture.sum())])
     copies = _copies(np.dstack([picture, square(mask * np.uint8(255))]), random)
@@ -32,7 +32,7 @@ def cached_copies(
 
 
 def batch_of(files: Sequence[Path], device: str, mirrored: bool = False) -> tuple[Any, Any, Any]:
-    """Tokens, pictures and masks."""
+    """Load a batch of cached copies as tensors of tokens, pictures and masks."""
     stored = [np.load(file) for file in files]
     order, pixels = np.arange(GRID**2 + 1), np.stack([copy["pixels"] for copy in stored])
     if mirrored:
@@ -46,9 +46,9 @@ def batch_of(files: Sequence[Path], device: str, mirrored: bool = False) -> tupl
 
 
 def _copies(pixels: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
-    """The second copy is mirrored and smaller, and so shows several objects, off-centre.
+    """A picture's copies: the original, and a mirrored, shrunk and tiled one with many objects.
 
-    The third is the largest square of background, from which the head learns to find nothing.
+    Some pictures also give a third, their largest square of background, as a negative sample.
     """
     yield pixels
     yield _tiled(np.ascontiguousarray(pixels[:, ::-1]), int(random.uniform(0.5, 1) * SIDE), random)
@@ -62,14 +62,14 @@ def _copies(pixels: np.ndarray, random: np.random.Generator) -> Iterator[np.ndar
 
 
 def _tiled(pixels: np.ndarray, side: int, random: np.random.Generator) -> np.ndarray:
-    """At a random place, with its reflections around it."""
+    """Resize to `side`, place at random, and fill the rest by reflection."""
     top, left = random.integers(0, SIDE - side + 1, 2)
     margins = (top, SIDE - side - top, left, SIDE - side - left)
     return cv2.copyMakeBorder(resize(pixels, (side, side)), *margins, cv2.BORDER_REFLECT)
 
 
 def _cached(copy: np.ndarray, backbone: Backbone, cache: Path, device: str) -> Path:
-    """Features go in 8 bits with a scale for each channel, which halves the disk that they need."""
+    """Cache a copy's features as int8 with a scale per channel, which halves the disk space."""
     model = backbone.revision or backbone.fingerprint
     path = cache / f"{hashlib.sha256(model.encode() + copy.tobytes()).hexdigest()[:32]}.npz"
     if not path.exists():

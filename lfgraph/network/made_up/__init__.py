@@ -1,1 +1,1 @@
-"""Scenes with made-up depth, on which the shipped fusion is trained."""
+"""Scenes with synthetic depth, on which the shipped fusion is trained."""

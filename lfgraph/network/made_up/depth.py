@@ -1,4 +1,4 @@
-"""Made-up depth maps. Values are nearness, as the node `depth` gives it."""
+"""Synthetic depth maps. Values are nearness, as the node `depth` gives it."""
 
 import cv2
 import numpy as np
@@ -38,7 +38,7 @@ def wall(random: Random) -> Array:
 
 
 def cluttered(random: Random, depth: Array, segments: Array, height: float) -> Array:
-    """Some regions of the picture stand upright on the ground, or in front of it."""
+    """Add clutter: random segments become fronto-parallel surfaces in front of the background."""
     count = int(segments.max()) + 1
     sizes = np.bincount(segments.ravel(), minlength=count)
     level = np.bincount(segments.ravel(), depth.ravel(), count) / np.maximum(sizes, 1)
@@ -76,7 +76,7 @@ def body(random: Random, alpha: Array, level: float, height: float) -> Array:
 
 
 def measured(random: Random, depth: Array, picture: Array, fault: float) -> Array:
-    """As a sensor or a matcher gives it: moved, thickened and noisy, by `fault` in [0, 1]."""
+    """Simulate sensor or matching errors (shifts, fattening, noise) of strength `fault` (0-1)."""
     depth = norm(depth).astype(np.float32)
     shifts = (
         SIDE * axis - 0.5 + fault * (random.normal(0, 1) + 1.2 * noise(random, cells))

@@ -138,7 +138,7 @@ def _color(random: Random) -> Array:
 
 
 def _ink(random: Random, paper: Array) -> Array:
-    """A colour that can be told from the paper. One in four is a grey."""
+    """A colour that contrasts with the paper. One in four is a grey."""
     while True:
         color = _color(random) if random.random() < 0.75 else _color(random)[[0, 0, 0]]
         if np.linalg.norm(color - paper) > 70:

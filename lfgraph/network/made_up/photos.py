@@ -15,7 +15,7 @@ from lfgraph.network.inference import logits_at, square
 from lfgraph.network.sizes import PATCH
 
 KEPT_SIDE = 160
-SEEN_SIDE = 20 * PATCH  # it takes a third of the full time, and gives a few more mistakes
+SEEN_SIDE = 20 * PATCH  # the backbone's input; a third of the time, and a few more errors
 
 
 class Photo(NamedTuple):

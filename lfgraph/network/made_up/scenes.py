@@ -41,7 +41,7 @@ class Sample(NamedTuple):
 
 
 class SceneMaker:
-    """Called with a random generator, it gives the fusion's planes and its target for a scene."""
+    """Samples a synthetic scene, and returns the fusion's input planes and its target."""
 
     def __init__(self, photos: Sequence[Photo]) -> None:
         self._photos = [photo for photo in photos if 0.01 < photo.mask.mean() < 0.7]
@@ -88,7 +88,7 @@ class SceneMaker:
         far = float(np.quantile(ground[inside], 0.2))
         depth = relief.cluttered(random, ground, segments, height)
 
-        # Most of what the network wrongly takes for an object lies behind the true one.
+        # Most of the colour network's false positives lie behind the true object.
         is_false = (logits > random.uniform(-5, 0)) & (grown(mask, 1) < 0.5)
         for piece in pieces(grown(grown(np.asarray(is_false, np.float32), -1), 2) > 0):
             rank = random.normal(1, 0.15) if random.random() < 0.35 else random.uniform(-0.2, 0.7)
@@ -129,7 +129,8 @@ class SceneMaker:
         fault = random.random() ** 1.3
         if random.random() < 0.07:
             logits = _hesitant(random, logits)
-        elif random.random() < 0.04 and height > 0.5:  # or it sees nothing at all
+        # The colour network misses the object entirely.
+        elif random.random() < 0.04 and height > 0.5:
             logits, fault = _blind(random), fault / 2
         return Sample(logits, picture, relief.measured(random, depth, picture, fault), target)
 
@@ -149,7 +150,7 @@ class SceneMaker:
         return Sample(logits, picture, None, mask if choice < 0.85 else expit(logits))
 
     def with_useless_depth(self, random: Random) -> Sample:
-        """A bare room's depth, that of another scene, or its own with the wrong end near."""
+        """A photograph with misleading depth: an empty room's, another scene's, or inverted."""
         choice, other = random.random(), self.with_depth(random)
         if choice < 0.2:
             return other._replace(depth=1 - np.asarray(other.depth), target=expit(other.logits))
@@ -169,7 +170,7 @@ class SceneMaker:
         return Sample(logits, picture, depth, target, is_from_focus=True)
 
     def before_a_wall(self, random: Random) -> Sample:
-        """Things before a wall. One that is only printed on it counts if nothing stands out."""
+        """Objects before a wall. One printed on the wall is salient only if none is solid."""
         picture, logits = self._texture(random), _blind(random, -6)
         depth = ground = relief.wall(random) if random.random() < 0.8 else relief.room(random) / 2
         if random.random() < 0.3:  # a hedge or a low wall runs along its foot
@@ -205,7 +206,7 @@ class SceneMaker:
         if solid.any():
             fault = random.random() ** 2 * 0.8
             return Sample(logits, picture, relief.measured(random, depth, picture, fault), solid)
-        if random.random() < 0.5:  # a step that the picture does not show is another scene's
+        if random.random() < 0.5:  # a depth edge with no match in the picture must be ignored
             depth = over(
                 depth,
                 1.0,
@@ -326,7 +327,7 @@ def _moved(random: Random, photo: Photo, scales: Array, shift: Array) -> Photo:
 def _pasted(
     logits: Array, picture: Array, thing: Photo, alpha: Array, doubt: float
 ) -> tuple[Array, Array]:
-    """Log-odds and picture with a thing in them, whose own log-odds are lowered by `doubt`."""
+    """Paste an object into the log-odds and the picture, with its log-odds lowered by `doubt`."""
     own = thing.logits - doubt * expit(thing.logits / 2 + 2)
     near = np.minimum(2 * cv2.blur(grown(alpha, 1), (5, 5)), 1)
     return over(logits, np.maximum(logits, own), near), over(picture, thing.picture, alpha)
@@ -360,6 +361,6 @@ def _support(random: Random, inside: Array) -> Array:
 
 
 def _error(photo: Photo) -> float:
-    """One less the colour network's IoU."""
+    """1 minus the colour network's IoU."""
     found, truth = photo.logits > 0, photo.mask > 0.5
     return float(np.sum(found ^ truth) / np.sum(found | truth))
