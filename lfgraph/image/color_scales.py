@@ -1,4 +1,4 @@
-"""The colour scale that fits an array, and the array in its colours."""
+"""Choose a colour scale for an array, and render the array with it."""
 
 from functools import cache
 from typing import NamedTuple
@@ -46,7 +46,7 @@ def scale_of(values: np.ndarray, name: str = "") -> Scale:
 
 @cache
 def palette(colors: str) -> np.ndarray:
-    """256 colours as 8-bit RGBA. Of labels, 0 is black, since it is often the background."""
+    """A table of 256 8-bit RGBA colours. Label 0 is black, since it is often the background."""
     from matplotlib import colormaps
 
     if colors != LABELS:
@@ -58,7 +58,7 @@ def palette(colors: str) -> np.ndarray:
 
 
 def colored(values: np.ndarray, scale: Scale) -> np.ndarray:
-    """As 8-bit RGBA. What is not finite is transparent."""
+    """Render values as 8-bit RGBA. NaN and infinite values are transparent."""
     if scale.colors == LABELS:
         return palette(LABELS)[np.where(values > 0, (values - 1) % 255 + 1, 0)]
     levels = (values.astype(np.float32) - scale.low) * (255 / ((scale.high - scale.low) or 1))

@@ -16,7 +16,7 @@ _RESIZABLE = (np.uint8, np.uint16, np.float32)
 
 
 def norm(values: Array) -> Array:
-    """Min-max scaling to [0, 1]. What is constant, up to rounding, becomes zeros."""
+    """Min-max normalisation to [0, 1]. An array that is constant up to rounding gives zeros."""
     low, high = np.min(values), np.max(values)
     if high - low <= 1e-6 * max(abs(low), abs(high)):
         return np.zeros(np.shape(values), np.float32)
@@ -24,12 +24,12 @@ def norm(values: Array) -> Array:
 
 
 def high_end(values: Array) -> float:
-    """The 99th percentile, which ignores spikes; at least half the maximum, for a tiny object."""
+    """A robust maximum: the 99th percentile, but at least half the maximum, for tiny objects."""
     return float(max(np.quantile(values, 0.99), values.max() / 2))
 
 
 def resize(picture: Array, shape: tuple[int, ...]) -> Array:
-    """By area where it shrinks, and bilinear where it grows."""
+    """Resize by area averaging when shrinking, and bilinearly otherwise."""
     if picture.shape[:2] == tuple(shape):
         return picture
     shrinks = picture.shape[0] >= shape[0] and picture.shape[1] >= shape[1]
@@ -44,7 +44,7 @@ def shape_within(shape: tuple[int, ...], pixels: float) -> Shape:
 
 
 def stretching(old: tuple[int, ...], new: tuple[int, ...]) -> Array:
-    """The matrix that takes a pixel's (x, y, 1) along when its picture is resized."""
+    """The affine matrix that maps a pixel's (x, y, 1) from the old shape to the new one."""
     down, across = np.divide(new, old)
     return np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
 
@@ -73,8 +73,8 @@ def as_eight_bit(pictures: Array) -> Array:
 
 
 def eight_bit(frames: Iterable[Array], shape: Shape) -> Array:
-    """Frames at one size and in 8 bits. Only one is held at its own size at a time."""
-    if getattr(frames, "dtype", None) == np.uint8:  # most are, and need no second copy
+    """Resize frames and convert them to 8 bits, holding only one at full size at a time."""
+    if getattr(frames, "dtype", None) == np.uint8:  # the common case, which needs no second copy
         count, _, _, *channels = frames.shape  # type: ignore[attr-defined]
         profile, original = getattr(frames, "profile", None), getattr(frames, "original", frames)
         each = (to_srgb(resize(frame, shape), profile) for frame in original)
@@ -94,7 +94,7 @@ def eight_bit(frames: Iterable[Array], shape: Shape) -> Array:
 
 
 def sixteen_bit(frame: Array) -> Array:
-    """A frame in 16 bits. One that has them keeps its values; others are scaled as for nodes."""
+    """Convert a frame to 16 bits. uint16 is kept, and other types are scaled as in `eight_bit`."""
     if frame.dtype == np.uint16:
         return frame
     if frame.dtype == np.uint8:
@@ -104,7 +104,7 @@ def sixteen_bit(frame: Array) -> Array:
 
 
 def narrowed(pixels: Array) -> Array:
-    """16 bits as 8. It undoes `sixteen_bit` exactly."""
+    """Convert 16 bits to 8. For 8-bit input, it is the exact inverse of `sixteen_bit`."""
     return cv2.convertScaleAbs(pixels, alpha=1 / 257)
 
 
@@ -125,10 +125,10 @@ def _range(frame: Array) -> tuple[float, float, int]:
 
 
 def _levels(low: float, peak: float, step: int, dtype: np.dtype) -> tuple[float, float]:
-    """Black and white. Files do not say how many bits are used, or where their floats end."""
+    """Estimate the black and white levels, since files state neither bit depth nor float range."""
     if low < -abs(peak) / 4:  # signed or standardised; reconstruction undershoots far less
         return (-1, 1) if max(-low, peak) <= 1 else (low, max(peak, 0))
-    if dtype != np.uint16:  # arithmetic overshoots 1 or 255, which then still is white
+    if dtype != np.uint16:  # processing can overshoot 1 or 255, which is still the white level
         for white in (1, 255):
             if peak <= white * (2 if step else 4):
                 return 0, white if step or peak > white / 8 or white == 1 else peak
@@ -142,7 +142,7 @@ def _levels(low: float, peak: float, step: int, dtype: np.dtype) -> tuple[float,
 
 
 def border_band(shape: tuple[int, ...], share: float) -> Array:
-    """True within a share of the height or width from the picture's edge."""
+    """A mask of the pixels within the fraction `share` of the height or width from the border."""
     rows, columns = (max(1, round(share * side)) for side in shape)
     band = np.ones(shape, bool)
     band[rows:-rows, columns:-columns] = False
@@ -166,9 +166,9 @@ def eight_bit_map(saliency: Array) -> Array:
 
 
 def binary_mask(mask: Array) -> Array:
-    """Foreground is above half the mask's range, or is any of a few small labels.
+    """Binarise a mask: foreground is above half its maximum, or is any small integer label.
 
-    So masks of 0/1, of 0/255 and of one bit are the same. Among labels, 255 marks what has none.
+    Masks of 0/1, of 0/255 and of one bit therefore agree. In a label image, 255 means unlabelled.
     """
     mask = np.nan_to_num(np.atleast_3d(mask)[..., 0])
     top = max(mask.max(), 0)

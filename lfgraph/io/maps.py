@@ -1,4 +1,4 @@
-"""Folders of saliency maps or of masks, one file a scene."""
+"""Folders of saliency maps or of masks, with one file per scene."""
 
 from collections import Counter, defaultdict
 
@@ -14,8 +14,8 @@ from lfgraph.scenes.pairing import pair_up
 def maps_in(folder: Place) -> dict[str, Place]:
     """The files of a folder, or of a run's `maps`, by stem.
 
-    A folder may instead have one folder for each data set. As in a run, a stem that several of
-    them have gets the folder's name before it.
+    The folder may instead have one sub-folder per data set. As in a run, a stem that occurs in
+    several of them is prefixed with the sub-folder's name.
     """
     if (folder / "maps").exists():
         folder = folder / "maps"
@@ -38,7 +38,7 @@ def _maps_among(folder: Folder) -> list[Place]:
 
 
 def find_map(folder: Place, name: str) -> Place | None:
-    """One scene's map. The usual names are tried first, so that a run lists no folder."""
+    """Find one scene's map. The usual names are tried first, to avoid listing the folder."""
     for file in (
         inner / f"{name}{suffix}"
         for inner in (folder / "maps", folder)

@@ -33,7 +33,7 @@ def demo_layers(side: int, objects: int, seed: int) -> list[Layer]:
     things = [(cat, (0.52, 0.47), 0.25, 1.0)]
     if objects > 1:
         things = [(cup, (0.36, 0.73), 0.15, 0.3), (cat, (0.6, 0.3), 0.18, 1.2)]
-    moves = np.random.default_rng(seed).uniform(-0.08, 0.08, (2, 2)) * bool(seed)
+    moves = np.random.default_rng(seed).uniform(-0.08, 0.08, (2, 2)) if seed else np.zeros((2, 2))
     for (photo, centre, radius, disparity), move in zip(things, moves, strict=False):
         row, column = np.add(centre, move).tolist()
         alpha = np.clip((radius - np.hypot(y - row, x - column)) * side + 0.5, 0, 1)
@@ -44,7 +44,7 @@ def demo_layers(side: int, objects: int, seed: int) -> list[Layer]:
 
 
 def family_layers(family: Family, side: int, seed: int) -> list[Layer]:
-    """An object of a random shape, about 1.7 px a step in front of a textured wall."""
+    """An object of random shape before a textured wall, with about 1.7 px more disparity."""
     from skimage import data
 
     random, photos = np.random.default_rng([seed, 1]), _photographs()

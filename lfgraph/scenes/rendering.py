@@ -1,4 +1,4 @@
-"""Light fields with known answers."""
+"""Synthetic light fields with ground-truth masks and disparity."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, get_args
@@ -30,7 +30,7 @@ def render(
 
 
 def rendered(layers: Sequence[Layer], grid: int) -> Rendering:
-    """Each layer moves by its disparity from view to view, and hides the earlier ones."""
+    """Render layers back to front, each shifted by its disparity from view to view."""
     side = len(layers[0].alpha)
     views = np.empty((grid, grid, side, side, 3), np.uint8)
     for s, t in np.ndindex(grid, grid):
