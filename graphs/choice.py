@@ -1,4 +1,4 @@
-"""A graph whose map is of the objects that the user points at."""
+"""Restrict a graph's map to the objects that the user selects with points or a box."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -54,7 +54,7 @@ def _with_choice_node(graph: AnyGraph) -> AnyGraph:
     chosen = wire(choice.chosen_map)
     if graph.nodes["saliency"][0].dims == PLANE:
         chosen = replace(wire(chosen, input_shape="shape"), dims=PLANE)
-    # A graph's own confidence is in the objects that it would have chosen itself.
+    # A graph's own confidence refers to its automatic choice of objects, so it is replaced.
     return (
         graph.add(choice.choice)
         .replace("saliency", chosen)

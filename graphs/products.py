@@ -1,4 +1,4 @@
-"""What every graph makes from its map."""
+"""The products that every graph derives from its saliency map."""
 
 from typing import TypeVar
 

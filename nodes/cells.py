@@ -1,4 +1,4 @@
-"""Cells: regions fine enough to follow an outline, cut by colour and depth together."""
+"""Cells: small superpixels of colour and depth, fine enough to follow an outline."""
 
 import math
 
@@ -52,7 +52,7 @@ def cells(
     count : int, 1 or more
         The number of cells; a small picture gets fewer.
     depth_scale : float, 0 or more
-        What all of depth counts as, in Lab.
+        The full range of depth, in Lab units.
 
     Returns
     -------
@@ -93,9 +93,9 @@ def cell_features(cells: Plane, lab: Picture, depth: Plane | None = None) -> Arr
     sizes={"neighbor": MOST_NEIGHBORS, "contact": 2},
 )
 def cell_contacts(cells: Plane) -> Array:
-    """For each cell, its neighbours' numbers and the pixels that it shares with each.
+    """Each cell's neighbours, and the length of the boundary that it shares with each.
 
-    A cell with fewer neighbours is listed in their place, with no pixels.
+    Unused slots hold the cell's own number, with a length of 0.
 
     Parameters
     ----------

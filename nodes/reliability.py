@@ -1,4 +1,4 @@
-"""How far each cue can be believed in this scene."""
+"""Estimates of how reliable each cue is in a given scene."""
 
 from collections.abc import Mapping
 
@@ -16,9 +16,9 @@ from lfgraph.nodes.fusion import weights as default_weights
 def reliability(
     distances: Mapping[str, Array], hops: RegionPairs, *, enough: Positive = 0.5, floor: Share = 0.1
 ) -> Array:
-    """How much more alike neighbours are in each cue than any two regions, in [0, 1].
+    """Each cue's spatial coherence: how much more alike neighbours are than random regions.
 
-    Noise and fine texture get `floor`, and a cue with no contrast gets 0.
+    The result is in [0, 1]. Noise and fine texture get `floor`, and a cue with no contrast gets 0.
 
     Parameters
     ----------
@@ -48,7 +48,7 @@ def trusted_weights(weights: Array, reliability: Array) -> Array:
     Parameters
     ----------
     weights : ndarray (cue), float32
-        They are 0 or more, and sum to 1.
+        Non-negative weights that sum to 1.
     reliability : ndarray (cue), float32
         In [0, 1].
 
@@ -63,9 +63,10 @@ def trusted_weights(weights: Array, reliability: Array) -> Array:
 
 @node(dims=())
 def depth_clarity(cell_features: Array, cell_contacts: Array, *, enough: Positive = 0.5) -> float:
-    """The trust in depth: whether its foreground ends in a step, as objects do, and not a slope.
+    """Depth's reliability: whether its foreground is bounded by steps, as objects are.
 
-    It is 1 once the step along the outline is `enough` of the mean height within.
+    It is 1 if the mean depth step along the outline is at least `enough` times the mean pop-out
+    inside it, and lower for a slope.
 
     Parameters
     ----------
@@ -99,7 +100,7 @@ def depth_influence(distances: Mapping[str, Array], weights: Array, depth_clarit
     distances : dict of ndarray (region, other_region)
         Each cue's distances, in [0, 1].
     weights : ndarray (cue), float32
-        They are 0 or more, and sum to 1.
+        Non-negative weights that sum to 1.
     depth_clarity : ndarray (), float32
         In [0, 1].
 
@@ -126,7 +127,7 @@ def structure(lab: Picture, *, scale: Positive = 0.03) -> float:
     lab : ndarray (y, x, channel), float32
         The picture in CIE Lab; L is in [0, 100].
     scale : float, above 0
-        Half the width of a block, as a share of the long side.
+        Half the width of a block, as a fraction of the long side.
 
     Returns
     -------

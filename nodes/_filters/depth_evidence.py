@@ -1,4 +1,4 @@
-"""What depth says for matting: the side of the outline that a pixel is on, and where holes are."""
+"""Depth cues for matting: which side of the outline a pixel is on, and where holes are."""
 
 import cv2
 import numpy as np
@@ -13,19 +13,20 @@ DEPTH_NOISE = 0.015  # of the range of depth
 MOST_DEPTH_ODDS = 3.0
 WIDEST_HOLE = 0.08  # of the long side
 WIDEST_BAR = 0.012  # of the long side: holes with less between them are judged together
-THROUGH = 0.6  # of the way from the object to the background, for a pit to reach it
-PIT_SHARE, WALL_SHARE = 0.2, 0.05  # of a patch in the background's colours, for it to be a hole
+THROUGH = 0.6  # a pit is a hole if it spans this much of the depth to the background
+# Least fractions of a background-coloured patch in pits and on walls.
+PIT_SHARE, WALL_SHARE = 0.2, 0.05
 
 
 def depth_evidence(
     depth: Array, log_odds: Array, color_odds: Array, long_side: float
 ) -> tuple[Array, Array]:
-    """The log-odds that depth adds to the map's, and the holes that it shows in the object.
+    """The log-odds that depth adds to the map's, and a mask of holes in the object.
 
-    A pixel's vote runs from -1 at the depth of the background nearby to 1 at that of the object.
-    It fades where the two surfaces meet, as where an object stands on the floor. Depth counts as
-    far as its votes agree with the map along the outline: not at all below a correlation of 1/2,
-    and fully above 3/4. Only then may it open holes.
+    A pixel's vote runs from -1 at the depth of the local background to 1 at that of the object. It
+    fades where the two surfaces meet, as where an object stands on the floor. Depth is weighted by
+    how well its votes agree with the map along the outline: 0 below a correlation of 1/2, and fully
+    above 3/4. Holes are opened only at full weight.
     """
     nothing = np.zeros_like(depth), np.zeros(depth.shape, bool)
     step = max(1, round(RIM * long_side))
@@ -51,11 +52,11 @@ def depth_evidence(
 
 
 def _holes(depth: Array, back: Array, inside: Array, color_odds: Array, long_side: float) -> Array:
-    """Pits in the object's depth (its black top-hat) through which the background is seen.
+    """Find holes: pits in the object's depth (its black top-hat) that show the background.
 
-    A recess or an error of depth is a pit too, so there must be a second sign. Either the pit has
-    steep walls and reaches the background, or it has the background's colours. The second kind is
-    what a stereo pair gives, whose second eye seldom sees the same floor through a small hole.
+    A recess or a depth error is also a pit, so a second cue is required. Either the pit has steep
+    walls and reaches the background's depth, or it has the background's colours. The second case is
+    for stereo pairs, whose two cameras seldom see the same background through a small hole.
     """
     around = cv2.morphologyEx(depth, cv2.MORPH_CLOSE, _square(round(WIDEST_HOLE * long_side) | 1))
     drop, room = around - depth, around - back
@@ -87,7 +88,7 @@ def _square(side: int) -> Array:
 
 
 def _surface(depth: Array, samples: Array, step: int) -> tuple[Array, Array]:
-    """The plane that fits the nearest samples, and their variance about it, at each pixel."""
+    """A local plane fit to the sampled pixels' depth: its value and residual variance."""
     shape = tuple(-(-side // step) for side in depth.shape)
     share = resize(samples.astype(np.float32), shape)
     d = resize(depth * samples, shape) / np.maximum(share, 1e-6)

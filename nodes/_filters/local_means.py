@@ -1,4 +1,4 @@
-"""Weighted means of a pixel's surroundings, which reach as far as they must."""
+"""Pull-push interpolation: local weighted means that widen where samples are sparse."""
 
 import cv2
 import numpy as np

@@ -23,7 +23,7 @@ class Prior(NamedTuple):
 
     log_odds: Array  # that a pixel belongs to the object
     unknown: Array  # bool; elsewhere alpha is fixed at `log_odds > 0`
-    weight: Array  # how strongly an unknown alpha is drawn to `log_odds > 0`
+    weight: Array  # the data term's weight, pulling alpha to `log_odds > 0`
 
 
 def matte(picture: Array, prior: Prior, epsilon: float) -> Array:
@@ -38,7 +38,7 @@ def matte(picture: Array, prior: Prior, epsilon: float) -> Array:
         target = (resize(prior.log_odds, shape) > 0).astype(np.float32)
         unknown = resize(prior.unknown * np.uint8(255), shape) > 127
         start = np.where(unknown, resize(alpha, shape), target)
-        # The smoothness term does not change with scale, so the data term goes by area.
+        # The smoothness term is scale-invariant, so scale the data term by the pixel area.
         weight = resize(prior.weight, shape) * np.float32(prior.weight.size / target.size)
         alpha = np.clip(closed_form(colors, start, unknown, target, weight, epsilon, STEPS), 0, 1)
     return alpha
@@ -94,10 +94,10 @@ def closed_form(
 
 
 def foreground(picture: Array, alpha: Array) -> Iterator[tuple[tuple[Array, Array], Array]]:
-    """The object's own colours in the partly transparent pixels, as chunks of (places, colours).
+    """Estimate foreground colours of semi-transparent pixels, as chunks of (places, colours).
 
-    They are those nearest to the local means of the two layers, F and B, that satisfy the
-    compositing equation I = alpha F + (1 - alpha) B (compare Forte and Pitie 2021).
+    They are the colours closest to the local means of the foreground F and background B that
+    satisfy the compositing equation I = alpha F + (1 - alpha) B (compare Forte and Pitie 2021).
     """
     shape = shape_within(alpha.shape, COLOR_PIXELS)
     colors, cover = resize(picture, shape).astype(np.float32), resize(alpha, shape)

@@ -1,4 +1,4 @@
-"""From a saliency map to what matting needs: a band of unknown pixels, and a data term."""
+"""From a saliency map to the inputs of matting: a trimap's unknown band, and a data term."""
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ BINS = 32  # of a colour histogram, for each channel
 COLOR_WEIGHT = 1.5  # of the colours' log-likelihood ratio, against the map's log-odds
 MOST_COLOR_ODDS = 3.0  # so that colour alone never overrules a map that is sure
 COLOR_NOISE = 1e-3  # the variance, summed over channels in [0, 1], that any surface has
-SEPARABLE = 0.6  # the share of the variance between the two sides at which colours part them
+SEPARABLE = 0.6  # the between-class fraction of variance at which the sides' colours are distinct
 NEIGHBORHOOD = 0.015  # of the long side: the sigma within which the sides' colours are compared
 HOLE_ODDS = -3.0  # in the unknown band, so that matting finds a hole's exact rim
 FIRM_WEIGHT = 0.15  # of the data term, where the two sides have the same colours
@@ -28,7 +28,7 @@ def log_odds_of(probability: Array) -> Array:
 
 
 def color_log_odds(picture: Array, log_odds: Array) -> Array:
-    """The log-likelihood ratio of each pixel's colour, between the histograms of the two sides."""
+    """Each pixel's colour log-likelihood ratio, from foreground and background histograms."""
     histograms = []
     for side in (log_odds > SAMPLE, log_odds < -SAMPLE):
         counts = cv2.calcHist([picture], [0, 1, 2], side.view(np.uint8), [BINS] * 3, [0, 256] * 3)
@@ -42,9 +42,9 @@ def color_log_odds(picture: Array, log_odds: Array) -> Array:
 
 
 def color_ambiguity(picture: Array, log_odds: Array, long_side: float) -> Array:
-    """0 where the two sides nearby have distinct colours, and 1 where they have the same.
+    """0 where the local foreground and background colours are distinct, and 1 where equal.
 
-    It falls with Fisher's criterion: the squared distance of their means, against their variances.
+    It decreases with Fisher's criterion: the squared distance of their means over their variances.
     """
     shape = tuple(max(1, round(2 * side / (NEIGHBORHOOD * long_side))) for side in log_odds.shape)
     colors = picture * np.float32(1 / 255)
@@ -91,9 +91,9 @@ def prior_of(
 
 
 def unknown_band(log_odds: Array, margin: float) -> Array:
-    """Where the map is unsure, widened by a margin in pixels.
+    """The trimap's unknown band: where the map is uncertain, dilated by `margin` pixels.
 
-    Hair that the map misses reaches farther out than the gaps in it reach in.
+    The inward margin is smaller, since missed hair extends farther out than gaps extend in.
     """
     return _widened(log_odds > BACKGROUND, margin) & _widened(log_odds < OBJECT, margin * 2 / 3)
 

@@ -1,4 +1,4 @@
-"""What every graph makes from its map, such as the mask, the cut-out and the objects."""
+"""Products derived from a saliency map, such as the mask, the cut-out and the objects."""
 
 import lazy_loader
 

@@ -1,4 +1,4 @@
-"""The opacity of the salient objects."""
+"""The alpha matte of the salient objects."""
 
 import math
 
@@ -16,12 +16,12 @@ from lfgraph.nodes.products.cutout import otsu_threshold
 Box = tuple[slice, ...]
 
 MAP_PIXELS = 700_000
-SURE = 0.02  # a map whose sides lie this near to 0 and 1 is a probability already
+SURE = 0.02  # medians this close to 0 and 1 mean that the map is already a probability
 PRIOR_PIXELS = 160_000
 # Solving on fewer pixels acts as larger windows do (He et al. 2010), and opens the gaps in fur.
 PIXELS_FOR_EACH, FEWEST_PIXELS = 8, 60_000
 CONTEXT = 0.08  # of the long side: how much background around the objects is looked at
-AMBIGUOUS_GAIN = 3.0  # added to the steepness where colours do not part object and background
+AMBIGUOUS_GAIN = 3.0  # extra steepness where object and background have the same colours
 
 
 @node(dims=INPUT_PLANE)
@@ -57,7 +57,7 @@ def alpha(
     full_depth : ndarray (input_y, input_x), float32, optional
         Nearness in [0, 1].
     margin : float, in [0, 1]
-        How far the unknown band is widened outwards, as a share of the long side.
+        How far the unknown band is widened outwards, as a fraction of the long side.
     weight : float, above 0
         The weight of the data term where colours are distinct. More keeps closer to the mask.
     epsilon : float, above 0
@@ -65,7 +65,7 @@ def alpha(
     steepness : float, above 0
         The gain around an alpha of 0.5, which clears faint haze.
     megapixels : float, above 0
-        The most that are solved for, in the box around the objects. The full size gets its detail
+        The size limit of the solve, in the box around the objects. The full size gets its detail
         from the solution's local colour models, by a guided filter (He et al. 2013).
 
     Returns
@@ -105,10 +105,11 @@ def alpha(
 
 
 def _log_odds(saliency: Array, mask: Array) -> Array:
-    """The map as the log-odds of the mask, in a picture of at most `MAP_PIXELS`.
+    """Calibrate the map as log-odds of the mask, at no more than `MAP_PIXELS` pixels.
 
-    Most graphs' maps are not probabilities. So the mask's threshold is moved to 1/2, and the
-    median of each side to within `SURE` of its end. A network's probability hardly changes.
+    Most graphs' maps are not probabilities. The mask's threshold is therefore mapped to 1/2, and
+    the medians of background and foreground to within `SURE` of 0 and 1. A network's probability
+    hardly changes.
     """
     shape = shape_within(mask.shape, MAP_PIXELS)
     values = resize(saliency.astype(np.float32, copy=False), shape)
@@ -132,7 +133,7 @@ def _log_odds(saliency: Array, mask: Array) -> Array:
 
 
 def _boxes(region: Array, shape: tuple[int, ...]) -> tuple[Box, Box]:
-    """The box around a region with its `CONTEXT`: in a picture of `shape`, and in its own."""
+    """A region's bounding box plus `CONTEXT`, scaled to `shape` and at the region's own size."""
     left, top, width, height = cv2.boundingRect(region.view(np.uint8))
     context = math.ceil(CONTEXT * max(region.shape))
     own = np.clip(

@@ -57,7 +57,7 @@ def choice(
     box : (left, top, right, bottom), optional
         In the same pixels. With neither points nor a box, the map stays as it is.
     use_objects : bool
-        If false, SAM answers every prompt. That parts things that are one salient object.
+        If false, SAM answers every prompt. That can separate things within one salient object.
     model : str
         A SAM 2 model on the Hugging Face hub, or a folder.
     device : str
@@ -163,7 +163,7 @@ def _prompts(points: list[Point], box: Box | None) -> list[Prompt]:
 
 
 def _objects_meant(prompt: Prompt, objects: Array) -> list[int]:
-    """The labels of the objects that answer a prompt, or none if they cannot."""
+    """The labels of the salient objects that match a prompt; empty if none does."""
     clicked = sorted({int(objects[int(y), int(x)]) for x, y in prompt.points})
     if 0 in clicked:
         return []
@@ -184,8 +184,8 @@ def _objects_meant(prompt: Prompt, objects: Array) -> list[int]:
 
 
 def _territory(objects: Array, labels: list[int], shape: Shape) -> Array:
-    """1 where one of these objects is the nearest and is near, so that its soft rim is kept."""
-    # The greatest label of each cell, since sampling could miss a thin object.
+    """A mask of the pixels near these objects and nearer to no other, to keep soft edges."""
+    # Dilate before downsampling, which could otherwise miss a thin object.
     cell = np.ones((-(-objects.shape[0] // shape[0]),) * 2, np.uint8)
     small = resample(cv2.dilate(objects.astype(np.uint8), cell).astype(np.int32), shape)
     is_near = ndimage.distance_transform_edt(small == 0) <= REACH * max(shape)
@@ -194,9 +194,9 @@ def _territory(objects: Array, labels: list[int], shape: Shape) -> Array:
 
 
 def _best_proposal(masks: Array, scores: Array, salient_objects: Array) -> Array:
-    """The mask whose area times its predicted IoU is the greatest, which favours whole objects.
+    """The mask with the largest area times predicted IoU, which favours whole objects.
 
-    The user pointed beside the salient objects, so a mask that takes one in is the last resort.
+    The prompt matched no salient object, so masks that cover one are ranked last.
     """
     sizes = np.bincount(salient_objects.ravel())
     covered = np.array(

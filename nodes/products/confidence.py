@@ -1,4 +1,4 @@
-"""How far a map can be believed."""
+"""A confidence score for a saliency map."""
 
 import numpy as np
 
@@ -17,11 +17,12 @@ def confidence(
     even_at: Positive = 2.5,
     warn_below: Share = 0.0,
 ) -> float:
-    """How decided the map is, in [0, 1]. It is 0, with a warning, if there is no object.
+    """The map's confidence in [0, 1]. It is 0, with a warning, if there is no object.
 
-    It is `1 / (1 + (r / even_at)²)`, where r is the number of pixels between 0.01 and 0.99 for
-    each pixel above 0.99. So it is a form of the stability score (Kirillov et al. 2023). It
-    predicts errors where the map is a learned probability, so only `semantic` warns by it.
+    The score is `1 / (1 + (r / even_at)²)`, where r is the number of pixels between 0.01 and 0.99
+    divided by the number above 0.99. This is a form of the stability score (Kirillov et al. 2023).
+    It predicts errors only if the map is a learned probability, so only `semantic` warns about a
+    low score.
 
     Parameters
     ----------

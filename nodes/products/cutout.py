@@ -19,9 +19,9 @@ def levels_of(saliency: Array, shape: tuple[int, ...]) -> Array:
 
 
 def otsu_threshold(saliency: Array) -> float:
-    """The value that parts a map's `mask` from its background.
+    """Otsu's threshold of a map, which separates its `mask` from the background.
 
-    Where a range of thresholds is equally good, as in a map of two values, it is the middle one.
+    If a range of thresholds is equally good, as in a map of two values, its middle is used.
     """
     levels = levels_of(saliency, saliency.shape)
     below, above = cv2.threshold(levels, 0, 1, cv2.THRESH_BINARY | cv2.THRESH_OTSU)
@@ -50,11 +50,11 @@ def mask(saliency: Array, input_shape: Shape) -> Array:
 
 @node(dims=(*INPUT_PLANE, "rgba"), dtype=np.uint8, sizes={"rgba": 4})
 def cutout(alpha: InputPlane, picture: InputRgb, input_alpha: Frames | None = None) -> Array:
-    """The objects on a transparent ground, in 8-bit sRGB.
+    """The objects on a transparent background, in 8-bit sRGB.
 
-    Partly transparent pixels have the object's own colour, without the background's. What is
-    transparent is black, so that nothing hides there, and what was transparent in the picture
-    stays so.
+    Semi-transparent pixels get the estimated foreground colour, without spill from the background.
+    Fully transparent pixels are set to black, so that the file keeps no hidden content. Pixels that
+    were transparent in the input stay transparent.
 
     Parameters
     ----------

@@ -15,7 +15,7 @@ from lfgraph.nodes.regions import adjacency
 STEP = 0.12  # of the range of depth
 EDGE_WIDTH = 0.02  # of the long side: a step in depth is complete within it
 WIDEST_OCCLUDER = 0.1  # of the long side
-SMALLEST_PART = 0.15  # of a piece, for a part of it to be an object of its own
+SMALLEST_PART = 0.15  # the least fraction of a component that can be split off as an object
 
 
 @node(dims=INPUT_PLANE, dtype=np.int32, labels=True)
@@ -28,12 +28,11 @@ def objects(
     step: Positive = STEP,
     smallest: Share = 0.03,
 ) -> Array:
-    """Label the mask's objects: 1 is the most salient, and 0 the background.
+    """Split the mask into ranked objects: 1 is the most salient, and 0 the background.
 
-    Objects that touch are told apart by a step in depth along their whole boundary, and one that a
-    nearer thing cuts in two stays one. They rank by
-    their summed saliency, in which the nearest depth counts twice as much as the farthest. A speck
-    belongs to the nearest object.
+    Touching objects are separated if depth steps along their whole boundary. An object that an
+    occluder cuts in two stays one. Objects are ranked by summed saliency, with the nearest depth
+    weighted twice as much as the farthest. Small fragments join the closest object.
 
     Parameters
     ----------
@@ -46,9 +45,9 @@ def objects(
     depth : ndarray (y, x), float32, optional
         Nearness in [0, 1]; all 0 if it is flat.
     step : float, above 0
-        The least step in depth that parts two objects.
+        The least step in depth that separates two objects.
     smallest : float, in [0, 1]
-        The least weight of an object, against the first.
+        The least summed saliency of an object, as a fraction of the first one's.
 
     Returns
     -------
@@ -77,7 +76,7 @@ def objects(
 
 
 def parted(inside: Array, depth: Array, step: float = STEP) -> Array:
-    """Label a mask's pieces, split by a watershed on depth's gradient. Labels may skip numbers."""
+    """Label a mask's components, split by a watershed on the depth gradient. Labels have gaps."""
     depth = cv2.medianBlur(depth, 5)
     slope = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, window(EDGE_WIDTH, depth))
     even, gap = inside & (slope <= step), window(WIDEST_OCCLUDER, depth)
@@ -103,7 +102,7 @@ def parted(inside: Array, depth: Array, step: float = STEP) -> Array:
 
 
 def _joined(parts: Array, surface: Array, step: float) -> Array:
-    """A group for each part. Neighbours join if depth jumps by under `step` along their border."""
+    """Group the parts, merging neighbours whose mean depth step at the border is under `step`."""
     from scipy.sparse.csgraph import connected_components
 
     is_continued = adjacency(parts, surface).toarray() < step * adjacency(parts).toarray()

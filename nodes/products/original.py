@@ -43,7 +43,7 @@ def original_merged_stack(
     input_shape : (int, int)
         The input's height and width, in pixels.
     slice_alignment : ndarray (focus, affine_row, affine_column), float64, optional
-        From (x, y, 1) in the reference to (x, y) in each slice, as shares of the width and height.
+        From (x, y, 1) in the reference to (x, y) in each slice, in fractions of width and height.
 
     Returns
     -------
@@ -84,5 +84,5 @@ def original_central_view(
 
 
 def _original(frames: Frames) -> Frames:
-    """A node may be called with a plain array in the place of frames."""
+    """The frames without conversion to sRGB. A plain array is returned unchanged."""
     return getattr(frames, "original", frames)

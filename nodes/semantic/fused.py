@@ -41,7 +41,7 @@ def is_focus_only(
     Returns
     -------
     is_focus_only : ndarray (), bool
-        True or false.
+        True if the scene has no depth map, views or stereo pair.
     """
     return input_depth is None and input_views is None and input_pair is None
 

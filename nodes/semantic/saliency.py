@@ -1,4 +1,4 @@
-"""The network's map, which can also be a cue or fill the colour slot."""
+"""The colour network's map, which can also serve as a cue or as the colour model."""
 
 import numpy as np
 from scipy.special import expit
