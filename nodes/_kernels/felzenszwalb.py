@@ -9,7 +9,7 @@ from lfgraph.nodes._kernels.jit import kernel
 def merge(
     ends: np.ndarray, lengths: np.ndarray, order: np.ndarray, count: int, k: float, smallest: int
 ) -> np.ndarray:
-    """Join along the edges in `order`; then join what is still under `smallest` to a neighbour."""
+    """Merge components along the edges in `order`, then absorb those smaller than `smallest`."""
     parent, size, limit = np.arange(count), np.ones(count, np.int64), np.full(count, k)
     for is_cleaning in (False, True):
         for edge in order:

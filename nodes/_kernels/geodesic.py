@@ -5,17 +5,17 @@ import numpy as np
 from lfgraph.nodes._kernels.jit import kernel
 
 F, U = np.float32, np.uint64
-BLOCK = 64  # sources that are followed together, one to a vector lane
+BLOCK = 64  # source regions processed together, one per SIMD lane
 
 
 @kernel
 def shortest_paths(
     starts: np.ndarray, targets: np.ndarray, lengths: np.ndarray, reach: float
 ) -> np.ndarray:
-    """The distance between each two regions, or `reach` where it is more.
+    """All-pairs geodesic distances between regions, capped at `reach`.
 
-    The graph is in compressed rows. Bellman-Ford sweeps in both directions settle in a few
-    rounds, because regions are numbered in reading order.
+    The graph is in CSR form. Alternating Bellman-Ford sweeps converge in a few rounds, because
+    regions are numbered in raster order.
     """
     count = len(starts) - 1
     result = np.empty((count, count), F)

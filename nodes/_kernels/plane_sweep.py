@@ -5,14 +5,15 @@ import numpy as np
 from lfgraph.nodes._kernels.jit import kernel
 
 F, U = np.float32, np.uint64
-HIDDEN_WEIGHT = F(0.15)  # not 0, since the estimate that hides a view may be wrong
+HIDDEN_WEIGHT = F(0.15)  # weight of an occluded view; not 0, as the occlusion may be wrong
 TINY = F(1e-4)
-CUBIC = F(-0.75)  # Keys' parameter. Linear interpolation smooths noise, which favours half pixels
+# Keys' cubic. Linear interpolation would smooth noise, and so favour half-pixel shifts.
+CUBIC = F(-0.75)
 
 
 @kernel
 def z_buffer(disparity: np.ndarray, ranks: np.ndarray, down: float, across: float) -> np.ndarray:
-    """For each pixel of the view at (down, across), the greatest of the ranks that land on it."""
+    """Forward-warp `ranks` to the view at (down, across), keeping the largest at each pixel."""
     height, width = disparity.shape
     nearest = np.zeros_like(ranks)
     for y in range(height):
@@ -34,11 +35,11 @@ def sweep(
     top: int,
     bottom: int,
 ) -> np.ndarray:
-    """Costs (y, x, plane) in [0, 1] of some rows: the mean over views of e / (e + scale).
+    """The cost volume (y, x, plane) of some rows: the mean over views of e / (e + scale).
 
-    e is the absolute difference between a view (view, y, x) and its entry in `centres`. Each view
-    lies on a row, a column or a diagonal through the centre, and is interpolated along that line.
-    `hidden_below` (view, y, x) is the first plane that nothing hides at each pixel of each view.
+    e is the absolute difference between a shifted view (view, y, x) and its entry in `centres`.
+    Each view lies on a row, a column or a diagonal through the centre, and is interpolated along
+    that line. `hidden_below` (view, y, x) is the first unoccluded plane at each pixel of each view.
     """
     count, height, width = views.shape
     costs = np.empty((bottom - top, width, len(planes)), F)
@@ -77,7 +78,7 @@ def sweep(
 
 @kernel
 def _means(totals: np.ndarray, weights: np.ndarray, costs: np.ndarray) -> None:
-    """A plane that lies outside every view gets the pixel's mean cost, which favours none."""
+    """Normalise the costs. A plane outside every view gets the pixel's (neutral) mean cost."""
     count, width = totals.shape
     usual, mass = np.zeros(width, F), np.full(width, TINY)
     for plane in range(count):

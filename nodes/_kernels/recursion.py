@@ -11,7 +11,7 @@ ROWS, U = 8, np.uint64
 def recurse(planes: np.ndarray, across: np.ndarray, down: np.ndarray) -> None:
     _, height, width = planes.shape
     for plane in planes:
-        # Each pixel waits for the one before it, so several rows go side by side.
+        # The recursion is serial along a row, so several rows are interleaved.
         for top in range(0, height, ROWS):
             rows = range(U(top), U(min(top + ROWS, height)))
             for x in range(U(1), U(width)):

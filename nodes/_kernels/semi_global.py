@@ -12,10 +12,10 @@ BARRED = F(1e9)
 def best_planes(
     costs: np.ndarray, guide: np.ndarray, slope: float, jump: float, edge: float
 ) -> np.ndarray:
-    """Each pixel's plane, as a fractional index, by costs (y, x, plane) summed along eight paths.
+    """Each pixel's sub-pixel plane index, from costs (y, x, plane) aggregated along eight paths.
 
-    A change of one plane between neighbours costs `slope`, and a greater one `jump`. Both are
-    halved where the colours of `guide` (y, x, 3) differ by `edge` in sum.
+    A change of one plane between neighbours costs `slope` (P1), and a larger one `jump` (P2). Both
+    are halved where the colours of `guide` (y, x, 3) differ by `edge`, summed over the channels.
     """
     height, width, count = costs.shape
     summed = np.zeros_like(costs)
@@ -50,7 +50,7 @@ def best_planes(
 
 @kernel
 def _minima(summed: np.ndarray) -> np.ndarray:
-    """The tip of a symmetric V through the least cost and its two neighbours."""
+    """Sub-pixel minima, by equiangular (V-shaped) fitting to the least cost and its neighbours."""
     found = np.empty(summed.shape[:2], F)
     for y, x in np.ndindex(*found.shape):
         own = summed[y, x]

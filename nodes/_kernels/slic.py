@@ -1,4 +1,4 @@
-"""The two loops of SLIC: local k-means in colour and position, then connected pieces."""
+"""The two loops of SLIC: local k-means in colour and position, then enforcing connectivity."""
 
 import numpy as np
 
@@ -59,7 +59,7 @@ def _centres(lab: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
 
 @kernel
 def connect(labels: np.ndarray, smallest: int) -> np.ndarray:
-    """Number the connected pieces. One under `smallest` joins its most common earlier neighbour."""
+    """Label connected components. Small ones join the earlier neighbour that they touch most."""
     height, width = labels.shape
     pieces = np.full((height, width), -1, np.int32)
     members = np.empty((height * width, 2), np.int32)

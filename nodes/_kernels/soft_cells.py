@@ -1,4 +1,4 @@
-"""Painting the cells' values so that each pixel follows the nearby cells that it is most like."""
+"""Edge-aware interpolation of superpixel values: each pixel follows similar cells nearby."""
 
 import numpy as np
 
@@ -17,7 +17,10 @@ def paint(
     depth: np.ndarray,
     scales: np.ndarray,
 ) -> np.ndarray:
-    """`means` has each cell's L, a, b, depth, y and x in pixels, and `scales` their weights."""
+    """Average the values of each pixel's cell and its neighbours, weighted by similarity.
+
+    `means` holds each cell's L, a, b, depth, y and x (in pixels), and `scales` weights these six.
+    """
     spread = np.zeros(len(values), F)
     for cell in range(len(values)):
         for other in neighbors[cell]:

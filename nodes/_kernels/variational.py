@@ -63,7 +63,7 @@ def _warp(
     blend: np.ndarray,
     residual: np.ndarray,
 ) -> None:
-    """Sample `second` along the flow. What leaves the picture has no residual."""
+    """Warp `second` by the flow. Pixels that leave the picture get a residual of 0."""
     height, width, pitch = shape
     at = np.empty(pitch, np.uint32)
     weights = np.empty((3, pitch), F)
@@ -118,7 +118,7 @@ def _data_term(
 def _edge_weights(
     flow: np.ndarray, inside: np.ndarray, pitch: int, smoothness: float, edges: np.ndarray
 ) -> None:
-    """How strongly each pixel is tied to the one on its right, and to the one below."""
+    """The smoothness weights between each pixel and its right and lower neighbours."""
     u, v, one, up = flow[0], flow[1], U(1), U(pitch)
     for i in range(U(PAD * pitch), U(inside.size - PAD * pitch)):
         right, below = inside[i] * inside[i + one], inside[i] * inside[i + up]
@@ -158,8 +158,11 @@ def _assemble(
 
 @kernel
 def _relax(system: np.ndarray, step: np.ndarray, pitch: int, sweeps: int) -> None:
-    """Red-black SOR. All sweeps pass over a tile, each a row behind the one before it,
-    which gives the result of whole sweeps without their trips to memory."""
+    """Red-black successive over-relaxation (SOR), with temporal tiling.
+
+    All sweeps pass over one tile while it is in the cache, each a row behind the previous one. The
+    result equals that of whole sweeps.
+    """
     lag, end = pitch // 2 + 1, step.shape[2] - 1 - pitch
     behind = (lag // LINE + 1) * LINE
     for tile in range(0, end + 2 * sweeps * behind, TILE):
