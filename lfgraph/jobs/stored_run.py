@@ -180,7 +180,7 @@ class Run(Mapping[str, xr.Dataset]):
         if not (names := list(self)):
             raise InputError(f"{self.place} has no current scene.")
         scenes = [self._stored_scene(name, self._truths.get(name, {})) for name in names]
-        coords = {"scene": np.array(names, object), **self._swept}
+        coords: dict[str, Any] = {"scene": np.array(names, object), **self._swept}
         coords["set"] = ("scene", np.array([self.sets[name] for name in names], object))
         schemas, openers = [s.schema() for s in scenes], [partial(replace, s) for s in scenes]
         return stacked(openers, schemas, united(schemas, shape), coords)

@@ -87,7 +87,7 @@ class RunFolder:
 
     def withdraw(self, scene: str) -> None:
         """Keep a scene's files, but let no run reuse them."""
-        record = self.record(scene) | {"keys": {}, "checks": {}}
+        record: Record = self.record(scene) | {"keys": {}, "checks": {}}
         self.write(record | {"status": "unfinished"} if record["status"] == "done" else record)
 
     def clear_abandoned(self) -> None:

@@ -43,8 +43,8 @@ def confidence(
         return 0.0
     every = -(-max(saliency.shape) // MOST_SAMPLES)
     values = saliency[::every, ::every]
-    undecided = np.count_nonzero((values > DECIDED) & (values < 1 - DECIDED))
-    ratio = undecided / max(np.count_nonzero(values >= 1 - DECIDED), 1)
+    undecided = int(np.count_nonzero((values > DECIDED) & (values < 1 - DECIDED)))
+    ratio = undecided / max(int(np.count_nonzero(values >= 1 - DECIDED)), 1)
     found = float(1 / (1 + (ratio / even_at) ** 2))
     if found < warn_below:
         note(f"the map is doubtful ({found:.2f} of 1); look at it before use", warning=True)

@@ -22,7 +22,7 @@ def lazy_data_set(
 ) -> xr.Dataset:
     whole, schemas, unreadable = survey(programs, scenes, shape)
     openers = [partial(BoundScene, programs, capture, cache) for capture in scenes.captures]
-    coords = {"scene": np.array(list(scenes), object), **programs.coords}
+    coords: dict[str, Any] = {"scene": np.array(list(scenes), object), **programs.coords}
     coords["set"] = ("scene", np.array(list(scenes.sets.values()), object))
     resources = next(iter(programs.programs.values())).all_resources
     dataset = stacked(openers, schemas, whole, coords, resources)
