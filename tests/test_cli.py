@@ -87,3 +87,11 @@ def test_input_that_cannot_be_used_at_all(tmp_path):
     (tmp_path / "a.png").write_text("no picture")
     result = cli("run", tmp_path / "a.png", "--out", tmp_path / "out")
     assert result.exit_code == 2 and "a.png: it is empty, damaged or not a picture" in result.stderr
+
+
+def test_a_scenes_warning_is_printed(rgbd, out, client):
+    (rgbd / "depth/s1.png").unlink()
+    result = cli(
+        "run", rgbd, "--graph", "ft", "--out", out, "--scheduler", client.scheduler.address
+    )
+    assert "warning: s1: " in result.stderr and "no partner" in result.stderr

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from lfgraph.graphs.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
+MOST_WARNED = 3  # scenes whose warnings are printed
+
 
 @command("info", scenes=data_set)
 def info(scenes: "DataSet") -> None:
@@ -66,7 +68,7 @@ def info(scenes: "DataSet") -> None:
 @command("ingest", scenes=data_set, cluster=cluster_options)
 def ingest(scenes: "DataSet", cluster: "Cluster", out: Out, force: Force = False) -> None:
     """Store each scene as DIR/<scene>.zarr."""
-    _finish(lfgraph.ingest(scenes, out, force=force, cluster=cluster))
+    _finish(lfgraph.ingest(scenes, out, force=force, cluster=cluster), out)
 
 
 @command("run", scenes=data_set, recipe=graph_recipe, cluster=cluster_options, cache=cache_options)
@@ -98,14 +100,21 @@ def run(
             cache=cache,
             force=force,
             cluster=cluster,
-        )
+        ),
+        out,
     )
 
 
-def _finish(summary: "RunSummary") -> None:
+def _finish(summary: "RunSummary", out: str) -> None:
+    from lfgraph.files.place import Place
+    from lfgraph.results.folder import RunFolder
+
     print(summary)
-    if summary.warned:
-        say(f"warnings for {some(summary.warned)}; run.json has them")
+    for name in summary.warned[:MOST_WARNED]:
+        for warning in RunFolder(Place.at(out)).record(name).get("warnings", ()):
+            say(f"warning: {name}: {warning}")
+    if others := summary.warned[MOST_WARNED:]:
+        say(f"also warnings for {some(others)}; run.json has them")
     if summary.failed:
         say(f"failed: {some(summary.failed)}; run.json has the errors. Run it again to retry.")
         is_unusable = (
