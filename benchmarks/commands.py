@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from functools import partial
+from itertools import count
 
 import cv2
 import numpy as np
@@ -26,20 +27,34 @@ def commands(scratch):
     for s, t in np.ndindex(10, 10):
         cv2.imwrite(str(scratch / f"views/{s}_{t}.png"), views[s, t])
     one = unit(*hfut_parts()["views"][3, 3:5])
-    run = partial(cold, "run", scratch / "views", "--out", scratch / "one", "--force")
-    yield "a cold `lfgraph run` on 10x10 views of 256x256", f"{run() / one:.1f} units", "3 or less"
+    command = partial(cold, "run", scratch / "views", "--out", scratch / "one", "--force")
+    yield (
+        "a cold `lfgraph run` on 10x10 views of 256x256",
+        f"{command() / one:.1f} units",
+        "3 or less",
+    )
     with one_core():
-        yield "the same on one core", f"{run() / one:.1f} units", None
+        yield "the same on one core", f"{command() / one:.1f} units", None
 
     scenes = lfgraph.open_dataset(stores(scratch / "set", 100, keep=["all_focus", "depth", "mask"]))
     tiny = lfgraph.open_dataset(small_scenes(scratch / "tiny", 200))
     with warm_cluster(1, tiny, scratch) as client:
         options = {"client": client, "force": True, "progress": False}
         lfgraph.run_dataset("ft", scenes, scratch / "run", **options)
-        ingest = partial(lfgraph.ingest, tiny, scratch / "stores", **options)
-        run = partial(lfgraph.run_dataset, "ft", tiny, scratch / "ft", **options)
+        folders = (scratch / str(number) for number in count())
+
+        def ingest():
+            lfgraph.ingest(tiny, next(folders), **options)
+
+        def run():
+            lfgraph.run_dataset("ft", tiny, next(folders), **options)
+
         cost = ratio(partial(timed, ingest, 1), partial(timed, run, 1), 3)
-    yield "`ingest` of a tiny scene against running `ft` on it", f"{cost:.2f}", "1 or less"
+    yield (
+        "`ingest` of tiny scenes against running `ft`, into new folders",
+        f"{cost:.2f}",
+        "1 or less",
+    )
 
     def lazily():
         lfgraph.score(lfgraph.open_run(scratch / "run").to_dataset()).compute()

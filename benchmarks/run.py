@@ -19,10 +19,8 @@ import lazily  # noqa: E402
 import network  # noqa: E402
 import on_a_cluster  # noqa: E402
 import one_scene  # noqa: E402
-import pandas as pd  # noqa: E402
 import rivals  # noqa: E402
-
-from lfgraph.evaluate.tables import as_text  # noqa: E402
+from tabulate import tabulate  # noqa: E402
 
 SECTIONS = {
     "scene": on_a_cluster.scene,
@@ -46,8 +44,4 @@ if __name__ == "__main__":
     for section in sys.argv[1:] or SECTIONS:
         with tempfile.TemporaryDirectory() as scratch:
             rows = list(SECTIONS[section](Path(scratch)))
-        print(
-            as_text(pd.DataFrame(rows, columns=[section, "measured", "target"])),
-            end="\n\n",
-            flush=True,
-        )
+        print(tabulate(rows, [section, "measured", "target"], "github"), end="\n\n", flush=True)
