@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 import posixpath
+import shutil
 import stat
 import threading
 import uuid
@@ -15,6 +16,7 @@ from typing import IO, Any
 from urllib.parse import unquote, urlsplit
 
 import fsspec
+import google_crc32c
 from fsspec.implementations.local import LocalFileSystem
 
 from lfgraph.errors import InputError, without_secrets
@@ -168,18 +170,21 @@ class Place:
 
     def files_below(self) -> list["Place"]:
         """The files of a folder and its sub-folders, or the file itself, in order."""
-        with self._reaching():
-            if self.fs.async_impl:
-                # An object store's console marks an empty folder by a name that ends in a slash.
-                infos = self.fs.find(self.path, detail=True).items()
-                return [self._described(info) for path, info in sorted(infos) if path[-1] != "/"]
-            if not self.fs.isdir(self.path):
-                return [self.stat()] if self.exists() else []
-        below = (
-            child.files_below() if child.is_folder and not child.is_link else [child]
-            for child in self.children(hidden=True)
-        )
-        return sorted((file for files in below for file in files), key=lambda file: file.path)
+        if self.fs.async_impl:
+            with self._reaching():
+                infos = sorted(self.fs.find(self.path, detail=True).items())
+            # An object store's console marks an empty folder by a name that ends in a slash.
+            return [self._described(info) for path, info in infos if path[-1] != "/"]
+        if not (self.is_folder or self.exists()):
+            return []
+        files, waiting = [], [self if self.is_folder else replace(self.stat(), is_link=False)]
+        while waiting:
+            place = waiting.pop()
+            if place.is_folder and (place is self or not place.is_link):
+                waiting += place.children(hidden=True)
+            else:
+                files.append(place)
+        return sorted(files, key=lambda file: file.path)
 
     def open(self) -> IO[bytes]:
         if self.is_local:
@@ -208,9 +213,14 @@ class Place:
             staged.move_to(self)
 
     def write_directly(self, data: bytes) -> None:
+        """Write a file that no one reads yet, such as one in a staged folder."""
         self._make_parent()
-        with self._reaching():
-            self.fs.pipe_file(self.path, data)
+        if self.is_local:
+            with open(self.path, "wb") as file:
+                file.write(data)
+        else:
+            with self._reaching():
+                self.fs.pipe_file(self.path, data)
 
     @contextmanager
     def staging(self) -> Iterator["Place"]:
@@ -255,19 +265,23 @@ class Place:
     def remove(self) -> None:
         """Delete a file, or a folder with all that it holds, if it is there."""
         with suppress(FileNotFoundError), self._reaching():
-            if self.fs.async_impl:
+            if self.is_local:
+                is_folder = stat.S_ISDIR(os.lstat(self.path).st_mode)
+                (shutil.rmtree if is_folder else os.remove)(self.path)
+            elif self.fs.async_impl:
                 for file in sorted(self.files_below(), key=lambda file: file.path.count("/")):
                     self.fs.rm_file(file.path)
-            elif self.fs.isdir(self.path) and not (self.is_local and os.path.islink(self.path)):
+            elif self.fs.isdir(self.path):
                 for child in self.children(hidden=True):
                     child.remove()
                 self.fs.rmdir(self.path)
-            elif self.is_local or self.exists():
+            elif self.exists():
                 self.fs.rm_file(self.path)
 
     def _make_parent(self) -> None:
         if self.is_local:
-            os.makedirs(self.parent.path, exist_ok=True)
+            if not os.path.isdir(folder := os.path.dirname(self.path)):
+                os.makedirs(folder, exist_ok=True)
         elif not self.fs.async_impl and not self.parent.exists():  # object stores have no folders
             self.parent._make_parent()
             with suppress(InputError), self._reaching():  # another writer may have made it
@@ -308,12 +322,14 @@ class Place:
 def _content(place: Place, version: str) -> str:
     """A checksum by version. An unreadable file gets a random one, and its reader reports it."""
     with suppress(OSError):
-        if not place.is_folder:
-            return place.checksum()
-        sums = [
-            (file.path.removeprefix(place.path), file.checksum()) for file in place.files_below()
-        ]
-        return hashlib.sha256(repr(sums).encode()).hexdigest()[:32]
+        if place.is_folder:
+            sums = [(f.path.removeprefix(place.path), f.content) for f in place.files_below()]
+            return hashlib.sha256(repr(sums).encode()).hexdigest()[:32]
+        with place.open() as file:  # a CRC is many times faster than a hash, and enough for this
+            crc = google_crc32c.Checksum()
+            while block := file.read(2**18):
+                crc.update(block)
+            return f"{file.tell()}-{crc.digest().hex()}"
     return uuid.uuid4().hex
 
 

@@ -67,7 +67,7 @@ def group_metadata(attributes: dict[str, Any], below: dict[str, Any] | None = No
 
 
 def write_metadata(node: Place, metadata: dict[str, Any]) -> None:
-    (node / METADATA).write(json.dumps(metadata, indent=2).encode())
+    (node / METADATA).write_directly(json.dumps(metadata, indent=2).encode())
 
 
 def shard_of(cell: Cell, shard: Cell) -> Cell:
@@ -89,7 +89,7 @@ def write_chunks(array: Place, shard: Cell, chunks: Iterable[tuple[Cell, np.ndar
         if shard:
             data += index.tobytes() + google_crc32c.value(index.tobytes()).to_bytes(4, "little")
         path = "/".join(map(str, ("c", *key, *(0 for _ in values.shape))))
-        (array / path).write(bytes(data))
+        (array / path).write_directly(bytes(data))
         count += 1
     return count
 
