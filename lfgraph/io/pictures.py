@@ -62,7 +62,10 @@ def opened(file: Place, span: tuple[int, int] | None = None) -> Iterator[Any]:
 
 def contents_of(file: Place) -> Contents:
     with opened(file) as images:
-        return images.contents()
+        contents = images.contents()
+        if len(contents.pictures) != 1:
+            return contents
+        return contents._replace(header=images.header(contents.pictures[0]))
 
 
 def pages_of(file: Place) -> list[Page]:
@@ -74,9 +77,10 @@ def pages_of(file: Place) -> list[Page]:
     return [Page(file, number) for number in sorted([*contents.pictures, *contents.others])]
 
 
-def picture_part(page: Page, role: str) -> Part:
+def picture_part(page: Page, role: str, header: Any = None) -> Part:
     """Read one picture in a role. An all-in-focus picture's alpha becomes the role "alpha"."""
-    (header,) = headers = _headers([page])
+    (header,) = headers = [header] if header else _headers([page])
+    limits.check_picture(page.file, header.height, header.width)
     roles = [role, "alpha"] if role == "all_focus" and header.has_alpha else [role]
     return Part({role: _frames([page], headers, role) for role in roles})
 

@@ -1,6 +1,7 @@
 """Lazy sequences of frames, whose pixels are read on demand."""
 
 import base64
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -72,7 +73,7 @@ class Frames:
 
     @property
     def nbytes(self) -> int:
-        return int(np.prod(self.shape, dtype=np.int64)) * self.dtype.itemsize
+        return math.prod(map(int, self.shape)) * self.dtype.itemsize
 
     def __len__(self) -> int:
         return len(self.indices)

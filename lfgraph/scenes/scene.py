@@ -166,8 +166,8 @@ class Scene(Part):
     @property
     def grid_shape(self) -> tuple[int, int]:
         """The lengths of `s` and `t`."""
-        rows, columns = np.max(self.grid or [(0, 0)], axis=0) + 1
-        return int(rows), int(columns)
+        rows, columns = zip(*self.grid or [(0, 0)], strict=True)
+        return int(max(rows)) + 1, int(max(columns)) + 1
 
     @property
     def is_stereo(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from lfgraph.io.formats.header import Header
 from lfgraph.scenes.frames import DepthScale
 
 #: "frames" are of unspecified kind. In an "album", only the first picture is used by default.
@@ -40,3 +41,4 @@ class Contents(NamedTuple):
     unused: Sequence[str] = ()
     warnings: Sequence[str] = ()
     values: int | None = None
+    header: Header | None = None  # of its only picture, so that the file is opened once

@@ -55,7 +55,7 @@ def _only_first(contents: Contents) -> Contents:
 
 
 def _first(file: Place, contents: Contents, role: str, with_depth: bool) -> Part:
-    picture = picture_part(Page(file, contents.pictures[0]), role)
+    picture = picture_part(Page(file, contents.pictures[0]), role, contents.header)
     return merged([picture, _rest(file, _only_first(contents), with_depth)])
 
 
