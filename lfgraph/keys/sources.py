@@ -108,10 +108,6 @@ def environment_digest() -> str:
     return _hash(sys.version_info[:2], source, sorted(set(filter(None, map(_installed, names)))))
 
 
-def module_digest(module: str) -> str:
-    return environment_digest()
-
-
 def library_versions(modules: Iterable[str]) -> list[str]:
     """The installed versions of the distributions that provide some top-level modules."""
     versions = {module: _installed(module) for module in set(modules) - _OUR_DEPENDENCIES}
