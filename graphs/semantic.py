@@ -4,8 +4,6 @@ import dataclasses
 from collections.abc import Container, Iterable
 from typing import Any, Self
 
-import networkx as nx
-
 from lfgraph.core.graph import Graph
 from lfgraph.core.node import Node, NodeLike, wire
 from lfgraph.errors import GraphError
@@ -39,6 +37,8 @@ class SemanticGraph(SceneGraph):
         # Depth reads the colour map, and must do without it if a new colour map reads depth.
         edited = self
         if name == "semantic_map" and "depth" in self:
+            import networkx as nx  # late, since every command imports this module
+
             read = {source for choice in choices for source in wire(choice).inputs.values()}
             if read & {"depth", *nx.descendants(self.digraph, "depth")}:
                 ways = tuple(_telling_near_end(way, "object_map") for way in self.nodes["depth"])
