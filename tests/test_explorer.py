@@ -8,7 +8,9 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
 
 import cv2
 import nbformat
@@ -321,6 +323,12 @@ def test_a_narrow_window_needs_no_scrolling_sideways(tab):
     tab.set_viewport_size({"width": 1300, "height": 1000})
 
 
+def status_of(url, path, headers=None):
+    with closing(HTTPConnection(urlsplit(url).netloc)) as connection:
+        connection.request("GET", path, headers=headers or {})
+        return connection.getresponse().status
+
+
 def test_the_server_listens_on_loopback_and_refuses_other_origins(server):
     process, url = server
     listening = [
@@ -332,10 +340,14 @@ def test_the_server_listens_on_loopback_and_refuses_other_origins(server):
         "Upgrade": "websocket",
         "Connection": "Upgrade",
     }
-    with socket.create_connection(listening[0]) as own:
-        lines = ["GET /ws HTTP/1.1", f"Host: {url[7:-1]}", *map(": ".join, headers.items()), "", ""]
-        own.sendall("\r\n".join(lines).encode())
-        assert b" 403 " in own.recv(100)
+    assert status_of(url, f"{urlsplit(url).path}ws", headers) == 403
+
+
+def test_only_the_printed_address_is_served(server):
+    url = server[1]
+    assert status_of(url, urlsplit(url).path) == 200
+    for path in ("/", "/ws", "/autoload.js", f"/{'0' * 32}/"):
+        assert status_of(url, path) == 404
 
 
 def test_in_a_jupyter_server(browser, tmp_path):

@@ -1,5 +1,6 @@
 """Serving the explorer to a browser on this machine."""
 
+import secrets
 import socket
 import webbrowser
 from collections.abc import Callable
@@ -14,8 +15,11 @@ LOOPBACK = "127.0.0.1"
 
 
 def serve(make: Callable[[], Any], port: int, opens_browser: bool) -> None:
-    """Serve one explorer per browser tab. Connections from other origins are refused."""
-    port, explorers = _free_port(port), set()
+    """Serve one explorer per browser tab. Connections from other origins are refused.
+
+    The address holds a random token, since other users of this machine can reach the port too.
+    """
+    port, token, explorers = _free_port(port), secrets.token_hex(16), set()
 
     def start_tab() -> Any:
         explorers.add(explorer := make())
@@ -32,6 +36,7 @@ def serve(make: Callable[[], Any], port: int, opens_browser: bool) -> None:
         start_tab,
         port=port,
         address=LOOPBACK,
+        prefix=token,
         websocket_origin=origins,
         title="lfgraph explorer",
         show=False,
@@ -39,9 +44,10 @@ def serve(make: Callable[[], Any], port: int, opens_browser: bool) -> None:
         verbose=False,
     )
     server.start()
-    print(f"The explorer is at http://{origins[0]}/ (Ctrl-C stops it)", flush=True)
+    address = f"http://{origins[0]}/{token}/"
+    print(f"The explorer is at {address} (Ctrl-C stops it)", flush=True)
     if opens_browser:
-        webbrowser.open(f"http://{origins[0]}/")
+        webbrowser.open(address)
     with suppress(KeyboardInterrupt):
         server.io_loop.start()
     for explorer in list(explorers):
