@@ -137,11 +137,14 @@ def choose(page, scene, left, right):
         menu.select_option(label=option.text_content())
         if name not in ("slow", "faulty"):
             expect(page.locator(f".{side} canvas")).to_have_attribute("aria-label", name)
+    if not {left, right} & {"slow", "faulty"}:  # the layout moves until every part has arrived
+        expect(page.locator(".explorer")).to_have_attribute("aria-busy", "false")
 
 
 def point_at(page, side, x, y, shape=(64, 80)):
     """The screen's position of a pixel, at no zoom."""
-    box = page.locator(f".{side} canvas").bounding_box()
+    (canvas := page.locator(f".{side} canvas")).scroll_into_view_if_needed()
+    box = canvas.bounding_box()
     scale = min(box["width"] / shape[1], box["height"] / shape[0])
     return (
         box["x"] + box["width"] / 2 + (x + 0.5 - shape[1] / 2) * scale,
