@@ -52,12 +52,17 @@ class Recipe:
     device: str | None = None  # for every node that takes one
 
     @property
+    def is_from_file(self) -> bool:
+        """Whether building the graph imports a user's file."""
+        return ".py" in self.graph
+
+    @property
     def files(self) -> list[Place]:
         """The parameter and SVM files that are read to build the graph."""
         return [Place.at(path) for path in (self.params, self.fusion) if path and path != "sacs"]
 
     def build(self) -> Graph:
-        graph = graph_from_file(self.graph) if ".py" in self.graph else _built_in(self.graph)
+        graph = graph_from_file(self.graph) if self.is_from_file else _built_in(self.graph)
         if self.color_model:
             graph = _with_color_model(graph, self.color_model)
         if self.fusion == "sacs":
@@ -80,7 +85,7 @@ class Recipe:
     def describe(self) -> dict[str, Any]:
         """The recipe as JSON values, with absolute paths."""
         recipe = self
-        if ".py" in self.graph:
+        if self.is_from_file:
             file, function = file_and_function(self.graph)
             recipe = replace(recipe, graph=f"{file}:{function}")
         if self.color_model not in (None, "semantic", *COLOR_MODELS):

@@ -105,7 +105,7 @@ def explore(
     ] = 0,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:
-    """Look at a scene, a data set or a run in a browser. A run is opened with its own graph."""
+    """Look at a scene, a data set or a run in a browser. A run brings its own settings."""
     from lfgraph.report.explorer.opening import explore
 
     if getattr(context.get_parameter_source("graph"), "name", None) == "DEFAULT":

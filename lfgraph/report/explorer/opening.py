@@ -38,7 +38,7 @@ def explore(
         What to explore. Only the displayed outputs of the displayed scene are computed.
     graph : Graph or str, optional
         A graph, which may be swept; the name of a built-in one; or "file.py:function". By default
-        it is `multicue`, or for a run the graph that made it.
+        it is `multicue`, or for a run the built-in graph that made it.
     size : int, optional
         The working size, in pixels. By default 400, or a run's own.
     sweep : dict, optional

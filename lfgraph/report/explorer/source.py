@@ -1,6 +1,7 @@
 """What is explored: scenes, a graph, and the run that they came from, if any."""
 
 import os
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -44,10 +45,11 @@ def source_of(
     """Build the source. A recipe without a graph edits the run's graph, or else `multicue`."""
     if isinstance(data, str | os.PathLike) and (run := run_at(data)) is not None:
         data = run
-    graph, warnings = Recipe("") if graph is None else graph, list[str]()
+    graph = Recipe(graph or "") if graph is None or isinstance(graph, str) else graph
+    warnings = []
     if isinstance(graph, Recipe) and not graph.graph and not isinstance(data, Run):
         graph = replace(graph, graph="multicue")
-    elif isinstance(graph, Recipe) and not graph.graph:
+    elif isinstance(graph, Recipe) and isinstance(data, Run) and _means_own_graph(graph, data):
         try:
             graph = _recipe_of(data, graph)
             sweeps = data.summary.get("sweeps", {}).values()
@@ -70,11 +72,19 @@ def source_of(
     return Source(list(data.records), data.scene, built, recipe, size, data, tuple(warnings))
 
 
+def _means_own_graph(recipe: Recipe, run: Run) -> bool:
+    """Whether a recipe names no graph, or names the graph file that made the run."""
+    own = (run.summary.get("recipe") or {}).get("graph")
+    return not recipe.graph or (recipe.is_from_file and recipe.describe()["graph"] == own)
+
+
 def _recipe_of(run: Run, changes: Recipe) -> Recipe:
-    """A run's recipe with changes. As in `Run.replay`, its graph file is imported again."""
+    """A run's recipe with changes. A graph file is imported only if the user has named it."""
     if not run.summary.get("recipe"):
         raise GraphError("it was built in Python.")
     own = Recipe(**run.summary["recipe"])
+    if own.is_from_file and not changes.graph:
+        raise GraphError(f"--graph {shlex.quote(own.graph)}, which runs the code in that file.")
     own.build()
     given = {key: value for key, value in vars(changes).items() if value}
     return replace(replace(own, **given), settings={**own.settings, **changes.settings})
