@@ -24,7 +24,7 @@ def as_python(recipe: Recipe | None, settings: Mapping[str, Any]) -> str:
         name, _, parameter = key.partition(".")
         by_node.setdefault(name, []).append(f"{parameter}={value!r}")
     calls = "".join(f'.set("{name}", {", ".join(own)})' for name, own in by_node.items())
-    return f"graph = {start}{calls}"
+    return "# no setting is changed" if start + calls == "graph" else f"graph = {start}{calls}"
 
 
 def as_options(recipe: Recipe | None, settings: Mapping[str, Any]) -> str:
