@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scenes import save, texture, write_views
 
-from lfgraph import open_dataset, open_scene
+from lfgraph import open_dataset, open_run, open_scene
 
 TRUTH = np.linspace(-1, 2, 48 * 64, dtype="f4").reshape(48, 64)
 HCI = """[intrinsics]
@@ -59,3 +59,21 @@ def test_a_camera_file_of_another_kind_costs_only_the_metres(tmp_path):
     scene = open_scene(write_pair(tmp_path, "P0: 718.8 0 607.1 0\n"))
     assert scene.is_stereo and not scene.calibration
     assert scene.warnings == ("calib.txt gives no scale in metres: it lacks 'cam0'",)
+
+
+def test_distances_are_outdated_once_the_calibration_changes(run, out, tmp_path):
+    def status():
+        return open_run(out).records["pair"]["status"]
+
+    def nearest():
+        return np.nanmin(cv2.imread(str(out / "distance/pair.pfm"), cv2.IMREAD_UNCHANGED))
+
+    folder = write_pair(tmp_path / "pair")
+    run("ft", folder, write=["distance"])
+    before = nearest()
+    (folder / "calib.txt").touch()
+    assert status() == "done"
+    (folder / "calib.txt").write_text(MIDDLEBURY.replace("baseline=200", "baseline=400"))
+    assert status() == "outdated"
+    run("ft", folder)
+    assert status() == "done" and nearest() == pytest.approx(2 * before)

@@ -106,12 +106,13 @@ class Attempts:
         """Plan a scene. Give its work, its record's fields, and a new record's defaults."""
         with FileVersions(old.get("sources")) as versions:
             inputs = capture.fingerprint(self.job.setup["job"] != "run")
-            scene = capture.open()
+            scene, calibration = capture.open(), capture.calibration
             work = self.job.work(scene, old)
         record: Record = {
             "scene": capture.name,
             **dict(zip(("setup", "edition", "origin"), self.lock, strict=True)),
             "inputs": inputs,
+            "calibration": digest(calibration),
             "sources": versions.entries(),
             "folder": capture.folder,
             "layout": capture.layout,

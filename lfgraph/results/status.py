@@ -11,6 +11,7 @@ from lfgraph.files.place import Place
 from lfgraph.files.versions import FileVersions
 from lfgraph.io.listing import INPUTS
 from lfgraph.io.search import reopened
+from lfgraph.keys.digests import digest
 from lfgraph.results.folder import Record, RunFolder, read_json
 from lfgraph.results.lock import SETUPS
 from lfgraph.scenes.dataset import Capture, DataSet
@@ -94,15 +95,19 @@ class StatusReader:
         if record.get("edition") != edition:
             return "pending", "its results are of an earlier version of the graph"
         if scenes:
-            with FileVersions(record.get("sources")):
-                inputs = scenes.capture(name).renewed().fingerprint(self.setup["job"] != "run")
-            if inputs != record["inputs"]:
+            if self._has_changed(scenes.capture(name).renewed(), record):
                 return "outdated", "its input has changed"
         elif not is_checked:
             self.unchecked.add(name)
         if name not in self._checked and (damage := self.folder.damage(record)):
             return "outdated", damage
         return "done", ""
+
+    def _has_changed(self, capture: Capture, record: Record) -> bool:
+        with FileVersions(record.get("sources")):
+            if capture.fingerprint(self.setup["job"] != "run") != record["inputs"]:
+                return True
+            return "calibration" in record and record["calibration"] != digest(capture.calibration)
 
     def _data_set(self, key: str) -> DataSet | None:
         if key not in self._listed:

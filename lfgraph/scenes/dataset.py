@@ -72,6 +72,12 @@ class Capture:
             repr((self.layout, stamps, self.conventions and self.conventions.fingerprint))
         )
 
+    @property
+    def calibration(self) -> list[str]:
+        """The fingerprints of its camera files, on which distances depend."""
+        files = (source.places for source in self.sources if source.role == CALIBRATION)
+        return [place.fingerprint for places in files for place in places]
+
     def renewed(self) -> "Capture":
         """With its files as they are now. A notebook may hold a data set for days."""
         if all(place.renewed() is place for place in self.places()):
