@@ -140,6 +140,7 @@ def test_scores_follow_the_definitions_of_hci():
     assert disparity_scores(found, truth) == pytest.approx(expected | {"mse_100": 180.258})
     truth[:, 31:], found[:, 15:19] = np.inf, np.nan
     assert disparity_scores(found, truth)["badpix"] == 50
+    assert disparity_scores(np.eye(20), np.zeros((20, 20)))["badpix"] == pytest.approx(5)
 
 
 def test_a_data_set_has_the_scores_that_its_truths_allow(scene, known):

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-BORDER = 15  # pixels excluded on each side
+BORDER = 15  # pixels excluded on each side, of a picture that has any others
 #: BadPix is the percentage of pixels whose error exceeds the threshold. 2 px suits stereo pairs.
 THRESHOLDS = {"badpix": 0.07, "badpix_003": 0.03, "badpix_001": 0.01, "badpix_2px": 2.0}
 #: Each score's table heading. Lower is better for all of them.
@@ -23,7 +23,8 @@ def disparity_scores(disparity: np.ndarray, truth: np.ndarray) -> dict[str, floa
     disparity = scale * cv2.resize(
         disparity.astype(np.float64), truth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
     )
-    disparity, truth = (plane[BORDER:-BORDER, BORDER:-BORDER] for plane in (disparity, truth))
+    if min(truth.shape) > 2 * BORDER:
+        disparity, truth = (plane[BORDER:-BORDER, BORDER:-BORDER] for plane in (disparity, truth))
     errors = np.abs(disparity[np.isfinite(truth)] - truth[np.isfinite(truth)])
     if not errors.size:
         return dict.fromkeys(DISPARITY_SCORES, np.nan)
