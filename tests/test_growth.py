@@ -6,7 +6,7 @@ from scenes import disc, texture
 from skimage import data
 
 import lfgraph
-from lfgraph.evaluate.scores import s_measure
+from lfgraph.evaluate.scores import score
 from lfgraph.graphs import multicue
 from lfgraph.scenes.rendering import render
 
@@ -29,7 +29,8 @@ def test_flows_find_a_camouflaged_object_when_depth_is_no_cue(seed):
     views, mask, _ = render(family="camouflaged", seed=seed, grid=5)
     scene, graph = lfgraph.scene_from_arrays(views=views), multicue().remove("depth_distance")
     with_flows, without = (
-        s_measure(one.compute(scene, cache=True), mask) for one in (graph, graph.remove(*FLOWS))
+        score(one.compute(scene, cache=True), mask)["s_measure"]
+        for one in (graph, graph.remove(*FLOWS))
     )
     assert with_flows > max(0.7, without + 0.2)
 

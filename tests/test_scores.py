@@ -1,11 +1,13 @@
 import csv
 import io
 import json
+from itertools import product
 
 import numpy as np
 import pytest
 from PIL import Image
 from scenes import cli, disc, load, save, texture, write_rgbd_set
+from scipy import ndimage
 
 import lfgraph
 from lfgraph.evaluate.annotations import object_locations
@@ -220,3 +222,39 @@ def test_a_run_on_fewer_scenes_is_the_one_that_is_named(rgbd, tmp_path, where):
     lfgraph.run_dataset("ft", rgbd, tmp_path / "all", **where)
     unmatched = lfgraph.score_maps([tmp_path / "few", tmp_path / "all"]).attrs["unmatched"]
     assert unmatched == [f"few: no map for s{index}" for index in (1, 2, 3)]
+
+
+def by_the_papers(x, mask):
+    """The S-measure and the weighted F, pixel by pixel."""
+
+    def of_object(values):
+        return 2 * values.mean() / (values.mean() ** 2 + 1 + values.std(ddof=1))
+
+    def ssim(x, y):
+        (xx, xy), (_, yy) = np.cov(x.ravel(), y.ravel())
+        return 4 * x.mean() * y.mean() * xy / ((x.mean() ** 2 + y.mean() ** 2) * (xx + yy))
+
+    cuts = [
+        [slice(cut), slice(cut, None)] for cut in np.argwhere(mask).mean(0).round().astype(int) + 1
+    ]
+    of_regions = sum(x[box].size / x.size * ssim(x[box], mask[box]) for box in product(*cuts))
+    of_objects = mask.mean() * of_object(x[mask]) + (~mask).mean() * of_object(1 - x[~mask])
+
+    error = np.abs(x - mask)
+    distance, nearest = ndimage.distance_transform_edt(~mask, return_indices=True)
+    around = ndimage.gaussian_filter(error[tuple(nearest)], 5, radius=3, mode="constant")
+    hits = np.sum(1 - np.minimum(error, around)[mask])
+    false = np.sum((error * (2 - 0.5 ** (distance / 5)))[~mask])
+    return max(0, (of_objects + of_regions) / 2), 2 * hits / (hits + false + mask.sum())
+
+
+@pytest.mark.parametrize("density", [0.02, 0.3, 0.95])
+@pytest.mark.parametrize("margin", [0, 2, 150])
+def test_the_spatial_scores_are_those_of_their_definitions(density, margin):
+    rng = np.random.default_rng(0)
+    mask = np.pad(rng.random((40, 50)) < density, margin)
+    levels = (rng.integers(0, 200, mask.shape) + 56 * mask).astype(np.uint8)
+    levels[0, :2] = 0, 255
+    found = score(levels, mask)
+    expected = by_the_papers(levels / 255, mask)
+    assert (found["s_measure"], found["weighted_f"]) == pytest.approx(expected, abs=1e-6)

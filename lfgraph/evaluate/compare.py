@@ -12,13 +12,12 @@ from natsort import natsorted
 from lfgraph.errors import InputError, RunStopped, some
 from lfgraph.evaluate.masks import Mask, Masks, find_masks, mask_frames
 from lfgraph.evaluate.methods import Methods, check_same_scenes, methods_of, own_masks
-from lfgraph.evaluate.scores import score
+from lfgraph.evaluate.scores import Scorer
 from lfgraph.files.place import PathLike, Place
-from lfgraph.image.scaling import binary_mask
 from lfgraph.io.maps import map_frames
 from lfgraph.scenes.pairing import pair_up
 
-BATCH = 16  # scenes per Dask task
+TASKS, MOST_SCENES_A_TASK = 64, 16  # fewer scenes than TASKS get a Dask task each
 
 
 def score_maps(
@@ -71,7 +70,8 @@ def score_maps(
     common = natsorted(name for name in masks if all(name in found for found in paired.values()))
 
     scenes = [(masks[name], [found[name] for found in paired.values()]) for name in common]
-    parts = (partial(_score_batch, scenes[at : at + BATCH]) for at in range(0, len(scenes), BATCH))
+    step = min(1 + len(scenes) // TASKS, MOST_SCENES_A_TASK)
+    parts = (partial(_score_batch, scenes[at : at + step]) for at in range(0, len(scenes), step))
     batches = dask.compute(*(dask.delayed(part, pure=False)() for part in parts))
     results = dict(zip(common, (result for batch in batches for result in batch), strict=True))
     unreadable = [f"not scored: {why}" for why in results.values() if isinstance(why, str)]
@@ -122,10 +122,10 @@ def _score_batch(scenes: list[tuple[Mask, list[Place]]]) -> list[Any]:
     results: list[Any] = []
     for mask, files in scenes:
         try:
-            truth = binary_mask(*mask_frames(mask))
+            scorer = Scorer(*mask_frames(mask))
             maps = (next(iter(map_frames(file, "map"))) for file in files)
             results.append(
-                [score(m, truth) | {"stretch": _stretch(m.shape, truth.shape)} for m in maps]
+                [scorer(m) | {"stretch": _stretch(m.shape, scorer.mask.shape)} for m in maps]
             )
         except InputError as error:
             results.append(str(error))

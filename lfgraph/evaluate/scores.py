@@ -1,14 +1,15 @@
 """Metrics of one saliency map against its mask. docs/experiments.md defines each."""
 
+from itertools import product
 from typing import Any
 
 import cv2
 import numpy as np
 
+from lfgraph.evaluate.weighted_f import EPSILON, WeightedF
 from lfgraph.image.scaling import binary_mask, eight_bit_map, resize
 
 BETA_SQUARED = 0.3
-EPSILON = np.spacing(1)
 LEVELS = 256
 
 
@@ -17,32 +18,77 @@ def f_measure(precision: Any, recall: Any) -> Any:
     return (1 + BETA_SQUARED) * precision * recall / np.where(denominator == 0, 1, denominator)
 
 
-def score(saliency: np.ndarray, mask: np.ndarray, *, spatial: bool = True) -> dict[str, Any]:
-    """All scores of one scene. Curves have one value for each threshold from 0 to 255.
+def score(saliency: np.ndarray, mask: np.ndarray) -> dict[str, Any]:
+    """All scores of one scene. Curves have one value for each threshold from 0 to 255."""
+    return Scorer(mask)(saliency)
 
-    With `spatial=False`, the S-measure and the weighted F-measure are omitted. The other scores are
-    computed quickly from two histograms.
+
+class Scorer:
+    """Scores any number of maps against one mask.
+
+    Every score but the weighted F-measure follows from histograms of the map, inside and outside
+    the mask, in each of the S-measure's quadrants. `with_weighted_f=False` leaves that one out.
     """
-    mask = mask if mask.dtype == bool and mask.ndim == 2 else binary_mask(mask)
-    levels = resize(eight_bit_map(saliency), mask.shape)
-    everywhere = np.bincount(levels.ravel(), minlength=LEVELS)
-    inside = np.bincount(levels[mask], minlength=LEVELS)
 
-    value = np.arange(LEVELS) / 255  # each grey level's value; min-max normalised below
-    low, high = value[np.flatnonzero(everywhere)[[0, -1]]]
-    if high > low:
-        value = np.clip((value - low) / (high - low), 0, 1)
-    above = value >= min(2 * float(everywhere @ value) / mask.size, 1)
+    def __init__(self, mask: np.ndarray, *, with_weighted_f: bool = True) -> None:
+        mask = mask if mask.dtype == bool and mask.ndim == 2 else binary_mask(mask)
+        self.mask, self._with_weighted_f = np.ascontiguousarray(mask), with_weighted_f
+        self._quadrants = _quadrants(self.mask)
+        self._weighted_f = WeightedF(self.mask) if with_weighted_f and mask.any() else None
+
+    def __call__(self, saliency: np.ndarray) -> dict[str, Any]:
+        levels = resize(eight_bit_map(saliency), self.mask.shape)
+        by_quadrant = np.array([_histogram(levels[box], self.mask[box]) for box in self._quadrants])
+        counts = by_quadrant.sum(axis=0)
+        value = _normalized_levels(counts.sum(axis=0))
+        scores = _of_thresholds(counts, value) | {"s_measure": _s_measure(by_quadrant, value)}
+        if self._with_weighted_f:
+            scores["weighted_f"] = (
+                self._weighted_f(levels, value, counts) if self._weighted_f else 0.0
+            )
+        return scores
+
+
+def _quadrants(mask: np.ndarray) -> list[tuple[slice, slice]]:
+    """The parts into which the mask's centroid cuts the picture. Empty ones are left out."""
+    cuts = []
+    for axis, side in enumerate(mask.shape):
+        profile = cv2.reduce(
+            mask.view(np.uint8), 1 - axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S
+        ).ravel()
+        cut = round(np.arange(side) @ profile / max(profile.sum(), 1)) + 1
+        cuts.append([slice(cut), slice(cut, None)] if cut < side else [slice(side)])
+    return list(product(*cuts))
+
+
+def _histogram(levels: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The number of pixels (2, level), outside and inside the mask."""
+    planes = [mask.view(np.uint8), levels]
+    return cv2.calcHist(planes, [0, 1], None, [2, LEVELS], [0, 2, 0, LEVELS]).astype(np.float64)
+
+
+def _normalized_levels(counts: np.ndarray) -> np.ndarray:
+    """Each grey level's value in [0, 1], after min-max normalisation of the map."""
+    value = np.arange(LEVELS) / 255
+    low, high = value[np.flatnonzero(counts)[[0, -1]]]
+    return np.clip((value - low) / (high - low), 0, 1) if high > low else value
+
+
+def _of_thresholds(counts: np.ndarray, value: np.ndarray) -> dict[str, Any]:
+    """The mean absolute error, and every score of the thresholded map."""
+    outside, inside = counts
+    everywhere, pixels = outside + inside, counts.sum()
+    above = value >= min(2 * float(everywhere @ value) / pixels, 1)
     rank = (value * 255).astype(int)
     hits, chosen = (
-        np.append(np.cumsum(np.bincount(rank, counts, LEVELS)[::-1])[::-1], counts[above].sum())
-        for counts in (inside, everywhere)
+        np.append(np.cumsum(np.bincount(rank, own, LEVELS)[::-1])[::-1], own[above].sum())
+        for own in (inside, everywhere)
     )  # one count per threshold, followed by that for the adaptive threshold
 
     precision, recall = hits / np.maximum(chosen, 1), hits / max(inside.sum(), 1)
-    f, e = f_measure(precision, recall), _e_measure(hits, chosen, inside.sum(), mask.size)
-    scores = {
-        "mae": (inside @ (1 - value) + (everywhere - inside) @ value) / mask.size,
+    f, e = f_measure(precision, recall), _e_measure(hits, chosen, inside.sum(), pixels)
+    return {
+        "mae": (inside @ (1 - value) + outside @ value) / pixels,
         "precision": precision[-1],
         "recall": recall[-1],
         "adaptive_f": f[-1],
@@ -56,13 +102,9 @@ def score(saliency: np.ndarray, mask: np.ndarray, *, spatial: bool = True) -> di
         "f_curve": f[:-1],
         "e_curve": e[:-1],
     }
-    if spatial:
-        spread = value[levels]
-        scores |= {"s_measure": s_measure(spread, mask), "weighted_f": weighted_f(spread, mask)}
-    return scores
 
 
-def _e_measure(hits: np.ndarray, chosen: np.ndarray, area: int, pixels: int) -> np.ndarray:
+def _e_measure(hits: np.ndarray, chosen: np.ndarray, area: float, pixels: float) -> np.ndarray:
     """E-measure (Fan et al. 2018), computed from the confusion counts at each threshold."""
     if area in (0, pixels):
         total = chosen if area else pixels - chosen
@@ -75,51 +117,37 @@ def _e_measure(hits: np.ndarray, chosen: np.ndarray, area: int, pixels: int) -> 
     return np.minimum(total / (pixels - 1 + EPSILON), 1)  # the published divisor is pixels - 1
 
 
-def s_measure(saliency: np.ndarray, mask: np.ndarray) -> float:
-    """S-measure, or structure measure (Fan et al. 2017), of a map in [0, 1]."""
-    share = mask.mean()
-    if share in (0, 1):
-        return float(saliency.mean() if share else 1 - saliency.mean())
-    of_object = share * _evenness(saliency[mask]) + (1 - share) * _evenness(1 - saliency[~mask])
-    row, column = (int(np.round(axis.mean())) + 1 for axis in np.nonzero(mask))
-    of_regions = sum(
-        mask[rows, columns].size
-        / mask.size
-        * _similarity(saliency[rows, columns], mask[rows, columns])
-        for rows in (slice(row), slice(row, None))
-        for columns in (slice(column), slice(column, None))
+def _s_measure(by_quadrant: np.ndarray, value: np.ndarray) -> float:
+    """S-measure, or structure measure (Fan et al. 2017), from counts (quadrant, 2, level)."""
+    outside, inside = by_quadrant.sum(axis=0)
+    if not inside.any():
+        return 1 - _moments(outside, value)[0]
+    if not outside.any():
+        return _moments(inside, value)[0]
+    pixels = by_quadrant.sum()
+    of_object = inside.sum() * _evenness(inside, value) + outside.sum() * _evenness(
+        outside, 1 - value
     )
-    return float(max(0, (of_object + of_regions) / 2))
+    of_regions = sum(counts.sum() * _similarity(counts, value) for counts in by_quadrant)
+    return float(max(0, (of_object + of_regions) / (2 * pixels)))
 
 
-def _evenness(values: np.ndarray) -> float:
+def _moments(counts: np.ndarray, value: np.ndarray) -> tuple[float, float]:
+    """The mean and the sample variance of the values that a histogram counts."""
+    mean = float(counts / counts.sum() @ value)
+    return mean, float(counts @ (value - mean) ** 2 / max(counts.sum() - 1, 1))
+
+
+def _evenness(counts: np.ndarray, value: np.ndarray) -> float:
     """The S-measure's object-aware term, which rewards high and uniform values."""
-    mean, spread = values.mean(), values.std(ddof=1) if values.size > 1 else 0
-    return 2 * mean / (mean**2 + 1 + spread + EPSILON)
+    mean, variance = _moments(counts, value)
+    return 2 * mean / (mean**2 + 1 + variance**0.5 + EPSILON)
 
 
-def _similarity(saliency: np.ndarray, mask: np.ndarray) -> float:
-    """The S-measure's region-aware term: the SSIM of one quadrant."""
-    if not mask.size:
-        return 0.0
-    x, y = saliency.mean(), mask.mean()
-    dx, dy, count = saliency - x, mask - y, max(mask.size - 1, 1)
-    agreement = 4 * x * y * np.sum(dx * dy) / count
-    scale = (x * x + y * y) * (np.sum(dx * dx) + np.sum(dy * dy)) / count
+def _similarity(counts: np.ndarray, value: np.ndarray) -> float:
+    """The S-measure's region-aware term: the SSIM of the map x and the mask y in one quadrant."""
+    x, variance_x = _moments(counts.sum(axis=0), value)
+    y, variance_y = _moments(counts.sum(axis=1), np.arange(2))
+    covariance = (np.arange(2) - y) @ counts @ (value - x) / max(counts.sum() - 1, 1)
+    agreement, scale = 4 * x * y * covariance, (x * x + y * y) * (variance_x + variance_y)
     return agreement / (scale + EPSILON) if agreement else float(scale == 0)
-
-
-def weighted_f(saliency: np.ndarray, mask: np.ndarray) -> float:
-    """Weighted F-measure (Margolin et al. 2014) of a map in [0, 1], with β = 1."""
-    from scipy.ndimage import distance_transform_edt
-
-    if not mask.any():
-        return 0.0
-    error = np.abs(saliency - mask)
-    distance, nearest = distance_transform_edt(~mask, return_indices=True)
-    around = cv2.GaussianBlur(error[tuple(nearest)], (7, 7), 5, borderType=cv2.BORDER_CONSTANT)
-    missed = np.minimum(error, around)[mask]
-    false = np.sum(error[~mask] * (2 - 0.5 ** (distance[~mask] / 5)))
-    recall, hits = 1 - missed.mean(), missed.size - missed.sum()
-    precision = hits / (hits + false + EPSILON)
-    return float(2 * recall * precision / (recall + precision + EPSILON))

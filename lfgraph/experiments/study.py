@@ -16,14 +16,15 @@ from lfgraph.core.steps import Step, fused
 from lfgraph.engine.job import SceneFiles, Work
 from lfgraph.engine.runner import RunSummary
 from lfgraph.errors import InputError, RunStopped, some
-from lfgraph.evaluate.scores import score
+from lfgraph.evaluate.scores import Scorer
 from lfgraph.files.place import Place
-from lfgraph.image.scaling import binary_mask, resize
+from lfgraph.image.scaling import resize
 from lfgraph.jobs.products import map_file
 from lfgraph.keys.digests import digest
 from lfgraph.nodes.regions import region_means
 from lfgraph.results.folder import Record, RunFolder
 from lfgraph.scenes.dataset import DataSet
+from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
 
 TRIALS_A_TASK = 26
@@ -82,7 +83,7 @@ class Study:
             raise InputError(f"{scene.name} has no mask.")
         mask = Step(
             f"mask-{digest(scene.frames['mask'].fingerprint)}",
-            partial(_read_mask, scene.frames["mask"]),
+            partial(_scorer, scene.frames["mask"], bool(self.variants)),
         )
         plan = Plan(self.program, scene, self.size)
         plan.key("saliency")
@@ -132,25 +133,24 @@ class Study:
         ]
 
 
-def _read_mask(frames: Any) -> np.ndarray:
-    return binary_mask(*frames)
+def _scorer(mask: Frames, with_weighted_f: bool) -> Scorer:
+    return Scorer(*mask, with_weighted_f=with_weighted_f)
 
 
-def _score_variant(shape: Any, mask: np.ndarray, saliency: np.ndarray) -> tuple[bytes, Any]:
-    return map_file(saliency, shape), score(resize(saliency, shape), mask)
+def _score_variant(shape: Any, scorer: Scorer, saliency: np.ndarray) -> tuple[bytes, Any]:
+    return map_file(saliency, shape), scorer(resize(saliency, shape))
 
 
 def _try_weights(
-    after: Any, rows: list[Any], mask: np.ndarray, own: np.ndarray, *values: Any
+    after: Any, rows: list[Any], scorer: Scorer, own: np.ndarray, *values: Any
 ) -> np.ndarray:
-    scores = (
-        score(after(own if row is None else row, *values), mask, spatial=False) for row in rows
-    )
+    quick = Scorer(scorer.mask, with_weighted_f=False)
+    scores = (quick(after(own if row is None else row, *values)) for row in rows)
     return np.array([[found[name] for name in TRIAL_SCORES] for found in scores])
 
 
 def _finish(
-    scene: str, variants: list[str], batches: int, mask: np.ndarray, *values: Any
+    scene: str, variants: list[str], batches: int, scorer: Scorer, *values: Any
 ) -> SceneFiles:
     remaining = iter(values)
     products: dict[str, bytes] = {}
@@ -162,7 +162,7 @@ def _finish(
         arrays["trials"] = np.concatenate([next(remaining) for _ in range(batches)])
     if for_svm := list(remaining):
         contrast, regions = for_svm
-        share = region_means(resize(mask.astype(np.float32), regions.shape), regions)
+        share = region_means(resize(scorer.mask.astype(np.float32), regions.shape), regions)
         arrays |= {"contrast": contrast, "salient": share > 0.5}
     data = io.BytesIO()
     np.savez_compressed(data, **arrays)

@@ -170,11 +170,13 @@ def binary_mask(mask: Array) -> Array:
 
     Masks of 0/1, of 0/255 and of one bit therefore agree. In a label image, 255 means unlabelled.
     """
-    mask = np.nan_to_num(np.atleast_3d(mask)[..., 0])
-    top = max(mask.max(), 0)
-    if top > 1 and mask.dtype.kind in "iu":
-        is_label = (mask > 0) & (mask <= MOST_LABELS)
-        is_void = mask == 255
-        if is_label.sum() > is_void.sum() and np.all(is_label | is_void | (mask <= 0)):
-            return is_label
-    return mask > top / 2
+    mask = np.atleast_3d(mask)[..., 0]
+    if mask.dtype.kind not in "iu":
+        mask = np.nan_to_num(mask)
+        return mask > max(mask.max(), 0) / 2
+    top = max(int(mask.max()), 0)
+    if top == 255 or 1 < top <= MOST_LABELS:
+        marked, void = np.count_nonzero(mask > 0), np.count_nonzero(mask == 255)
+        if marked > 2 * void and np.count_nonzero(mask > MOST_LABELS) == void:
+            return (mask > 0) & (mask <= MOST_LABELS)
+    return mask > top // 2
