@@ -21,8 +21,6 @@ from lfgraph.core.notes import note
 from lfgraph.core.sweeps import swept_coordinate
 from lfgraph.errors import GraphError, InputError, some, unknown
 from lfgraph.files.place import PathLike, Place
-from lfgraph.graphs.products import with_products
-from lfgraph.graphs.recipe import Recipe
 from lfgraph.io.maps import map_frames
 from lfgraph.io.store import zarr_location
 from lfgraph.jobs.run_previews import run_html
@@ -234,6 +232,9 @@ class Run(Mapping[str, xr.Dataset]):
         that was given a graph file imports that file again; one that was given a Graph object
         with nodes of your own needs that graph here.
         """
+        from lfgraph.graphs.products import with_products  # scoring a run needs no nodes
+        from lfgraph.graphs.recipe import Recipe
+
         if graph is None:
             if not self.summary.get("recipe"):
                 raise GraphError("this run's graph was built in Python; pass it as `graph`.")
