@@ -98,13 +98,13 @@ def boundary_connectivity(
         0 or more; above about 1 suggests background.
     """
     floor, sigma, _ = scales
-    rows, columns = np.nonzero(linked(hops == 1, on_border))
-    starts = np.searchsorted(rows, np.arange(len(hops) + 1))
-    lengths = np.maximum(dissimilarity[rows, columns] - floor, 0)
-    similarity = shortest_paths(starts, columns, lengths, REACH * float(sigma))
-    similarity *= similarity
-    similarity *= -0.5 / sigma**2
-    np.exp(similarity, out=similarity)
+    reach = np.float32(REACH * sigma)
+    lengths = np.clip(dissimilarity - floor, 0, reach, dtype=np.float32)
+    lengths[~linked(hops == 1, on_border)] = reach
+    shortest_paths(lengths, reach)
+    lengths *= lengths
+    lengths *= -0.5 / sigma**2
+    similarity = np.exp(lengths, out=lengths)
     return similarity @ on_border.astype(np.float32) / np.sqrt(similarity.sum(axis=1))
 
 

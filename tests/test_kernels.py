@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from scenes import texture
+from scipy.sparse import csgraph
 from skimage.segmentation import felzenszwalb
 
 from lfgraph.nodes._filters.guided import guided_filter
 from lfgraph.nodes._filters.smoothing import domain_transform
 from lfgraph.nodes._kernels.felzenszwalb import merge
+from lfgraph.nodes._kernels.geodesic import shortest_paths
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -58,3 +60,13 @@ def test_the_guided_filter_averages_a_ridge_regression_in_each_window(channels):
     for y, x in np.ndindex(8, 10):
         expected = fits[y + 2 : y + 7, x + 2 : x + 7].mean(axis=(0, 1)) @ [*guide[y + 4, x + 4], 1]
         assert found[y + 4, x + 4] == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("reach", [1.0, 100.0])
+def test_geodesics_are_those_of_dijkstra(seed, reach):
+    rng = np.random.default_rng(seed)
+    edges = np.triu(rng.random((60, 60)) * (rng.random((60, 60)) < 0.06), 1).astype(np.float32)
+    paths = np.where(edges + edges.T > 0, edges + edges.T, np.float32(reach))
+    shortest_paths(paths, np.float32(reach))
+    assert np.allclose(paths, np.minimum(csgraph.dijkstra(edges, directed=False), reach))

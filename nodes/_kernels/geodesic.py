@@ -1,50 +1,32 @@
-"""Shortest paths between all regions."""
+"""Shortest paths between all regions, by the Snowball algorithm (Planken et al. 2012)."""
 
 import numpy as np
 
 from lfgraph.nodes._kernels.jit import kernel
 
-F, U = np.float32, np.uint64
-BLOCK = 64  # source regions processed together, one per SIMD lane
-
 
 @kernel
-def shortest_paths(
-    starts: np.ndarray, targets: np.ndarray, lengths: np.ndarray, reach: float
-) -> np.ndarray:
-    """All-pairs geodesic distances between regions, capped at `reach`.
+def shortest_paths(paths: np.ndarray, reach: float) -> None:
+    """Turn a symmetric matrix of edge lengths into one of geodesic distances, in place.
 
-    The graph is in CSR form. Alternating Bellman-Ford sweeps converge in a few rounds, because
-    regions are numbered in raster order.
+    Lengths and distances are capped at `reach`, which also stands for no edge. Regions are numbered
+    in raster order, so eliminating them from the last adds few edges.
     """
-    count = len(starts) - 1
-    result = np.empty((count, count), F)
-    paths = np.empty((count, BLOCK), F)
-    changed = np.empty(count, np.bool_)
-    for first in range(0, count, BLOCK):
-        sources = min(BLOCK, count - first)
-        paths[:], changed[:] = reach, False
-        for lane in range(sources):
-            paths[first + lane, lane], changed[first + lane] = 0, True
-        while changed.any():
-            for turn in range(2 * count):
-                region = turn if turn < count else 2 * count - 1 - turn
-                if changed[region]:
-                    changed[region] = False
-                    for edge in range(starts[region], starts[region + 1]):
-                        target = targets[edge]
-                        changed[target] |= _shorten(paths, region, target, lengths[edge])
-        for region in range(count):
-            for lane in range(sources):
-                result[region, first + lane] = paths[region, lane]
-    return result
+    for last in range(len(paths) - 1, 0, -1):  # join each region's earlier neighbours through it
+        for neighbor in range(last):
+            if paths[last, neighbor] < reach:
+                _shorten(paths[neighbor], paths[last], paths[last, neighbor], neighbor)
+    for region in range(len(paths)):  # every path to an earlier region now starts with such an edge
+        paths[region, region] = 0
+        edges = paths[region, :region].copy()
+        for neighbor in range(region):
+            if edges[neighbor] < reach:
+                _shorten(paths[region], paths[neighbor], edges[neighbor], region)
+        for earlier in range(region):
+            paths[earlier, region] = paths[region, earlier]
 
 
 @kernel
-def _shorten(paths: np.ndarray, source: int, target: int, length: float) -> bool:
-    gained = False
-    for lane in range(U(BLOCK)):
-        path, old = paths[U(source), lane] + F(length), paths[U(target), lane]
-        paths[U(target), lane] = min(path, old)
-        gained |= path < old
-    return gained
+def _shorten(own: np.ndarray, other: np.ndarray, step: float, count: int) -> None:
+    for target in range(np.uint64(count)):
+        own[target] = min(own[target], step + other[target])
