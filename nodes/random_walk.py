@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from lfgraph.core.node import node
+from lfgraph.nodes._kernels import envelope
 from lfgraph.nodes.dims import Array, NonNegative, Picture, Plane, Positive
 from lfgraph.nodes.regions import region_means
 
@@ -93,20 +94,26 @@ def random_walker(
     `edges` lists each pair of vertices once. `foreground` and `background` are the weights that tie
     each vertex to the two labels. With L the Laplacian, the result solves
     (L + diag(foreground + background)) x = foreground. `is_ordered` says that the vertices are
-    numbered in a good order of elimination, so that the solver need not find one.
+    numbered in an order of elimination with little fill-in. Otherwise they should be in raster
+    order, as superpixels are.
     """
     (one, other), count = edges, len(foreground)
     degree = np.bincount(one, weights, count) + np.bincount(other, weights, count)
+    diagonal, x = degree + foreground + background, foreground.astype(np.float64)
+    if not is_ordered:
+        below = np.maximum(one, other, dtype=np.intp), np.minimum(one, other, dtype=np.intp)
+        envelope.solve(diagonal, *below, -weights.astype(np.float64), x)
+        return x
     rows, columns = (np.concatenate([*ends, np.arange(count)]) for ends in (edges, edges[::-1]))
-    entries = np.concatenate([-weights, -weights, degree + foreground + background])
+    entries = np.concatenate([-weights, -weights, diagonal])
     factors = splu(
         sparse.csc_array((entries, (rows, columns)), (count, count)),
-        permc_spec="NATURAL" if is_ordered else "MMD_AT_PLUS_A",
+        permc_spec="NATURAL",
         diag_pivot_thresh=0,
         panel_size=4,
         options={"SymmetricMode": True},
     )
-    return factors.solve(foreground.astype(np.float64))
+    return factors.solve(x)
 
 
 def soft_seeds(evidence: Array, threshold: float) -> tuple[Array, Array]:

@@ -103,4 +103,4 @@ def _inference(layers: list[Array], cues: list[Array], consistency: float) -> Ar
     edges, cue = (np.arange(len(parents)), parents), np.concatenate(cues)
     areas = np.concatenate([np.bincount(layer.ravel()) for layer in layers])
     ties = consistency * areas[: len(parents)]
-    return random_walker(edges, ties, areas * cue, areas * (1 - cue))[: starts[1]]
+    return random_walker(edges, ties, areas * cue, areas * (1 - cue), is_ordered=True)[: starts[1]]
