@@ -204,7 +204,8 @@ def outlined(
     neighbors = np.ascontiguousarray(cell_contacts[..., 0])
     painted = paint(grown, cells, neighbors, means.astype(np.float32), lab, depth, scales)
     gain = np.sqrt(input_shape[0] / len(cells))  # an enlarged outline stays about as sharp
-    return np.clip(0.5 + np.float32(max(gain, 1)) * (resize(painted, input_shape) - 0.5), 0, 1)
+    steeper = resize(0.5 + np.float32(max(gain, 1)) * (painted - 0.5), input_shape)
+    return np.clip(steeper, 0, 1, out=steeper)
 
 
 def _with_depth(

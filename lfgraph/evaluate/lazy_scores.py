@@ -54,7 +54,7 @@ def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) ->
         raise InputError("there are no masks; give them as `truth`, such as scene['mask'].")
     parts = []
     if TRUTH in truths and (saliency := _variable(maps, "saliency")) is not None:
-        found = _along_dims(_map_scores, _EXAMPLE, saliency, truths[TRUTH])
+        found = _along_dims(scores.score, _EXAMPLE, saliency, truths[TRUTH])
         found = found.where(found[HAS_TRUTH]) if HAS_TRUTH in found.coords else found
         parts.append(found.assign_coords(threshold=np.arange(scores.LEVELS)))
     disparity = _variable(maps, "full_disparity", "disparity") if TRUE_DISPARITY in truths else None
@@ -119,7 +119,3 @@ def _of_one_scene(
     if np.isnan(found).all() or np.isnan(truth).all():
         return tuple(np.nan * value for value in example.values())
     return tuple(measure(found, truth).values())
-
-
-def _map_scores(saliency: np.ndarray, mask: np.ndarray) -> dict[str, Any]:
-    return scores.score(np.nan_to_num(saliency), np.nan_to_num(mask))

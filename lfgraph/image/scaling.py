@@ -160,8 +160,10 @@ def eight_bit_map(saliency: Array) -> Array:
     saliency = np.atleast_3d(saliency)[..., 0]
     if saliency.dtype == np.uint8:
         return saliency
-    saliency = np.nan_to_num(saliency.astype(np.float32), copy=False, posinf=0, neginf=0)
-    low, high = min(saliency.min(), 0), max(saliency.max(), 1)
+    saliency = saliency.astype(np.float32, copy=False)
+    low, high = saliency.min(initial=0), saliency.max(initial=1)
+    if not np.isfinite([low, high]).all():
+        return eight_bit_map(np.nan_to_num(saliency, posinf=0, neginf=0))
     return cv2.convertScaleAbs(saliency, alpha=255 / (high - low), beta=-255 * low / (high - low))
 
 
