@@ -158,3 +158,13 @@ def test_what_was_erased_stays_so(run, out, tmp_path):
     cutout = load(out / "cutouts/a.png")
     assert cutout[:, ~RIGHT, 3].any() and not cutout[:, RIGHT].any()
     assert np.array_equal(load(out / "overlays/a.png"), load(out / "overlays/b.png"))
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"keep_rgb": True}])
+def test_a_jpeg_is_read_as_pillow_reads_it_and_half_of_one_is_refused(tmp_path, options):
+    file = tmp_path / "a.jpg"
+    Image.fromarray(PICTURE).save(file, comment=b"\xff\xd9", **options)
+    assert np.array_equal(open_scene(file)["all_focus"], Image.open(file))
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
+    with pytest.raises(lfgraph.InputError, match="truncated"):
+        open_scene(file)["all_focus"].compute()

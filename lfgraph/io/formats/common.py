@@ -1,6 +1,7 @@
 """PNG, BMP, GIF, WebP, AVIF, the PPM family and the pixels of JPEG, through Pillow.
 
-Pillow keeps only 8 bits per colour channel, so OpenCV and libavif decode higher bit depths.
+Pillow keeps only 8 bits per colour channel, so OpenCV and libavif decode higher bit depths. A
+colour JPEG is decoded by imagecodecs, which gives the same pixels in a third of the time.
 """
 
 import re
@@ -17,7 +18,7 @@ from lfgraph.io.formats.code_points import coded_profile
 from lfgraph.io.formats.contents import Contents
 from lfgraph.io.formats.header import ORIENTATION, Header, dpi_of, exif_dpi
 
-JPEG = b"\xff\xd8\xff"
+JPEG, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 # An explicit list, so that no file reaches a Pillow plug-in that starts another program.
 FORMATS = ("PNG", "BMP", "GIF", "WEBP", "PPM", "AVIF", "TIFF")
 # Pillow exposes neither code points nor AVIF's bit depth, so they are read from the header.
@@ -37,6 +38,7 @@ class CommonFile:
         self._stream, self._start = stream, stream.read(4096)
         stream.seek(0)
         self.image = _jpeg(stream) if self._start.startswith(JPEG) else _other(stream)
+        self._header_end = stream.tell()
         # Use only EXIF from the header; Pillow would decode a whole PNG to look for more.
         self.exif = self.image.getexif() if "exif" in self.image.info else Image.Exif()
         is_upright = self.image.format == "TIFF"  # Pillow applies a TIFF's orientation itself
@@ -67,6 +69,10 @@ class CommonFile:
     def _decoded(self, image: Image.Image) -> np.ndarray:
         if self._is_deep_color:
             return self._deep_avif() if image.format == "AVIF" else by_opencv(self._stream)
+        if image.format == "JPEG" and image.mode == "RGB" and (data := self._whole_jpeg()):
+            import imagecodecs
+
+            return imagecodecs.jpeg8_decode(data, outcolorspace="RGB")
         if image.mode == "CMYK":
             return cmyk_to_srgb(np.asarray(image), image.info.get("icc_profile"))
         is_plain = image.mode in ("RGB", "L") and not image.has_transparency_data
@@ -91,6 +97,12 @@ class CommonFile:
         arguments: list[Any] = [tile.args for tile in image.tile]  # type: ignore[attr-defined]
         is_deep = any(";16" in a if isinstance(a, str) else a[-1] > 255 for a in arguments)
         return 16 if is_deep else 8
+
+    def _whole_jpeg(self) -> bytes:
+        """The file's bytes if it has an end marker. Only Pillow reports a truncated picture."""
+        self._stream.seek(0)
+        data = self._stream.read()
+        return data if data.rfind(_JPEG_END, self._header_end) > 0 else b""
 
     def _deep_avif(self) -> np.ndarray:
         """Decode an AVIF of over 8 bits, and widen it to 16 bits by bit replication."""
