@@ -148,7 +148,7 @@ def test_listing_more_scenes_reads_no_more_pixels(tmp_path, monkeypatch, layout)
             file.write_bytes(contents)
         read.clear()
         assert (
-            len(scenes := open_dataset(tmp_path / str(count))) == count and scenes["7"].conventions
+            len(scenes := open_dataset(tmp_path / str(count))) == count and scenes["0"].conventions
         )
         counts.append(len(read))
     assert 0 < counts[0] == counts[1]

@@ -10,6 +10,7 @@ from scipy.io import savemat
 
 import lfgraph
 from lfgraph import InputError, open_dataset, open_scene
+from lfgraph.io.formats.common import CommonFile
 from lfgraph.scenes.rendering import render
 
 WIDE = texture(0, (80, 260), 2)
@@ -279,3 +280,14 @@ def test_a_mask_with_its_pictures_name_is_no_photograph(tmp_path):
     save(tmp_path / "a.jpg", disc(0)[0]), save(tmp_path / "a.png", disc(0)[2])
     with pytest.raises(InputError, match="name it a_mask"):
         open_scene(tmp_path)
+
+
+def test_recognising_and_opening_a_stack_looks_at_each_slice_once(tmp_path, monkeypatch):
+    for index, picture in enumerate(slices := focal_slices(texture(0, blur=0.7))):
+        save(tmp_path / f"{index}.png", picture)
+    decoded, pixels = [], CommonFile.pixels
+    monkeypatch.setattr(CommonFile, "pixels", lambda *page: decoded.append(1) or pixels(*page))
+    scenes = open_dataset(tmp_path)
+    assert len(decoded) == len(slices) and "focal_stack" in open_scene(scenes)
+    decoded.clear()
+    assert "focal_stack" in open_scene(scenes) and not decoded

@@ -82,7 +82,7 @@ def eight_bit(frames: Iterable[Array], shape: Shape) -> Array:
     resized, ranges = [], []
     for frame in frames:
         ranges += [] if frame.dtype == np.uint8 else [_range(frame)]
-        resized.append(resize(_finite(frame), shape))
+        resized.append(resize(finite(frame), shape))
     if not ranges:
         return np.stack(resized)
     lows, peaks, steps = zip(*ranges, strict=True)
@@ -100,7 +100,7 @@ def sixteen_bit(frame: Array) -> Array:
     if frame.dtype == np.uint8:
         return frame * np.uint16(257)
     black, white = _levels(*_range(frame), frame.dtype)
-    return np.rint(65535 * np.clip((_finite(frame) - black) / (white - black), 0, 1)).astype("u2")
+    return np.rint(65535 * np.clip((finite(frame) - black) / (white - black), 0, 1)).astype("u2")
 
 
 def narrowed(pixels: Array) -> Array:
@@ -108,7 +108,8 @@ def narrowed(pixels: Array) -> Array:
     return cv2.convertScaleAbs(pixels, alpha=1 / 257)
 
 
-def _finite(frame: Array) -> Array:
+def finite(frame: Array) -> Array:
+    """A frame in a type that OpenCV resizes, with 0 for NaN and infinity."""
     if frame.dtype in _RESIZABLE[:2]:
         return frame
     return np.nan_to_num(frame.astype(np.float32), copy=False, posinf=0, neginf=0)
@@ -117,7 +118,7 @@ def _finite(frame: Array) -> Array:
 def _range(frame: Array) -> tuple[float, float, int]:
     """The least and greatest value after a median filter, and the values' gcd (0 for fractions)."""
     every = max(1, max(frame.shape) // 256)
-    filtered = cv2.medianBlur(np.ascontiguousarray(_finite(frame[::every, ::every])), 3)
+    filtered = cv2.medianBlur(np.ascontiguousarray(finite(frame[::every, ::every])), 3)
     step = 0
     if not np.any(filtered % 1):  # a black frame counts as one that was widened from 8 bits
         step = int(np.gcd.reduce(filtered.astype(np.int64), axis=None)) or 257

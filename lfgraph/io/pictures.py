@@ -1,9 +1,10 @@
 """Picture files as lazy frames, at their own bit depth and upright."""
 
 import io
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 from typing import IO, Any
@@ -90,6 +91,24 @@ def picture_frames(pages: Sequence[Page], role: str) -> Frames:
     return _frames(pages, _headers(pages), role)
 
 
+def sampled_frames(pages: Sequence[Page], role: str) -> Frames:
+    """`picture_frames` for a look at a long series. Only the pages that are read are opened."""
+
+    def read(indices: Sequence[int]) -> Iterator[np.ndarray]:
+        return iter(picture_frames([pages[index] for index in indices], role).original)
+
+    first = picture_frames(pages[:1], role)
+    # The fingerprint of a remote file may cost a download.
+    mark = _fingerprint(pages, role) if pages[0].file.is_local else uuid.uuid4().hex
+    return replace(first, reader=read, indices=range(len(pages)), fingerprint=mark)
+
+
+def _fingerprint(pages: Sequence[Page], role: str) -> str:
+    return digest(
+        repr([role, *((page.file.fingerprint, page.number, page.span) for page in pages)])
+    )
+
+
 def _format_of(stream: IO[bytes]) -> Any:
     """Choose the decoder by magic number, as files are often renamed. Import heavy ones late."""
     start = stream.read(32)
@@ -143,7 +162,7 @@ def _frames(pages: Sequence[Page], headers: list[Any], role: str) -> Frames:
         range(len(pages)),
         (headers[0].height, headers[0].width, channels_of(role)),
         dtype,
-        digest(repr([role, *((page.file.fingerprint, page.number, page.span) for page in pages)])),
+        _fingerprint(pages, role),
         shared,
         headers[0].dpi,
         orientation=headers[0].orientation,

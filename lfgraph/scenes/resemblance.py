@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from threading import Lock
 
 import cv2
 import numpy as np
+from cachetools import LRUCache, cached
 
 from lfgraph.image import alignment
+from lfgraph.image.color import to_srgb
 from lfgraph.image.flow import dis_flows
-from lfgraph.image.scaling import Array, border_band, eight_bit, resize
+from lfgraph.image.scaling import Array, Shape, as_eight_bit, border_band, eight_bit, finite, resize
 from lfgraph.image.view_order import central
 from lfgraph.scenes.frames import Frames
 
 SIDE, BLOCKS, BAND_SIDE = 600, 12, 64
+CACHED_BYTES = 2**24
 LEAST_LAYOUT = 0.85  # the least correlation of block means between two aligned pictures
 LEAST_DETAIL = 0.4  # the least correlation of aligned details; unrelated photographs are below 0.3
 LEAST_BLUR_RATIO = 1.5
@@ -27,8 +31,20 @@ def greys(frames: Frames | Array, indices: Sequence[int]) -> Array:
     """Some frames in 8-bit grey, at a size that still shows blur."""
     scale = min(1, SIDE / max(frames.shape[1:3]))
     height, width = (max(16, round(side * scale)) for side in frames.shape[1:3])
-    pictures = eight_bit(frames[list(indices)], (height, width))
+    if isinstance(frames, Frames):
+        pictures = as_eight_bit(
+            np.array([_shrunk(frames[[at]], (height, width)) for at in indices])
+        )
+    else:
+        pictures = eight_bit(frames[list(indices)], (height, width))
     return pictures[..., 1] if pictures.ndim == 4 else pictures
+
+
+# The tests look at the same few frames, when a scene is found and each time that it is opened.
+@cached(LRUCache(CACHED_BYTES, lambda small: small.nbytes), lambda one, _: one.fingerprint, Lock())
+def _shrunk(one: Frames, shape: Shape) -> Array:
+    (frame,) = one.original
+    return np.array(to_srgb(resize(finite(frame), shape), one.profile))
 
 
 def are_related(one: Array, other: Array) -> bool:
@@ -49,9 +65,13 @@ def are_aligned(one: Array, other: Array) -> bool:
     return is_alike and are_related(one, other)
 
 
+def pair_starts(count: int) -> list[int]:
+    return sorted({(count - 1) * quarter // 4 for quarter in (1, 2, 3)})
+
+
 def neighbors(frames: Frames | Array) -> list[tuple[Array, Array]]:
     """Up to three pairs of consecutive frames, spread over a series."""
-    starts = sorted({(len(frames) - 1) * quarter // 4 for quarter in (1, 2, 3)})
+    starts = pair_starts(len(frames))
     pictures = greys(frames, [index for start in starts for index in (start, start + 1)])
     return list(zip(pictures[::2], pictures[1::2], strict=True))
 

@@ -12,7 +12,7 @@ from lfgraph.io.layouts import container, focal_stack, single_file, stereo, view
 from lfgraph.io.layouts.frame_files import CHOICES
 from lfgraph.io.listing import Folder, Options, Search, source
 from lfgraph.io.names import PICTURES, numbers, template
-from lfgraph.io.pictures import Page, picture_frames
+from lfgraph.io.pictures import Page, picture_frames, sampled_frames
 from lfgraph.scenes import resemblance
 from lfgraph.scenes.dataset import Source
 from lfgraph.scenes.frames import Frames
@@ -86,7 +86,6 @@ def _look(
     first = max(list(by_scene(files, "focal_stack").values())[:3], key=len)
     if len(first) < 2 or not _show_one_scene(first):
         return None
-    frames = _sampled(first)
     if hint == "views" or (len(first) == len(files) and view_grid.is_middle_row(files)):
         return "views"
     if hint == "focal_stack":
@@ -94,6 +93,9 @@ def _look(
     is_short = len(first) <= LONGEST_STACK
     if not is_short and len(first) == len(files) and view_grid.moves_as_a_square(files):
         return "views"
+    if not _have_one_size(first[0], first[len(first) // 2], first[-1]):
+        return None
+    frames = _sampled(first)
     if resemblance.is_a_stack(frames):
         return "focal_stack"
     is_alike = resemblance.mostly(
@@ -103,27 +105,21 @@ def _look(
 
 
 def _sampled(files: Sequence[Place]) -> Frames:
-    """The series as lazy frames. Only the files that are sampled are opened."""
-    like = picture_frames([Page(files[0])], "views")
-    return replace(
-        like,
-        reader=lambda indices: picture_frames([Page(files[i]) for i in indices], "views"),  # type: ignore[arg-type,return-value]
-        indices=range(len(files)),
-    )
+    """The series as a stack would have it, so that opening one finds its thumbnails cached."""
+    return sampled_frames([Page(file) for file in files], "focal_stack")
+
+
+def _have_one_size(*files: Place) -> bool:
+    return len({picture_frames([Page(file)], "views").shape for file in files}) == 1
 
 
 def _show_one_scene(files: Sequence[Place]) -> bool:
-    starts = sorted({(len(files) - 1) * quarter // 4 for quarter in (1, 2, 3)})
-    pairs = (
-        [picture_frames([Page(file)], "views") for file in files[at : at + 2]] for at in starts
-    )
+    frames = _sampled(files)
     return resemblance.mostly(
         [
-            one.shape == other.shape
-            and resemblance.are_related(
-                *resemblance.greys(one, [0]), *resemblance.greys(other, [0])
-            )
-            for one, other in pairs
+            _have_one_size(*files[at : at + 2])
+            and resemblance.are_related(*resemblance.greys(frames, [at, at + 1]))
+            for at in resemblance.pair_starts(len(files))
         ]
     )
 
