@@ -234,7 +234,7 @@ def full_merged_stack(
     """
     merged = blended_slices(input_stack, sharpness, input_shape, slice_alignment)
     if input_stack.dtype == np.uint8:
-        return np.rint(merged)
+        return cv2.convertScaleAbs(merged)
     return eight_bit([merged], input_shape)[0]
 
 
@@ -246,7 +246,8 @@ def blended_slices(
     for index, (frame, share) in enumerate(zip(frames, _shares(sharpness), strict=True)):
         if transforms is not None:
             frame = alignment.aligned(frame, transforms[index])
-        merged += frame * resize(share, shape)[..., None]
+        weighted = resize(np.dstack([share] * 3), shape)  # NumPy broadcasts slowly along channels
+        merged += np.multiply(weighted, frame, out=weighted)
     return merged
 
 
