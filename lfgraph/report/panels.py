@@ -14,6 +14,7 @@ from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 
 from lfgraph.image.color_scales import LABELS, Scale, colored, scale_of
+from lfgraph.image.scaling import resample, resize, shape_within
 from lfgraph.report.arrays import (
     as_picture,
     drawn_dims,
@@ -27,6 +28,7 @@ from lfgraph.report.arrays import (
 COLUMNS = 6
 MOST_PANELS = 12  # along a single extra dim; with several, 3 along each
 MOST_TICKS = 16
+MOST_PIXELS = 2**20  # of a panel; Matplotlib takes seconds and gigabytes to shrink a large one
 
 
 def panels(name: str, array: xr.DataArray) -> Iterator[tuple[str, xr.DataArray]]:
@@ -128,8 +130,13 @@ def _draw(axes: Axes, array: xr.DataArray, scale: Scale) -> bool:
         axes.bar(np.arange(len(values)), values.astype(float))
         _label(axes.xaxis, array, 0)
     else:
-        pixels = as_picture(array) if array.ndim == 3 else colored(values, scale)
-        axes.imshow(pixels, origin="upper", aspect="equal")
+        height, width = array.shape[:2]
+        shape = shape_within((height, width), MOST_PIXELS)
+        if array.ndim == 3:
+            pixels = resize(as_picture(array), shape)
+        else:
+            pixels = colored(resample(values, shape), scale)
+        axes.imshow(pixels, aspect="equal", extent=(-0.5, width - 0.5, height - 0.5, -0.5))
         if plane_of(array):
             axes.set(xticks=[], yticks=[], frame_on=False)
         else:
