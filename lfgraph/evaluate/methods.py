@@ -47,28 +47,30 @@ def methods_of(maps: Methods) -> dict[str, Method]:
 
     A run with a parameter sweep gives one method for each combination of values.
     """
+    runs: dict[Place, Run] = {}  # the methods of one study share a run, which is slow to check
     if isinstance(maps, Mapping):
         return {
             f"{name}/{label}" if label else name: method
             for name, given in maps.items()
-            for label, method in _methods_at(given).items()
+            for label, method in _methods_at(given, runs).items()
         }
     found = {
         str(method.place).removesuffix("/maps"): method
         for given in as_list(maps)
-        for method in _methods_at(given).values()
+        for method in _methods_at(given, runs).values()
     }
     return {name: found[path] for path, name in shortest_endings(found).items()}
 
 
-def _methods_at(given: PathLike | Method) -> dict[str, Method]:
+def _methods_at(given: PathLike | Method, runs: dict[Place, Run]) -> dict[str, Method]:
     """The methods of a swept run by their labels, or else one method with an empty label."""
     if isinstance(given, Method):
         return {"": given}
     place = Place.at(given).stat()
     if not place.is_folder:
         raise InputError(f"{place}: give the folder that holds the maps.")
-    run = run_behind(place)
+    if (run := run_behind(place)) is not None:
+        run = runs.setdefault(run.place, run)
     if run is not None and run.methods and str(place).removesuffix("/maps") == str(run.place):
         return {label: Method(folder, run) for label, folder in run.methods.items()}
     return {"": Method(place, run)}

@@ -76,13 +76,13 @@ def methods_in(maps: Any) -> dict[str, Method]:
             maps = {_title(one, at, len(maps)): one for at, one in enumerate(maps, 1)}
     if not isinstance(maps, Mapping):
         return methods_of(maps)
-    found: dict[str, Method] = {}
+    given: dict[str, Any] = {}
     for title, one in maps.items():
         if isinstance(one, xr.Dataset | xr.DataArray):
-            found |= _lazy_methods(title, one)
+            given |= _lazy_methods(title, one)
         else:
-            found |= methods_of({title: str(one.place) if isinstance(one, Run) else one})
-    return found
+            given[title] = str(one.place) if isinstance(one, Run) else one
+    return methods_of(given)
 
 
 def _title(one: Any, number: int, count: int) -> str:
