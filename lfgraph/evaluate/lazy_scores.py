@@ -82,24 +82,33 @@ def _along_dims(
             raise InputError(f"`truth` has nothing for {some(lacking)}.")
         truth = truth.sel(scene=found["scene"].values)
     lengths = [length for array in (found, truth) for length in lengths_of(array, _plane(array))]
+    if "scene" in found.chunksizes:  # or Dask would split each of them in two more layers
+        lengths = [n.chunk(scene=1) if isinstance(n, xr.DataArray) else n for n in lengths]
     truth = truth.rename(
         {k: v for k, v in zip(_plane(truth), ("truth_y", "truth_x"), strict=True) if k != v}
     )
-    curves = {"threshold": scores.LEVELS} if any(map(np.ndim, example.values())) else {}
-    results = xr.apply_ufunc(
-        partial(_of_one_scene, measure, example),
+    # One vector holds a plane's scores, since each further output costs Dask two tasks a scene.
+    ends = np.cumsum([np.size(value) for value in example.values()]).tolist()
+    packed = xr.apply_ufunc(
+        partial(_of_one_scene, measure, ends[-1]),
         found,
         truth,
         *lengths,
         input_core_dims=[_plane(found), _plane(truth), *[()] * 4],
-        output_core_dims=[["threshold"] if np.ndim(value) else [] for value in example.values()],
+        output_core_dims=[["threshold"]],
         vectorize=True,
         dask="parallelized",
-        output_dtypes=[float] * len(example),
+        output_dtypes=[float],
         keep_attrs=False,
-        dask_gufunc_kwargs={"output_sizes": curves, "allow_rechunk": True},
+        dask_gufunc_kwargs={"output_sizes": {"threshold": ends[-1]}, "allow_rechunk": True},
     )
-    return without_lengths(xr.Dataset(dict(zip(example, results, strict=True))))
+    if packed.chunks and "scene" in packed.dims:
+        packed = packed.chunk(scene=found.encoding.get("preferred_chunks", {}).get("scene"))
+    variables = {
+        name: packed[..., slice(end - value.size, end) if np.ndim(value) else end - 1]
+        for (name, value), end in zip(example.items(), ends, strict=True)
+    }
+    return without_lengths(xr.Dataset(variables))
 
 
 def _plane(array: xr.DataArray) -> tuple[str, ...]:
@@ -109,13 +118,9 @@ def _plane(array: xr.DataArray) -> tuple[str, ...]:
 
 
 def _of_one_scene(
-    measure: Measure,
-    example: Mapping[str, Any],
-    found: np.ndarray,
-    truth: np.ndarray,
-    *lengths: int,
-) -> tuple[Any, ...]:
+    measure: Measure, size: int, found: np.ndarray, truth: np.ndarray, *lengths: int
+) -> np.ndarray:
     found, truth = found[: lengths[0], : lengths[1]], truth[: lengths[2], : lengths[3]]
     if np.isnan(found).all() or np.isnan(truth).all():
-        return tuple(np.nan * value for value in example.values())
-    return tuple(measure(found, truth).values())
+        return np.full(size, np.nan)
+    return np.hstack([*measure(found, truth).values()])

@@ -181,7 +181,10 @@ class Run(Mapping[str, xr.Dataset]):
         coords: dict[str, Any] = {"scene": np.array(names, object), **self._swept}
         coords["set"] = ("scene", np.array([self.sets[name] for name in names], object))
         schemas, openers = [s.schema() for s in scenes], [partial(replace, s) for s in scenes]
-        return stacked(openers, schemas, united(schemas, shape), coords)
+        data = stacked(openers, schemas, united(schemas, shape), coords)
+        # Stored maps are quick to read, so `score` puts the scores of several into one chunk.
+        data["saliency"].encoding["preferred_chunks"] = {"scene": 16}
+        return data
 
     @cached_property
     def sets(self) -> dict[str, str]:
