@@ -181,7 +181,8 @@ def test_edges_are_crisp_at_the_inputs_size():
 def test_training_is_seeded_cached_and_learns(tmp_path, monkeypatch, caplog):
     scenes = write_rgbd_set(tmp_path / "set", 3)
     options = {"cache": tmp_path / "cache", "validation": 0.3, "progress": False}
-    result = lfgraph.train(scenes, tmp_path / "a", epochs=25, **options)
+    result = lfgraph.train(scenes, tmp_path / "a", start="scratch", epochs=25, **options)
+    assert result["start"] is None and "validation_before" not in result
     assert (result["training_scenes"], result["validation_scenes"]) == (2, 1)
     assert caplog.text.count("the head learns from colour alone") == 1
     scene = lfgraph.open_scene(scenes, name="s0")
@@ -189,8 +190,8 @@ def test_training_is_seeded_cached_and_learns(tmp_path, monkeypatch, caplog):
     assert score(saliency, disc(0)[2])["s_measure"] > 0.85
 
     monkeypatch.setattr("lfgraph.network.samples.tokens_of", None)
-    for name in "bc":
-        arguments = ["--start", "shipped", "--epochs", 2, "--cache", tmp_path / "cache"]
+    for name, start in (("b", ["--start", "shipped"]), ("c", [])):  # that is the default
+        arguments = [*start, "--epochs", 2, "--cache", tmp_path / "cache"]
         assert (
             "validation s_measure"
             in cli("train", scenes, "--out", tmp_path / name, *arguments).stdout

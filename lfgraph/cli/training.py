@@ -31,14 +31,17 @@ def train(
         Option(metavar="NAME", help="An output that the fusion is to read too. It may repeat."),
     ] = None,
     start: Annotated[
-        str | None, Option(metavar="shipped|FILE", help="Fine-tune these weights.")
+        str | None,
+        Option(
+            metavar="shipped|scratch|FILE", help="The weights to start from. [default: shipped]"
+        ),
     ] = None,
     epochs: Annotated[
         int | None,
         Option(min=1, help="Passes over the scenes. [default: 12, or more for a small fusion set]"),
     ] = None,
     learning_rate: Annotated[
-        float | None, Option(min=0, help="[default: 0.001, or 0.0002 for a head with --start]")
+        float | None, Option(min=0, help="[default: 0.001, or 0.0002 to fine-tune a head]")
     ] = None,
     validation: Annotated[float, Option(help="The share of scenes that is only scored.")] = 0.1,
     seed: Seed = 0,
@@ -54,7 +57,7 @@ def train(
     device: Device = None,
     force: Annotated[bool, Option("--force", help="Replace a file that `train` wrote.")] = False,
 ) -> None:
-    """Train the semantic graph's head, or fine-tune its fusion, on scenes with masks."""
+    """Train the semantic graph's head or its fusion on scenes with masks."""
     built = None
     if graph or settings:
         built = options.graph_recipe(graph or "semantic", settings).build()

@@ -16,7 +16,14 @@ from lfgraph.files.place import PathLike, Place
 from lfgraph.graphs.recipe import as_recipe
 from lfgraph.io.search import Inputs
 from lfgraph.network.devices import device_of
-from lfgraph.network.files import DEFAULT_BACKBONE, Part, find_weights, require_extra
+from lfgraph.network.files import (
+    DEFAULT_BACKBONE,
+    DEFAULT_WEIGHTS,
+    Part,
+    backbone_at,
+    find_weights,
+    require_extra,
+)
 
 
 def train(
@@ -54,12 +61,13 @@ def train(
     cues : list of str
         For the fusion: picture-shaped outputs of that graph, which it reads besides colour and
         depth. Their scale does not matter.
-    start : path or "shipped", optional
-        The weights to fine-tune. By default, the head starts anew, and the fusion from the graph's.
+    start : path, "shipped" or "scratch", optional
+        The weights to fine-tune. By default, the shipped head, or the graph's own fusion. A head
+        starts from "scratch" on another backbone.
     epochs : int, optional
         The passes over the scenes. By default 12, and for the fusion enough for 200 batches.
     learning_rate : float, optional
-        By default 0.001, or 0.0002 for a head with `start`.
+        By default 0.001, or 0.0002 to fine-tune a head.
     validation : float
         The share of the scenes, in [0, 1), that is set aside and only scored.
     seed : int
@@ -93,6 +101,8 @@ def train(
         raise InputError("the head reads colour alone; a graph and cues are for --part fusion.")
     if part == "fusion" and backbone != DEFAULT_BACKBONE:
         raise InputError("for the fusion, set the backbone on the graph: semantic_map.backbone.")
+    if part == "fusion" and start == "scratch":
+        raise InputError("the fusion is only fine-tuned; --start scratch is for the head.")
     if (epochs is not None and epochs < 1) or not 0 <= validation < 1:
         raise InputError("training needs at least one epoch, and a validation share in [0, 1).")
     require_extra("training")
@@ -100,9 +110,10 @@ def train(
     if target.exists() and not force:
         raise InputError(f"{target} exists; choose another --out, or replace it with --force.")
     check_writable(target, [Place.at(start)] if start else [])
-    initial = (
-        find_weights(part, None if start == "shipped" else os.fspath(start)) if start else None
-    )
+    start = start or _default_start(part, backbone)
+    initial = None
+    if start and start != "scratch":
+        initial = find_weights(part, None if start == "shipped" else os.fspath(start))
 
     scenes = labelled(inputs)
     order = np.random.default_rng(seed).permutation(len(scenes)).tolist()
@@ -133,7 +144,7 @@ def train(
     provenance = {
         "lfgraph": __version__,
         "part": part,
-        "start": start and Path(start).name,
+        "start": Path(start).name if start and initial else None,
         "training_scenes": len(scenes) - held,
         "validation_scenes": held,
         "seed": seed,
@@ -141,3 +152,10 @@ def train(
     }
     write_own(target, serialized(model, provenance))
     return provenance
+
+
+def _default_start(part: Part, backbone: str) -> str | None:
+    """A head from scratch is worse than the shipped one, unless it sees thousands of pictures."""
+    if part == "fusion":
+        return None  # the graph's own
+    return "shipped" if backbone_at(backbone).fingerprint == DEFAULT_WEIGHTS else "scratch"
