@@ -1,11 +1,13 @@
 """What a cut-out keeps of its input: colours, bit depth and resolution, and nothing else."""
 
+import base64
 import io
 
 import cv2
 import numpy as np
 import pytest
 import tifffile
+import xarray as xr
 from PIL import ExifTags, Image
 from scenes import disc, focal_slices, texture
 
@@ -55,8 +57,17 @@ def test_detect_takes_content_and_gives_its_colors_back(hand_over):
     found = lfgraph.detect(hand_over(wide_png()), graph=GRAPH)
     assert np.array_equal(found["cutout"].values[CORE, :3], PICTURE[CORE])
     assert np.array_equal(found["picture"], PICTURE) and found["picture"].dtype == np.uint8
-    assert found["cutout"].attrs["icc_profile"] == WIDE
+    assert found["cutout"].encoding["icc_profile"] == WIDE
     assert found["cutout"].attrs["dpi"] == pytest.approx((300, 150), abs=0.02)
+
+
+def test_what_detect_gives_is_saved_by_pillow_and_by_zarr_with_its_profile(tmp_path):
+    found = lfgraph.detect(wide_png(), graph=GRAPH)
+    Image.fromarray(found["cutout"].values).save(tmp_path / "a.png", **found["cutout"].encoding)
+    assert Image.open(tmp_path / "a.png").info["icc_profile"] == WIDE
+    found.to_zarr(tmp_path / "a.zarr")
+    stored = xr.open_zarr(tmp_path / "a.zarr")
+    assert stored.equals(found) and base64.b64decode(stored["cutout"].icc_profile) == WIDE
 
 
 def test_a_cutout_of_ones_own_is_given_as_it_is_in_srgb():

@@ -1,6 +1,7 @@
 """One call from one capture to all that is known of its salient objects."""
 
 import uuid
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -89,7 +90,8 @@ def detect(
 
         The attributes `warnings` and `notes` are lists of lines; nothing is printed. The attribute
         `objects` has each object's box (left, top, right, bottom), area and depth. `cutout` and
-        `picture` have the attributes `icc_profile` and `dpi` where the input has them.
+        `picture` have the input's `icc_profile` and `dpi` in their `encoding`, as keywords for
+        Pillow's `save`, and in their attributes, where the profile is in base64.
 
     Examples
     --------
@@ -130,7 +132,8 @@ def detect(
         value = values[product.outputs[0]]
         given, about = like_input(scene, value) if product.original else (value, {})
         # The caches hold the value too, and the caller may write to it.
-        variables[product.variable] = (dims, value.copy() if given is value else given, about)
+        given = value.copy() if given is value else given
+        variables[product.variable] = xr.Variable(dims, given, _as_text(about), about)
     if plan.has("view_saliency"):
         variables["view_saliency"] = (["s", "t", "y", "x"], _in_every_view(values))
 
@@ -143,6 +146,11 @@ def detect(
     }
     found = xr.Dataset(variables, attrs=attrs)
     return found.assign_coords({d: np.arange(found.sizes[d]) for d in "st" if d in found.dims})
+
+
+def _as_text(about: Mapping[str, Any]) -> dict[str, Any]:
+    """Attributes that Zarr can store, with bytes in base64, as a scene's own arrays have them."""
+    return {k: b64encode(v).decode() if isinstance(v, bytes) else v for k, v in about.items()}
 
 
 def _in_every_view(values: Mapping[str, Any]) -> da.Array:
