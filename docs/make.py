@@ -10,6 +10,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 from pkgutil import walk_packages
+from textwrap import dedent, indent
 
 import lfgraph
 from lfgraph.core.stages import STAGES
@@ -88,15 +89,24 @@ def entry(name, value, level):
         taken = [p for p in inspect.signature(value).parameters.values() if p.name != "self"]
         bare = inspect.Signature([p.replace(annotation=p.empty) for p in taken])
         parts.append(f"`{value.__name__}{bare}`")
-    parts.append(re.sub(r"(?ms)^===.*^===.*?$", lambda table: f"```\n{table[0]}\n```", text))
+    parts.append(fenced(text))
     for title, body in zip(sections[::2], sections[1::2], strict=True):
         if title == "Examples":
             parts.append(f"```pycon\n{body}\n```")
         else:
-            items = (item.partition("\n") for item in re.split(r"\n(?=\S)", body))
-            lines = (f"- `{head}` {' '.join(rest.split())}".rstrip() for head, _, rest in items)
-            parts += [f"{title}:", "\n".join(lines)]
+            parts += [f"{title}:", "\n".join(map(list_item, re.split(r"\n(?=\S)", body)))]
     return "\n\n".join(parts) + "\n"
+
+
+def fenced(text):
+    return re.sub(r"(?ms)^===.*^===.*?$", lambda table: f"```\n{table[0]}\n```", text)
+
+
+def list_item(item):
+    """A parameter or a result. Its further paragraphs and tables are indented under it."""
+    head, _, description = item.partition("\n")
+    first, _, rest = dedent(description).partition("\n\n")
+    return f"- `{head}` {' '.join(first.split())}\n\n{indent(fenced(rest), '  ')}".rstrip()
 
 
 def pictures():
