@@ -34,14 +34,14 @@ class SemanticGraph(SceneGraph):
         return edited._edited(edited.nodes, {**edited.groups, **_fusion_inputs(self.nodes, cues)})
 
     def replace(self, name: str, *choices: NodeLike) -> Self:
-        # Depth reads the colour map, and must do without it if a new colour map reads depth.
+        # `depth` reads `semantic_map`. If the new node reads depth, cut that link to avoid a cycle.
         edited = self
         if name == "semantic_map" and "depth" in self:
             import networkx as nx  # late, since every command imports this module
 
             read = {source for choice in choices for source in wire(choice).inputs.values()}
             if read & {"depth", *nx.descendants(self.digraph, "depth")}:
-                ways = tuple(_telling_near_end(way, "object_map") for way in self.nodes["depth"])
+                ways = tuple(_with_object_map(way, "object_map") for way in self.nodes["depth"])
                 edited = self._edited({**self.nodes, "depth": ways})
         return super(SemanticGraph, edited).replace(name, *choices)
 
@@ -74,8 +74,8 @@ def semantic(base: Graph | None = None) -> CueGraph:
     nodes.setdefault("semantic_map", saliency.semantic_map)
     nodes.setdefault("is_focus_only", fused.is_focus_only)
     nodes.setdefault("fused_map", fused.fused_map)
-    if "depth" in nodes:  # the object that colour shows tells which end of a depth map is near
-        nodes["depth"] = tuple(_telling_near_end(way, "semantic_map") for way in nodes["depth"])
+    if "depth" in nodes:  # the network's map helps to estimate a depth map's polarity
+        nodes["depth"] = tuple(_with_object_map(way, "semantic_map") for way in nodes["depth"])
     nodes["all_focus"] = tuple(
         pictures.shrunk_picture if way.function is pictures.supplied_picture else way
         for way in nodes["all_focus"]
@@ -88,8 +88,8 @@ def _fusion_inputs(outputs: Container[str], cues: Iterable[str]) -> dict[str, di
     return {fused.GROUP: {name: name for name in (*fused.BUILT_IN, *cues) if name in outputs}}
 
 
-def _telling_near_end(depth: Node, object_map: str) -> Node:
-    """A way to depth that reads this output as its map of the object, if it reads any."""
+def _with_object_map(depth: Node, object_map: str) -> Node:
+    """Rewire a depth node's input `object_map`, if it has one."""
     if "object_map" not in depth.inputs:
         return depth
     return dataclasses.replace(depth, inputs={**depth.inputs, "object_map": object_map})

@@ -21,7 +21,7 @@ def load_from_file(words: str) -> Any:
     if not file.is_file():
         raise GraphError(f"{file}: no such file.")
     beside = {path.stem for path in file.parent.iterdir()} - {"__main__"}
-    for name in list(sys.modules):  # they may have been edited, or be another folder's namesakes
+    for name in list(sys.modules):  # they may have been edited, or come from another folder
         if name.partition(".")[0] in beside and is_users(name):
             del sys.modules[name]
     sys.path[:] = [str(file.parent), *(path for path in sys.path if path != str(file.parent))]

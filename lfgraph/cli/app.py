@@ -38,7 +38,7 @@ def _root(
         bool, typer.Option("--version", callback=_version, help="Print the version.")
     ] = False,
 ) -> None:
-    # Dask's threads are the parallelism; OpenCV's and BLAS's own would only fight with them.
+    # Dask already uses all cores, so threads in OpenCV and BLAS would oversubscribe them.
     if context.invoked_subcommand != "train":
         for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
             os.environ.setdefault(name, "1")
@@ -55,8 +55,11 @@ def stop(message: str, code: int) -> NoReturn:
 
 
 def command(name: str, **groups: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Add a command. Each group is a function whose options the command takes as well; the
-    argument of the group's name receives what that function returns."""
+    """Register a command, with groups of options that several commands share.
+
+    A group is a function whose parameters are options. The command receives its result, in the
+    argument that has the group's name.
+    """
 
     def add(function: Function) -> Function:
         own = {k: p for k, p in inspect.signature(function).parameters.items() if k not in groups}

@@ -52,7 +52,7 @@ MOST_UNMATCHED = 20
 
 
 def words(items: Iterable[str] | None) -> list[str]:
-    """The words of an option that may repeat, and may list several with commas."""
+    """Split the values of a repeatable, comma-separated option into one list."""
     return [word.strip() for item in items or () for word in item.split(",") if word.strip()]
 
 
@@ -133,7 +133,7 @@ def graph_recipe(
         str | None, Option(metavar="FILE", help="A file of settings, as `tune` writes.")
     ] = None,
     color_model: Annotated[
-        str | None, Option(metavar="NAME|DIR", help="Fill the colour slot: a model, or saved maps.")
+        str | None, Option(metavar="NAME|DIR", help="Another colour model, or saved maps.")
     ] = None,
     fusion: Annotated[
         str | None, Option(metavar="sacs|FILE", help="Fuse by SACS, or by an SVM from `tune`.")

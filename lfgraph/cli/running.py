@@ -1,4 +1,4 @@
-"""Commands that go through a data set."""
+"""The commands that process every scene of a data set."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,7 +43,7 @@ def info(scenes: "DataSet") -> None:
         try:
             scene = capture.open()
             guesses = list(own_guesses(scene))
-        except Exception as error:  # one scene's fault never hides the others
+        except Exception as error:  # report it, and go on with the other scenes
             unreadable += 1
             why = failure_of(error, "opening").error
             say(f"{capture.name}: error: {why.removeprefix(f'{capture.name}: ')}")

@@ -28,7 +28,7 @@ class Range:
 
     low: float
     high: float = math.inf
-    is_open: bool = False  # `low` itself is left out
+    is_open: bool = False  # the interval is open at `low`
 
     def __contains__(self, value: float) -> bool:
         return self.low <= value <= self.high and not (self.is_open and value == self.low)

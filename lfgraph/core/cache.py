@@ -21,7 +21,7 @@ from lfgraph.files.place import PathLike, Place
 
 MEMORY_LIMIT, FOLDER_LIMIT = 2**30, 10 * 2**30
 ABANDONED_SECONDS = 3600
-_TAG = b"Signature: 8a477f597d28d172789f06886806bc55\n"  # backup tools know this file
+_TAG = b"Signature: 8a477f597d28d172789f06886806bc55\n"  # it tells backup tools to skip the folder
 _ENTRY = re.compile(r"\w+-[0-9a-f]{32}\.npz")
 #: The (message, is_warning) pairs of each step that led to a value.
 Notes = Mapping[str, list[tuple[str, bool]]]

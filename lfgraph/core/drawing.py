@@ -1,4 +1,4 @@
-"""An SVG drawing of a graph, with no system program."""
+"""Draw a graph as SVG, without Graphviz."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
@@ -11,8 +11,12 @@ from lfgraph.core.node import Node
 from lfgraph.core.stages import ORDER, stage_of
 
 ROW, BOX, MARGIN, CHARACTER, LINE = 54, 24, 16, 7.3, 22
-MOST_EDGES = 30  # a drawing with more leaves out those that other paths imply
-SETTINGS = ("shape", "input_shape", "input_far_first")  # they feed most nodes, and tell nothing
+MOST_EDGES = 30  # above this, edges that other paths imply are omitted
+SETTINGS = (
+    "shape",
+    "input_shape",
+    "input_far_first",
+)  # most nodes read them, so they are not drawn
 FILLS = """#f1f5f9 #fde68a #bfdbfe #a5f3fc #ddd6fe #99f6e4 #fed7aa #bbf7d0 #fbcfe8 #d9f99d #c7d2fe
     #e7d8c3 #fecaca #cbd5e1""".split()
 INK = "#475569"
@@ -21,7 +25,7 @@ Nodes = Mapping[str, tuple[Node, ...]]
 
 
 class Svg(str):
-    """The text of a picture, which a notebook displays."""
+    """SVG source, which a notebook displays as a picture."""
 
     def _repr_svg_(self) -> str:
         return str(self)
@@ -73,7 +77,7 @@ def draw(digraph: nx.DiGraph, nodes: Nodes, outputs: Sequence[str] = ()) -> str:
 
 
 def _implied(graph: nx.DiGraph, nodes: Nodes) -> Iterator[tuple[str, str]]:
-    """The edges whose source also feeds another input, in every way to make their target."""
+    """The edges that a longer path implies, whichever alternative node makes their target."""
     later = {name: nx.descendants(graph, name) for name in graph}
     for source, target in graph.edges:
         ways = [{*n.inputs.values()} for n in nodes[target] if source in n.inputs.values()]
@@ -86,7 +90,7 @@ def _width(text: str) -> float:
 
 
 def _legend(fills: Mapping[str, str], width: float, has_implied: bool) -> tuple[str, int]:
-    """Its elements, and its height."""
+    """The legend's SVG elements, and its height."""
     parts, x, y = [], 0.0, 0
     for stage, fill in fills.items():
         if x + _width(stage) > width:
@@ -106,7 +110,7 @@ def _legend(fills: Mapping[str, str], width: float, has_implied: bool) -> tuple[
 
 
 def _curve(start: Point, end: Point, is_last: bool, is_first: bool) -> str:
-    """An edge's way from one layer to the next. It passes a waypoint straight down."""
+    """The SVG path of an edge from one layer to the next. It is vertical at a waypoint."""
     (x0, level), x1 = start, end[0]
     top, bottom = level * ROW + BOX, (level + 1) * ROW - (6 if is_last else 0)
     middle = (top + bottom) / 2

@@ -95,7 +95,10 @@ def logged(
 
 @dataclass(frozen=True)
 class LoggedStep:
-    """It passes its notes on to the caller too. A cache hit repeats them if `repeats_notes`."""
+    """Wraps a step's function to time it, collect its notes and cache its value.
+
+    The notes also reach the caller. With `repeats_notes`, so do those of a cache hit.
+    """
 
     key: str
     function: Callable[..., Any]

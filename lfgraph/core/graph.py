@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     import networkx as nx
     import xarray as xr
 
-#: One node, or several ways to the same output: the first that the scene allows is used.
+#: One node, or alternatives for one output. The first whose inputs the scene has is used.
 Choices = NodeLike | tuple[NodeLike, ...]
 _RESERVED = ("scene", "set", "y", "x", "input_y", "input_x", "channel")
 
@@ -347,7 +347,7 @@ class Graph:
         return tuple(values) if len(values) > 1 else values[0]
 
     def compile(self, compiled: dict[Node, Node] | None = None, cache: CacheLike = None) -> Program:
-        """The graph as its code is now. Graphs that share `compiled` digest each node once."""
+        """Digest the nodes' current code. Graphs that share `compiled` digest each node once."""
         if self.sweeps:
             raise GraphError("a swept graph gives several maps; use bind or run_dataset on it.")
         program = Program.of(self.nodes, self.groups, {} if compiled is None else compiled)

@@ -47,7 +47,7 @@ def layered(graph: nx.DiGraph, widths: Mapping[str, float]) -> Layered:
 
 
 def _layers(graph: nx.DiGraph) -> dict[str, int]:
-    """Those that make the edges shortest in sum (Gansner et al. 1993). The optimum is whole."""
+    """Assign layers to minimise the total edge length: an integral LP (Gansner et al. 1993)."""
     if not graph.number_of_edges():
         return dict.fromkeys(graph, 0)
     lengths = nx.incidence_matrix(graph, oriented=True).T
@@ -57,7 +57,7 @@ def _layers(graph: nx.DiGraph) -> dict[str, int]:
 
 
 def _ordered(graph: nx.DiGraph, rows: list[list[Hashable]]) -> list[list[Hashable]]:
-    """Sort by the barycentre of the neighbours, down and up in turn. The fewest crossings win."""
+    """Order each layer by barycentre sweeps, and keep the order with the fewest crossings."""
     tried = []
     for sweep in range(2 * SWEEPS):
         neighbors, step = (graph.succ, -1) if sweep % 2 else (graph.pred, 1)
@@ -80,7 +80,7 @@ def _ordered(graph: nx.DiGraph, rows: list[list[Hashable]]) -> list[list[Hashabl
 def _positions(
     graph: nx.DiGraph, rows: list[list[Hashable]], widths: Mapping[str, float]
 ) -> dict[Hashable, float]:
-    """The least weighted sum of the edges' horizontal lengths, so that long edges run straight."""
+    """Assign x to minimise the edges' weighted horizontal lengths, which straightens long ones."""
     if not graph:
         return {}
     beside = nx.DiGraph()

@@ -1,4 +1,4 @@
-"""How a node tells the run record what it assumed or left out."""
+"""Notes and warnings that a node adds to a scene's record."""
 
 import logging
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Nodes that give an array of the user's, such as one that `bind` has shown."""
+"""The nodes behind `Graph.pin`, which return a fixed array."""
 
 from collections.abc import Mapping
 from dataclasses import replace

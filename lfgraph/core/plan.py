@@ -50,7 +50,7 @@ class Plan:
         return other
 
     def has(self, name: str) -> bool:
-        """Whether the scene allows an output."""
+        """Whether an output can be computed from what the scene has."""
         if name not in self.program.nodes:
             return name in self._sources
         if name not in self.nodes and name not in self.absent:
@@ -92,11 +92,11 @@ class Plan:
         return f"needs {' or '.join(lacking or ['views'])}, which the scene lacks"
 
     def derived(self) -> dict[str, str]:
-        """For each resolved output that can be made in several ways, the way that was taken."""
+        """For each resolved output that has alternative nodes, the one that was chosen."""
         return {k: node.label for k, node in self.nodes.items() if len(self.program.nodes[k]) > 1}
 
     def idle_replacements(self) -> list[str]:
-        """A warning for each node that the user has put in, and that no step so far has needed."""
+        """A warning for each of the user's replacement nodes that takes no part in this scene."""
         lines = []
         for name, (node, *_) in self.program.nodes.items():
             if not node.is_replacement or name in self.keys:
@@ -185,7 +185,7 @@ class Plan:
         )
 
     def _split(self, node: Node, step: Step, call: Call) -> list[Step]:
-        """A mapped node as one step for each chunk of frames, and one that puts them together."""
+        """Split a node that maps over frames into a step per chunk, and one that combines them."""
         if node.over is None:
             return [step]
         kind, dim = node.over

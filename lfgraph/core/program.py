@@ -98,7 +98,7 @@ class Program:
 
 
 def name_uncached(nodes: Nodes) -> None:
-    """Say which nodes a cache will not serve, once for each function."""
+    """Warn of the impure nodes, which are not cached, once for each function."""
     impure = {inspect.unwrap(n.function): n for own in nodes.values() for n in own if not n.is_pure}
     if new := [node.name for key, node in impure.items() if key not in _NAMED_AS_UNCACHED]:
         _NAMED_AS_UNCACHED.update(impure)

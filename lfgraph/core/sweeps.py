@@ -52,7 +52,7 @@ class Plans(dict[Combination, Plan]):
         return self[combination]
 
     def swept_dims(self, name: str) -> tuple[str, ...]:
-        """The sweeps that an output of this scene comes after."""
+        """The swept dims on which an output depends, in this scene."""
         sweeps = self.programs.sweeps
         before = self.first.ancestors(name) if sweeps else ()
         return tuple(dim for dim, sweep in sweeps.items() if sweep.node in before)

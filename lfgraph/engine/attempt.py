@@ -1,4 +1,4 @@
-"""One attempt at one scene, from opening it to writing its record. It runs wherever it is sent."""
+"""One attempt at one scene, from opening it to writing its record, on a worker or in a child."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -22,7 +22,7 @@ _OF_A_FAILURE = ("cause", "error", "traceback", "failed_in")
 
 
 class SceneOutcome(NamedTuple):
-    """What became of a scene. It is all that travels back to the client."""
+    """The outcome of an attempt. Workers write the results, so only this returns to the client."""
 
     scene: str
     outcome: Literal["computed", "skipped", "failed", "stopped"]
@@ -67,14 +67,14 @@ class Attempts:
         return record.get("status") == "done" and record.get("edition") == self.lock.code_version
 
     def plan(self, capture: Capture) -> SceneOutcome | list[Step]:
-        """The steps that a scene still needs, of which the last gives its outcome."""
+        """The steps that a scene still needs. The last one writes its results and record."""
         opened = self.timed("opening", partial(self._plan, capture))()
         return self.fail(capture.name, opened.failure) if opened.failure else opened.value
 
     def fail(self, scene: str, failure: Failure, main: Any = None) -> SceneOutcome:
         """Record a failure beside the scene's stored results, which all stay.
 
-        They still count if the key of the main product, which `main` holds, is unchanged.
+        Stored results are reused if the key of the main product, given in `main`, is unchanged.
         """
         try:
             self.lock.check(self.folder)
@@ -132,14 +132,14 @@ class Attempts:
     def _plan(self, capture: Capture) -> SceneOutcome | list[Step]:
         old = self.folder.record(capture.name)
         work, record, empty = self.work(capture, old)
-        # An attempt of this very run may have finished just before its worker died.
+        # An earlier attempt in this run may have finished just before its worker died.
         is_own, main = old.get("run") == self.run, dict([next(iter(work.products.items()))])
         due = [key for name, key in work.products.items() if old.get("keys", {}).get(name) != key]
         if (
             (is_own or not self.force)
             and self._is_reusable(old, main)
             and old["keys"].keys() <= work.products.keys()
-            and not (due and work.checked)  # a scene's results come from one call of an impure node
+            and not (due and work.checked)  # never mix two calls of an impure node
         ):
             record = {k: v for k, v in old.items() if k not in _OF_A_FAILURE} | record
         else:

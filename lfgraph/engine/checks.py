@@ -1,4 +1,4 @@
-"""Before a run resumes, its impure nodes run again on a few finished scenes, and are compared."""
+"""Before a run resumes, rerun its impure nodes on a few finished scenes, and compare them."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ MOST_PLANNED = 200  # scenes that are searched for unchanged keys
 
 @dataclass(frozen=True)
 class Checks(Attempts):
-    """Attempts that write nothing. An outcome says whether the impure nodes still agree."""
+    """Reruns a scene's impure nodes, and reports those whose output changed. It writes nothing."""
 
     def __call__(self, capture: Capture, threads: int = 1) -> SceneOutcome:
         recorded = self.folder.record(capture.name).get("checks", {})
@@ -67,7 +67,7 @@ def verified_nodes(
     fed = {r["scene"]: impure & {*map(name_of, r.get("checks", ()))} for r in records}
     checks = Checks(**vars(attempts))
     sample = _sample(checks, scenes, {name: nodes for name, nodes in fed.items() if nodes})
-    # A node with a state of its own may agree on the first scene that it sees, but not twice.
+    # A stateful node, such as one with a seeded generator, differs only from its second call on.
     captures = [scenes.capture(name) for name in sample] * (2 if len(sample) == 1 else 1)
     failed = [o for o in (run(checks, captures) if captures else ()) if o.outcome == "failed"]
     differing = {node for outcome in failed for node in outcome.nodes}
@@ -78,7 +78,7 @@ def verified_nodes(
         how = "another output each time it runs" if is_random else "another output than before"
         say(f"{some(sorted(differing))} gives {how}, so nothing that follows it is reused")
     for name, nodes in fed.items():
-        # Shards would never finish if each withdrew the others' results of a random node.
+        # With a random node, shards would never finish if each invalidated the others' results.
         is_concerned = name in own if is_random else name in scenes or nodes & differing
         if nodes - verified and is_concerned:
             attempts.folder.withdraw(name)
@@ -94,7 +94,7 @@ def _sample(checks: Checks, scenes: DataSet, fed: Mapping[str, set[str]]) -> dic
     for name in order:
         if planned < MOST_PLANNED and any(counts[node] < SCENES_A_NODE for node in fed[name]):
             planned += 1
-            with suppress(Exception):  # the scene fails by itself, when its turn comes
+            with suppress(Exception):  # the run reports this when it reaches the scene
                 if nodes := {name_of(key) for key in checks.comparable(scenes.capture(name))[1]}:
                     sample[name] = nodes
                     counts.update(nodes)

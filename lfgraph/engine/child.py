@@ -1,7 +1,8 @@
 """Running scenes in a child process, whose crash or hang is then one scene's failure.
 
-A run of one scene does this in place of starting a cluster. A worker does it for scenes under which
-another worker has died: if it dies too, it was killed from outside, and they are tried again.
+A run of one scene does this in place of starting a cluster. So does a worker, for scenes that were
+on another worker when that died. If the child dies, the scene is at fault. If the worker dies too,
+it was killed from outside, and the scenes are tried again.
 """
 
 import faulthandler

@@ -1,4 +1,4 @@
-"""What the runner asks of a job: the work for one scene, as steps."""
+"""The interface between the runner and a job, which turns each scene into steps."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,8 +12,7 @@ from lfgraph.scenes.scene import Scene
 
 @dataclass(frozen=True)
 class SceneFiles:
-    """What a product's step gives: files by their path in the output folder, and values for the
-    scene's record."""
+    """A product's files, by their path in the output folder, and values for the scene's record."""
 
     files: Mapping[str, Contents] = field(default_factory=dict)
     values: Mapping[str, Any] = field(default_factory=dict)
@@ -43,11 +42,11 @@ class Job(Protocol):
 
     @property
     def programs(self) -> Sequence[Program]:
-        """All the code that it runs."""
+        """The compiled graphs that it runs."""
 
     @property
     def details(self) -> Any:
-        """Whatever else its main product depends on."""
+        """Further values on which its results depend. They are digested with the code."""
 
     def entries(self, scenes: Iterable[str]) -> Iterable[str]:
         """The names that it writes at the top of the output folder."""

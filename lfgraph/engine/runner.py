@@ -1,4 +1,4 @@
-"""Running a job on every scene of a data set, and going on where an earlier run stopped."""
+"""Run a job on every scene of a data set, resuming where an earlier run stopped."""
 
 import errno
 import os
@@ -60,7 +60,7 @@ class RunSummary:
     skipped: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     warned: list[str] = field(default_factory=list)
-    refused: int = 0  # failures that lie in the input or the settings
+    refused: int = 0  # failures caused by the input or the settings
     statuses: dict[str, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
@@ -158,7 +158,7 @@ def _try_out(job: Job, captures: list[Capture]) -> None:
             job.work(capture.open(), {})
         except GraphError:
             raise
-        except Exception:  # it fails by itself, when its turn comes
+        except Exception:  # the run reports this when it reaches the scene
             pass
 
 
@@ -253,7 +253,7 @@ def _disk_watched(folder: RunFolder) -> Iterator[None]:
 
 @contextmanager
 def _interruptible() -> Iterator[None]:
-    """SIGTERM, which job schedulers send first, stops a run as Ctrl-C does."""
+    """Handle SIGTERM, which job schedulers send before SIGKILL, like Ctrl-C."""
     is_free = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     if not is_free or threading.current_thread() is not threading.main_thread():
         yield

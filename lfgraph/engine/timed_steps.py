@@ -1,6 +1,6 @@
-"""Steps that have a time limit, and whose faults are values.
+"""Steps with a time limit, which return a `Failure` in place of raising an exception.
 
-A failure travels along the scene's steps to the last one, so the cluster never sees an
+Later steps pass a failure on to the scene's last step, so the cluster never sees an
 exception, and one scene cannot disturb another.
 """
 
@@ -37,7 +37,7 @@ def failure_of(error: BaseException, where: str) -> Failure:
     cause, message = "node", f"{where}: {type(error).__name__}: {' '.join(str(error).split())}"
     if isinstance(error, OSError) and error.errno in _NO_ROOM:
         cause, message = "disk", f"{where}: {error.strerror}"
-    # Of torch or CuPy, whose own messages are long.
+    # Out of GPU memory, in torch or CuPy. Their own messages are too long to print.
     elif type(error).__name__ == "OutOfMemoryError":
         cause, message = "memory", f"{where}: the GPU is out of memory; use fewer workers."
     elif isinstance(error, InputError):

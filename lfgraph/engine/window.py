@@ -48,7 +48,7 @@ class Submission:
 
 
 class Window:
-    """Submits scenes while there is room, and gives their outcomes as they finish."""
+    """Keeps a bounded number of scenes submitted, and yields their outcomes as they finish."""
 
     def __init__(self, workers: Workers, attempts: Attempts) -> None:
         self._workers, self._attempts = workers, attempts
@@ -96,8 +96,7 @@ class Window:
 
     def _submit(self, submission: Submission) -> Iterator[SceneOutcome]:
         # Every attempt gets new keys, so that the cluster never serves an old failure. The keys of
-        # a
-        # node share one prefix, since the scheduler keeps a record of every prefix.
+        # a node share one prefix, since the scheduler keeps a record of every prefix.
         mark, client = uuid.uuid4().hex, self._workers.client
         self._submitted += 1  # earlier scenes go first
         self._workers.check_scheduler()

@@ -1,4 +1,4 @@
-"""What a run knows of a cluster's workers: how many there are, and whether they can work."""
+"""Monitoring a cluster's workers: how many there are, and which are paused."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -31,7 +31,7 @@ class Workers:
         self.poll()
 
     def poll(self) -> bool:
-        """Ask the scheduler, if it is time to; say whether it was."""
+        """Query the scheduler if the polling interval has passed, and return whether it had."""
         count = self.threads + len(self.paused)
         pause = POLL_SECONDS * (1 if self._said else CALM) + POLL_SECONDS_A_WORKER * count
         if time.monotonic() - self._polled < pause:

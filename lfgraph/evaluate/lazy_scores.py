@@ -67,7 +67,7 @@ def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) ->
 
 
 def _variable(maps: xr.Dataset | xr.DataArray, *names: str) -> xr.DataArray | None:
-    """The first of some variables that a Dataset has. A DataArray stands for any."""
+    """The first of the named variables that a Dataset has. A DataArray is returned as it is."""
     if isinstance(maps, xr.DataArray):
         return maps
     return next((maps[name] for name in names if name in maps), None)

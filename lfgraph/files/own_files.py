@@ -1,6 +1,7 @@
-"""Replacing only what we wrote ourselves, and what is still as we wrote it.
+"""Safe writes, which replace only files that lfgraph wrote and that are unchanged since.
 
-We know our files by a list of their checksums. A scene's record holds that list for its results,
+Such files are recognised by a list of their checksums. A scene's record holds that list for its
+results,
 and a hidden folder holds it for single files such as a sheet or a report.
 """
 
@@ -45,7 +46,7 @@ def replace_files(
 ) -> tuple[dict[str, str], list[str]]:
     """Put files in place of the owned ones, and give their checksums and a list of notes.
 
-    `announce` stores the old and the new checksums before any file moves, so a kill costs nothing.
+    `announce` stores the old and the new checksums before any file moves, so a kill loses nothing.
     A file that someone has altered is set aside. Other owned files are removed, unless `kept`.
     """
     with ExitStack() as stack:

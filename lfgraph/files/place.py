@@ -102,13 +102,13 @@ class Place:
 
     @property
     def fingerprint(self) -> str:
-        """The name and the version, as keys hold them."""
+        """The path and the version, for use in keys."""
         versions = ACTIVE.get()
         return f"{self}@{versions.first_version(self) if versions else self.version}"
 
     @cached_property
     def version(self) -> str:
-        """It changes whenever the file does, or any file of the folder."""
+        """A string that changes whenever the file does, or any file in the folder."""
         if self.is_folder:
             stamps = "".join(f"{file}@{file.version}" for file in self.files_below())
             return hashlib.sha256(stamps.encode(errors="replace")).hexdigest()
@@ -122,7 +122,7 @@ class Place:
 
     def renewed(self) -> "Place":
         """The place with a fresh stamp if it is local and has changed, and otherwise itself."""
-        with suppress(InputError):  # whoever reads it finds that it has gone
+        with suppress(InputError):  # it has been deleted, which its reader reports
             now = self.stat() if self.is_local else self
             if self.stamp not in ("", now.stamp):
                 return now
@@ -245,7 +245,7 @@ class Place:
         self.remove()
 
     def take_over(self, staged: "Place") -> None:
-        """Put a staged file or folder here. What was here is put back if that fails."""
+        """Replace this place by a staged file or folder, and restore it if that fails."""
         if not (staged.stat().is_folder and self.exists()):
             staged.move_to(self)
             return
@@ -334,10 +334,10 @@ def _content(place: Place, version: str) -> str:
 
 
 def _scanned(folder: str) -> list[dict[str, Any]]:
-    """A local listing, in a third of fsspec's time. It counts where a data set has many files."""
+    """List a local folder in a third of fsspec's time, which matters for large data sets."""
     found = []
     for entry in os.scandir(folder):
-        with suppress(FileNotFoundError):  # it has just gone
+        with suppress(FileNotFoundError):  # it was deleted during the listing
             found.append(_local_info(entry.path, entry.is_symlink()))
     return found
 

@@ -1,4 +1,4 @@
-"""Judging a file by its content, once its stamp has moved."""
+"""Compare a file by its checksum when its size, times or inode have changed."""
 
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
@@ -8,7 +8,7 @@ ACTIVE: ContextVar["FileVersions | None"] = ContextVar("versions", default=None)
 
 
 class FileVersions:
-    """While it is entered, a file whose content is unchanged keeps the fingerprint that it had.
+    """A context in which a file whose content is unchanged keeps its earlier fingerprint.
 
     So every key stays the same after a `chmod`, a `touch` or an equal copy. `known` is what
     `entries` gave before: for each file, its first version, its latest version and its checksum.

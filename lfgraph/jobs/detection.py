@@ -1,4 +1,4 @@
-"""One call from one capture to all that is known of its salient objects."""
+"""`detect`: the map, cut-out, depth and other products of one capture, in one call."""
 
 import uuid
 from base64 import b64encode
@@ -71,7 +71,7 @@ def detect(
     Returns
     -------
     Dataset
-        Everything has the input's size. What the scene gives no means for is left out.
+        Everything has the input's size. A variable that the scene cannot give is left out.
 
         ===============  ===============  ========================================================
         saliency         (y, x)           in [0, 1]
@@ -121,7 +121,7 @@ def detect(
     values = {name: outcome.value for name, outcome in zip(wanted, made, strict=True)}
     values["saliency"] = resize(values["saliency"], scene.input_shape)
 
-    # The lazy variables go on from what the caches hold, so the network does not run again.
+    # The lazy variables reuse the cached outputs, so the network does not run again.
     later = [product.outputs[0] for product in shown if product.is_lazy]
     later += ["layered_disparity", "cameras"] if plan.has("view_saliency") else []
     lazy = lazy_dataset(programs, scene, None, *caches, later) if later else {}

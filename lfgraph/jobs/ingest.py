@@ -42,7 +42,8 @@ def ingest(
     inputs : path, Scene, DataSet, or a list of paths and scenes
         Anything that `open_dataset` takes or gives.
     out : path or URL
-        The folder for `<scene>.zarr` for each scene, with the sizes and values of its files.
+        The output folder. Each scene becomes `<scene>.zarr`, with the sizes and values of its
+        files.
     force : bool
         Compute everything again, and replace the results of other settings.
     progress : bool

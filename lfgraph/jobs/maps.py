@@ -1,4 +1,4 @@
-"""The main job: a graph's map for every scene of a data set."""
+"""The main job: compute a graph's saliency map for every scene of a data set."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -142,7 +142,7 @@ def about_plan(plan: Plan) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class MapJob:
-    """The map, and each thing that is written or kept beside it, as a product of its own."""
+    """The job of `run`. The map, each further picture and the kept arrays are separate products."""
 
     setup: Mapping[str, Any]
     swept: Programs
@@ -181,7 +181,7 @@ class MapJob:
         kinds = ["map", *sorted({*self.write, *earlier} - {"map"})]
         products = {kind: self.products[kind] for kind in kinds}
         products |= {k: p for k, p in PRODUCTS.items() if p.recorded_with in kinds}
-        # The list of objects needs depth, which is not derived for it unless they are asked for.
+        # The list of objects needs depth. If the map does not, the list is made only on request.
         if "objects" in kinds or "depth" in plan.ancestors("saliency") or not plan.has("depth"):
             products["object_list"] = object_list(plan.has("depth"))
         made = {
@@ -228,7 +228,7 @@ def _not_made(product: Product, why: str) -> SceneFiles:
 
 
 def _keeping_steps(plans: Plans, names: list[str]) -> list[Step]:
-    """The steps that show some outputs as `bind` does, and a last one that stores them."""
+    """The steps that lay out some outputs as `bind` does, followed by one that stores them."""
     whole = united(schemas_of(plans, names))
     steps = [step for name in whole.specs for step in shown_steps(plans, name, whole).values()]
     inputs = tuple(step.key for step in steps)

@@ -19,24 +19,24 @@ from lfgraph.nodes.products.objects import described
 from lfgraph.nodes.products.view_saliency import seen_from
 from lfgraph.scenes.scene import Scene
 
-#: Each file's bytes, by what follows the scene's name in its path.
+#: Each file's bytes, by the suffix that is appended to the scene's name, such as ".png".
 Files = dict[str, bytes]
 _HUES = np.array([[(at * 69 % 180, 200, 255 * (at > 0)) for at in range(256)]], np.uint8)
 _PALETTE = cv2.cvtColor(_HUES, cv2.COLOR_HSV2RGB).tobytes()
 
 
 class Product(NamedTuple):
-    """Something that is made from outputs of a graph.
+    """A file, or a field of a scene's record, that is encoded from outputs of a graph.
 
     Attributes
     ----------
     outputs : tuple of str
     encode : function
-        Of the scene and the outputs. It gives the files or, without a folder, a value.
+        Takes the scene and the outputs. Returns the files or, without a `folder`, a value.
     folder : str
         Where a run writes the files. A product without one goes into the scene's record.
     recorded_with : str
-        The product whose writing brings this value along.
+        This value is recorded whenever the product of that name is written.
     variable : str
         The name under which `detect` gives the first output, if it does.
     is_lazy : bool
@@ -54,7 +54,7 @@ class Product(NamedTuple):
     original: str = ""
 
     def within(self, plan: Plan) -> "Product":
-        """Made from `original`, unless 8-bit sRGB loses nothing or a user's node is in the way."""
+        """Switch to `original`, unless the input is 8-bit sRGB or the user has replaced a node."""
         if not self.original or is_plain(plan.scene) or not plan.has(self.original):
             return self
         if all(plan.has(n) and plan.nodes[n].is_built_in for n in ("picture", *self.outputs)):
@@ -131,7 +131,7 @@ def _number(scene: Scene, value: Array) -> float:
     return round(float(value), 4)
 
 
-#: By the word that `--write` takes, or by the field of the record.
+#: The products, by their name in `--write` or in a scene's record.
 PRODUCTS = {
     "map": Product(("saliency",), _map, "maps", variable="saliency"),
     "mask": Product(("mask",), _picture, "binary", variable="mask"),
@@ -176,7 +176,7 @@ def _described(scene: Scene, objects: Array, depth: Array | None = None) -> Any:
 
 
 def writable(graph: Graph) -> dict[str, Product]:
-    """The products that have files, and every other picture-shaped output, in a folder each."""
+    """What `--write` accepts: the products that have files, and any picture-shaped output."""
     found = {kind: product for kind, product in PRODUCTS.items() if product.folder}
     taken = {
         *found,

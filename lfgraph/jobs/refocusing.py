@@ -1,4 +1,4 @@
-"""A scene focused on any plane: every view shifted, or its picture blurred by depth."""
+"""Refocusing on any plane, by shifting the views or by blurring the picture according to depth."""
 
 from dataclasses import replace
 from functools import partial

@@ -134,7 +134,7 @@ class Run(Mapping[str, xr.Dataset]):
         return self.stored(name)
 
     def stored(self, name: str) -> xr.Dataset:
-        """A scene's results as they lie in the folder, whether or not they are current."""
+        """A scene's stored results, whether or not they are current."""
         scene = self._stored_scene(name, {})
         arrays = scene.arrays()
         if "saliency" not in arrays:
@@ -212,7 +212,7 @@ class Run(Mapping[str, xr.Dataset]):
 
     @cached_property
     def masks(self) -> dict[str, Frames]:
-        """The masks of those of the run's scenes that have one, and can still be opened."""
+        """The true mask of each scene that has one, if its input can still be opened."""
         return self.truths("mask")
 
     def truths(self, role: str) -> dict[str, Frames]:

@@ -1,1 +1,1 @@
-"""Digests of values, code and libraries, and code that travels to workers."""
+"""Digests of values, code and libraries, and pickling of users' code for workers."""

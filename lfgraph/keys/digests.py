@@ -1,7 +1,8 @@
 """Digests of values and of code, from which the keys of steps are made.
 
 A key that changes too often costs time, and one that changes too seldom gives a wrong map. So the
-user's code counts by all that pickling would send to a worker, and by the source of its modules.
+digest of a user's code covers all that pickling would send to a worker, and the source of its
+modules.
 """
 
 import dis
@@ -44,7 +45,7 @@ def digest(*values: Any) -> str:
 
 
 class CodeDigest:
-    """One pass over a value, and over all the user's code that it holds.
+    """Hashes a value recursively, with all of the user's code that it refers to.
 
     Attributes
     ----------
@@ -67,7 +68,7 @@ class CodeDigest:
         self._source_digests: set[str] = set()
         try:
             self._visit(value)
-        except Exception as error:  # whatever an object's own way of pickling raises
+        except Exception as error:  # an object's `__reduce__` may raise anything
             self.problem = str(error)
             self._feed(uuid.uuid4())
         self.of_values = self._hash.hexdigest()[:32]

@@ -37,7 +37,7 @@ class Portable:
         self.code = code.with_sources(is_pure) if code.has_user_code else code.of_values
         self._function: Callable[..., Any] | None = function
         self._modules, self._payload = (code.user_modules, code.late_imports), b""
-        # A copy of impure code may remember what it has read, so it serves one run only.
+        # Impure code may cache what it has read, so each run unpickles a new copy.
         self._copy = "" if is_pure else uuid.uuid4().hex
 
     @cached_property
@@ -86,7 +86,7 @@ class Portable:
                 pickler = _Pickler(payload)
                 pickler.dump((self._function, {name: sys.modules[name] for name in late_imports}))
                 pickler.dump((_process(), list(pickler.functions)))
-            except Exception as error:  # whatever an object's own way of pickling raises
+            except Exception as error:  # an object's `__reduce__` may raise anything
                 raise GraphError(
                     f"{self.name} cannot be sent to the workers ({error}); "
                     "make that object inside the node."
@@ -102,7 +102,7 @@ class _Pickler(cloudpickle.Pickler):
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
-        self.functions: list[FunctionType] = []  # the user's, at the top of their modules
+        self.functions: list[FunctionType] = []  # the user's module-level functions
 
     def reducer_override(self, value: Any) -> Any:
         # Pickle would store only its name.

@@ -36,7 +36,7 @@ def is_library_path(path: str) -> bool:
 
 @contextmanager
 def from_source() -> Iterator[None]:
-    """Write no bytecode. Python dates it in whole seconds, so it would hide a quick edit."""
+    """Write no .pyc files. Their timestamps have whole seconds, and would hide a quick edit."""
     was_off, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         yield
@@ -49,7 +49,7 @@ def paths_of(module: str) -> list[str]:
     loaded = vars(sys.modules[module]) if sys.modules.get(module) else {}
     if isinstance(loaded.get("__file__"), str):
         return [loaded["__file__"]]
-    with suppress(Exception):  # the name may be no module's, and finding it imports its parents
+    with suppress(Exception):  # it may not be a module, or its parent may fail to import
         if spec := loaded.get("__spec__") if loaded else find_spec(module):
             return [spec.origin] if spec.origin else list(spec.submodule_search_locations or ())
     return []

@@ -1,4 +1,4 @@
-// All that the reader chooses is kept in the address, and the page is drawn from that alone.
+// The page's whole state is in the URL, and the page is rendered from that alone.
 const PAGE = 40;
 const DEFAULTS = {
   key: keys[0]?.[0] ?? "warnings", method: "0", versus: "", reversed: "", filter: "", page: "0",
@@ -15,7 +15,7 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-// A small change, such as one more letter in the search, is no step for the browser's Back.
+// A small change, such as one more letter in the search, adds no entry to the browser's history.
 function change(changes, isStep = true, mark = isStep ? null : history.state) {
   const chosen = Object.entries({ ...state, ...changes }).filter(([key, value]) => value !== DEFAULTS[key]);
   history[isStep ? "pushState" : "replaceState"](mark, "", `#${new URLSearchParams(chosen)}`);
@@ -28,7 +28,7 @@ function valueOf(scene, method) {
   return (state.key === "confidence" ? scene.confidence[method] : scene.scores[method]?.[sortedScore()]) ?? null;
 }
 
-// Lower is worse, and null has no rank. A scene that the method lacks, but not all, is its worst.
+// A scene's sort key: lower is worse, and null is unranked. A scene that only other methods have sorts as the worst.
 function merit(scene, index) {
   if (state.key === "name") return index;
   if (!scene.has.includes(true)) return null;
@@ -101,7 +101,7 @@ function drawGallery() {
   }
 }
 
-// A button that is really disabled would lose the keyboard's focus.
+// Buttons use aria-disabled, since `disabled` would drop the keyboard focus.
 function offer(id, isPossible, action) {
   byId(id).setAttribute("aria-disabled", !isPossible);
   byId(id).onclick = isPossible ? action : null;

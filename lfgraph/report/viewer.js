@@ -1,13 +1,13 @@
 // One scene at a large size. Its pictures come from a script in the folder beside the page.
 const COLORS = { false: [230, 97, 1], missed: [0, 114, 255], outline: [255, 230, 0] };
-const OPENED = "opened"; // marks the step of the history that a click on a picture added
+const OPENED = "opened"; // marks the history entry that opening the viewer added
 let large = {}, painting = 0;
 
 function receive(file, pictures) {
   if (file === large.file) large.pictures = pictures;
 }
 
-// Only the open scene's pictures are held. Without its file, the thumbnails stand in.
+// Only the open scene's pictures are held. If its file is missing, the thumbnails are shown.
 function load(scene) {
   if (large.file === scene.file) return;
   const own = large = { file: scene.file, isLoading: true };
@@ -124,7 +124,7 @@ async function paint(...sources) {
   canvas.setAttribute("aria-busy", Boolean(large.isLoading));
 }
 
-// Where a grey picture is above half of its greatest level.
+// Threshold a grey picture at half of its maximum.
 function upperHalf(rgba) {
   const levels = new Uint8Array(rgba.length / 4);
   let top = 0;

@@ -1,4 +1,4 @@
-"""An output folder: one small record a scene, which says what we wrote and from what.
+"""An output folder, with a record for each scene of the files written and of their inputs.
 
 A scene's results are replaced only by complete new ones, and a record names a file before that
 file exists. So any number of runs may share a folder, and any of them may be killed at any moment.
@@ -69,7 +69,7 @@ class RunFolder:
         return None
 
     def write_results(self, record: Record, files: Mapping[str, Contents]) -> None:
-        """Write a scene's new files, and then the record that makes them count.
+        """Write a scene's new files, and then the record that marks them as current.
 
         `record` names the earlier files that stay. The others are removed at the very end.
         """
@@ -86,12 +86,12 @@ class RunFolder:
         self.write({key: value for key, value in record.items() if key != "writing"} | new)
 
     def withdraw(self, scene: str) -> None:
-        """Keep a scene's files, but let no run reuse them."""
+        """Mark a scene as pending, and keep its files."""
         record: Record = self.record(scene) | {"keys": {}, "checks": {}}
         self.write(record | {"status": "unfinished"} if record["status"] == "done" else record)
 
     def clear_abandoned(self) -> None:
-        """Delete what killed writers left half done."""
+        """Delete the temporary files of processes that were killed while writing."""
         for within in ("", "*/", "views/*/") if self.place.is_local else ():
             for path in Path(self.place.path).glob(f"{within}.lfgraph-*.part"):
                 with suppress(FileNotFoundError):

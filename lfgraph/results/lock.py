@@ -36,7 +36,7 @@ class OutputLock(NamedTuple):
 
 
 def check_reads(out: Place, entries: Iterable[str], reads: Iterable[Place]) -> None:
-    """Refuse to write where the run reads."""
+    """Raise if the run would write over one of its inputs."""
     written = {(out / entry).real for entry in (*entries, *products_in(out))}
     folders: dict[Place, str] = {}
     for read in reads:
@@ -62,7 +62,7 @@ def take_folder(
     force: bool,
     say: Callable[[str], None],
 ) -> OutputLock:
-    """Take the folder. Nothing that an earlier run finished is removed.
+    """Lock the folder for this setup. Nothing that an earlier run finished is removed.
 
     The lock is a file named by the setup's digest. It is written before the others are looked
     for, so that of two runs that start together at least one sees the other.

@@ -1,4 +1,4 @@
-"""Data sets: scenes that are named, and not yet opened."""
+"""Data sets: lists of named scenes, each opened only when it is needed."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,7 +19,7 @@ CALIBRATION = "calibration"
 
 
 class Source(NamedTuple):
-    """Some files, and how to read their headers. The role is None where only they can tell."""
+    """Some files, and a reader of their headers. `role` is None if it depends on their content."""
 
     role: str | None
     places: tuple[Place, ...]
@@ -39,7 +39,7 @@ def _renewed(value: Any) -> Any:
 
 
 class Conventions(Protocol):
-    """What is settled for all the scenes of one folder."""
+    """The conventions that the scenes of one folder share, such as which end of depth is near."""
 
     @property
     def fingerprint(self) -> str: ...
@@ -51,12 +51,12 @@ class Conventions(Protocol):
 
 @dataclass(frozen=True)
 class Capture:
-    """A scene that is known by its files."""
+    """A scene's name and files, before any of them is opened."""
 
     name: str
     layout: str
     sources: tuple[Source, ...]
-    folder: str  # where it lies, which tells it from its namesakes
+    folder: str  # it distinguishes scenes of the same name
     warnings: tuple[str, ...] = ()
     conventions: Conventions | None = None
 
@@ -66,7 +66,7 @@ class Capture:
         return [place for one in self.sources if one.role not in skipped for place in one.places]
 
     def fingerprint(self, with_mask: bool) -> str:
-        """It changes when one of the scene's files does, and needs none of them to be opened."""
+        """A digest that changes when any of the scene's files does. No file is opened."""
         stamps = [place.fingerprint for place in self.places(with_mask)]
         return digest(
             repr((self.layout, stamps, self.conventions and self.conventions.fingerprint))
@@ -79,7 +79,7 @@ class Capture:
         return [place.fingerprint for places in files for place in places]
 
     def renewed(self) -> "Capture":
-        """With its files as they are now. A notebook may hold a data set for days."""
+        """A copy with fresh file stamps, since a notebook may hold a data set for days."""
         if all(place.renewed() is place for place in self.places()):
             return self
         if self.conventions is not None:
@@ -131,7 +131,7 @@ class DataSet(Mapping[str, Scene]):
 
     @property
     def whole(self) -> "DataSet":
-        """With the scenes that a selection left out."""
+        """The data set before `select`, with the scenes that were left out."""
         return replace(self, captures=[*self.captures, *self.left_out.values()], left_out={})
 
     @property
@@ -146,14 +146,14 @@ class DataSet(Mapping[str, Scene]):
         return {capture.name: names[capture.folder] for capture in self.captures}
 
     def renewed(self) -> "DataSet":
-        """With its files as they are now, and their conventions settled again if they changed."""
+        """A copy with fresh file stamps. Conventions are estimated again if files have changed."""
         for conventions in {capture.conventions for capture in self.captures}:
             if conventions is not None:
                 conventions.refresh()
         return replace(self, captures=[capture.renewed() for capture in self.captures])
 
     def capture(self, name: str) -> Capture:
-        """A scene as its files, before it is opened."""
+        """A scene's `Capture`, which opens no file."""
         return self._by_name[name]
 
     @cached_property

@@ -81,5 +81,5 @@ class BoundScene:
         return BoundScene, self._given
 
     def __sizeof__(self) -> int:
-        """Claim to be large, so that Dask moves tasks to this scene and not the scene to them."""
+        """Report a large size, so that Dask runs dependent tasks on the worker that holds this."""
         return 2**26

@@ -27,7 +27,7 @@ _TRUTH_SPECS = {
 
 class SceneReader(Protocol):
     def read(self, name: str, swept: Mapping[str, int], whole: Schema) -> np.ndarray | None:
-        """A variable of one scene as the schema has it, or None if the scene lacks it."""
+        """One scene's variable, padded to fit the schema, or None if the scene lacks it."""
 
 
 def with_truths(own: Schema, frames: Mapping[str, Frames]) -> Schema:

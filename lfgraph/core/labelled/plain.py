@@ -8,7 +8,7 @@ import numpy as np
 from lfgraph.errors import GraphError
 from lfgraph.image.scaling import resample
 
-#: Keys in the encoding of what `bind` shows: the node's own dims, and the regions it is painted on.
+#: Keys in a bound variable's `encoding`: the node's own dims, and the label image of its regions.
 DIMS, LABELS = "lfgraph_dims", "lfgraph_labels"
 PLANE = ("y", "x")
 INPUT_PLANE = ("input_y", "input_x")
@@ -75,7 +75,7 @@ def call_labelled(
     dims: tuple[str, ...],
     dtype: np.dtype,
 ) -> Any:
-    """Call a node's function on DataArrays, and show its result as `bind` would."""
+    """Call a node's function on DataArrays, and label its result as `bind` would."""
     import xarray as xr
 
     groups = [value.values() if type(value) is dict else [value] for value in arguments.values()]

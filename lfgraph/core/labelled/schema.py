@@ -68,14 +68,14 @@ class Schema(NamedTuple):
         return tuple(self.sizes[dim] for dim in self.specs[name].dims)
 
     def placement(self, name: str, labels: Mapping[str, Sequence[str]]) -> "Placement":
-        """Where a variable's values go, for a scene whose dims have these labels."""
+        """The `Placement` of a variable, for a scene whose dims have these labels."""
         spec = self.specs[name]
         places = {d: [*map(self.labels[d].index, labels[d])] for d in spec.dims if d in labels}
         return Placement(name, spec, self.shape(name), places, self.is_resampled)
 
 
 class Placement(NamedTuple):
-    """Where one scene's values go in a variable. `places` has the index of each of its labels."""
+    """How one scene's values are padded into a variable. `places` has each label's index."""
 
     name: str
     spec: VariableSpec
@@ -132,7 +132,7 @@ def _schema(plan: Plan, names: Iterable[str]) -> Schema:
 
 
 def united(schemas: Sequence[Schema], shape: tuple[int, int] | None = None) -> Schema:
-    """The smallest schema that holds them all. With `shape`, all pixel grids take that shape."""
+    """The union of some schemas. With `shape`, every pixel grid is resampled to that shape."""
     schemas = [_on_grid(own, shape) for own in schemas] if shape else schemas
     specs: dict[str, VariableSpec] = {}
     sizes: dict[str, int] = {}
@@ -154,7 +154,7 @@ def united(schemas: Sequence[Schema], shape: tuple[int, int] | None = None) -> S
 
 
 def shown_step(plan: Plan, name: str, whole: Schema) -> Step:
-    """The step that gives an output as a schema has it."""
+    """The step that paints, pads and resamples an output to fit a schema."""
     spec, node = whole.specs[name], plan.nodes[name]
     inputs = (plan.key(name), *([plan.key(spec.painted_on)] if spec.painted_on else []))
     axis = next((at for at, dim in enumerate(node.dims) if dim in plan.program.ragged), 0)

@@ -39,7 +39,7 @@ function cleared(canvas) {
   return [context, width, height];
 }
 
-// Light on dark, so that it shows on any picture.
+// Draw light lines with a dark border, so that they show on any picture.
 function stroke(context, color, lines, thickness = 2) {
   for (const [style, width] of [["#000a", 2 * thickness], [color, thickness]]) {
     Object.assign(context, { strokeStyle: style, lineWidth: width });
