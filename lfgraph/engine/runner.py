@@ -24,7 +24,7 @@ from lfgraph.engine.cluster import Cluster, resources_of
 from lfgraph.engine.job import Job
 from lfgraph.engine.timed_steps import failure_of, task_settings
 from lfgraph.errors import GraphError, InputError, LfgraphError, RunStopped, some
-from lfgraph.files.own_files import check_writable, is_own, set_aside
+from lfgraph.files.own_files import check_not_read, check_writable, is_own, set_aside
 from lfgraph.files.place import PathLike, Place
 from lfgraph.files.versions import FileVersions
 from lfgraph.keys.digests import digest
@@ -96,13 +96,7 @@ def run_job(
     check_reads(folder.place, ["records", "run.json", *entries], reads)
     if folder.place.exists() and not folder.place.stat().is_folder:
         raise InputError(f"{folder.place} is a file; --out needs a folder.")
-    # With force, a result of unknown origin in a run's own folder is moved to `altered`.
-    may_move = force and (folder.place / SETUPS).exists()
-    unknown = [n for n in results if (folder.place / n).exists() and not is_own(folder.place / n)]
-    for name in results:
-        is_read = any(read.real == (folder.place / name).real for read in reads)
-        if is_read or not may_move:
-            check_writable(folder.place / name, reads)
+    in_the_way = _results_in_the_way(folder.place, results, reads, force)
     with FileVersions(read_json(folder.place / SHARED_FILES).get("sources")) as versions:
         code = digest([program.digest for program in job.programs], job.details)
     _try_out(job, captures)
@@ -116,7 +110,7 @@ def run_job(
         lock = take_folder(folder, job.setup, code, scenes, entries, force, bar.say)
         if shared := versions.entries():
             (folder.place / SHARED_FILES).write(encoded({"sources": shared}))
-        lines = [set_aside(folder.place, name) for name in unknown]
+        lines = [set_aside(folder.place, name) for name in in_the_way]
         lines += [f"not used: {some(scenes.unused)}"] if scenes.unused else []
         impure, cache = {name for own in job.programs for name in own.impure}, as_cache(cache)
         if impure and cache and not cache.only:
@@ -143,11 +137,30 @@ def run_job(
                 summarize()
             raise
         summary.statuses = summarize()
-        if removed := [name for name, status in summary.statuses.items() if status == "removed"]:
-            bar.say(f"no longer part of this run, though their files are kept: {some(removed)}")
-        if others := sorted(summary.statuses.keys() - {*removed, *scenes}):
-            bar.say(f"the folder also holds other scenes, which count too: {some(others)}")
+        _report_other_scenes(summary.statuses, scenes, bar.say)
     return summary
+
+
+def _results_in_the_way(
+    out: Place, results: Sequence[str], reads: Sequence[Place], force: bool
+) -> list[str]:
+    """Check that some result files may be written. Return those that must be moved aside first.
+
+    With `force`, a file in a run's own folder is moved to `altered` if lfgraph did not write it.
+    """
+    may_move = force and (out / SETUPS).exists()
+    for name in results:
+        (check_not_read if may_move else check_writable)(out / name, reads)
+    return [name for name in results if (out / name).exists() and not is_own(out / name)]
+
+
+def _report_other_scenes(
+    statuses: Mapping[str, str], scenes: DataSet, say: Callable[[str], None]
+) -> None:
+    if removed := [name for name, status in statuses.items() if status == "removed"]:
+        say(f"no longer part of this run, though their files are kept: {some(removed)}")
+    if others := sorted(statuses.keys() - {*removed, *scenes}):
+        say(f"the folder also holds other scenes, which count too: {some(others)}")
 
 
 def _try_out(job: Job, captures: list[Capture]) -> None:

@@ -94,13 +94,15 @@ def is_own(file: Place) -> bool:
     return False
 
 
+def check_not_read(file: Place, reads: Iterable[Place]) -> None:
+    if file.exists() and any(read.real == file.real for read in reads):
+        raise InputError(f"{file} is read by this command; choose another --out.")
+
+
 def check_writable(file: Place, reads: Iterable[Place] = ()) -> None:
     """Raise unless a single file is absent, or is ours and not among what the command reads."""
-    if not file.exists():
-        return
-    if any(read.real == file.real for read in reads):
-        raise InputError(f"{file} is read by this command; choose another --out.")
-    if not is_own(file):
+    check_not_read(file, reads)
+    if file.exists() and not is_own(file):
         raise InputError(
             f"{file} was not written by lfgraph, or has been changed since; "
             "move it away, or choose another --out."
