@@ -1,9 +1,9 @@
 """The main job: compute a graph's saliency map for every scene of a data set."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -209,7 +209,13 @@ def _product_step(plan: Plan, kind: str, product: Product, method: str) -> Step:
         [frames.shape for frames in map(plan.scene.frames.get, sorted(PICTURES)) if frames]
     )
     key = f"write_{kind}-{digest(inputs, shapes, method)}"
-    return Step(key, partial(_made, plan.scene, kind, product, method), inputs)
+    return Step(key, partial(_made, _headers_of(plan.scene), kind, product, method), inputs)
+
+
+def _headers_of(scene: Scene) -> Scene:
+    """The scene without its readers, which would carry an array's pixels into every task."""
+    frames = {role: replace(own, reader=cast(Any, None)) for role, own in scene.frames.items()}
+    return replace(scene, frames=frames)
 
 
 def _made(scene: Scene, kind: str, product: Product, method: str, *values: Any) -> SceneFiles:
