@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 from dask.utils import key_split
 from distributed import Client, LocalCluster
@@ -82,3 +83,14 @@ assert batch["cutout"].shape == (2, 4, 32, 48)
 assert batch["mask"].unique().tolist() == [0, 1] and 0.2 < batch["all_focus"].mean() < 0.8
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env={}, check=True, timeout=120)
+
+
+@needs_torch
+def test_a_network_in_a_torch_dataset_stays_on_the_cpu():
+    def found_by(all_focus, *, device: str = "auto"):
+        return np.full(all_focus.shape[:2], device == "cpu")
+
+    scene, graph = lfgraph.demo_scene(side=32, grid=3), scene_graph().add(found_by)
+    for own, is_on_cpu in ((graph, True), (graph.set("found_by", device="cuda"), False)):
+        item = lfgraph.torch_dataset(scene, ["found_by"], graph=own, shape=(32, 32))[0]
+        assert item["found_by"].mean() == is_on_cpu
