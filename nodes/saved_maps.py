@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lfgraph.core.annotations import FileName
 from lfgraph.core.node import node
 from lfgraph.errors import GraphError, InputError
 from lfgraph.files.place import Place
@@ -13,7 +14,7 @@ from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
 
 
-def _find(scene: Scene, *, folder: str) -> Frames:
+def _find(scene: Scene, *, folder: FileName) -> Frames:
     place = Place.at(folder)
     if file := find_map(place, scene.name):
         check_current(file)

@@ -1,18 +1,23 @@
 """Adaptive clusters, resources, and the workers of a DataLoader."""
 
+import pickle
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 from dask.utils import key_split
 from distributed import Client, LocalCluster
-from scenes import wait_until, write_rgbd_set
+from scenes import disc, save, wait_until, write_rgbd_set
 from test_semantic import needs_torch
 
 import lfgraph
-from lfgraph.graphs import scene_graph
+from lfgraph.core.plan import Plan
+from lfgraph.graphs import scene_graph, semantic
+from lfgraph.network.files import find_fusion
+from lfgraph.nodes.saved_maps import saved_map
 
 IN_PROCESS = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "threads_per_worker": 1}
 IN_PROCESS |= {"dashboard_address": "127.0.0.1:0"}
@@ -94,3 +99,26 @@ def test_a_network_in_a_torch_dataset_stays_on_the_cpu():
     for own, is_on_cpu in ((graph, True), (graph.set("found_by", device="cuda"), False)):
         item = lfgraph.torch_dataset(scene, ["found_by"], graph=own, shape=(32, 32))[0]
         assert item["found_by"].mean() == is_on_cpu
+
+
+def test_relative_paths_reach_a_worker_in_another_folder(tmp_path, monkeypatch):
+    def own(depth, *, named: Path = "gain.txt", given=Path("gain.txt"), mode="maps"):
+        assert mode == "maps"  # a word, though a folder has that name
+        return depth * np.loadtxt(named) * np.loadtxt(given)
+
+    picture, depth, mask = disc(0)
+    scene = lfgraph.scene_from_arrays(all_focus=picture, depth=depth, name="a")
+    monkeypatch.chdir(tmp_path)
+    save("maps/a.png", mask)
+    Path("gain.txt").write_text("0.5")
+    Path("weights").write_bytes(find_fusion().read())
+    graph = (
+        semantic()
+        .add(own, lfgraph.wire(saved_map, folder="maps"))
+        .replace("semantic_map", lfgraph.wire(lambda saved_map: saved_map))
+        .set("fused_map", weights=Path("weights"))
+    )
+    sent = pickle.dumps(graph.compile())
+    monkeypatch.chdir("maps")
+    gained, fused = Plan(pickle.loads(sent), scene).compute("own", "fused_map")
+    assert gained.max() == 0.25 and np.mean((fused > 0.5) == mask) > 0.98

@@ -3,9 +3,11 @@
 import inspect
 import math
 import numbers
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path, PurePath
 from types import UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -39,6 +41,14 @@ class Range:
         return f"above {self.low}" if self.is_open else f"of {self.low} or more"
 
 
+@dataclass(frozen=True)
+class MayBePath:
+    """Marks, in an `Annotated` type, a string that may name a file or folder."""
+
+
+FileName = Annotated[str, MayBePath()]
+
+
 def kinds_of(function: Callable[..., Any]) -> dict[str, Any]:
     """Each argument's annotation, with that of `**keywords` under "**".
 
@@ -58,6 +68,20 @@ def dims_of(kind: Any) -> Dims | None:
     return next((mark for mark in marks if isinstance(mark, Dims)), None)
 
 
+def with_absolute_path(kind: Any, value: Any) -> Any:
+    """A parameter's value for a worker, whose working directory may be another than ours.
+
+    A plain string stays as it is: "depth" may be a mode, and also happen to name a folder.
+    """
+    if isinstance(value, PurePath):
+        return Path(value).absolute()
+    options = (get_origin(option) or option for option in _options(kind))
+    is_path = FileName in _options(kind) or any(own in (Path, os.PathLike) for own in options)
+    if is_path and isinstance(value, str) and os.path.exists(value):
+        return os.path.abspath(value)
+    return value
+
+
 def checked(what: str, kind: Any, value: Any) -> Any:
     """Check a parameter's value against its annotation. Only scalar types are checked."""
     for option in _options(kind):
@@ -71,6 +95,8 @@ def described(kind: Any) -> str:
     for option in _options(kind):
         if get_origin(option) is Literal:
             words += get_args(option)
+        elif option == FileName:
+            words.append("str")
         elif get_origin(option) is Annotated:
             words.append(" ".join([described(option.__origin__), *map(str, option.__metadata__)]))
         else:
@@ -84,7 +110,9 @@ def _options(kind: Any) -> tuple[Any, ...]:
 
 def _as(kind: Any, value: Any) -> Any:
     fits = True
-    if get_origin(kind) is Annotated:
+    if kind == FileName and isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    elif get_origin(kind) is Annotated:
         value = _as(kind.__origin__, value)
         fits = all(value in mark for mark in kind.__metadata__ if isinstance(mark, Range))
     elif get_origin(kind) is Literal:

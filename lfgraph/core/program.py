@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from typing import Any, Literal, get_origin
 from weakref import WeakKeyDictionary, WeakSet
 
-from lfgraph.core.annotations import kinds_of
+from lfgraph.core.annotations import kinds_of, with_absolute_path
 from lfgraph.core.node import Node
 from lfgraph.core.notes import note
 from lfgraph.errors import GraphError, InputError, some
@@ -135,7 +135,8 @@ def _compiled(node: Node) -> Node:
             raise GraphError(f"{node.name}.{parameter} has no default and must be set.")
 
     def bound(function: Callable[..., Any], files: Iterable[Place] = ()) -> Portable:
-        call = partial(function, **node.parameters_of(function))
+        kinds, given = kinds_of(function), node.parameters_of(function).items()
+        call = partial(function, **{k: with_absolute_path(kinds.get(k), v) for k, v in given})
         return Portable(call, node.name, node.is_pure, list(files))
 
     def named(function: Callable[..., Any]) -> list[Place]:

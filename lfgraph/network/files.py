@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from lfgraph.core.annotations import FileName
 from lfgraph.errors import GraphError, InputError
 from lfgraph.files.place import Place
 from lfgraph.network.hub import MODEL_FILES, hub_folder
@@ -67,7 +68,10 @@ class WeightsFile:
 
 
 def find_backbone(
-    scene: Scene | None = None, *, backbone: str = DEFAULT_BACKBONE, head: str | None = None
+    scene: Scene | None = None,
+    *,
+    backbone: FileName = DEFAULT_BACKBONE,
+    head: FileName | None = None,
 ) -> Backbone:
     """The backbone at the revision that a head was trained on, since others give other features."""
     trained = provenance(find_head(head=head))
@@ -107,11 +111,11 @@ def backbone_at(name: str, revision: str | None = None) -> Backbone:
     return Backbone(name, revision, _checksum(weights, weights.stamp))
 
 
-def find_head(scene: Scene | None = None, *, head: str | None = None) -> WeightsFile:
+def find_head(scene: Scene | None = None, *, head: FileName | None = None) -> WeightsFile:
     return find_weights("head", head)
 
 
-def find_fusion(scene: Scene | None = None, *, weights: str | None = None) -> WeightsFile:
+def find_fusion(scene: Scene | None = None, *, weights: FileName | None = None) -> WeightsFile:
     return find_weights("fusion", weights)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.special import expit
 
+from lfgraph.core.annotations import FileName
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.errors import InputError
@@ -33,7 +34,7 @@ def choice(
     points: Any = None,
     box: Any = None,
     use_objects: bool = True,
-    model: str = DEFAULT_MODEL,
+    model: FileName = DEFAULT_MODEL,
     device: str = "auto",
 ) -> Array:
     """The map of the objects at some points, or in a box.
