@@ -57,6 +57,17 @@ def test_stacks_of_different_lengths(tmp_path, form):
         )
 
 
+@pytest.mark.parametrize("name", ["0", "IMG_3620", "flowers"])
+def test_a_stack_in_one_file_beside_the_slices_of_another(tmp_path, name):
+    write_rgbd_set(tmp_path, 2, ["1", name])
+    first, *others = slices = [Image.fromarray(frame) for frame in focal_slices(texture(0), 5)]
+    for index, frame in enumerate(slices[:3]):
+        save(tmp_path / f"focus_stack/1__refocus_{index:02}.jpg", np.asarray(frame))
+    first.save(tmp_path / f"focus_stack/{name}.gif", save_all=True, append_images=others)
+    scenes = open_dataset(tmp_path)
+    assert {k: len(scene.frames["focal_stack"]) for k, scene in scenes.items()} == {"1": 3, name: 5}
+
+
 @pytest.mark.parametrize("form", ["folders", "flat", "tiles"])
 def test_views_beside_pictures(small, tmp_path, form):
     for name in ("0001", "0002"):

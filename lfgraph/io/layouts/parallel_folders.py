@@ -167,14 +167,22 @@ def _entries(folder: Folder, role: str) -> Entries:
     if role in SERIES:
         for place in folder.folders:
             entries[place.name].append(place)
-        pictures = [file for file in files if file.suffix in PICTURES]
-        flat = series.by_scene(pictures, role) if pictures else {}
-        if flat and "" not in flat and len(pages_of(pictures[0])) == 1:
+        # A file with several frames is a whole series. One file is opened for each format.
+        firsts = {file.suffix: file for file in reversed(files) if file.suffix in PICTURES}
+        single = {suffix for suffix, file in firsts.items() if not _has_frames(file)}
+        flat = series.by_scene([f for f in files if f.suffix in single], role) if single else {}
+        if flat and "" not in flat:
             entries |= flat
-            files = [file for file in files if file.suffix not in PICTURES]
+            files = [file for file in files if file.suffix not in single]
     for file in files:
         entries[file.stem].append(file)
     return dict(entries)
+
+
+def _has_frames(file: Place) -> bool:
+    with suppress(InputError):  # a damaged file fails its own scene later
+        return len(pages_of(file)) > 1
+    return False
 
 
 def _source(role: str, parts: Entries, options: Options) -> Source:
