@@ -9,10 +9,14 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 LOG_INTERVAL = 30  # seconds
+LEAST_SECONDS = 1  # from which a rate is estimated
 
 
 class ProgressBar:
-    """Counts finished items. What was skipped does not count towards the rate."""
+    """Counts finished items.
+
+    The rate leaves out what was skipped, and the first item, which waits for workers and imports.
+    """
 
     def __init__(self, bar: Progress, label: str, total: int, unit: str, quiet: bool) -> None:
         self._bar, self._label, self._total, self._unit = bar, label, total, unit
@@ -20,12 +24,11 @@ class ProgressBar:
         self._start = self._logged = self._drawn = time.monotonic()
         self._task = bar.add_task(self._status(), total=total)
 
-    def restart_clock(self) -> None:
-        self._start, self._timed = time.monotonic(), 0
-
     def advance(self, *, skipped: bool = False) -> None:
         self._done += 1
         self._timed += not skipped
+        if self._timed == 1 and not skipped:
+            self._start = time.monotonic()
         self._bar.update(self._task, completed=self._done, description=self._status())
         if time.monotonic() - self._drawn > 0.1:
             self._drawn = time.monotonic()
@@ -43,8 +46,10 @@ class ProgressBar:
 
     def _status(self) -> str:
         status = f"{self._label}: {self._done}/{self._total}"
-        if self._timed:
-            rate = self._timed / max(time.monotonic() - self._start, 1e-3)
+        seconds = time.monotonic() - self._start
+        # Workers finish their first items together, which says nothing about the rate.
+        if self._timed > 1 and seconds > LEAST_SECONDS:
+            rate = (self._timed - 1) / seconds
             left = timedelta(seconds=round((self._total - self._done) / rate))
             status += f", {rate:.2f} {self._unit}/s, {left} left"
         return status

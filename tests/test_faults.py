@@ -107,7 +107,7 @@ def project(tmp_path):
 def undisturbed(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("undisturbed"))
     code, printed = project.run("--workers", 1)
-    assert code == 0 and "dashboard: http://127.0.0.1:" in printed and "scenes/s" in printed
+    assert code == 0 and "dashboard: http://127.0.0.1:" in printed
     assert len(maps_of(project.out)) == len(SCENES)
     return maps_of(project.out)
 

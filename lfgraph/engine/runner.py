@@ -214,7 +214,6 @@ def _attempted(
     programs = attempts.job.programs
     with cluster.connect(len(captures), bar.say, programs) as client:
         window = Window(Workers(client, bar.say, resources_of(programs)), attempts)
-        bar.restart_clock()
         try:
             yield from window.through(captures, in_order)
         finally:
