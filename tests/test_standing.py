@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import zipfile
 from contextlib import suppress
@@ -34,8 +35,8 @@ def judged(out, *more):
         cli("report", out, "--out", out / "report", *more),
     )
     assert set(json.loads(scored.stdout)["methods"]["out"]["scenes"]) == set(run)
-    assert all(f"{name} is {status}" in scored.stderr for name, status in others.items())
-    assert all(f"{name} ({status}" in report.stderr for name, status in others.items())
+    for name, status in others.items():
+        assert all(re.search(rf"{name}.* (is|are) {status}", r.stderr) for r in (scored, report))
     assert scored.exit_code == report.exit_code == bool(set(others.values()) - {"removed"})
     return others
 
@@ -144,3 +145,11 @@ def test_a_secret_is_in_no_file_or_message(client, server, out, tmp_path, url, n
         printed += [repr((f, f.read_bytes())) for f in out.rglob("*") if f.is_file()]
     assert "hunter2" not in "".join(printed)
     assert name != "a.bmp" or (out / "maps/a.png").exists()
+
+
+def test_eval_names_the_scenes_of_one_reason_in_one_line(run, out):
+    with interrupted(after=1), pytest.raises(KeyboardInterrupt):
+        run("ft")
+    result = cli("eval", out, "--json")
+    assert "out: s1, s2, s3 are pending: no run has finished it\n" in result.stderr
+    assert json.loads(result.stdout)["unfinished"] == ["s1", "s2", "s3"]

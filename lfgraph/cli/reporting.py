@@ -31,9 +31,8 @@ def report(
     if unreadable:
         say(f"not scored: {some(unreadable, MOST_UNMATCHED)}")
     for name, method in compared.methods.items():
-        if method.not_current:
-            lines = (f"{scene} ({why})" for scene, why in method.not_current.items())
-            say(f"{name}: not scored: {some(lines, MOST_UNMATCHED)}")
+        for line in method.left_out[:MOST_UNMATCHED]:
+            say(f"{name}: not scored: {line}")
     if unreadable or any(method.unfinished for method in compared.methods.values()):
         raise typer.Exit(SOME_FAILED)
 

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from natsort import natsorted
 
-from lfgraph.errors import InputError, RunStopped, some
+from lfgraph.errors import InputError, RunStopped
 from lfgraph.evaluate.masks import Mask, Masks, find_masks, mask_frames
 from lfgraph.evaluate.methods import Methods, check_same_scenes, methods_of, own_masks
 from lfgraph.evaluate.scores import Scorer
@@ -39,7 +39,7 @@ def score_maps(
     Dataset (method, scene[, threshold])
         Scores in [0, 1], such as `s_measure`, `mae` and `max_f`, and curves over 256 thresholds.
         The coordinate `set` names each scene's data set.
-        The attribute `unmatched` has a line for everything that was not scored, and `unfinished`
+        The attribute `unmatched` says what was not scored and why, and `unfinished`
         names the scenes of a run that are failed, pending or outdated.
 
     Examples
@@ -59,12 +59,9 @@ def score_maps(
         names = {k for method in methods.values() for k in (*method.maps, *method.not_current)}
         masks = find_masks(masks, names)
     paired = {method: pair_up(masks, found) for method, found in files.items()}
-    left_out = {name: method.not_current for name, method in methods.items()}
-    unmatched = [
-        f"{name}: {k} is {why}" for name, own in left_out.items() for k, why in own.items()
-    ]
+    unmatched = [f"{name}: {line}" for name, method in methods.items() for line in method.left_out]
     for name, found in files.items():
-        used, named = set(paired[name].values()), {*paired[name], *left_out[name]}
+        used, named = set(paired[name].values()), {*paired[name], *methods[name].not_current}
         unmatched += [f"{name}: no mask for {k}" for k, file in found.items() if file not in used]
         unmatched += [f"{name}: no map for {k}" for k in masks if k not in named]
     common = natsorted(name for name in masks if all(name in found for found in paired.values()))
@@ -84,7 +81,7 @@ def score_maps(
     ]
     unfinished = natsorted({k for method in methods.values() for k in method.unfinished})
     if not scored:
-        why = some(unreadable or unmatched, 3) or "the folders are empty"
+        why = "; ".join((unreadable or unmatched)[:3]).rstrip(".") or "the folders are empty"
         kind = RunStopped if unfinished else InputError
         each = " Each folder counts as one method." if len(methods) > 1 else ""
         raise kind(f"no scene has a mask and a current map of every method ({why}).{each}")

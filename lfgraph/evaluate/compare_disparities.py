@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from natsort import natsorted
 
-from lfgraph.errors import InputError, some
+from lfgraph.errors import InputError
 from lfgraph.evaluate import tables
 from lfgraph.evaluate.compare import as_dataset
 from lfgraph.evaluate.disparity_scores import disparity_scores
@@ -66,7 +66,7 @@ def score_disparities(
     unmatched, unreadable, scored = [], [], {}
     for name, method in methods.items():
         used, left_out = set(paired[name].values()), method.not_current
-        unmatched += [f"{name}: {k} is {why}" for k, why in left_out.items()]
+        unmatched += [f"{name}: {line}" for line in method.left_out]
         unmatched += [f"{name}: no truth for {k}" for k, f in files[name].items() if f not in used]
         lacking = (k for k in known if k not in paired[name] and k not in left_out)
         unmatched += [f"{name}: no disparity for {k}" for k in lacking]
@@ -77,7 +77,7 @@ def score_disparities(
         except InputError as error:
             unreadable.append(f"not scored: {error}")
     if not scored:
-        why = some(unreadable or unmatched, 3)
+        why = "; ".join((unreadable or unmatched)[:3]).rstrip(".")
         raise InputError(f"no disparity can be scored ({why}); a run needs --write disparity.")
     return (
         as_dataset(list(methods), scored)
@@ -108,7 +108,10 @@ def formatted(scores: xr.Dataset, form: str, per_scene: bool = False) -> str:
             | {"scenes": json.loads(rows.loc[name].to_json(orient="index"))}
             for name, own in means.iterrows()
         }
-        about = {"scored": scores.sizes["scene"], "unmatched": scores.attrs["unmatched"]}
+        about = {
+            "scored": scores.sizes["scene"],
+            **{key: scores.attrs[key] for key in ("unmatched", "unfinished")},
+        }
         return json.dumps(about | {"methods": methods}, indent=1)
     means.insert(0, "scenes", scores.sizes["scene"])
     write = {"text": tables.as_text, "csv": tables.as_csv, "latex": tables.as_latex}[form]

@@ -1,5 +1,6 @@
 """The methods to compare. Each is a folder of maps; a run's outdated maps are excluded."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -33,6 +34,17 @@ class Method:
     @property
     def not_current(self) -> dict[str, str]:
         return {} if self.run is None else self.run.not_current
+
+    @property
+    def left_out(self) -> list[str]:
+        """Why scenes are not current, in one line for all that share a reason."""
+        by_reason = defaultdict(list)
+        for scene, why in self.not_current.items():
+            by_reason[why.rstrip(".")].append(scene)
+        return [
+            f"{some(scenes)} {'are' if len(scenes) > 1 else 'is'} {why}"
+            for why, scenes in by_reason.items()
+        ]
 
     @property
     def unfinished(self) -> list[str]:

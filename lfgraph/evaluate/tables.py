@@ -223,7 +223,7 @@ def as_json(
                 methods[row.pop("method")].setdefault("sets", {})[name] = row
     result = {
         "scored": summary.attrs["scenes"],
-        **{key: summary.attrs[key] for key in ("unmatched", "stretched")},
+        **{key: summary.attrs[key] for key in ("unmatched", "unfinished", "stretched")},
     }
     if published:
         result["published"] = PUBLISHED[published]["Zhang 2017"]
