@@ -258,3 +258,9 @@ def test_the_spatial_scores_are_those_of_their_definitions(density, margin):
     found = score(levels, mask)
     expected = by_the_papers(levels / 255, mask)
     assert (found["s_measure"], found["weighted_f"]) == pytest.approx(expected, abs=1e-6)
+
+
+def test_each_table_has_a_title_and_a_rule_sets_published_rows_apart(methods):
+    parts = cli("eval", *methods).stdout.split("\n\n")
+    assert [part[0] == "|" for part in parts] == [False, True] * 3
+    assert "\\hline\nZhang 2017 as" in cli("eval", *methods, "--latex", "--published=lfsd").stdout

@@ -34,6 +34,11 @@ HEADINGS = {
     **DISPARITY_SCORES,
 }
 LOWER_IS_BETTER = {"mae", *DISPARITY_SCORES}
+TITLES = (
+    "The standard scores of salient object detection",
+    "Precision and recall, by the protocol of Zhang 2017 and Tang 2015",
+    "Bootstrap intervals over the scenes. A difference whose interval holds 0 may be chance",
+)
 BY_SET = ("s_measure", "max_f", "max_e", "mae")
 FEWEST_SCENES = 6  # with fewer, even a win on every scene may be chance
 # Markdown syntax to escape. `a_b` and `[0.1, 0.2]` are not markup, and are left readable.
@@ -112,6 +117,8 @@ def as_latex(table: pd.DataFrame) -> str:
         [" & ".join(row) + r" \\" for row in rows] for rows in (head, cells.values.tolist())
     )
     rule = r"\hline"
+    if "scenes" in table and table["scenes"].hasnans:  # published figures, from other scenes
+        body.insert(table["scenes"].count(), rule)
     return "\n".join(
         [rf"\begin{{tabular}}{{{alignment}}}", rule, *top, rule, *body, rule, r"\end{tabular}"]
     )
@@ -263,4 +270,8 @@ def formatted(
     else:
         papers = method_table(summary, PAPERS, published=published)
         tables = [method_table(summary, STANDARD), papers, interval_table(summary)]
-    return "\n\n".join(map({"text": as_text, "csv": as_csv, "latex": as_latex}[form], tables))
+    parts = map({"text": as_text, "csv": as_csv, "latex": as_latex}[form], tables)
+    if len(tables) > 1:
+        titled = "% {}\n{}" if form == "latex" else "{}\n\n{}"
+        parts = map(titled.format, TITLES, parts)
+    return "\n\n".join(parts)
