@@ -174,6 +174,14 @@ def test_zhangs_comparison_is_of_the_scenes_that_suit_every_method(light_field, 
     )
 
 
+def test_a_comparison_that_no_scene_suits_is_refused_before_it_runs(tmp_path, client):
+    picture, depth, mask = disc(0, (60, 80))
+    plain = lfgraph.scene_from_arrays(all_focus=picture, depth=depth, mask=mask, name="plain")
+    with pytest.raises(lfgraph.InputError, match=r"In plain, \w+ needs .*--paper tang2015"):
+        compared("zhang2017", plain, tmp_path / "out", client)
+    assert not (tmp_path / "out").exists()
+
+
 def test_tangs_comparison_has_each_model_with_and_without_depth(tmp_path, client):
     picture, depth, mask = disc(0, (60, 80))
     scene = lfgraph.scene_from_arrays(all_focus=picture, depth=depth, mask=mask)

@@ -194,7 +194,10 @@ def compare(
     scenes: "DataSet",
     cluster: "Cluster",
     cache: "Cache | None",
-    paper: Annotated[Literal["zhang2017", "tang2015"], Option(help="The paper to reproduce.")],
+    paper: Annotated[
+        Literal["zhang2017", "tang2015"],
+        Option(help="zhang2017 is for focal stacks; tang2015, for RGB-D scenes and stereo pairs."),
+    ],
     out: Out,
     published: Published = None,
     size: Size = 400,

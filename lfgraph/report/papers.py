@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from lfgraph.core.cache import CacheLike
 from lfgraph.core.graph import Graph
+from lfgraph.core.plan import Plan
 from lfgraph.engine.cluster import Cluster
 from lfgraph.engine.runner import caller_restored, run_job
 from lfgraph.errors import InputError, some
@@ -28,6 +29,7 @@ from lfgraph.report import figures
 from lfgraph.report.comparison import Comparison
 from lfgraph.report.grid import write_figure
 from lfgraph.report.page import write_page
+from lfgraph.scenes.dataset import DataSet
 
 
 class Paper(NamedTuple):
@@ -83,6 +85,25 @@ def depth_curves(scores: xr.Dataset, columns: int = 5) -> Figure:
 COMPARISONS: dict[str, Callable[[], Paper]] = {"zhang2017": _zhang, "tang2015": _tang}
 
 
+def _check_some_scene_suits(paper: Paper, scenes: DataSet, size: int) -> None:
+    """Raise before the run if every scene lacks an input that one of the methods needs."""
+    programs = {method: graph.compile() for method, graph in paper.graphs.items()}
+    for capture in scenes.captures:
+        try:
+            scene = capture.open()
+        except InputError:
+            return  # the run reports a scene that cannot be read
+        plans = {method: Plan(program, scene, size) for method, program in programs.items()}
+        unsuited = [method for method, plan in plans.items() if not plan.has("saliency")]
+        if not unsuited:
+            return
+    raise InputError(
+        f"no scene suits every method. In {scene.name}, {unsuited[0]} "
+        f"{plans[unsuited[0]].why_absent('saliency')}. For RGB-D scenes and stereo pairs, use "
+        "--paper tang2015."
+    )
+
+
 @caller_restored()
 def compare(
     name: str,
@@ -100,6 +121,7 @@ def compare(
     Returns the table, and why each scene that is not in it was left out.
     """
     paper, scenes, folder = COMPARISONS[name](), labelled(inputs), Place.at(out)
+    _check_some_scene_suits(paper, scenes, size)
     computed, own = folder / "methods", paper.graphs[name]
     setup = {"job": "compare", "size": size, "graph": own.describe()}
     job = Study.of(setup, own, size, {k: Variant(graph) for k, graph in paper.graphs.items()})
