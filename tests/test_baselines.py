@@ -19,6 +19,7 @@ from lfgraph.nodes._filters.oriented import gabor_magnitudes, steerable_magnitud
 from lfgraph.nodes.color_models import context, hierarchical, low_rank, patch_distinctness
 from lfgraph.nodes.light_field_models.sparse_coding import residuals
 from lfgraph.nodes.regions import grid_regions
+from lfgraph.report import figures
 from lfgraph.report.papers import compare, depth_curves, stage_curves
 
 COLOR_MODELS = ("hs", "pca", "cb", "lr")
@@ -193,6 +194,8 @@ def test_tangs_comparison_has_each_model_with_and_without_depth(tmp_path, client
         list((tmp_path / "methods/maps").iterdir()), {"scene": scene.frames["mask"]}
     )
     assert len(stage_curves(scores).axes[0].lines) == 3
+    lines = figures.curves(scores.isel(method=slice(14)))["pr_curve"].axes[0].lines
+    assert len({line.get_color() for line in lines}) == 14
     (panel,) = (axes for axes in depth_curves(scores).axes if axes.get_title() == "hs")
     for line, method in zip(panel.lines, ("hs", "hs-with-depth"), strict=True):
         assert np.allclose(line.get_ydata(), scores["precision_curve"].loc[method, "scene"])

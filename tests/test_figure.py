@@ -50,6 +50,10 @@ def test_the_depth_column_is_the_runs(run, out, tmp_path):
     lfgraph.write_figure(tmp_path / "unkept", tmp_path / "unkept.svg", scenes=["s1"])
     assert "built-in depth" in (tmp_path / "unkept.svg").read_text()
 
+    run(lfgraph.graphs.tang2015(), out=tmp_path / "tang")
+    lfgraph.write_figure(tmp_path / "tang", tmp_path / "tang.svg", scenes=["s1"])
+    assert "built-in depth" not in (tmp_path / "tang.svg").read_text()
+
 
 def test_lazy_results_of_mixed_sizes_compute_only_the_rows(rgbd, calls, tmp_path):
     write_rgbd_set(rgbd, 1, ["large"], shape=(90, 96))

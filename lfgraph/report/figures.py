@@ -74,6 +74,8 @@ def curves(scores: xr.Dataset) -> dict[str, Figure]:
         axes = figures[name].add_subplot(
             title=TITLES[name], xlabel=across, ylabel=up, xlim=(0, max(1, xs.max())), ylim=(0, 1)
         )
+        if len(methods) > 10:  # Matplotlib's ten colours would repeat
+            axes.set_prop_cycle(color=["black", *matplotlib.color_sequences["tab20"]])
         # Dashes and markers distinguish the methods in greyscale too.
         lines = [
             axes.plot(x, y, linestyle=dash, marker=marker, markevery=0.15, markersize=4)[0]

@@ -26,6 +26,7 @@ from lfgraph.scenes.pairing import pair_up
 ROWS, MOST_ROWS = 5, 40
 WIDTH, GAP, HEAD = 1.4, 0.03, 0.22  # inches: a picture's width, the gap, the title row
 DPI = 300
+COLUMNS_A_PAGE = 7  # a wider grid is shrunk to fit a page, so its titles are drawn larger
 
 
 @caller_restored()
@@ -123,7 +124,10 @@ def _depth_graph(compared: Comparison) -> tuple[Graph, str]:
         settings = {k: v for k, v in recipe["settings"].items() if k.partition(".")[0] in graph}
         return with_settings(graph, settings), "depth"
     built_in = graph.describe()["nodes"]
-    is_same = all(nodes.get(k) == built_in[k] for k in ("depth", "disparity", "view_axes"))
+    is_same = all(
+        [choice for choice in nodes.get(k, ()) if choice["function"] != "no_depth"] == built_in[k]
+        for k in ("depth", "disparity", "view_axes")
+    )
     return graph, "depth" if is_same else "built-in depth"
 
 
@@ -156,7 +160,8 @@ def _drawn(rows: list[list[np.ndarray | None]], titles: list[str]) -> Figure:
     """Draw the grid. Rows keep their scene's aspect ratio, and empty columns are omitted."""
     columns = [at for at in range(len(titles)) if any(row[at] is not None for row in rows)]
     heights = [len(row[-1]) / DPI for row in rows]  # type: ignore[arg-type]
-    bottoms = np.cumsum([HEAD + heights[0], *np.add(heights[1:], GAP)])
+    zoom = max(1, len(columns) / COLUMNS_A_PAGE)
+    bottoms = np.cumsum([zoom * HEAD + heights[0], *np.add(heights[1:], GAP)])
     figure = Figure((len(columns) * (WIDTH + GAP) - GAP, bottoms[-1]))
     across, down = figure.get_size_inches()
     for (row, cells), (column, at) in product(enumerate(rows), enumerate(columns)):
@@ -168,6 +173,6 @@ def _drawn(rows: list[list[np.ndarray | None]], titles: list[str]) -> Figure:
         else:
             axes.text(0.5, 0.5, f"no {titles[at]}", ha="center", va="center", color="grey", size=8)
         if not row:
-            size = min(9, 170 / max(len(titles[at]), 1))
+            size = min(9 * zoom, 170 / max(len(titles[at]), 1))
             axes.set_title(titles[at], fontsize=size, pad=4, parse_math=False)
     return figure
