@@ -166,3 +166,16 @@ def test_a_fusion_can_be_trained_anew(tmp_path):
     picture, _, mask = disc(1)
     found = quick_graph().set("fused_map", weights=out).compute(picture)
     assert score(found, mask)["s_measure"] > 0.9
+
+
+def test_the_weights_from_a_few_scenes_lie_halfway_to_the_trained_ones(tmp_path, monkeypatch):
+    scenes, options = [two_discs(seed, "depth") for seed in range(3)], {**QUICK, "epochs": 2}
+    lfgraph.train(scenes, tmp_path / "mean", graph=quick_graph(), **options)
+    monkeypatch.setattr("lfgraph.experiments.training_fusion.FEW_SCENES", 2)
+    lfgraph.train(scenes, tmp_path / "full", graph=quick_graph(), **options)
+    start, mean, full = (
+        find_fusion(weights=path).tensors()["last.weight"]
+        for path in (None, str(tmp_path / "mean"), str(tmp_path / "full"))
+    )
+    assert not np.allclose(start, full)
+    assert np.allclose(mean, (start + full) / 2, atol=1e-6)

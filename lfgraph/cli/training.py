@@ -43,7 +43,9 @@ def train(
     learning_rate: Annotated[
         float | None, Option(min=0, help="[default: 0.001, or 0.0002 to fine-tune a head]")
     ] = None,
-    validation: Annotated[float, Option(help="The share of scenes that is only scored.")] = 0.1,
+    validation: Annotated[
+        float, Option(metavar="SHARE", help="The share of scenes that is set aside for scoring.")
+    ] = 0.1,
     seed: Seed = 0,
     backbone: Annotated[
         str, Option(metavar="NAME|DIR", help="A DINOv2 model, for the head.")
@@ -78,16 +80,19 @@ def train(
         force=force,
     )
     before, after = result.get("validation_before"), result["validation"]
+    print(
+        f"scenes: {result['training_scenes']} to train, {result['validation_scenes']} to validate"
+    )
     for name, value in after.items():
         print(
             f"validation {name}: "
             + (f"{before[name]} before, {value} after" if before else f"{value}")
         )
     if before and after["s_measure"] < before["s_measure"]:
-        say("the validation score fell, so the weights that you started from may be better")
+        say("the validation score fell: keep the starting weights, or train on more scenes")
     setting = "semantic_map.head" if part == "head" else "fused_map.weights"
     if built is None or "fused_map" in built:
         words = [f"--graph {graph or 'semantic'}", *(f"--set {item}" for item in settings or ())]
-        print(f"wrote {out}; use it with {' '.join(words)} --set {setting}={out}")
+        print(f"wrote {out}; to try it: {' '.join(words)} --set {setting}={out}")
     else:
-        print(f"wrote {out}; use it with semantic(your_graph).set('fused_map', weights={out!r})")
+        print(f"wrote {out}; to try it: semantic(your_graph).set('fused_map', weights={out!r})")

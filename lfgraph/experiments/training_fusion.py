@@ -29,6 +29,7 @@ from lfgraph.progress import progress_bar
 
 BATCH = 8
 LEAST_BATCHES = 200  # by default
+FEW_SCENES = 100  # fewer overfit, so their weights are averaged with the starting ones
 LEAST_CROP = 0.8  # of each side
 
 
@@ -75,14 +76,26 @@ def trained_fusion(
         device=plan.device,
         progress=plan.progress,
     )
+    if is_averaged := len(plan.training) < FEW_SCENES:
+        _average(model, loaded(Fusion(), start))
     return model, {
         "start": start.place.name if start.place else "shipped",
         "cues": [asdict(cue) for cue in cues],
         "epochs": epochs,
         "learning_rate": rate,
+        "averaged_with_start": is_averaged,
         "validation_before": before,
         "validation": validate(),
     }
+
+
+def _average(trained: Fusion, start: Fusion) -> None:
+    """Move the trained weights halfway back to the start (WiSE-FT, Wortsman et al. 2022).
+
+    The mean keeps most of what was learned, and forgets less of what the start knew.
+    """
+    for weight, first in zip(trained.parameters(), start.parameters(), strict=True):
+        weight.data.lerp_(first.data, 0.5)
 
 
 def _cues_and_examples(
