@@ -147,7 +147,7 @@ def require_extra(purpose: str) -> None:
     if not all(map(find_spec, ("torch", "transformers"))):
         raise GraphError(
             f"{purpose} needs torch and transformers; "
-            "install lfgraph with its extra: pip install '.[semantic]'."
+            "install lfgraph with its extra: pip install 'lfgraph[semantic]'."
         )
 
 

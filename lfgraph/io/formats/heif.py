@@ -23,7 +23,7 @@ class HeifFile:
         try:
             import pillow_heif
         except ImportError:
-            raise OSError("HEIC needs lfgraph's extra: pip install '.[heic]'") from None
+            raise OSError("HEIC needs lfgraph's extra: pip install 'lfgraph[heic]'") from None
         self._data = stream.read()
         self._stored = list(pillow_heif.open_heif(self._data, convert_hdr_to_8bit=False))
         self._pictures = sorted(self._stored, key=lambda image: not image.info["primary"])

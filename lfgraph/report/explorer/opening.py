@@ -58,7 +58,7 @@ def explore(
     'color'
     """
     if not find_spec("panel"):
-        raise LfgraphError("the explorer needs lfgraph's extra: pip install '.[explore]'.")
+        raise LfgraphError("the explorer needs lfgraph's extra: pip install 'lfgraph[explore]'.")
     source = source_of(data, graph, size, sweep or {})
     import panel as pn
 
