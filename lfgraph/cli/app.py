@@ -83,7 +83,8 @@ def command(name: str, **groups: Callable[..., Any]) -> Callable[[Function], Fun
         keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters]
         call.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
         call.__annotations__ = {p.name: p.annotation for p in keywords}
-        app.command(name, help=inspect.getdoc(function))(call)
+        about = inspect.getdoc(function) or ""
+        app.command(name, help=about, short_help=about.partition("\n")[0])(call)
         return function
 
     return add

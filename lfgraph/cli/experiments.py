@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from lfgraph.graphs.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
-Trials = Annotated[int, Option(min=1, help="Random draws of the weights.")]
+Trials = Annotated[int, Option(metavar="N", min=1, help="Random draws of the weights.")]
 STUDY: dict[str, Any] = {
     "scenes": options.data_set,
     "recipe": options.graph_recipe,
@@ -233,10 +233,12 @@ def _name_failures(failed: dict[str, str]) -> None:
 @command("vote")
 def vote(
     folders: Annotated[
-        list[str], Argument(metavar="DIR...", help="One folder of masks for each annotator.")
+        list[str], Argument(metavar="DIR", help="One folder of masks for each annotator.")
     ],
     out: Out,
-    votes: Annotated[int | None, Option(help="How many must agree. [default: over half]")] = None,
+    votes: Annotated[
+        int | None, Option(metavar="N", help="How many must agree. [default: over half]")
+    ] = None,
 ) -> None:
     """Make one mask per scene from several annotations, by majority vote."""
     from lfgraph.evaluate.annotations import vote_folders
@@ -246,9 +248,7 @@ def vote(
 
 @command("locations")
 def locations(
-    masks: Annotated[
-        list[str], Argument(metavar="MASKS...", help="Masks, or data sets with them.")
-    ],
+    masks: Annotated[list[str], Argument(metavar="MASKS", help="Masks, or data sets with them.")],
     out: Annotated[str, Option(metavar="FILE", help="A .png, .pdf or .svg.")] = "locations.png",
 ) -> None:
     """Plot where a data set's objects lie."""

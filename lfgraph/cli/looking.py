@@ -118,7 +118,7 @@ def explore(
 def graph(
     name: Annotated[
         str | None,
-        Argument(metavar="[NAME]", help="A graph, or file.py:function. Omit it to list them."),
+        Argument(metavar="NAME", help="A graph, or file.py:function. Omit it to list them."),
     ] = None,
     out: Annotated[str | None, Option(metavar="FILE.svg", help="Draw it here.")] = None,
     to: Annotated[

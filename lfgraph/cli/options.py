@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Out = Annotated[str, Option(metavar="DIR", help="The output folder, or a URL.")]
 Size = Annotated[int, Option(metavar="PX", min=16, help="The long side of the working size.")]
 Force = Annotated[bool, Option("--force", help="Recompute everything, and replace other results.")]
-Seed = Annotated[int, Option(min=0, help="Seeds every random choice.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="Seeds every random choice.")]
 Device = Annotated[
     str | None,
     Option(metavar="cpu|cuda|cuda:N|mps", help="For the network. [default: a GPU if any]"),
@@ -31,7 +31,7 @@ Published = Annotated[
     Literal["lfsd", "hfut"] | None, Option(help="Show Zhang's published figures beside yours.")
 ]
 Maps = Annotated[
-    list[str], Argument(metavar="MAPS...", help="A run or a folder of maps for each method.")
+    list[str], Argument(metavar="MAPS", help="A run or a folder of maps for each method.")
 ]
 Masks = Annotated[
     list[str] | None,
@@ -93,7 +93,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 def data_set(
     inputs: Annotated[
-        list[str], Argument(metavar="INPUT...", help="Scenes or data sets: paths or URLs.")
+        list[str], Argument(metavar="INPUT", help="Scenes or data sets: paths or URLs.")
     ],
     chosen: Annotated[
         list[str] | None,

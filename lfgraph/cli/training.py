@@ -38,10 +38,15 @@ def train(
     ] = None,
     epochs: Annotated[
         int | None,
-        Option(min=1, help="Passes over the scenes. [default: 12, or more for a small fusion set]"),
+        Option(
+            metavar="N",
+            min=1,
+            help="Passes over the scenes. [default: 12, or more for a small fusion set]",
+        ),
     ] = None,
     learning_rate: Annotated[
-        float | None, Option(min=0, help="[default: 0.001, or 0.0002 to fine-tune a head]")
+        float | None,
+        Option(metavar="RATE", min=0, help="[default: 0.001, or 0.0002 to fine-tune a head]"),
     ] = None,
     validation: Annotated[
         float, Option(metavar="SHARE", help="The share of scenes that is set aside for scoring.")
