@@ -41,7 +41,8 @@ def supplied_depth(
     object_map : ndarray (y, x), float32, optional
         The probability of a salient object. It helps to estimate an unknown polarity.
     near : {"auto", "bright", "dark", "distance"}
-        Which end is near. "distance" is dark, with 0 at the camera. "auto" follows `input_near`.
+        Whether bright or dark values are near. "distance" means values in proportion to the
+        distance from the camera. "auto" takes `input_near`, or else estimates it.
 
     Returns
     -------

@@ -70,8 +70,9 @@ def weights(
 ) -> Array:
     """Each cue's weight, normalised to sum to 1.
 
-    None selects the paper's weight. The paper's weights are first normalised over the built-in cues
-    that the scene has, and any added cues are weighted relative to that sum.
+    None selects the weight of Zhang 2017. In the order below, those are 0.50, 0.17, 0.23 and 0.10
+    for a scene with views, and 0.54, 0.33 and 0.13 for one without. They are first normalised over
+    the built-in cues that the scene has, so an added cue of weight 1 equals them all.
 
     Parameters
     ----------

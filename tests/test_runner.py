@@ -289,4 +289,4 @@ def test_a_cue_that_no_scene_can_use_is_named(rgbd, out, where, caplog):
         return view_grid.std(axis=(0, 1, 4))
 
     lfgraph.run_dataset(multicue().add_cue(epipolar, 0.5), rgbd, out, **where)
-    assert "cues need: epipolar, focusing_flow, viewing_flow" in caplog.text
+    assert "has their input: epipolar, focusing_flow, viewing_flow" in caplog.text

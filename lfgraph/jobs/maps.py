@@ -116,7 +116,10 @@ def run_dataset(
         about={"recipe": recipe and recipe.describe()},
     )
     if summary.computed and (idle := _cues_of_no_scene(RunFolder(Place.at(out)))):
-        note(f"no scene has what these cues need: {', '.join(idle)}", warning=True)
+        note(
+            f"the run went without these cues, as no scene has their input: {', '.join(idle)}",
+            warning=True,
+        )
     return summary
 
 

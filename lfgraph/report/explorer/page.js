@@ -21,7 +21,7 @@ export function render({ model, el }) {
   const bar = element("progress", { max: 1 }), status = element("span", { role: "status" });
   const warnings = box("warning"), notes = box("hint"), scores = box("scores"), copied = box("copied"), overlayError = box("");
   const aperture = child("aperture_controls");
-  const hint = element("p", { className: "hint" }, "Click a picture to refocus there, and to see the epipolar images through that point. Scroll to zoom.");
+  const hint = element("p", { className: "hint" }, "Click a light field or a focal stack to refocus there. With views, that also shows the epipolar images through the point. Scroll to zoom.");
   const atPoint = box("point", focus.root, box("cuts", ...cuts.map(cut => cut.root), aperture));
   const side = picture => element("section", { ariaLabel: picture.name }, child(`${picture.name}_menu`), picture.root, child(`${picture.name}_sliders`));
   const root = box(
