@@ -168,6 +168,7 @@ def test_outputs_are_listed_by_stage_and_computed_on_demand_with_progress(tab, f
     menu = tab.get_by_label("Output on the right")
     own = menu.locator("optgroup[label='Your own nodes'] option").all_text_contents()
     assert "redness — The red <b>channel</b>." in own
+    assert menu.locator("optgroup").nth(1).get_attribute("label") == "Your own nodes"
     assert (
         menu.locator("optgroup[label=Regions] option").first.text_content().startswith("regions —")
     )

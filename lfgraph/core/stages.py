@@ -25,7 +25,7 @@ STAGES = {
     "What is made from a map": "products",
 }
 INPUT, MAP, OTHER = "Input", "The map", "Your own nodes"
-ORDER = [INPUT, *list(STAGES)[:-1], OTHER, MAP, list(STAGES)[-1]]
+ORDER = [INPUT, OTHER, *list(STAGES)[:-1], MAP, list(STAGES)[-1]]
 _STAGE_OF = {module: stage for stage, modules in STAGES.items() for module in modules.split()}
 
 

@@ -15,7 +15,7 @@ import panel as pn
 from lfgraph.core.annotations import kinds_of
 from lfgraph.core.graph import Graph
 from lfgraph.core.node import Node
-from lfgraph.core.stages import ORDER, stage_of
+from lfgraph.core.stages import ORDER, OTHER, stage_of
 from lfgraph.errors import GraphError
 from lfgraph.graphs.recipe import with_settings
 from lfgraph.report.explorer.controls import WIDE, Text
@@ -35,7 +35,7 @@ class Settings:
         self._reset.on_click(self._clear)
 
     def offer(self, outputs: Container[str]) -> None:
-        """List a scene's nodes, and initially select `weights` or the last node before the map."""
+        """List a scene's nodes. Start at the user's own, `weights`, or the last before the map."""
         groups: dict[str, list[str]] = {stage: [] for stage in ORDER}
         for name, choices in self._graph.nodes.items():
             if name in outputs and self._parameters(name):
@@ -47,7 +47,7 @@ class Settings:
                 nx.ancestors(self._graph.digraph, "saliency") if "saliency" in self._graph else ()
             )
             last = [name for name in reversed(names) if name in before]
-            wanted = (self._node.value, "weights", *last, *names)
+            wanted = (self._node.value, *groups.get(OTHER, ())[-1:], "weights", *last, *names)
             self._node.param.update(
                 groups=groups, value=next((n for n in wanted if n in names), None)
             )
