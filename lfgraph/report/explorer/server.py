@@ -29,6 +29,8 @@ def serve(make: Callable[[], Any], port: int, opens_browser: bool) -> None:
             explorers.discard(explorer)
 
         pn.state.on_session_destroyed(end_tab)
+        if document := pn.state.curdoc:  # Panel would look for the icon under the prefix
+            document.template_variables["app_favicon"] = "/favicon.ico"
         return explorer
 
     origins = [f"{host}:{port}" for host in (LOOPBACK, "localhost")]
