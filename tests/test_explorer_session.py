@@ -158,7 +158,7 @@ def test_the_command_opens_a_run_with_its_own_graph_unless_one_is_named(run, out
     assert own.nodes["depth"][0].parameters["near"] == "dark"
 
 
-def test_a_runs_graph_file_is_imported_only_if_it_is_named(run, out, tmp_path):
+def test_a_runs_graph_file_is_imported_only_if_it_is_named(run, out, tmp_path, caplog):
     (tmp_path / "mine.py").write_text(
         "import pathlib, lfgraph\n"
         "pathlib.Path(__file__).with_name('imported').touch()\n"
@@ -171,5 +171,7 @@ def test_a_runs_graph_file_is_imported_only_if_it_is_named(run, out, tmp_path):
     stored = source_of(out, None, None, {})
     assert not (tmp_path / "imported").exists()
     assert f"--graph {name}" in stored.warnings[0] and stored.run is not None
+    lfgraph.explore(out).close()
+    assert f"--graph {name}" in caplog.text
     named = source_of(out, name, None, {})
     assert named.graph.nodes["regions"][0].parameters["region_size"] == 50 and not named.warnings

@@ -8,6 +8,7 @@ import xarray as xr
 
 from lfgraph.core.cache import CacheLike, as_cache
 from lfgraph.core.graph import Graph
+from lfgraph.core.notes import note
 from lfgraph.errors import LfgraphError
 from lfgraph.graphs.recipe import Recipe
 from lfgraph.io.search import Inputs
@@ -60,6 +61,8 @@ def explore(
     if not find_spec("panel"):
         raise LfgraphError("the explorer needs lfgraph's extra: pip install 'lfgraph[explore]'.")
     source = source_of(data, graph, size, sweep or {})
+    for line in source.warnings:
+        note(line, warning=True)
     import panel as pn
 
     from lfgraph.report.explorer.app import Explorer
