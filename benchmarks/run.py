@@ -15,6 +15,7 @@ import commands  # noqa: E402
 import cutouts  # noqa: E402
 import depth  # noqa: E402
 import exploring  # noqa: E402
+import interfaces  # noqa: E402
 import lazily  # noqa: E402
 import network  # noqa: E402
 import on_a_cluster  # noqa: E402
@@ -33,6 +34,7 @@ SECTIONS = {
     "explorer": exploring.section,
     "startup": one_scene.startup,
     "commands": commands.commands,
+    "interfaces": interfaces.section,
     "binding": lazily.binding,
     "cache": lazily.cache,
     "workers": on_a_cluster.workers,
