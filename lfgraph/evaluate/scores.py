@@ -58,7 +58,8 @@ def _quadrants(mask: np.ndarray) -> list[tuple[slice, slice]]:
         ).ravel()
         cut = round(np.arange(side) @ profile / max(profile.sum(), 1)) + 1
         cuts.append([slice(cut), slice(cut, None)] if cut < side else [slice(side)])
-    return list(product(*cuts))
+    rows, columns = cuts
+    return list(product(rows, columns))
 
 
 def _histogram(levels: np.ndarray, mask: np.ndarray) -> np.ndarray:
