@@ -3,7 +3,7 @@ import sys
 
 import pytest
 from PIL import Image
-from scenes import cli, load, write_views
+from scenes import COMMAND, cli, load, write_views
 
 
 def test_help_loads_nothing_heavy():
@@ -95,3 +95,15 @@ def test_a_scenes_warning_is_printed(rgbd, out, client):
         "run", rgbd, "--graph", "ft", "--out", out, "--scheduler", client.scheduler.address
     )
     assert "warning: s1: " in result.stderr and "no partner" in result.stderr
+
+
+def test_what_a_users_graph_file_leaves_is_finalized(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import os, lfgraph\n"
+        "class Log:\n"
+        "    def __del__(self, write=os.write): write(1, b'closed')\n"
+        "lfgraph.log, graph = Log(), lfgraph.graphs.dilf\n"
+        "lfgraph.log.itself = lfgraph.log\n"
+    )
+    printed = subprocess.check_output([*COMMAND, "graph", "mine.py:graph"], cwd=tmp_path)
+    assert b"closed" in printed
