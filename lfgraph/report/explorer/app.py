@@ -1,6 +1,5 @@
 """The application: widgets that build a `Choice`, and a worker thread that computes it."""
 
-import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -18,6 +17,7 @@ from lfgraph.report.explorer.copied import as_options, as_python
 from lfgraph.report.explorer.frames import OVERLAYS, Frame
 from lfgraph.report.explorer.page import ExplorerPage
 from lfgraph.report.explorer.parts import SIDES, Choice
+from lfgraph.report.explorer.posting import Post, poster
 from lfgraph.report.explorer.server import serve
 from lfgraph.report.explorer.session import Session, Superseded
 from lfgraph.report.explorer.settings import Settings
@@ -33,7 +33,7 @@ class Explorer(pn.viewable.Viewer):
         self._session = Session(source, cache, self._on_progress)
         self._choice = self._running = Choice(source.names[0])
         self._worker = ThreadPoolExecutor(1, "explorer")
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._poster: Post | None = None
         self._shown: dict[str, str] = {}  # each side's output, whether chosen or by default
 
         self._settings = Settings(source.graph, self._on_settings)
@@ -70,7 +70,7 @@ class Explorer(pn.viewable.Viewer):
 
     def close(self) -> None:
         """Stop computing, once the node that is running ends."""
-        self._loop, self._choice = None, replace(self._choice)
+        self._poster, self._choice = None, replace(self._choice)
         self._worker.shutdown(wait=False, cancel_futures=True)
 
     def __panel__(self) -> ExplorerPage:
@@ -99,7 +99,7 @@ class Explorer(pn.viewable.Viewer):
 
     def _on_message(self, event: Any) -> None:
         """Handle a page message. Nothing is computed before the first, when the page is ready."""
-        self._loop = asyncio.get_running_loop()
+        self._poster = poster()
         if event.data:
             self._choose(point=tuple(event.data["point"]))
         else:
@@ -126,7 +126,7 @@ class Explorer(pn.viewable.Viewer):
 
     def _choose(self, **changes: Any) -> None:
         self._choice = replace(self._choice, **changes)
-        if self._loop is not None:
+        if self._poster is not None:
             self._worker.submit(self._work, self._choice)
 
     def _work(self, choice: Choice) -> None:
@@ -145,8 +145,8 @@ class Explorer(pn.viewable.Viewer):
         self._post("progress", progress)
 
     def _post(self, part: str, frame: Frame) -> None:
-        if (loop := self._loop) is not None:
-            loop.call_soon_threadsafe(self._show, part, frame)
+        if (post := self._poster) is not None:
+            post(partial(self._show, part, frame))
 
     def _show(self, part: str, frame: Frame) -> None:
         if part == "menu":
