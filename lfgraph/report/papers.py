@@ -85,15 +85,14 @@ def depth_curves(scores: xr.Dataset, columns: int = 5) -> Figure:
 COMPARISONS: dict[str, Callable[[], Paper]] = {"zhang2017": _zhang, "tang2015": _tang}
 
 
-def _check_some_scene_suits(paper: Paper, scenes: DataSet, size: int) -> None:
+def _check_some_scene_suits(job: Study, scenes: DataSet) -> None:
     """Raise before the run if every scene lacks an input that one of the methods needs."""
-    programs = {method: graph.compile() for method, graph in paper.graphs.items()}
     for capture in scenes.captures:
         try:
             scene = capture.open()
         except InputError:
             return  # the run reports a scene that cannot be read
-        plans = {method: Plan(program, scene, size) for method, program in programs.items()}
+        plans = {k: Plan(program, scene, job.size) for k, (program, _) in job.variants.items()}
         unsuited = [method for method, plan in plans.items() if not plan.has("saliency")]
         if not unsuited:
             return
@@ -121,10 +120,10 @@ def compare(
     Returns the table, and why each scene that is not in it was left out.
     """
     paper, scenes, folder = COMPARISONS[name](), labelled(inputs), Place.at(out)
-    _check_some_scene_suits(paper, scenes, size)
     computed, own = folder / "methods", paper.graphs[name]
     setup = {"job": "compare", "size": size, "graph": own.describe()}
     job = Study.of(setup, own, size, {k: Variant(graph) for k, graph in paper.graphs.items()})
+    _check_some_scene_suits(job, scenes)
     summary = run_job(job, scenes, computed, cluster, cache=cache, force=force, progress=True)
     records, left_out = finished_records(computed, summary, scenes), dict(summary.failed)
     masks = Masks()
