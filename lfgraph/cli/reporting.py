@@ -31,8 +31,8 @@ def report(
     if unreadable:
         say(f"not scored: {some(unreadable, MOST_UNMATCHED)}")
     for name, method in compared.methods.items():
-        for line in method.left_out[:MOST_UNMATCHED]:
-            say(f"{name}: not scored: {line}")
+        if lines := method.left_out:
+            say(f"{name}: not scored: {some(lines, MOST_UNMATCHED, '; ')}")
     if unreadable or any(method.unfinished for method in compared.methods.values()):
         raise typer.Exit(SOME_FAILED)
 

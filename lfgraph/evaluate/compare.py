@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from natsort import natsorted
 
-from lfgraph.errors import InputError, RunStopped
+from lfgraph.errors import InputError, RunStopped, some
 from lfgraph.evaluate.masks import Mask, Masks, find_masks, mask_frames
 from lfgraph.evaluate.methods import Methods, check_same_scenes, methods_of, own_masks
 from lfgraph.evaluate.scores import Scorer
@@ -81,7 +81,7 @@ def score_maps(
     ]
     unfinished = natsorted({k for method in methods.values() for k in method.unfinished})
     if not scored:
-        why = "; ".join((unreadable or unmatched)[:3]).rstrip(".") or "the folders are empty"
+        why = some(unreadable or unmatched, 3, "; ").rstrip(".") or "the folders are empty"
         kind = RunStopped if unfinished else InputError
         each = " Each folder counts as one method." if len(methods) > 1 else ""
         raise kind(f"no scene has a mask and a current map of every method ({why}).{each}")

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from natsort import natsorted
 
-from lfgraph.errors import InputError
+from lfgraph.errors import InputError, some
 from lfgraph.evaluate import tables
 from lfgraph.evaluate.compare import as_dataset
 from lfgraph.evaluate.disparity_scores import disparity_scores
@@ -77,7 +77,7 @@ def score_disparities(
         except InputError as error:
             unreadable.append(f"not scored: {error}")
     if not scored:
-        why = "; ".join((unreadable or unmatched)[:3]).rstrip(".")
+        why = some(unreadable or unmatched, 3, "; ").rstrip(".")
         raise InputError(f"no disparity can be scored ({why}); a run needs --write disparity.")
     return (
         as_dataset(list(methods), scored)
