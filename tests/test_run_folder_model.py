@@ -175,5 +175,5 @@ class RunFolder(RuleBasedStateMachine):
 
 
 def test_no_step_loses_or_confuses_anything(client):
-    chosen = settings(max_examples=14, stateful_step_count=12, phases=[Phase.generate])
+    chosen = settings(max_examples=20, stateful_step_count=12, phases=[Phase.generate])
     run_state_machine_as_test(lambda: RunFolder(client), settings=chosen)

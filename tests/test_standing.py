@@ -36,7 +36,8 @@ def judged(out, *more):
     )
     assert set(json.loads(scored.stdout)["methods"]["out"]["scenes"]) == set(run)
     for name, status in others.items():
-        assert all(re.search(rf"{name}.* (is|are) {status}", r.stderr) for r in (scored, report))
+        own_reason = rf"\b{name}(, \w+)* (is|are) {status}"
+        assert all(re.search(own_reason, result.stderr) for result in (scored, report))
     assert scored.exit_code == report.exit_code == bool(set(others.values()) - {"removed"})
     return others
 
