@@ -51,7 +51,7 @@ def test_a_misleading_scene_follows_its_folder(tmp_path, kind):
     folder = write_set(tmp_path, lambda seed: STORED[kind](nearness(seed, seed == 3)))
     for scene in (open_dataset(folder)["3"], open_scene(folder, name="3")):
         assert scene.conventions == {"depth": kind} and agreement(scene, nearness(3, True)) > 0.99
-    assert cli("info", folder).stdout.count("judged from all scenes of its folder") == 8
+    assert cli("info", folder).stdout.count("by a vote of scenes in its folder") == 8
     alone = scene_from_arrays(all_focus=disc(3)[0], depth=STORED[kind](nearness(3, True)))
     assert (agreement(alone, nearness(3, True)) > 0) == (kind == "distance")
 

@@ -111,7 +111,7 @@ class FolderConventions:
                 warnings.append(f"its folder mixes conventions for {topic}, so it is judged alone")
             elif answer:
                 conventions[QUESTIONS[name].role] = answer
-                notes.append(f"{in_words(name, answer)}, judged from all scenes of its folder")
+                notes.append(f"{in_words(name, answer)}, by a vote of scenes in its folder")
         return Part({}, conventions=conventions, notes=tuple(notes), warnings=tuple(warnings))
 
     def __getstate__(self) -> dict[str, Any]:
