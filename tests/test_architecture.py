@@ -1,5 +1,4 @@
 import ast
-import os
 import re
 import shutil
 import subprocess
@@ -12,17 +11,28 @@ import networkx as nx
 from lfgraph.core.stages import STAGES
 
 ROOT = Path(__file__).parents[1]
+FOLDERS = {"lfgraph": "lfgraph", "nodes": "lfgraph/nodes", "graphs": "lfgraph/graphs"}
 #: Each imports only from those before it.
 PACKAGES = """_version errors progress files keys image scenes core io results network nodes
     graphs engine jobs evaluate experiments report cli __main__""".split()
 
 
+def source_files():
+    """Each file of the package, by its name in a wheel."""
+    return {
+        Path(installed, file.relative_to(ROOT / folder)): file
+        for folder, installed in FOLDERS.items()
+        for file in (ROOT / folder).rglob("*")
+        if file.is_file() and "__pycache__" not in file.parts
+    }
+
+
 def modules():
     """Each of our files, with all that it imports: at its top, late, or only for types."""
     found = {}
-    for folder, _, names in os.walk(ROOT / "lfgraph", followlinks=True):
-        for file in (Path(folder, name) for name in names if name.endswith(".py")):
-            name = ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for installed, file in source_files().items():
+        if file.suffix == ".py":
+            name = ".".join(installed.with_suffix("").parts).removesuffix(".__init__")
             found[name] = set()
             for statement in ast.walk(ast.parse(file.read_text("utf-8"))):
                 if isinstance(statement, ast.ImportFrom):
@@ -59,16 +69,17 @@ def test_nodes_know_nothing_of_dask_or_xarray():
     assert "cv2" in used and not used & {"dask", "distributed", "xarray"}
 
 
+def test_the_source_has_no_symlinks():
+    """A zip, and a clone on Windows, hold a text file in a symlink's place."""
+    assert not [path for name in FOLDERS for path in (ROOT / name).rglob("*") if path.is_symlink()]
+
+
 def test_a_wheel_holds_every_file_under_one_name(tmp_path):
-    for name in ("lfgraph", "nodes", "graphs"):
-        shutil.copytree(ROOT / name, tmp_path / name, True, shutil.ignore_patterns("__pycache__"))
+    for name in FOLDERS:
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, tmp_path)
-    expected = {
-        str(Path(folder, name).relative_to(tmp_path))
-        for folder, _, names in os.walk(tmp_path / "lfgraph", followlinks=True)
-        for name in names
-    }
+    expected = {installed.as_posix() for installed in source_files()}
     build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
     subprocess.run([sys.executable, "-c", build], cwd=tmp_path, check=True, capture_output=True)
     with zipfile.ZipFile(*tmp_path.glob("dist/*.whl")) as wheel:

@@ -16,6 +16,7 @@ from pathlib import Path
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "built-in", "frozen")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _OUR_DEPENDENCIES = {"cv2", "PIL", "skimage", "sklearn"}  # imported under other names
+_OUR_PACKAGES = ("lfgraph", "lfgraph.graphs", "lfgraph.nodes")
 _SHIPPED = (".py", ".onnx", ".safetensors", ".npz", ".json")
 
 
@@ -99,8 +100,9 @@ def environment_digest() -> str:
 
     It is taken once, since a process keeps the modules that it has imported.
     """
-    walk = os.walk(Path(__file__).parents[1], followlinks=True)
-    files = sorted(Path(folder, name) for folder, _, names in walk for name in names)
+    # In a checkout, nodes/ and graphs/ lie beside the package.
+    folders = [Path(paths_of(name)[0]).parent for name in _OUR_PACKAGES]
+    files = [file for folder in folders for file in sorted(folder.rglob("*"))]
     shipped = (file.read_bytes() for file in files if file.suffix in _SHIPPED)
     source = hashlib.sha256(b"".join(shipped)).hexdigest()
     requirements = (r for own in metadata.distributions(name="lfgraph") for r in own.requires or ())
