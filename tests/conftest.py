@@ -3,6 +3,7 @@ import os
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib.util import find_spec
 from pathlib import Path
 
 # Set before NumPy loads: tests run side by side, and pools of threads would only fight.
@@ -27,6 +28,13 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_itemcollected(item):
+    if "data" in item.fixturenames:
+        item.add_marker("data")
+    if item.get_closest_marker("torch") and not find_spec("torch"):
+        item.add_marker(pytest.mark.skip("the extra `semantic` is not installed"))
 
 
 @pytest.fixture(scope="session")

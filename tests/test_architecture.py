@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import networkx as nx
+import pytest
 
 from lfgraph.core.stages import STAGES
 
@@ -74,6 +75,7 @@ def test_the_source_has_no_symlinks():
     assert not [path for name in FOLDERS for path in (ROOT / name).rglob("*") if path.is_symlink()]
 
 
+@pytest.mark.wheel
 def test_a_wheel_holds_every_file_under_one_name(tmp_path):
     for name in FOLDERS:
         shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))

@@ -13,7 +13,7 @@ import pytest
 import lfgraph
 from lfgraph.nodes.view_geometry import epipolar_images
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 MAKE = runpy.run_path(DOCS / "make.py")
 PUBLIC = {
     name: value

@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-from importlib.util import find_spec
 
 import cv2
 import numpy as np
@@ -21,10 +20,6 @@ from lfgraph.graphs.recipe import Recipe
 from lfgraph.nodes.semantic.outline import guided_map
 from lfgraph.nodes.semantic.saliency import semantic_map
 from lfgraph.scenes.rendering import render
-
-needs_torch = pytest.mark.skipif(
-    not find_spec("torch"), reason="the extra `semantic` is not installed"
-)
 
 
 def iou(one, other):
@@ -177,7 +172,7 @@ def test_edges_are_crisp_at_the_inputs_size():
     assert unsure(guided_map(coarse, picture)) < 0.3 * unsure(cv2.resize(coarse, (1600, 1200)))
 
 
-@needs_torch
+@pytest.mark.torch
 def test_training_is_seeded_cached_and_learns(tmp_path, monkeypatch, caplog):
     scenes = write_rgbd_set(tmp_path / "set", 3)
     options = {"cache": tmp_path / "cache", "validation": 0.3, "progress": False}

@@ -11,7 +11,6 @@ import pytest
 from dask.utils import key_split
 from distributed import Client, LocalCluster
 from scenes import disc, save, wait_until, write_rgbd_set
-from test_semantic import needs_torch
 
 import lfgraph
 from lfgraph.core.plan import Plan
@@ -69,7 +68,7 @@ def test_a_node_runs_only_where_its_resources_are(tmp_path, out, count):
     assert where == {"gpu"}
 
 
-@needs_torch
+@pytest.mark.torch
 def test_a_data_loader_with_workers_after_a_look_in_the_parent(tmp_path):
     script = """
 import lfgraph, torch
@@ -90,7 +89,7 @@ assert batch["mask"].unique().tolist() == [0, 1] and 0.2 < batch["all_focus"].me
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env={}, check=True, timeout=120)
 
 
-@needs_torch
+@pytest.mark.torch
 def test_a_network_in_a_torch_dataset_stays_on_the_cpu():
     def found_by(all_focus, *, device: str = "auto"):
         return np.full(all_focus.shape[:2], device == "cpu")

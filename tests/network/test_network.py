@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from skimage import data
-from test_semantic import needs_torch
 
 import lfgraph
 from lfgraph.graphs import semantic
@@ -14,7 +13,7 @@ from lfgraph.network import devices, files, inference
 from lfgraph.network.sizes import SIDE
 
 
-@needs_torch
+@pytest.mark.torch
 def test_onnx_runtime_agrees_with_torch(monkeypatch):
     backbone, head = files.find_backbone(), files.find_head()
     picture = inference.resize(data.chelsea(), (SIDE // 2, SIDE // 2))
@@ -38,7 +37,7 @@ def test_the_default_backbones_checksum_is_the_stated_one():
     assert files.backbone_at(folder).fingerprint == files.DEFAULT_WEIGHTS
 
 
-@needs_torch
+@pytest.mark.torch
 def test_a_backbone_with_registers_keeps_them(tmp_path):
     import torch
     import transformers
@@ -76,7 +75,7 @@ def two_gpus(monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
 
 
-@needs_torch
+@pytest.mark.torch
 def test_workers_take_the_gpus_in_turn_and_no_more_start_than_fit(two_gpus, monkeypatch, tmp_path):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     turns = [devices._turn.__wrapped__() for _ in range(3)]  # as three processes would
@@ -90,7 +89,7 @@ def test_workers_take_the_gpus_in_turn_and_no_more_start_than_fit(two_gpus, monk
     assert fitting == {"auto": 4, "cuda:1": 5, "cpu": 64}
 
 
-@needs_torch
+@pytest.mark.torch
 @pytest.mark.parametrize(
     ("name", "words"),
     [("mps", "no Apple GPU"), ("cuda:2", "only cuda:0 to cuda:1"), ("cuda:x", "unknown device")],
@@ -100,7 +99,7 @@ def test_a_device_that_is_not_there_is_named(two_gpus, name, words):
         devices.device_of(name)
 
 
-@needs_torch
+@pytest.mark.torch
 def test_running_out_of_gpu_memory_is_one_line():
     import torch
 
