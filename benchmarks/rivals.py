@@ -18,8 +18,8 @@ from workloads import hfut_parts, one_core, timed, unit
 import lfgraph
 from lfgraph.evaluate.scores import score
 from lfgraph.evaluate.tables import as_text
-from lfgraph.graphs.recipe import GRAPHS
 from lfgraph.image.scaling import binary_mask, eight_bit_map, resize
+from lfgraph.recipes.recipe import GRAPHS
 
 #: On all of ECSSD, in the published order (Wang et al. 2017, the DRFI paper, Table 4).
 PUBLISHED_AUC = {"hs": 0.837, "cb": 0.824, "pca": 0.817, "lr": 0.815}

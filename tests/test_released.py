@@ -11,7 +11,7 @@ import pytest
 from scenes import cli, compute, load
 
 import lfgraph
-from lfgraph.graphs.recipe import Recipe, read_settings
+from lfgraph.recipes.recipe import Recipe, read_settings
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("released/*.zip")), ids=lambda p: p.stem)

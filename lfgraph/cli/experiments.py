@@ -23,7 +23,7 @@ from lfgraph.errors import LfgraphError, some
 if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
     from lfgraph.engine.cluster import Cluster
-    from lfgraph.graphs.recipe import Recipe
+    from lfgraph.recipes.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
 Trials = Annotated[int, Option(metavar="N", min=1, help="Random draws of the weights.")]
@@ -164,7 +164,7 @@ def ablate(
     force: Force = False,
 ) -> None:
     """Score variants of a graph: the papers' studies, or your own."""
-    from lfgraph.graphs.recipe import Recipe, with_settings
+    from lfgraph.recipes.recipe import Recipe, with_settings
 
     variants = {
         name: with_settings(recipe.build(), options.settings_of([edit]))

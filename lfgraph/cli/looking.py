@@ -23,8 +23,8 @@ from lfgraph.errors import InputError, some
 
 if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
-    from lfgraph.graphs.recipe import Recipe
     from lfgraph.jobs.stored_run import Run
+    from lfgraph.recipes.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
 
@@ -131,8 +131,8 @@ def graph(
 
     from lfgraph.files.own_files import write_own
     from lfgraph.files.place import Place
-    from lfgraph.graphs.recipe import GRAPHS, Recipe
     from lfgraph.nodes.color_models import COLOR_MODELS
+    from lfgraph.recipes.recipe import GRAPHS, Recipe
 
     docs = {k: inspect.getdoc(COLOR_MODELS.get(k, make)) or "" for k, make in GRAPHS.items()}
     summaries = {known: doc.partition("\n")[0] for known, doc in docs.items()}

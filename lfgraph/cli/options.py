@@ -13,7 +13,7 @@ from lfgraph.errors import LfgraphError
 if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
     from lfgraph.engine.cluster import Cluster
-    from lfgraph.graphs.recipe import Recipe
+    from lfgraph.recipes.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
 Out = Annotated[str, Option(metavar="DIR", help="The output folder, or a URL.")]
@@ -140,7 +140,7 @@ def graph_recipe(
     ] = None,
     device: Device = None,
 ) -> "Recipe":
-    from lfgraph.graphs.recipe import Recipe, read_settings
+    from lfgraph.recipes.recipe import Recipe, read_settings
 
     chosen = (read_settings(params) if params else {}) | settings_of(settings)
     return Recipe(graph, chosen, color_model, fusion, params, device)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
     from lfgraph.engine.cluster import Cluster
     from lfgraph.engine.runner import RunSummary
-    from lfgraph.graphs.recipe import Recipe
+    from lfgraph.recipes.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
 MOST_WARNED = 3  # scenes whose warnings are printed

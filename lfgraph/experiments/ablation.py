@@ -27,9 +27,9 @@ from lfgraph.experiments.study import Study, Variant, finished_records
 from lfgraph.experiments.variants import GENERAL, STUDIES, equally, own_outputs
 from lfgraph.files.own_files import write_own
 from lfgraph.files.place import PathLike, Place
-from lfgraph.graphs.recipe import GRAPHS, Recipe, as_recipe
 from lfgraph.io.search import Inputs
 from lfgraph.nodes.learned_fusion import sacs
+from lfgraph.recipes.recipe import GRAPHS, Recipe, as_recipe
 from lfgraph.scenes.scene import WORKING_SIZE
 
 if TYPE_CHECKING:

@@ -13,7 +13,6 @@ from lfgraph.errors import InputError, unknown
 from lfgraph.experiments.labelled import labelled
 from lfgraph.files.own_files import check_writable, write_own
 from lfgraph.files.place import PathLike, Place
-from lfgraph.graphs.recipe import as_recipe
 from lfgraph.io.search import Inputs
 from lfgraph.network.devices import device_of
 from lfgraph.network.files import (
@@ -24,6 +23,7 @@ from lfgraph.network.files import (
     find_weights,
     require_extra,
 )
+from lfgraph.recipes.recipe import as_recipe
 
 
 def train(

@@ -17,8 +17,8 @@ from lfgraph.experiments.labelled import labelled
 from lfgraph.experiments.study import Study, finished_records
 from lfgraph.files.own_files import write_own
 from lfgraph.files.place import PathLike, Place
-from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.io.search import Inputs
+from lfgraph.recipes.recipe import Recipe, as_recipe
 from lfgraph.results.folder import encoded
 from lfgraph.scenes.scene import WORKING_SIZE
 

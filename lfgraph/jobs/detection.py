@@ -18,7 +18,6 @@ from lfgraph.core.notes import collect_notes
 from lfgraph.errors import InputError
 from lfgraph.graphs.choice import with_choice
 from lfgraph.graphs.products import with_products
-from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.image.scaling import resize
 from lfgraph.io.encoding import like_input
 from lfgraph.io.given import given_scene
@@ -26,6 +25,7 @@ from lfgraph.jobs.products import PRODUCTS
 from lfgraph.nodes.products.choice import checked_box, checked_points
 from lfgraph.nodes.products.objects import described
 from lfgraph.nodes.products.view_saliency import seen_from
+from lfgraph.recipes.recipe import Recipe, as_recipe
 from lfgraph.scenes.scene import WORKING_SIZE
 
 

@@ -21,11 +21,11 @@ from lfgraph.engine.runner import RunSummary, caller_restored, run_job
 from lfgraph.errors import GraphError
 from lfgraph.files.place import PathLike, Place
 from lfgraph.graphs.products import with_products
-from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.io.search import Inputs, open_dataset
 from lfgraph.io.store import zarr_location
 from lfgraph.jobs.products import PRODUCTS, Product, check_writable_kinds, object_list, writable
 from lfgraph.keys.digests import digest
+from lfgraph.recipes.recipe import Recipe, as_recipe
 from lfgraph.results.folder import RunFolder, method_names
 from lfgraph.scenes.roles import PICTURES
 from lfgraph.scenes.scene import WORKING_SIZE, Scene

@@ -236,7 +236,7 @@ class Run(Mapping[str, xr.Dataset]):
         with nodes of your own needs that graph here.
         """
         from lfgraph.graphs.products import with_products  # scoring a run needs no nodes
-        from lfgraph.graphs.recipe import Recipe
+        from lfgraph.recipes.recipe import Recipe
 
         if graph is None:
             if not self.summary.get("recipe"):

@@ -16,8 +16,8 @@ from lfgraph.core.labelled.many_scenes import TRUTH
 from lfgraph.core.labelled.schema import Schema
 from lfgraph.errors import GraphError, InputError, some
 from lfgraph.graphs import multicue
-from lfgraph.graphs.recipe import as_recipe
 from lfgraph.io.search import Inputs, open_dataset
+from lfgraph.recipes.recipe import as_recipe
 from lfgraph.scenes.scene import WORKING_SIZE
 
 

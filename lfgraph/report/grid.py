@@ -12,12 +12,12 @@ from lfgraph.errors import InputError, unknown
 from lfgraph.evaluate.masks import mask_frames
 from lfgraph.files.own_files import check_writable, write_own
 from lfgraph.files.place import PathLike, Place
-from lfgraph.graphs.recipe import GRAPHS, with_settings
 from lfgraph.graphs.scene import scene_graph
 from lfgraph.image.scaling import binary_mask, eight_bit_map, resize
 from lfgraph.io.maps import map_frames
 from lfgraph.io.scene_lists import scene_names
 from lfgraph.io.search import Inputs
+from lfgraph.recipes.recipe import GRAPHS, with_settings
 from lfgraph.report import figures
 from lfgraph.report.comparison import Comparison
 from lfgraph.report.lazy_results import Results

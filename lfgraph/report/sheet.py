@@ -14,8 +14,8 @@ from lfgraph.engine.runner import caller_restored
 from lfgraph.errors import InputError
 from lfgraph.files.own_files import check_writable
 from lfgraph.files.place import PathLike, Place
-from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.image.scaling import binary_mask
+from lfgraph.recipes.recipe import Recipe, as_recipe
 from lfgraph.report import figures
 from lfgraph.report.arrays import outline, unpadded
 from lfgraph.report.notebooks import in_notebook

@@ -9,8 +9,8 @@ from lfgraph import Graph, GraphError, node, wire
 from lfgraph.core.plan import Plan
 from lfgraph.core.steps import needed
 from lfgraph.graphs import multicue, scene_graph
-from lfgraph.graphs.recipe import GRAPHS
 from lfgraph.nodes.regions import grid_regions, region_means
+from lfgraph.recipes.recipe import GRAPHS
 
 
 @pytest.fixture

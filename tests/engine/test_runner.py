@@ -17,7 +17,7 @@ from lfgraph.engine.window import Window
 from lfgraph.errors import RunStopped
 from lfgraph.files.place import Place
 from lfgraph.graphs import multicue
-from lfgraph.graphs.recipe import Recipe
+from lfgraph.recipes.recipe import Recipe
 
 
 def test_maps_and_the_summary(run, rgbd, out):

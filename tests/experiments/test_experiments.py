@@ -10,8 +10,8 @@ from lfgraph.core.steps import Call
 from lfgraph.errors import RunStopped
 from lfgraph.evaluate.scores import score
 from lfgraph.graphs import multicue
-from lfgraph.graphs.recipe import Recipe
 from lfgraph.nodes.learned_fusion import Svm
+from lfgraph.recipes.recipe import Recipe
 
 
 @lfgraph.node(dims=("region",))

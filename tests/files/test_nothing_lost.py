@@ -11,7 +11,7 @@ import lfgraph
 from lfgraph import InputError, open_run
 from lfgraph.files.place import Place
 from lfgraph.graphs import multicue
-from lfgraph.graphs.recipe import Recipe
+from lfgraph.recipes.recipe import Recipe
 
 
 @pytest.fixture

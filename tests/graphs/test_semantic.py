@@ -16,9 +16,9 @@ from skimage import data
 import lfgraph
 from lfgraph.evaluate.scores import score
 from lfgraph.graphs import multicue, semantic
-from lfgraph.graphs.recipe import Recipe
 from lfgraph.nodes.semantic.outline import guided_map
 from lfgraph.nodes.semantic.saliency import semantic_map
+from lfgraph.recipes.recipe import Recipe
 from lfgraph.scenes.rendering import render
 
 

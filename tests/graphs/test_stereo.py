@@ -6,11 +6,11 @@ from scenes import compute, disc, save, texture
 import lfgraph
 from lfgraph.evaluate.scores import score
 from lfgraph.graphs import multicue, stereo, tang2015
-from lfgraph.graphs.recipe import Recipe
 from lfgraph.nodes import object_location
 from lfgraph.nodes.color_models import COLOR_MODELS
 from lfgraph.nodes.random_walk import pixel_walk
 from lfgraph.nodes.saved_maps import saved_map
+from lfgraph.recipes.recipe import Recipe
 from lfgraph.scenes.rendering import render, stereo_demo_scene
 
 

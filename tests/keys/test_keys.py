@@ -14,8 +14,8 @@ from scenes import disc
 import lfgraph
 from lfgraph.core.plan import Plan
 from lfgraph.graphs import scene_graph
-from lfgraph.graphs.user_files import load_from_file
 from lfgraph.keys.sources import environment_digest
+from lfgraph.recipes.user_files import load_from_file
 
 SCENE = lfgraph.scene_from_arrays(all_focus=disc(0)[0], depth=disc(0)[1])
 HELPER = """
@@ -151,7 +151,7 @@ def test_keys_are_the_same_in_every_process_and_after_running(tmp_path):
 import lfgraph, sys
 from lfgraph.core.plan import Plan
 from lfgraph.graphs import stereo
-from lfgraph.graphs.user_files import load_from_file
+from lfgraph.recipes.user_files import load_from_file
 scene, graphs = lfgraph.demo_scene(side=48, grid=3), [stereo(), load_from_file("graph.py:make")]
 exec({GRAPH!r})
 for graph in (*graphs, make()):

@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 import lfgraph
 from lfgraph.cli import app
 from lfgraph.graphs import scene_graph, with_choice
-from lfgraph.graphs.recipe import Recipe
 from lfgraph.nodes.products import choice
+from lfgraph.recipes.recipe import Recipe
 
 Y, X = np.indices((80, 160))
 LARGE, SMALL, DULL = (np.hypot(Y - 40, X - x) < r for x, r in ((35, 25), (90, 15), (135, 12)))

@@ -11,11 +11,11 @@ from skimage.measure import label
 import lfgraph
 from lfgraph.evaluate.scores import score
 from lfgraph.graphs import dilf, multicue, zhang2017
-from lfgraph.graphs.recipe import GRAPHS
 from lfgraph.image.scaling import norm
 from lfgraph.nodes import location
 from lfgraph.nodes.fusion import otsu
 from lfgraph.nodes.refinement import saturated_product
+from lfgraph.recipes.recipe import GRAPHS
 
 
 @pytest.fixture(scope="module", params=range(3))

@@ -14,7 +14,7 @@ import lfgraph
 from lfgraph.cli.options import settings_of
 from lfgraph.core.execution import scene_memory
 from lfgraph.graphs import multicue, scene_graph
-from lfgraph.graphs.recipe import GRAPHS, Recipe
+from lfgraph.recipes.recipe import GRAPHS, Recipe
 from lfgraph.report.explorer.copied import as_options, as_python
 from lfgraph.report.explorer.parts import Choice
 from lfgraph.report.explorer.session import Session, Superseded

@@ -19,8 +19,8 @@ import lfgraph
 from lfgraph.core.layering import layered
 from lfgraph.core.stages import OTHER, stage_of
 from lfgraph.graphs import multicue
-from lfgraph.graphs.recipe import GRAPHS
 from lfgraph.image.color_scales import LABELS, scale_of
+from lfgraph.recipes.recipe import GRAPHS
 from lfgraph.report.panels import facets
 
 

@@ -11,7 +11,7 @@ import panel as pn
 from lfgraph.core.cache import Cache
 from lfgraph.core.graph import Graph
 from lfgraph.errors import some
-from lfgraph.graphs.recipe import with_settings
+from lfgraph.recipes.recipe import with_settings
 from lfgraph.report.explorer.controls import WIDE, Sliders, Text, slider_row, unlabelled_menu
 from lfgraph.report.explorer.copied import as_options, as_python
 from lfgraph.report.explorer.frames import OVERLAYS, Frame

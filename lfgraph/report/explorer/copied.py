@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import lfgraph.graphs
-from lfgraph.graphs.recipe import Recipe
 from lfgraph.nodes.color_models import COLOR_MODELS
+from lfgraph.recipes.recipe import Recipe
 
 
 def as_python(recipe: Recipe | None, settings: Mapping[str, Any]) -> str:

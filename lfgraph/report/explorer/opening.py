@@ -10,9 +10,9 @@ from lfgraph.core.cache import CacheLike, as_cache
 from lfgraph.core.graph import Graph
 from lfgraph.core.notes import note
 from lfgraph.errors import LfgraphError
-from lfgraph.graphs.recipe import Recipe
 from lfgraph.io.search import Inputs
 from lfgraph.jobs.stored_run import Run
+from lfgraph.recipes.recipe import Recipe
 from lfgraph.report.explorer.source import source_of
 from lfgraph.report.notebooks import in_notebook
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from lfgraph.core.cache import Cache
 from lfgraph.errors import LfgraphError, some, without_secrets
-from lfgraph.graphs.recipe import with_settings
+from lfgraph.recipes.recipe import with_settings
 from lfgraph.report.explorer.frames import Frame
 from lfgraph.report.explorer.outputs import Computer, Outputs
 from lfgraph.report.explorer.parts import SIDES, Choice, Parts

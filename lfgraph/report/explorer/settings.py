@@ -17,7 +17,7 @@ from lfgraph.core.graph import Graph
 from lfgraph.core.node import Node
 from lfgraph.core.stages import ORDER, OTHER, stage_of
 from lfgraph.errors import GraphError
-from lfgraph.graphs.recipe import with_settings
+from lfgraph.recipes.recipe import with_settings
 from lfgraph.report.explorer.controls import WIDE, Text
 
 

@@ -12,10 +12,10 @@ from lfgraph.core.graph import Graph
 from lfgraph.errors import GraphError, InputError, LfgraphError
 from lfgraph.files.place import PathLike, Place
 from lfgraph.graphs.products import with_products
-from lfgraph.graphs.recipe import Recipe, as_recipe
 from lfgraph.graphs.scene import scene_graph
 from lfgraph.io.search import open_dataset
 from lfgraph.jobs.stored_run import Run, run_behind
+from lfgraph.recipes.recipe import Recipe, as_recipe
 from lfgraph.scenes.arrays import as_scene
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
 

@@ -22,11 +22,11 @@ from lfgraph.graphs import (
     zhang2017,
 )
 from lfgraph.graphs.choice import with_choice
-from lfgraph.graphs.user_files import file_and_function, graph_from_file
 from lfgraph.nodes.color_models import COLOR_MODELS
 from lfgraph.nodes.learned_fusion import Svm, sacs, svm_fusion
 from lfgraph.nodes.saved_maps import saved_map
 from lfgraph.nodes.semantic.saliency import semantic_map
+from lfgraph.recipes.user_files import file_and_function, graph_from_file
 
 _METHODS = (multicue, zhang2017, dilf, lfs, wsc, stereo, tang2015, semantic)
 GRAPHS: dict[str, Callable[[], Graph]] = {
