@@ -25,7 +25,7 @@ which you may leave out.
 """
 TOPICS = {
     "One capture": "detect",
-    "Scenes": "open_scene scene_from_arrays demo_scene save_scene refocus Scene",
+    "Scenes": "open_scene scene_from_arrays render_light_field demo_scene save_scene refocus Scene",
     "Graphs": "Graph graphs.CueGraph node wire note Node regrid Cache",
     "Built-in graphs": " ".join(f"graphs.{n}" for n in lfgraph.graphs.__all__ if n.islower()),
     "Data sets": "open_dataset run_dataset ingest open_run DataSet Cluster RunSummary Run",

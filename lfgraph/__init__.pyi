@@ -41,5 +41,6 @@ from .report.page import write_report as write_report
 from .report.sheet import show as show
 from .scenes.arrays import scene_from_arrays as scene_from_arrays
 from .scenes.dataset import DataSet as DataSet
+from .scenes.light_fields import render_light_field as render_light_field
 from .scenes.rendering import demo_scene as demo_scene
 from .scenes.scene import Scene as Scene
