@@ -157,16 +157,14 @@ def defocus_of_views(parallax: Array) -> Array:
     return parallax
 
 
-@node(dims=(), name="defocus")
-def defocus_of_stack(sharpness: Array, input_stack: Frames) -> float:
+@node(dims=(), name="defocus", only_with="input_stack")
+def defocus_of_stack(sharpness: Array) -> float:
     """How much the best-focused slice varies across the picture; 0 if within the noise.
 
     Parameters
     ----------
     sharpness : ndarray (focus, y, x), float32
         The energy of fine detail, in squared grey levels.
-    input_stack : Frames (focus, y, x, channel)
-        The scene's slices, with the sizes and values of their files.
 
     Returns
     -------

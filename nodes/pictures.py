@@ -29,14 +29,12 @@ def supplied_picture(input_picture: Frames, shape: Shape) -> Array:
     return eight_bit(input_picture, shape)[0]
 
 
-@node(dims=PICTURE, dtype=np.uint8, name="all_focus")
-def shrunk_picture(input_picture: Frames, picture: InputRgb, shape: Shape) -> Array:
-    """The same from `picture`, so that a graph which needs both sizes decodes the file once.
+@node(dims=PICTURE, dtype=np.uint8, name="all_focus", only_with="input_picture")
+def shrunk_picture(picture: InputRgb, shape: Shape) -> Array:
+    """The scene's picture at working size, shrunk from `picture` so that it is decoded once.
 
     Parameters
     ----------
-    input_picture : Frames (1, y, x, channel)
-        Not read: it limits this node to scenes that have a picture.
     picture : ndarray (input_y, input_x, channel), uint8
         The picture at the input's size, in RGB from 0 to 255.
     shape : (int, int)

@@ -469,6 +469,8 @@ class Graph:
         for group in step.gather.values():
             self.require(self.groups.get(group, {}).values())
             yield from self.groups.get(group, {}).values()
+        self.require(name for name in step.only_with if name not in SOURCES)
+        yield from step.only_with
         for argument, source in step.inputs.items():
             if source in self.nodes:
                 dims = self.nodes[source][0].dims

@@ -49,6 +49,7 @@ class Node:
     inputs: Mapping[str, str]  # argument -> the output or source that feeds it
     parameters: Mapping[str, Any]
     optional: frozenset[str] = frozenset()
+    only_with: tuple[str, ...] = ()
     expected_dims: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     gather: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
@@ -89,6 +90,7 @@ def node(
     dtype: DTypeLike = np.float32,
     name: str | None = None,
     pure: bool = False,
+    only_with: str | None = None,
     labels: str | bool = False,
     sizes: Callable[..., Mapping[str, int]] | Mapping[str, int] | None = None,
     coords: Mapping[str, str] | None = None,
@@ -128,6 +130,9 @@ def node(
         A promise that the output depends only on the inputs, the code, the parameters, and the
         files that a parameter names or `files` gives. Only pure nodes are cached. Before a run
         resumes, any other node is run again on up to three finished scenes, and compared.
+    only_with : str, optional
+        The node applies only to scenes that have this output or source, such as "input_depth",
+        though it does not read it.
     labels : str or True, optional
         The output is a plane of integer labels, which are never interpolated. Given a name such as
         "region", they run from 0 and number the dims `region` and `other_region`.
@@ -210,6 +215,7 @@ def node(
                 if p.kind is p.KEYWORD_ONLY
             },
             optional=frozenset(p.name for p in inputs if p.default is None),
+            only_with=(only_with,) if only_with else (),
             expected_dims=expected,
             coords=coords or {},
             resources=resources or {},

@@ -115,6 +115,7 @@ class Plan:
 
     def _lacks(self, node: Node) -> set[str]:
         required = [v for k, v in node.inputs.items() if k not in node.optional]
+        required += node.only_with
         # Sources first: a node that the scene rules out must not resolve its other inputs.
         for name in sorted(required, key=lambda name: name not in SOURCES):
             if not self.has(name):

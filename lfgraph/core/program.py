@@ -73,7 +73,7 @@ class Program:
     def digest(self) -> str:
         """A digest of everything but the scene that can change a result."""
         wiring = [
-            (node.name, node.dims, node.dtype, node.inputs, node.gather, node.over)
+            (node.name, node.dims, node.dtype, node.inputs, node.only_with, node.gather, node.over)
             for choices in self.nodes.values()
             for node in choices
         ]

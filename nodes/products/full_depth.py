@@ -4,7 +4,6 @@ from lfgraph.core.node import node
 from lfgraph.nodes.depth import depth_from_disparity
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, InputRgb, Plane
 from lfgraph.nodes.measurement.resizing import upsampled
-from lfgraph.scenes.frames import Frames
 
 
 @node(dims=INPUT_PLANE)
@@ -28,14 +27,12 @@ def full_depth(depth: Plane, picture: InputRgb) -> Array:
     return upsampled(depth, picture)
 
 
-@node(dims=INPUT_PLANE, name="full_depth")
-def full_supplied_depth(input_depth: Frames, depth: Plane, picture: InputRgb) -> Array:
+@node(dims=INPUT_PLANE, name="full_depth", only_with="input_depth")
+def full_supplied_depth(depth: Plane, picture: InputRgb) -> Array:
     """The scene's depth map at the input's size. It takes precedence over disparity.
 
     Parameters
     ----------
-    input_depth : Frames (1, y, x, 1)
-        Not read: it limits this node to scenes that have a depth map.
     depth : ndarray (y, x), float32
         Nearness in [0, 1]; all 0 if it is flat.
     picture : ndarray (input_y, input_x, channel), uint8
