@@ -3,10 +3,9 @@
 A tuple of nodes lists alternatives for one output. The first whose inputs the scene has is used.
 """
 
-import copy
-from typing import Self
+from typing import ClassVar
 
-from lfgraph.core.node import Node, NodeLike, wire
+from lfgraph.core.node import wire
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.nodes import (
     depth,
@@ -19,9 +18,10 @@ from lfgraph.nodes import (
     stereo_matching,
 )
 from lfgraph.nodes import view_geometry as geometry
-from lfgraph.nodes.dims import INPUT_PLANE
 from lfgraph.nodes.measurement import distance, pair_matching, plane_sweep, resizing
 from lfgraph.nodes.products import full_depth
+
+_SHARP = {"coarse_disparity": "disparity"}
 
 
 class SceneGraph(CueGraph):
@@ -31,36 +31,19 @@ class SceneGraph(CueGraph):
     `full_disparity`. If the user replaces one estimate, both are derived from the replacement.
     """
 
-    def replace(self, name: str, *choices: NodeLike) -> Self:
-        if name == "disparity" and choices and wire(choices[0]).dims == INPUT_PLANE:
-            name = "full_disparity"
-        following: dict[str, tuple[Node, ...]] = {}
-        if name in ("disparity", "full_disparity"):
-            if name == "disparity":
-                following["full_disparity"] = (wire(resizing.enlarged_disparity),)
-            else:
-                following["disparity"] = (wire(resizing.shrunk_disparity),)
-            for output in self.nodes.keys() & {"depth", "focal_planes"}:
-                following[output] = tuple(map(_reading_disparity, self.nodes[output]))
-        elif name == "depth" and not _is_spread_disparity(choices):
-            following["full_depth"] = (wire(full_depth.full_depth),)
-        # Edit the dependants first, since `replace` would reject a cycle between the two sizes.
-        edited = copy.copy(self)
-        edited.nodes = {**self.nodes, **following}
-        return super(SceneGraph, edited).replace(name, *choices)
-
-    replace.__doc__ = CueGraph.replace.__doc__
-
-
-def _reading_disparity(node: Node) -> Node:
-    is_coarse = node.inputs.get("disparity") == "coarse_disparity"
-    return wire(node, disparity="disparity") if is_coarse else node
-
-
-def _is_spread_disparity(choices: tuple[NodeLike, ...]) -> bool:
-    """Whether these nodes derive depth from disparity, as the built-in graphs do."""
-    derived = (node.function for node in map(wire, choices) if "input_depth" not in node.inputs)
-    return next(derived, None) is depth.depth_from_disparity
+    followers: ClassVar = {
+        "disparity": {
+            "full_disparity": wire(resizing.enlarged_disparity),
+            "depth": _SHARP,
+            "focal_planes": _SHARP,
+        },
+        "full_disparity": {
+            "disparity": wire(resizing.shrunk_disparity),
+            "depth": _SHARP,
+            "focal_planes": _SHARP,
+        },
+        "depth": {"full_depth": wire(full_depth.full_depth)},
+    }
 
 
 def scene_graph() -> CueGraph:

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 from typing import Any, Self
 
 from lfgraph.core.graph import Graph
-from lfgraph.core.node import Node, NodeLike, wire
+from lfgraph.core.node import Node, wire
 from lfgraph.errors import GraphError
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.graphs.products import with_products
@@ -33,19 +33,7 @@ class SemanticGraph(SceneGraph):
             )
         return edited._edited(edited.nodes, {**edited.groups, **_fusion_inputs(self.nodes, cues)})
 
-    def replace(self, name: str, *choices: NodeLike) -> Self:
-        # `depth` reads `semantic_map`. If the new node reads depth, cut that link to avoid a cycle.
-        edited = self
-        if name == "semantic_map" and "depth" in self:
-            import networkx as nx  # late, since every command imports this module
-
-            read = {source for choice in choices for source in wire(choice).inputs.values()}
-            if read & {"depth", *nx.descendants(self.digraph, "depth")}:
-                ways = tuple(_with_object_map(way, "object_map") for way in self.nodes["depth"])
-                edited = self._edited({**self.nodes, "depth": ways})
-        return super(SemanticGraph, edited).replace(name, *choices)
-
-    set.__doc__, replace.__doc__ = SceneGraph.set.__doc__, SceneGraph.replace.__doc__
+    set.__doc__ = SceneGraph.set.__doc__
 
 
 def semantic(base: Graph | None = None) -> CueGraph:

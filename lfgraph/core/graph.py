@@ -4,10 +4,10 @@ import copy
 import dataclasses
 import inspect
 import os
-import sys
 from collections.abc import Iterable, Mapping
+from collections.abc import Set as AbstractSet
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,6 @@ from lfgraph.core.program import Program, name_uncached, ragged_dims
 from lfgraph.core.sweeps import Programs, Sweep
 from lfgraph.errors import GraphError, unknown
 from lfgraph.keys.digests import CodeDigest
-from lfgraph.keys.sources import is_ours
 from lfgraph.scenes.arrays import as_scene
 from lfgraph.scenes.dataset import DataSet
 from lfgraph.scenes.scene import SOURCES, WORKING_SIZE, Scene
@@ -31,6 +30,8 @@ if TYPE_CHECKING:
 
 #: One node, or alternatives for one output. The first whose inputs the scene has is used.
 Choices = NodeLike | tuple[NodeLike, ...]
+#: A node that takes an output's place, or for inputs of its nodes, the outputs to read instead.
+Change = Node | Mapping[str, str]
 _RESERVED = ("scene", "set", "y", "x", "input_y", "input_x", "channel")
 
 
@@ -57,6 +58,8 @@ class Graph:
     nodes: Mapping[str, tuple[Node, ...]]
     groups: Mapping[str, Mapping[str, str]]
     sweeps: Mapping[str, Sweep]
+    #: For an output, how other outputs change when it is replaced.
+    followers: ClassVar[Mapping[str, Mapping[str, Change]]] = {}
 
     def __init__(
         self, *nodes: Choices, groups: Mapping[str, Mapping[str, str]] | None = None
@@ -96,6 +99,8 @@ class Graph:
         Returns
         -------
         Graph
+            In a built-in graph, a new `disparity` or `depth` counts at the working size and at the
+            input's size.
 
         Examples
         --------
@@ -104,11 +109,22 @@ class Graph:
         (<Node regions(y, x) = grid_regions(shape)>,)
         """
         self.require([name])
-        labels = self.nodes[name][0].labels  # other nodes rely on the dims that these number
-        marks: dict[str, Any] = {"labels": labels, "is_replacement": _is_called_by_user()}
-        nodes = tuple(dataclasses.replace(wire(choice, name), **marks) for choice in choices)
-        _check_same_dims((self.nodes[name][0], *nodes))
-        return self._edited({**self.nodes, name: nodes})
+        if choices and (twin := self._twin_with_dims(name, wire(choices[0]).dims)):
+            name = twin
+        old = self.nodes[name]
+        marks: dict[str, Any] = {"labels": old[0].labels, "is_replacement": True}
+        new = tuple(dataclasses.replace(wire(choice, name), **marks) for choice in choices)
+        _check_same_dims((old[0], *new))
+        nodes = {**self.nodes, name: new}
+        if not {node.function for node in old} <= {node.function for node in new}:
+            for output, change in self.followers.get(name, {}).items():
+                if output in nodes:
+                    nodes[output] = _changed(nodes[output], change)
+        # An optional input gives way where it would close a cycle.
+        read = {source for node in new for source in node.inputs.values()}
+        for output in self._leading_to(read) & nodes.keys() - {name}:
+            nodes[output] = tuple(node.without_optional(name) for node in nodes[output])
+        return self._edited(nodes)
 
     def remove(self, *names: str) -> Self:
         """Remove outputs, which leave their groups too.
@@ -438,6 +454,20 @@ class Graph:
         )
         return "\n".join(lines)
 
+    def _twin_with_dims(self, name: str, dims: tuple[str, ...]) -> str | None:
+        """The output with these dims that follows `name` and is followed by it, if any."""
+        twins = (k for k in self.followers.get(name, ()) if name in self.followers.get(k, ()))
+        return next((k for k in twins if k in self and self.nodes[k][0].dims == dims), None)
+
+    def _leading_to(self, names: Iterable[str]) -> AbstractSet[str]:
+        """Some outputs, and all that they are made from."""
+        found, waiting = {*names}, [*names]
+        while waiting:
+            earlier = {*self._reads.get(waiting.pop(), ())} - found
+            found |= earlier
+            waiting += earlier
+        return found
+
     def _edited(
         self,
         nodes: Mapping[str, tuple[Node, ...]],
@@ -487,12 +517,13 @@ class Graph:
                 raise GraphError(f"{step.name}: {missing}")
 
 
-def _is_called_by_user() -> bool:
-    """Whether `replace` was called from outside lfgraph, and not by a built-in graph."""
-    frame: Any = sys._getframe(1)
-    while frame.f_code.co_name == "replace":  # a subclass may override it
-        frame = frame.f_back
-    return not is_ours(frame.f_globals.get("__name__") or "")
+def _changed(choices: tuple[Node, ...], change: Change) -> tuple[Node, ...]:
+    if isinstance(change, Node):
+        return (change,)
+    return tuple(
+        wire(node, **{k: change[source] for k, source in node.inputs.items() if source in change})
+        for node in choices
+    )
 
 
 def _added(

@@ -62,7 +62,7 @@ class Node:
     labels: str | bool = False
     is_pure: bool = False
     is_built_in: bool = False
-    is_replacement: bool = False  # the user has put it in place of another node
+    is_replacement: bool = False  # `Graph.replace` put it in place of another node
 
     def __repr__(self) -> str:
         inputs = ", ".join({**self.inputs, **self.gather}.values())
@@ -76,6 +76,14 @@ class Node:
         kind = next((own[name] for own in kinds if name in own), kinds[0].get("**"))
         value = checked(f"{self.name}.{name}", kind, value)
         return replace(self, parameters={**self.parameters, name: value})
+
+    def without_optional(self, source: str) -> "Node":
+        """The node with no optional input connected to `source`."""
+        dropped = {argument for argument in self.optional if self.inputs[argument] == source}
+        if not dropped:
+            return self
+        kept = {argument: name for argument, name in self.inputs.items() if argument not in dropped}
+        return replace(self, inputs=kept, optional=self.optional - dropped)
 
     def parameters_of(self, function: Callable[..., Any]) -> dict[str, Any]:
         """The values of those parameters that `function` takes."""

@@ -38,7 +38,8 @@ def fixed(
     if made.function is not pinned:
         sizes = {dim: length for dim, length in sizes.items() if dim not in (*PLANE, *INPUT_PLANE)}
     sizes |= {dim: int(values.max()) + 1 for dim, labels in ragged.items() if labels == name}
-    return replace(made, name=name, dims=dims, dtype=np.dtype(dtype), sizes=sizes)
+    made = replace(made, name=name, dims=dims, dtype=np.dtype(dtype), sizes=sizes)
+    return replace(made, is_built_in=False)  # the array is the user's
 
 
 @node()

@@ -99,7 +99,7 @@ class Plan:
         """A warning for each of the user's replacement nodes that takes no part in this scene."""
         lines = []
         for name, (node, *_) in self.program.nodes.items():
-            if not node.is_replacement or name in self.keys:
+            if node.is_built_in or not node.is_replacement or name in self.keys:
                 continue
             start = f"{name}: the replacement {node.label} took no part, since"
             if not self.has(name):
