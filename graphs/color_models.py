@@ -1,5 +1,6 @@
 """Each classic colour model as a graph of its own."""
 
+from lfgraph.core.graph import built_in
 from lfgraph.core.node import wire
 from lfgraph.errors import GraphError, unknown
 from lfgraph.graphs.cues import CueGraph
@@ -36,4 +37,4 @@ def color_model(name: str) -> CueGraph:
         COLOR_MODELS[name],
         wire(enlarged, values="color_saliency"),
     )
-    return with_products(graph)
+    return built_in(name, with_products(graph))

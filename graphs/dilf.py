@@ -1,5 +1,6 @@
 """DILF (Zhang et al. 2015), the strongest rival in Zhang et al. 2017."""
 
+from lfgraph.core.graph import built_in
 from lfgraph.core.node import wire
 from lfgraph.graphs.contrast import contrast_graph
 from lfgraph.graphs.cues import CueGraph
@@ -19,7 +20,7 @@ def dilf() -> CueGraph:
     >>> lfgraph.graphs.dilf().compute(lfgraph.demo_scene(side=64, grid=3)).shape
     (64, 64)
     """
-    return (
+    graph = (
         contrast_graph()
         .add(location.background_probability)
         .replace("contrast", fusion.background_contrast)
@@ -29,3 +30,4 @@ def dilf() -> CueGraph:
         .set("regions", region_size=300)
         .set("weights", color=0.7, depth=0.3)
     )
+    return built_in("dilf", graph)

@@ -1,5 +1,6 @@
 """LFS (Li et al. 2014), a rival in Zhang et al. 2017."""
 
+from lfgraph.core.graph import built_in
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.graphs.products import with_products
 from lfgraph.graphs.scene import scene_graph
@@ -32,4 +33,4 @@ def lfs() -> CueGraph:
         focusness_cues.objectness_weighted,
         regions.painted,
     )
-    return with_products(graph)
+    return built_in("lfs", with_products(graph))

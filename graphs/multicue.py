@@ -1,5 +1,6 @@
 """The multi-cue method of Zhang et al. 2017, grown to whole objects."""
 
+from lfgraph.core.graph import built_in
 from lfgraph.core.node import wire
 from lfgraph.graphs.contrast import contrast_graph
 from lfgraph.graphs.cues import CueGraph
@@ -32,10 +33,11 @@ def multicue() -> CueGraph:
         growth.cell_evidence,
         growth.grown,
     )
-    return (
+    graph = (
         graph.replace("viewing_flow", flow_cues.central_viewing_flow)
         .replace("fusion", wire(fusion.fusion, weights="trusted_weights"))
         .replace("dissimilarity", wire(refinement.dissimilarity, weights="trusted_weights"))
         .replace("region_saliency", refinement.saturated_product)
         .replace("saliency", growth.outlined)
     )
+    return built_in("multicue", graph)

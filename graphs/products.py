@@ -1,8 +1,6 @@
 """The products that every graph derives from its saliency map."""
 
-from typing import TypeVar
-
-from lfgraph.core.graph import Graph
+from lfgraph.core.graph import AnyGraph
 from lfgraph.core.node import NodeLike, wire
 from lfgraph.errors import GraphError
 from lfgraph.nodes.products import (
@@ -16,7 +14,6 @@ from lfgraph.nodes.products import (
 from lfgraph.nodes.products import view_saliency as views
 from lfgraph.scenes.scene import SOURCES
 
-AnyGraph = TypeVar("AnyGraph", bound=Graph)
 _PRODUCTS: list[tuple[NodeLike, ...]] = [
     (confidence.confidence,),
     (cutout.mask,),

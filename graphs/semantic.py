@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Container, Iterable
 from typing import Any, Self
 
-from lfgraph.core.graph import Graph
+from lfgraph.core.graph import Graph, built_in
 from lfgraph.core.node import Node, wire
 from lfgraph.errors import GraphError
 from lfgraph.graphs.cues import CueGraph
@@ -31,7 +31,9 @@ class SemanticGraph(SceneGraph):
                 f"{path} was trained with the cue {missing[0]}, which this graph lacks; set it on "
                 "the graph that it was trained with, or on semantic(that_graph)."
             )
-        return edited._edited(edited.nodes, {**edited.groups, **_fusion_inputs(self.nodes, cues)})
+        wired = edited._edited(edited.nodes, {**edited.groups, **_fusion_inputs(self.nodes, cues)})
+        wired.origin = edited.origin
+        return wired
 
     set.__doc__ = SceneGraph.set.__doc__
 
@@ -57,6 +59,7 @@ def semantic(base: Graph | None = None) -> CueGraph:
     """
     if base is None:
         base = scene_graph().add(flow_cues.focusing_flow, flow_cues.central_viewing_flow)
+        return built_in("semantic", semantic(base))
     nodes: dict[str, Any] = {**base.nodes, "saliency": outline.guided_map}
     nodes["confidence"] = wire(confidence, saliency="fused_map", warn_below=0.5)
     nodes.setdefault("semantic_map", saliency.semantic_map)

@@ -1,5 +1,6 @@
 """Our improvement of Tang et al. 2015."""
 
+from lfgraph.core.graph import built_in
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.graphs.tang2015 import tang2015
 from lfgraph.nodes import object_evidence as evidence
@@ -19,7 +20,7 @@ def stereo() -> CueGraph:
     >>> lfgraph.graphs.stereo().compute(lfgraph.demo_scene(side=64, grid=3)).shape
     (64, 64)
     """
-    return (
+    graph = (
         tang2015()
         .replace("depth_saliency", prominence)
         .replace("fused_saliency", evidence.objectness)
@@ -27,3 +28,4 @@ def stereo() -> CueGraph:
         .replace("walk", evidence.tied_walk)
         .remove("seeds", "salient_depth", "salient_patch")
     )
+    return built_in("stereo", graph)

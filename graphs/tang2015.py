@@ -1,5 +1,6 @@
 """The colour-and-depth method of Tang et al. 2015, as published."""
 
+from lfgraph.core.graph import built_in
 from lfgraph.graphs.color_models import color_model
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.nodes import object_location as located
@@ -20,7 +21,7 @@ def tang2015() -> CueGraph:
     (64, 64)
     """
     graph = color_model("rc2")
-    return (
+    graph = (
         graph.replace("depth", *graph.nodes["depth"], located.no_depth)
         .add(
             located.salient_patch,
@@ -34,3 +35,4 @@ def tang2015() -> CueGraph:
         )
         .replace("saliency", located.walk_or_color)
     )
+    return built_in("tang2015", graph)

@@ -1,5 +1,6 @@
 """The multi-cue method of Zhang et al. 2017, as close to the paper as is workable."""
 
+from lfgraph.core.graph import built_in
 from lfgraph.graphs.contrast import contrast_graph
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.nodes import depth, focus, location
@@ -18,7 +19,7 @@ def zhang2017() -> CueGraph:
     >>> lfgraph.graphs.zhang2017().compute(lfgraph.demo_scene(side=64, grid=3)).shape
     (64, 64)
     """
-    return (
+    graph = (
         contrast_graph()
         .replace("location", location.printed_location)
         .replace("depth", depth.supplied_depth)
@@ -28,3 +29,4 @@ def zhang2017() -> CueGraph:
         .set("focusing_flow_vectors", finest_level=0, warps=7)
         .set("viewing_flow_vectors", method="variational")
     )
+    return built_in("zhang2017", graph)

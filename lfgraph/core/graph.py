@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from collections.abc import Set as AbstractSet
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +32,15 @@ if TYPE_CHECKING:
 Choices = NodeLike | tuple[NodeLike, ...]
 #: A node that takes an output's place, or for inputs of its nodes, the outputs to read instead.
 Change = Node | Mapping[str, str]
+AnyGraph = TypeVar("AnyGraph", bound="Graph")
 _RESERVED = ("scene", "set", "y", "x", "input_y", "input_x", "channel")
+
+
+class Origin(NamedTuple):
+    """A built-in graph's name, and the value of each "node.parameter" that was set on it."""
+
+    name: str
+    settings: Mapping[str, Any]
 
 
 class Graph:
@@ -58,6 +66,8 @@ class Graph:
     nodes: Mapping[str, tuple[Node, ...]]
     groups: Mapping[str, Mapping[str, str]]
     sweeps: Mapping[str, Sweep]
+    #: Of a built-in graph, as long as only its parameters have been edited.
+    origin: Origin | None = None
     #: For an output, how other outputs change when it is replaced.
     followers: ClassVar[Mapping[str, Mapping[str, Change]]] = {}
 
@@ -205,6 +215,9 @@ class Graph:
             )
         edited = copy.copy(self)  # the wiring is the same
         edited.nodes = {**self.nodes, name: choices}
+        if self.origin:
+            settings = {f"{name}.{key}": value for key, value in parameters.items()}
+            edited.origin = Origin(self.origin.name, {**self.origin.settings, **settings})
         edited.sweeps = {
             k: s for k, s in self.sweeps.items() if s.node != name or s.parameter not in parameters
         }
@@ -474,6 +487,7 @@ class Graph:
         groups: Mapping[str, Mapping[str, str]] | None = None,
     ) -> Self:
         edited = copy.copy(self)
+        edited.origin = None
         edited._build(nodes, self.groups if groups is None else groups)
         return edited
 
@@ -515,6 +529,13 @@ class Graph:
             elif argument not in step.optional or (is_new and argument in step.by_hand):
                 missing = unknown("input", source, [*self.nodes, *SOURCES])
                 raise GraphError(f"{step.name}: {missing}")
+
+
+def built_in(name: str, graph: AnyGraph) -> AnyGraph:
+    """Mark a graph as the one that `--graph name` makes, so that a run can build it again."""
+    marked = copy.copy(graph)
+    marked.origin = Origin(name, {})
+    return marked
 
 
 def _changed(choices: tuple[Node, ...], change: Change) -> tuple[Node, ...]:

@@ -1,12 +1,15 @@
 """Recipes: a graph's name or file, and its settings. A run stores one to replay a scene."""
 
 import json
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from lfgraph.core.graph import Graph
+import numpy as np
+
+from lfgraph.core.graph import Graph, as_json
 from lfgraph.core.node import wire
 from lfgraph.errors import GraphError, unknown
 from lfgraph.files.place import PathLike, Place
@@ -109,7 +112,7 @@ def with_settings(graph: Graph, settings: Mapping[str, Any]) -> Graph:
 def as_recipe(graph: "Graph | Recipe | str") -> tuple[Graph, Recipe | None]:
     """The graph, and the recipe that builds it if there is one."""
     if isinstance(graph, Graph):
-        return graph, _recognized(graph)
+        return graph, _recipe_of(graph)
     if not isinstance(graph, Recipe | str):
         raise GraphError(f"{graph!r} is not a graph; if it makes one, call it.")
     recipe = Recipe(graph) if isinstance(graph, str) else graph
@@ -145,26 +148,14 @@ def _with_color_model(graph: Graph, model: str) -> Graph:
     return graph.replace("color_saliency", wire(saved_map, folder=str(Place.at(model))))
 
 
-def _recognized(graph: Graph) -> Recipe | None:
-    """The recipe of a graph that differs from a built-in one only in parameters, or None."""
-    described = graph.describe()
-    for name, make in GRAPHS.items():
-        if _functions(plain := make()) == _functions(graph):
-            before, after = _parameters(plain.describe()), _parameters(described)
-            recipe = Recipe(name, {k: v for k, v in after.items() if v != before.get(k, v)})
-            if recipe.build().describe() == described:
-                return recipe
-    return None
+def _recipe_of(graph: Graph) -> Recipe | None:
+    """The recipe of a built-in graph whose settings can all be written as JSON, or None."""
+    if graph.origin is None or not all(map(_is_plain, graph.origin.settings.values())):
+        return None
+    return Recipe(graph.origin.name, {k: as_json(v) for k, v in graph.origin.settings.items()})
 
 
-def _functions(graph: Graph) -> dict[str, list[Any]]:
-    return {name: [choice.function for choice in choices] for name, choices in graph.nodes.items()}
-
-
-def _parameters(described: dict[str, Any]) -> dict[str, Any]:
-    return {
-        f"{name}.{key}": value
-        for name, choices in described["nodes"].items()
-        for choice in choices
-        for key, value in choice["parameters"].items()
-    }
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, tuple | list):
+        return all(map(_is_plain, value))
+    return isinstance(value, int | float | str | np.generic | os.PathLike | None)
