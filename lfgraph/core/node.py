@@ -60,6 +60,7 @@ class Node:
     resources: Mapping[str, float] = field(default_factory=dict)
     most_workers: Callable[..., int] | None = None
     labels: str | bool = False
+    takes_dims: bool = False  # its argument `dims` receives the dims of each input
     is_pure: bool = False
     is_built_in: bool = False
     is_replacement: bool = False  # `Graph.replace` put it in place of another node

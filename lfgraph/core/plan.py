@@ -148,6 +148,8 @@ class Plan:
         """Add a node's steps, and give the key of the last."""
         constants = {k: self._sources[v] for k, v in node.inputs.items() if v in self._sources}
         constants |= {argument: self._known[node, argument] for argument in node.files}
+        if node.takes_dims:
+            constants["dims"] = {k: self.nodes[node.inputs[k]].dims for k, _ in inputs}
         marks = {k: getattr(value, "fingerprint", value) for k, value in constants.items()}
         shape = repr((self.program.environment, inputs, sizes, node.dtype, node.over))
         # `marks` covers the file that each finder found.
