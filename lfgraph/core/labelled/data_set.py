@@ -11,6 +11,7 @@ import xarray as xr
 from lfgraph.core.cache import Cache
 from lfgraph.core.execution import in_one_call, scene_memory
 from lfgraph.core.labelled.many_scenes import TRUTHS, read_truth, stacked, with_truths
+from lfgraph.core.labelled.plain import NUMBERED_BY
 from lfgraph.core.labelled.schema import Schema, schemas_of, shown_step, united
 from lfgraph.core.sweeps import Programs
 from lfgraph.errors import InputError, some
@@ -24,8 +25,10 @@ def lazy_data_set(
     openers = [partial(BoundScene, programs, capture, cache) for capture in scenes.captures]
     coords: dict[str, Any] = {"scene": np.array(list(scenes), object), **programs.coords}
     coords["set"] = ("scene", np.array(list(scenes.sets.values()), object))
-    resources = next(iter(programs.programs.values())).all_resources
-    dataset = stacked(openers, schemas, whole, coords, resources)
+    program = next(iter(programs.programs.values()))
+    dataset = stacked(openers, schemas, whole, coords, program.all_resources)
+    for variable in dataset.variables.values():
+        variable.encoding[NUMBERED_BY] = program.ragged
     return dataset.assign_attrs(unreadable="; ".join(unreadable))
 
 

@@ -14,7 +14,7 @@ from dask.highlevelgraph import HighLevelGraph
 
 from lfgraph.core.cache import Cache
 from lfgraph.core.execution import Outcome, as_layer, as_tasks, logged
-from lfgraph.core.labelled.plain import DIMS, LABELS
+from lfgraph.core.labelled.plain import LABELS, NUMBERED_BY, OWN_DIMS
 from lfgraph.core.labelled.schema import Schema, assembled, schemas_of, shown_steps, united
 from lfgraph.core.steps import Step
 from lfgraph.core.sweeps import Plans, Programs
@@ -41,7 +41,8 @@ def lazy_dataset(
     tasks = partial(_Tasks, plan.steps, (cache, own), uuid.uuid4().hex)
     variables = {name: _variable(plans, name, whole, tasks) for name in whole.specs}
     for name, spec in whole.specs.items():
-        variables[name].encoding[DIMS] = plan.nodes[name].dims
+        variables[name].encoding[OWN_DIMS] = plan.nodes[name].dims
+        variables[name].encoding[NUMBERED_BY] = plan.program.ragged
         if spec.painted_on in variables and not spec.swept:
             variables[name].encoding[LABELS] = variables[spec.painted_on].data
     return assembled(variables, whole, programs.coords).assign_attrs(

@@ -9,7 +9,9 @@ from lfgraph.errors import GraphError
 from lfgraph.image.scaling import resample
 
 #: Keys in a bound variable's `encoding`: the node's own dims, and the label image of its regions.
-DIMS, LABELS = "lfgraph_dims", "lfgraph_labels"
+OWN_DIMS, LABELS = "lfgraph_dims", "lfgraph_labels"
+#: Another such key: for each dim such as `region`, the output that was declared to number it.
+NUMBERED_BY = "lfgraph_numbered_by"
 PLANE = ("y", "x")
 INPUT_PLANE = ("input_y", "input_x")
 
@@ -63,10 +65,6 @@ def unpainted(axis: int, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.moveaxis(np.reshape(means, (*rows.shape[:-2], -1)), -1, axis).astype(values.dtype)
 
 
-def _are_labels(value: Any) -> bool:
-    return getattr(value, "ndim", 0) == 2 and value.dtype.kind in "iu"
-
-
 def call_labelled(
     function: Callable[..., Any],
     arguments: Mapping[str, Any],
@@ -85,10 +83,11 @@ def call_labelled(
         dim: array.encoding[LABELS]
         for array in given
         if LABELS in array.encoding
-        for dim in array.encoding[DIMS]
+        for dim in array.encoding[OWN_DIMS]
         if dim not in array.dims
     }
-    labels |= {k[:-1]: v for k, v in arguments.items() if k[-1] == "s" and _are_labels(v)}
+    numbered_by = {k: v for array in given for k, v in array.encoding.get(NUMBERED_BY, {}).items()}
+    labels |= {dim: arguments[k] for dim, k in numbered_by.items() if arguments.get(k) is not None}
 
     def plain(name: str, value: Any) -> Any:
         if not is_labelled(value):
@@ -100,7 +99,7 @@ def call_labelled(
                 value if "channel" in value.dims else value.expand_dims("channel", -1)
             )
             return values.reshape(-1, *values.shape[-3:])
-        own = expected.get(name) or value.encoding.get(DIMS, value.dims)
+        own = expected.get(name) or value.encoding.get(OWN_DIMS, value.dims)
         values, found = arranged(
             value, own if name in expected or len(own) <= value.ndim else value.dims
         )
@@ -113,7 +112,7 @@ def call_labelled(
         return unpainted(found.index("y"), values, np.asarray(labels[dim]))
 
     result = np.asarray(function(**{k: plain(k, v) for k, v in arguments.items()}), dtype)
-    encoding: dict[str, Any] = {DIMS: dims}
+    encoding: dict[str, Any] = {OWN_DIMS: dims, NUMBERED_BY: numbered_by}
     ragged = [dim for dim in dims if dim.removeprefix("other_") in labels]
     if len(ragged) == 1 and "y" not in dims:
         axis, encoding[LABELS] = (
