@@ -14,7 +14,7 @@ from natsort import natsorted
 
 from lfgraph._version import __version__
 from lfgraph.core.graph import Graph
-from lfgraph.core.labelled.many_scenes import TRUTHS, read_truth, stacked, with_truths
+from lfgraph.core.labelled.many_scenes import TRUTH_VARIABLES, read_truth, stacked, with_truths
 from lfgraph.core.labelled.plain import INPUT_PLANE
 from lfgraph.core.labelled.schema import Schema, VariableSpec, united
 from lfgraph.core.notes import note
@@ -225,7 +225,9 @@ class Run(Mapping[str, xr.Dataset]):
         for name in self.records:
             with suppress(InputError):
                 frames = self.scene(name).frames
-                found[name] = {role: frames[role] for role in TRUTHS.values() if role in frames}
+                found[name] = {
+                    role: frames[role] for role in TRUTH_VARIABLES.values() if role in frames
+                }
         return found
 
     def replay(self, name: str, graph: Graph | None = None) -> xr.Dataset:
@@ -278,7 +280,7 @@ class _StoredScene:
         return with_truths(Schema(specs, sizes, _labels(arrays), {}), self.truths)
 
     def read(self, name: str, swept: Mapping[str, int], whole: Schema) -> np.ndarray | None:
-        if name in TRUTHS:
+        if name in TRUTH_VARIABLES:
             return read_truth(name, self.truths, whole)
         if name in (arrays := self.arrays(chunks=None)):
             values = arrays[name].isel(swept, missing_dims="ignore").values

@@ -10,7 +10,7 @@ import xarray as xr
 
 from lfgraph.core.cache import Cache
 from lfgraph.core.execution import in_one_call, scene_memory
-from lfgraph.core.labelled.many_scenes import TRUTHS, read_truth, stacked, with_truths
+from lfgraph.core.labelled.many_scenes import TRUTH_VARIABLES, read_truth, stacked, with_truths
 from lfgraph.core.labelled.plain import NUMBERED_BY
 from lfgraph.core.labelled.schema import Schema, schemas_of, shown_step, united
 from lfgraph.core.sweeps import Programs
@@ -72,7 +72,7 @@ class BoundScene:
     def read(self, name: str, swept: Mapping[str, int], whole: Schema) -> np.ndarray | None:
         with self._lock:  # a second thread would repeat the steps that the first is running
             plan = self._plans.at(swept)
-            if name in TRUTHS and name not in plan.program.nodes:
+            if name in TRUTH_VARIABLES and name not in plan.program.nodes:
                 return read_truth(name, self._scene.frames, whole)
             if not plan.has(name):
                 return None

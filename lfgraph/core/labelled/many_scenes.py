@@ -18,7 +18,7 @@ from lfgraph.scenes.frames import Frames
 
 TRUTH, HAS_TRUTH = "truth", "has_truth"
 #: The variables that show a scene's ground truth, each with its role in the scene.
-TRUTHS = {TRUTH: "mask", "true_disparity": "true_disparity"}
+TRUTH_VARIABLES = {TRUTH: "mask", "true_disparity": "true_disparity"}
 _TRUTH_SPECS = {
     TRUTH: VariableSpec(("truth_y", "truth_x"), np.dtype(bool), "The true mask, for scoring."),
     "true_disparity": VariableSpec(("true_y", "true_x"), np.dtype("f4"), "The true disparity."),
@@ -32,16 +32,16 @@ class SceneReader(Protocol):
 
 def with_truths(own: Schema, frames: Mapping[str, Frames]) -> Schema:
     for name, spec in _TRUTH_SPECS.items():
-        if TRUTHS[name] in frames and name not in own.specs:
-            sizes = dict(zip(spec.dims, frames[TRUTHS[name]].frame_shape, strict=False))
+        if TRUTH_VARIABLES[name] in frames and name not in own.specs:
+            sizes = dict(zip(spec.dims, frames[TRUTH_VARIABLES[name]].frame_shape, strict=False))
             own = own._replace(specs={**own.specs, name: spec}, sizes=own.sizes | sizes)
     return own
 
 
 def read_truth(name: str, frames: Mapping[str, Frames], whole: Schema) -> np.ndarray | None:
-    if TRUTHS[name] not in frames:
+    if TRUTH_VARIABLES[name] not in frames:
         return None
-    (frame,) = frames[TRUTHS[name]]
+    (frame,) = frames[TRUTH_VARIABLES[name]]
     return whole.placement(name, {}).filled(binary_mask(frame) if name == TRUTH else frame[..., 0])
 
 
