@@ -14,20 +14,20 @@ from importlib.util import find_spec
 from typing import Any
 
 from lfgraph.errors import GraphError
-from lfgraph.network.files import require_extra
+from lfgraph.network.files import SEMANTIC_EXTRA, require_extra
 
 WORKER_MEMORY = 2**30
 WORKER_MEMORY_WITH_TORCH = 2 * 2**30
 WORKER_GPU_MEMORY = 3 * 2**29  # the networks take little; most of it is CUDA's own context
 
 
-def device_of(name: str) -> str:
+def device_of(name: str, needs: tuple[str, ...] = SEMANTIC_EXTRA) -> str:
     """The torch name of a device, after checking that it is available.
 
     For "cuda" without a number, the processes of one machine are assigned the visible GPUs
-    round-robin.
+    round-robin. `needs` are the packages that the network needs on a GPU.
     """
-    name = _checked(name)
+    name = _checked(name, needs)
     if name == "cuda":
         import torch
 
@@ -35,9 +35,11 @@ def device_of(name: str) -> str:
     return name
 
 
-def workers_that_fit(name: str, memory: int, needs_torch: bool = False) -> int:
+def workers_that_fit(
+    name: str, memory: int, needs_torch: bool = False, needs: tuple[str, ...] = SEMANTIC_EXTRA
+) -> int:
     """How many workers fit on the device, on a machine with `memory` bytes of RAM."""
-    name = _checked(name)
+    name = _checked(name, needs)
     most = memory // (WORKER_MEMORY_WITH_TORCH if needs_torch or name != "cpu" else WORKER_MEMORY)
     if name.startswith("cuda"):
         import torch
@@ -49,13 +51,15 @@ def workers_that_fit(name: str, memory: int, needs_torch: bool = False) -> int:
     return max(1, most)
 
 
-def _checked(name: str) -> str:
+def _checked(name: str, needs: tuple[str, ...]) -> str:
     """Validate a device's name, and resolve "auto" to the best available kind of device."""
     if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]*))?", name):
         raise GraphError(f"unknown device {name!r}; there are auto, cpu, cuda, cuda:N and mps.")
-    if name == "cpu" or (name == "auto" and not _has_torch_for_gpus()):
+    if name == "cpu" or (
+        name == "auto" and not (all(map(find_spec, needs)) and _has_torch_for_gpus())
+    ):
         return "cpu"
-    require_extra(f"the device {name}")
+    require_extra(f"the device {name}", needs)
     import torch
 
     gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
@@ -73,8 +77,7 @@ def _checked(name: str) -> str:
 
 @cache
 def _has_torch_for_gpus() -> bool:
-    is_installed = all(map(find_spec, ("torch", "transformers")))
-    return is_installed and not version("torch").endswith("+cpu")
+    return not version("torch").endswith("+cpu")
 
 
 @cache

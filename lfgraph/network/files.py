@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -17,12 +18,14 @@ from lfgraph.files.place import Place
 from lfgraph.network.hub import MODEL_FILES, hub_folder
 from lfgraph.scenes.scene import Scene
 
-Part = Literal["head", "fusion"]
+Part = Literal["head", "fusion", "learned"]
+LEARNED: Part = "learned"  # a user's module
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 DEFAULT_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 DEFAULT_WEIGHTS = "ae1e99fcefd534ed978cdeb8326f0803"  # the checksum of that revision's weights
 MODEL_TYPES = ("dinov2", "dinov2_with_registers")
+SEMANTIC_EXTRA = ("torch", "transformers")
 _SETTING = "semantic_map.backbone"
 
 
@@ -43,7 +46,7 @@ class Backbone:
 
 @dataclass(frozen=True)
 class WeightsFile:
-    """The weights of a head or fusion. Without a place, the running install's shipped ones."""
+    """A file of weights. Without a place, the running install's shipped ones, if it has any."""
 
     part: Part
     place: Place | None
@@ -129,24 +132,28 @@ def find_weights(part: Part, path: str | None) -> WeightsFile:
     return WeightsFile(part, place, place.fingerprint)
 
 
-@lru_cache(maxsize=8)
 def provenance(file: WeightsFile) -> dict[str, Any]:
-    """How a part was trained, from the JSON with which a safetensors file begins."""
-    data = file.read()
-    try:
-        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        found = dict(json.loads(header["__metadata__"]["provenance"]))
-    except (ValueError, KeyError, TypeError):
-        raise file.refusal() from None
-    if found.get("part", "head") != file.part:
+    """How a head or a fusion was trained. It raises if the file holds anything else."""
+    if not (found := stated_provenance(file)) or found.get("part", "head") != file.part:
         raise file.refusal()
     return found
 
 
-def require_extra(purpose: str) -> None:
-    if not all(map(find_spec, ("torch", "transformers"))):
+@lru_cache(maxsize=8)
+def stated_provenance(file: WeightsFile) -> dict[str, Any]:
+    """What `train` wrote into the JSON with which a safetensors file begins, or else nothing."""
+    data = file.read()
+    try:
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        return dict(json.loads(header["__metadata__"]["provenance"]))
+    except (ValueError, KeyError, TypeError):
+        return {}
+
+
+def require_extra(purpose: str, needs: Sequence[str] = SEMANTIC_EXTRA) -> None:
+    if not all(map(find_spec, needs)):
         raise GraphError(
-            f"{purpose} needs torch and transformers; "
+            f"{purpose} needs {' and '.join(needs)}; "
             "install lfgraph with its extra: pip install 'lfgraph[semantic]'."
         )
 

@@ -1,6 +1,7 @@
 """Loading, saving and calling torch modules."""
 
 import json
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,8 @@ from torch import nn
 from lfgraph.errors import GraphError
 from lfgraph.network.files import WeightsFile
 
+_seeding = threading.RLock()
+
 
 def loaded(module: nn.Module, file: WeightsFile) -> nn.Module:
     try:
@@ -23,7 +26,8 @@ def loaded(module: nn.Module, file: WeightsFile) -> nn.Module:
 
 
 def serialized(module: nn.Module, provenance: Mapping[str, Any]) -> bytes:
-    state = {name: tensor.cpu().contiguous() for name, tensor in module.state_dict().items()}
+    # Copies, since safetensors refuses tensors that share memory, as tied weights do.
+    state = {k: tensor.cpu().contiguous().clone() for k, tensor in module.state_dict().items()}
     return bytes(safetensors.torch.save(state, {"provenance": json.dumps(provenance)}))
 
 
@@ -51,9 +55,23 @@ def memory_watched() -> Iterator[None]:
         ) from None
 
 
+def as_floats(values: torch.Tensor, device: str) -> torch.Tensor:
+    """A tensor on the device, with 8-bit values scaled to [0, 1]."""
+    values = values.to(device)
+    return values.float().div_(255) if values.dtype == torch.uint8 else values
+
+
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed torch's generator for the CPU, and restore it afterwards. No GPU is touched."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
+    """Seed torch's generators for the CPU and a CUDA device, and restore them afterwards.
+
+    All threads share these generators, so one thread enters at a time.
+    """
+    gpus = [torch.device(device).index or 0] if device.startswith("cuda") else []
+    with _seeding, torch.random.fork_rng(devices=gpus):
+        for generator in (
+            torch.default_generator,
+            *(torch.cuda.default_generators[n] for n in gpus),
+        ):
+            generator.manual_seed(seed)
         yield
