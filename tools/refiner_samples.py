@@ -128,7 +128,9 @@ def _with_fur(colors: np.ndarray, truth: np.ndarray, random: Generator) -> list[
     clear, shade = 1 - truth, np.ones_like(truth)
     opacity, blur = random.uniform(0.15, 0.7), random.uniform(0.3, 1.2)
     for layer in np.array_split(hairs.astype(np.int32), 5):
-        drawn = cv2.polylines(np.zeros((side, side), np.uint8), layer, False, 255, 1, cv2.LINE_AA, 4)
+        drawn = cv2.polylines(
+            np.zeros((side, side), np.uint8), layer, False, 255, 1, cv2.LINE_AA, 4
+        )
         cover = _blurred(drawn, blur) * np.float32(opacity * random.uniform(0.6, 1.4) / 255)
         clear *= 1 - cover
         shade += cover * (np.float32(random.uniform(0.7, 1.35)) - shade)
@@ -160,7 +162,9 @@ def _depth(truth: np.ndarray, clutter: np.ndarray, random: Generator) -> np.ndar
     depth = 0.3 + behind + shape * (front - behind)
     if not is_sharp and random.random() < 0.6:
         depth = _blurred(depth, random.uniform(0.5, 5))
-    depth += np.float32(random.uniform(0, 0.12) ** 2) * _noise(side, random.integers(20, 120), random)
+    depth += np.float32(random.uniform(0, 0.12) ** 2) * _noise(
+        side, random.integers(20, 120), random
+    )
     return np.clip(depth, 0, 1).astype(np.float32)
 
 

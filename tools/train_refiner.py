@@ -44,13 +44,17 @@ def read(picture: Path, masks: Path) -> tuple[np.ndarray, np.ndarray]:
 def repeats(mask: np.ndarray) -> int:
     """How often a photograph is drawn: up to four times, if it has thin parts or narrow gaps."""
     square = np.ones((5, 5), np.uint8)
-    thin = sum(cv2.morphologyEx(mask, hat, square) for hat in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
+    thin = sum(
+        cv2.morphologyEx(mask, hat, square) for hat in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT)
+    )
     return min(1 + np.count_nonzero(thin) // 250, 4)
 
 
 def standardized(pictures: Tensor) -> Tensor:
     planes = pictures.to(DEVICE, non_blocking=True).permute(0, 3, 1, 2) / 255
-    mean, spread = planes.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    mean, spread = planes.new_tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[
+        ..., None, None
+    ]
     return (planes - mean) / spread
 
 
@@ -72,7 +76,9 @@ def head_logits(pictures: list[np.ndarray], backbone: nn.Module) -> np.ndarray:
             with torch.autocast(DEVICE, torch.bfloat16):
                 tokens = backbone(resized(planes, grid * PATCH))
                 patches = resized(tokens[:, 1:].mT.unflatten(2, (grid, grid)), GRID).flatten(2).mT
-                maps.append(head(torch.cat([tokens[:, :1], patches], 1), resized(planes, DETAIL))[0])
+                maps.append(
+                    head(torch.cat([tokens[:, :1], patches], 1), resized(planes, DETAIL))[0]
+                )
         found.append((LOGIT_STEPS * torch.cat(maps, 1)).round().clamp(-127, 127).char().cpu())
     return torch.cat(found).numpy()
 
@@ -98,8 +104,12 @@ def loss_of(logits: Tensor, truth: Tensor) -> Tensor:
 
     The error of the gradient is added, which keeps a hard edge hard and a soft one soft.
     """
-    around = functional.avg_pool2d(functional.avg_pool2d(truth, 4), 5, 1, 2, count_include_pad=False)
-    weight = 1 + 10 * (functional.interpolate(around, scale_factor=4, mode="bilinear") - truth).abs()
+    around = functional.avg_pool2d(
+        functional.avg_pool2d(truth, 4), 5, 1, 2, count_include_pad=False
+    )
+    weight = (
+        1 + 10 * (functional.interpolate(around, scale_factor=4, mode="bilinear") - truth).abs()
+    )
     entropy = functional.binary_cross_entropy_with_logits(logits, truth, weight)
     found = logits.sigmoid()
     error = found - truth
@@ -155,7 +165,9 @@ def train(images: Path, masks: Path, folder: Path, out: Path, seconds: float, si
         optimizer.step()
         losses.append(loss.detach())
         if step % 500 == 0 or progress >= 1:
-            print(f"step {step}, {progress:.0%}: {torch.stack(losses[-500:]).mean():.4f}", flush=True)
+            print(
+                f"step {step}, {progress:.0%}: {torch.stack(losses[-500:]).mean():.4f}", flush=True
+            )
             facts = {"pictures": len(pairs), "steps": step, "batch": size, "seed": 0}
             save(refiner, out, {"part": "refiner", "data": "DUTS-TR", **facts})
         if progress >= 1:

@@ -25,7 +25,7 @@ class Refiner(nn.Module):
         )
         self.pool = _convolution(widths[-2], widths[-1], stride=2)
         self.project = nn.Linear(features, widths[-1])
-        self.context = nn.Sequential(_Attention(widths[-1]), _Attention(widths[-1]))
+        self.context = nn.Sequential(_attention(widths[-1]), _attention(widths[-1]))
         self.mix = _Residual(widths[-1])
         self.unfold = nn.ModuleList(
             nn.Sequential(nn.Conv2d(before, 4 * width, 1), nn.PixelShuffle(2))
@@ -45,8 +45,6 @@ class Refiner(nn.Module):
         probability = logits.sigmoid()
         planes = [picture, logits / MOST_LOGIT, 2 * probability - 1, *_relief(depth, probability)]
         grid, skips = torch.cat(planes, 1), []
-        if self.training:
-            grid = grid.contiguous(memory_format=torch.channels_last)
         for level in self.down:
             grid = level(grid)
             skips.append(grid)
@@ -76,23 +74,10 @@ class _Residual(nn.Module):
         return torch.relu(grid + self.change(grid))
 
 
-class _Attention(nn.Module):
-    """A pre-norm transformer layer. Torch's own is exported for one number of tokens only."""
-
-    def __init__(self, width: int, heads: int = 5) -> None:
-        super().__init__()
-        self.heads = heads
-        self.ask = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.answer = nn.Linear(width, width)
-        self.think = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), nn.Linear(2 * width, width)
-        )
-
-    def forward(self, cells: Tensor) -> Tensor:
-        query, key, value = self.ask(cells).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(query, key, value)
-        cells = cells + self.answer(attended.transpose(1, 2).flatten(2))
-        return cells + self.think(cells)
+def _attention(width: int) -> nn.Module:
+    return nn.TransformerEncoderLayer(
+        width, 5, 2 * width, 0.0, "gelu", batch_first=True, norm_first=True
+    )
 
 
 def _convolution(before: int, width: int, stride: int = 1) -> nn.Sequential:
