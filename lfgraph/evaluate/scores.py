@@ -11,6 +11,7 @@ from lfgraph.image.scaling import binary_mask, eight_bit_map, resize
 
 BETA_SQUARED = 0.3
 LEVELS = 256
+BOUNDARY = 0.005  # of the diagonal: the width of the band in which boundary IoU is taken
 
 
 def f_measure(precision: Any, recall: Any) -> Any:
@@ -26,14 +27,15 @@ def score(saliency: np.ndarray, mask: np.ndarray) -> dict[str, Any]:
 class Scorer:
     """Scores any number of maps against one mask.
 
-    Every score but the weighted F-measure follows from histograms of the map, inside and outside
-    the mask, in each of the S-measure's quadrants. `with_weighted_f=False` leaves that one out.
+    Most scores follow from histograms of the map, inside and outside the mask, in each of the
+    S-measure's quadrants. The weighted F-measure is the slowest of the others, and
+    `with_weighted_f=False` leaves it out.
     """
 
     def __init__(self, mask: np.ndarray, *, with_weighted_f: bool = True) -> None:
         mask = mask if mask.dtype == bool and mask.ndim == 2 else binary_mask(mask)
         self.mask, self._with_weighted_f = np.ascontiguousarray(mask), with_weighted_f
-        self._quadrants = _quadrants(self.mask)
+        self._quadrants, self._boundary = _quadrants(self.mask), _boundary(self.mask)
         self._weighted_f = WeightedF(self.mask) if with_weighted_f and mask.any() else None
 
     def __call__(self, saliency: np.ndarray) -> dict[str, Any]:
@@ -42,6 +44,7 @@ class Scorer:
         counts = by_quadrant.sum(axis=0)
         value = _normalized_levels(counts.sum(axis=0))
         scores = _of_thresholds(counts, value) | {"s_measure": _s_measure(by_quadrant, value)}
+        scores["boundary_iou"] = _iou(_boundary(levels >= np.sum(value < 0.5)), self._boundary)
         if self._with_weighted_f:
             scores["weighted_f"] = (
                 self._weighted_f(levels, value, counts) if self._weighted_f else 0.0
@@ -60,6 +63,18 @@ def _quadrants(mask: np.ndarray) -> list[tuple[slice, slice]]:
         cuts.append([slice(cut), slice(cut, None)] if cut < side else [slice(side)])
     rows, columns = cuts
     return list(product(rows, columns))
+
+
+def _boundary(mask: np.ndarray) -> np.ndarray:
+    """The mask's pixels near its outline or the picture's border (Cheng et al. 2021)."""
+    square = np.ones((2 * max(1, round(BOUNDARY * np.hypot(*mask.shape))) + 1,) * 2, np.uint8)
+    inner = cv2.erode(mask.view(np.uint8), square, borderType=cv2.BORDER_CONSTANT, borderValue=0)
+    return mask & (inner == 0)
+
+
+def _iou(one: np.ndarray, other: np.ndarray) -> float:
+    union = int(np.count_nonzero(one | other))
+    return int(np.count_nonzero(one & other)) / union if union else 1.0
 
 
 def _histogram(levels: np.ndarray, mask: np.ndarray) -> np.ndarray:

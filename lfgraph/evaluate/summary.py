@@ -7,7 +7,9 @@ from lfgraph.errors import InputError
 from lfgraph.evaluate.disparity_scores import DISPARITY_SCORES
 from lfgraph.evaluate.scores import f_measure
 
-STANDARD = "s_measure mae weighted_f adaptive_f mean_f max_f adaptive_e mean_e max_e".split()
+STANDARD = (
+    "s_measure mae weighted_f adaptive_f mean_f max_f adaptive_e mean_e max_e boundary_iou"
+).split()
 PAPERS = "precision recall f ap mae recall_at_precision_90 precision_at_recall_90".split()
 
 

@@ -27,6 +27,7 @@ HEADINGS = {
     "adaptive_e": "adaptive E",
     "mean_e": "mean E",
     "max_e": "max E",
+    "boundary_iou": "boundary IoU",
     "f": "F",
     "ap": "AP",
     "recall_at_precision_90": "R at P 0.9",

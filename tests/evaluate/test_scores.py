@@ -264,3 +264,12 @@ def test_each_table_has_a_title_and_a_rule_sets_published_rows_apart(methods):
     parts = cli("eval", *methods).stdout.split("\n\n")
     assert [part[0] == "|" for part in parts] == [False, True] * 3
     assert "\\hline\nZhang 2017 as" in cli("eval", *methods, "--latex", "--published=lfsd").stdout
+
+
+@pytest.mark.parametrize(("shift", "shared"), [(0, 1900), (2, 2 * 5 * 98 + 2 * 3 * 90), (120, 0)])
+def test_boundary_iou_of_a_shifted_square(shift, shared):
+    mask = np.zeros((600, 800), bool)  # so the band is 5 pixels wide, and holds 1,900
+    mask[:100, 100:200] = True
+    moved = np.roll(mask, shift, axis=1)
+    for saliency in (1.0 * moved, 0.1 + 0.2 * moved):
+        assert score(saliency, mask)["boundary_iou"] == pytest.approx(shared / (3800 - shared))
