@@ -13,9 +13,11 @@ Post = Callable[[Update], object]
 
 def poster() -> Post:
     """A thread-safe function that applies updates in order. Call this in an event handler."""
-    loop, document = asyncio.get_running_loop(), pn.state.curdoc
+    document = pn.state.curdoc
     if document is None or document.session_context is None:  # in a notebook
-        return loop.call_soon_threadsafe
+        return asyncio.get_running_loop().call_soon_threadsafe
+    # Bokeh may call a handler in a thread, which has no running loop.
+    loop = document.session_context.server_context.application_context.io_loop.asyncio_loop
     return lambda update: loop.call_soon_threadsafe(
         document.add_next_tick_callback, partial(_sent_by_bokeh, document, update)
     )

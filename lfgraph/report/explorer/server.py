@@ -2,14 +2,14 @@
 
 import secrets
 import socket
-import webbrowser
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import panel as pn
 
 from lfgraph.errors import LfgraphError
+from lfgraph.report.explorer.browser import opened_in_browser
 
 LOOPBACK = "127.0.0.1"
 
@@ -48,9 +48,10 @@ def serve(make: Callable[[], Any], port: int, opens_browser: bool) -> None:
     server.start()
     address = f"http://{origins[0]}/{token}/"
     print(f"The explorer is at {address} (Ctrl-C stops it)", flush=True)
-    if opens_browser:
-        webbrowser.open(address)
-    with suppress(KeyboardInterrupt):
+    with (
+        opened_in_browser(address) if opens_browser else nullcontext(),
+        suppress(KeyboardInterrupt),
+    ):
         server.io_loop.start()
     for explorer in list(explorers):
         explorer.close()
