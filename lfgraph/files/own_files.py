@@ -111,12 +111,15 @@ def check_writable(file: Place, reads: Iterable[Place] = ()) -> None:
 
 def write_own(file: Place, data: bytes, reads: Iterable[Place] = ()) -> None:
     check_writable(file, reads)
-    replace_files(
-        file.parent,
-        {file.name: data},
-        lambda: {file.name: [checksum_at(file)]},
-        lambda owned: _entry(file).write("\n".join(owned[file.name]).encode()),
-    )
+    try:
+        replace_files(
+            file.parent,
+            {file.name: data},
+            lambda: {file.name: [checksum_at(file)]},
+            lambda owned: _entry(file).write("\n".join(owned[file.name]).encode()),
+        )
+    except OSError as error:  # its own message names no file, or a temporary one
+        raise InputError(f"{file} cannot be written: {error.strerror or error}.") from error
 
 
 def remove_own(file: Place) -> None:

@@ -1,6 +1,7 @@
 """Looking at things without the explorer: `show`, thumbnails, and the drawing of a graph."""
 
 import base64
+import errno
 import io
 import re
 from itertools import combinations
@@ -18,6 +19,7 @@ from scenes import cli, disc, load, write_rgbd_set
 import lfgraph
 from lfgraph.core.layering import layered
 from lfgraph.core.stages import OTHER, stage_of
+from lfgraph.files.place import Place
 from lfgraph.graphs import multicue
 from lfgraph.image.color_scales import LABELS, scale_of
 from lfgraph.recipes.recipe import GRAPHS
@@ -108,3 +110,13 @@ def test_edges_run_down_and_nothing_overlaps(pairs):
         assert layer != other_layer or abs(x - other_x) > 50
     for x, layer in (point for route in routes.values() for point in route[1:-1]):
         assert all(layer != own or abs(x - centre) > 25 for centre, own in places.values())
+
+
+def test_a_full_disk_is_named_with_the_file(rgbd, tmp_path, monkeypatch):
+    def full(place, data):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Place, "write_directly", full)
+    result = cli("show", rgbd, "--scene", "s0", "--graph", "ft", "--out", tmp_path / "a.png")
+    assert result.exit_code == 2
+    assert result.stderr.endswith("a.png cannot be written: No space left on device.\n")
