@@ -1,6 +1,5 @@
 """Options that several commands take."""
 
-import json
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -9,6 +8,7 @@ from typer import Argument, Option
 
 import lfgraph
 from lfgraph.errors import LfgraphError
+from lfgraph.recipes.values import value_of
 
 if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
@@ -67,22 +67,12 @@ def pairs(option: str, form: str, items: Iterable[str] | None) -> dict[str, str]
 
 
 def settings_of(items: Iterable[str] | None) -> dict[str, Any]:
-    return {k: _value(v) for k, v in pairs("--set", "node.parameter=value", items).items()}
+    return {k: value_of(v) for k, v in pairs("--set", "node.parameter=value", items).items()}
 
 
 def sweeps_of(items: Iterable[str] | None) -> dict[str, list[Any]]:
     given = pairs("--sweep", "node.parameter=A,B,...", items)
-    return {setting: list(map(_value, words([values]))) for setting, values in given.items()}
-
-
-def _value(text: str) -> Any:
-    words = {"true": True, "false": False, "none": None}
-    for parse in (json.loads, float):
-        try:
-            return parse(text)
-        except ValueError:
-            continue
-    return words.get(text.lower(), text)
+    return {setting: list(map(value_of, words([values]))) for setting, values in given.items()}
 
 
 def _shard(text: str) -> tuple[int, int]:
