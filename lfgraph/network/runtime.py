@@ -22,7 +22,7 @@ FLOAT_LAYERS = ("encoder.layer.0.mlp.", "encoder.layer.2.mlp.")
 
 
 class ExportedNetwork:
-    """One of the graphs that `lfgraph.network.export` writes, with weights bound by name."""
+    """One of the graphs that `tools/export.py` writes, with weights bound by name."""
 
     def __init__(self, name: str, weights: Mapping[str, np.ndarray]) -> None:
         import onnxruntime

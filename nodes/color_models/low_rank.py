@@ -20,7 +20,7 @@ CHROMATICITY_BINS = 20
 
 
 class Model(NamedTuple):
-    """The model that `lfgraph.experiments.low_rank` learns. The shipped one is from DUTS-TR."""
+    """The model that `tools/low_rank.py` learns. The shipped one is from DUTS-TR."""
 
     transform: Array  # T
     objects: Array  # the histogram of the chromaticities of salient objects

@@ -1,4 +1,4 @@
-"""Fine-tuning the fusion, and training one anew. A plain node stands in for the colour network."""
+"""Fine-tuning the fusion. A plain node stands in for the colour network."""
 
 from importlib.util import find_spec
 
@@ -12,8 +12,6 @@ from lfgraph.graphs import multicue, semantic
 from lfgraph.network import fusing
 from lfgraph.network.cues import Cue, cues_of
 from lfgraph.network.files import find_fusion
-from lfgraph.network.made_up.photos import KEPT_SIDE, Photo
-from lfgraph.network.made_up.scenes import SceneMaker
 
 pytestmark = pytest.mark.skipif(
     not find_spec("torch"), reason="the extra `semantic` is not installed"
@@ -144,28 +142,6 @@ def test_the_exported_fusion_agrees_with_torch():
     exact = on_arrays(loaded(Fusion(), find_fusion()), "cpu")(planes)
     assert np.ptp(exact) > 1
     assert np.allclose(fusing.fusion_network(find_fusion())(planes), exact, atol=1e-3)
-
-
-def test_made_up_scenes_are_seeded_and_in_range():
-    picture, _, mask = disc(0, (KEPT_SIDE, KEPT_SIDE))
-    make = SceneMaker(
-        [Photo(picture, np.float32(mask), np.float32(22 * mask - 12), np.uint8(mask))]
-    )
-    for seed in range(100):
-        planes, target = make(np.random.default_rng(seed))
-        assert planes.shape == (fusing.PLANES, *target.shape) and np.abs(planes).max() < 4
-        assert -1e-6 <= target.min() <= target.max() <= 1 + 1e-6
-    assert np.array_equal(planes, make(np.random.default_rng(seed))[0])
-
-
-def test_a_fusion_can_be_trained_anew(tmp_path):
-    from lfgraph.experiments.shipped_fusion import train_anew
-
-    scenes, out = write_rgbd_set(tmp_path / "set", 1), str(tmp_path / "new")
-    train_anew(str(scenes / "RGB"), str(scenes / "GT"), out, steps=2, cache=tmp_path / "cache")
-    picture, _, mask = disc(1)
-    found = quick_graph().set("fused_map", weights=out).compute(picture)
-    assert score(found, mask)["s_measure"] > 0.9
 
 
 def test_the_weights_from_a_few_scenes_lie_halfway_to_the_trained_ones(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import json
 import cv2
 import numpy as np
 import pytest
+from low_rank import learn_transform
 from scenes import disc, texture
 from scipy.optimize import minimize
 
@@ -13,7 +14,6 @@ import lfgraph
 from lfgraph.evaluate import tables
 from lfgraph.evaluate.published import PUBLISHED
 from lfgraph.evaluate.scores import f_measure, score
-from lfgraph.experiments.low_rank import learn_transform
 from lfgraph.graphs import color_model, lfs, scene_graph, wsc
 from lfgraph.nodes._filters.oriented import gabor_magnitudes, steerable_magnitudes
 from lfgraph.nodes.color_models import context, hierarchical, low_rank, patch_distinctness

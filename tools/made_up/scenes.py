@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import expit
 
 from lfgraph.network.fusing import planes_of
-from lfgraph.network.made_up import depth as relief
-from lfgraph.network.made_up import drawings
-from lfgraph.network.made_up.fields import (
+from made_up import depth as relief
+from made_up import drawings
+from made_up.fields import (
     COLUMN,
     ROW,
     SIDE,
@@ -29,7 +29,7 @@ from lfgraph.network.made_up.fields import (
     over,
     pieces,
 )
-from lfgraph.network.made_up.photos import KEPT_SIDE, Photo
+from made_up.photos import KEPT_SIDE, Photo
 
 
 class Sample(NamedTuple):

@@ -1,6 +1,6 @@
 """Write the ONNX graphs that the package ships, without their weights.
 
-Run `python -m lfgraph.network.export [NAME]...` after a change to a network. It needs the extra
+Run `python tools/export.py [NAME]...` after a change to a network. It needs the extra
 `semantic`, and the packages onnx and onnxscript.
 """
 
@@ -131,4 +131,4 @@ def _exported(
 if __name__ == "__main__":
     networks = {make.__name__: make for make in (backbone, head, fusion)}
     for chosen in sys.argv[1:] or networks:
-        onnx.save(networks[chosen](), Path(__file__).with_name(f"{chosen}.onnx"))
+        onnx.save(networks[chosen](), Path(__file__).parents[1] / f"lfgraph/network/{chosen}.onnx")

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from lfgraph.image.scaling import norm, resize
-from lfgraph.network.made_up.fields import (
+from made_up.fields import (
     COLUMN,
     ROW,
     SIDE,

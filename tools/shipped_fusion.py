@@ -1,6 +1,6 @@
 """Training a fusion anew, on photographs with made-up depth. The shipped one was made so.
 
-The model card gives the command, `python -m lfgraph.experiments.shipped_fusion`.
+The model card gives the command, `python tools/shipped_fusion.py`.
 """
 
 from pathlib import Path
@@ -17,10 +17,10 @@ from lfgraph.io.search import open_dataset
 from lfgraph.network.files import find_backbone, find_head
 from lfgraph.network.fitting_fusion import fit_fusion
 from lfgraph.network.fusion import Fusion
-from lfgraph.network.made_up.photos import cached_photo
-from lfgraph.network.made_up.scenes import SceneMaker
 from lfgraph.network.modules import seeded, serialized
 from lfgraph.progress import progress_bar
+from made_up.photos import cached_photo
+from made_up.scenes import SceneMaker
 
 BATCH = 12
 LEARNING_RATE = 0.004

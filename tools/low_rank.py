@@ -1,6 +1,6 @@
 """Learn what the colour model `lr` needs: its feature transform and its colour prior.
 
-python -m lfgraph.experiments.low_rank DATA model.npz
+python tools/low_rank.py DATA model.npz
 """
 
 import sys

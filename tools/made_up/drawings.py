@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from lfgraph.image.scaling import resize
-from lfgraph.network.made_up.fields import (
+from made_up.fields import (
     COLUMN,
     ROW,
     SIDE,
