@@ -7,7 +7,7 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
-from lfgraph.image.depth_values import KINDS, LIKELY, kind_of, look_at, nearness
+from lfgraph.image.depth_values import KINDS, LIKELY, kind_of, look_at, nearness, weighed
 from lfgraph.image.relief import high_is_near, object_is_high
 from lfgraph.image.scaling import norm
 from lfgraph.nodes.dims import Array, Plane, Shape
@@ -103,7 +103,12 @@ def depth_from_disparity(disparity: Plane) -> Array:
 
 @node(name="depth")
 def depth_from_focus(
-    focus_index: Plane, far_first: Array, input_slice_order: str | None = None
+    focus_index: Plane,
+    far_first: Array,
+    input_slice_order: str | None = None,
+    object_map: Plane | None = None,
+    *,
+    order: Literal["auto", "far-first", "near-first"] = "auto",
 ) -> Array:
     """Depth from focus: the index of the sharpest slice. An unknown slice order is estimated.
 
@@ -115,16 +120,26 @@ def depth_from_focus(
         Whether the slices are known to run from far to near.
     input_slice_order : str, optional
         The order estimated for the folder: "far first" or "near first".
+    object_map : ndarray (y, x), float32, optional
+        The probability of a salient object. It helps to estimate an unknown order.
+    order : {"auto", "far-first", "near-first"}
+        The order of the slices. "auto" takes what is known or settled, or else estimates it.
 
     Returns
     -------
     depth : ndarray (y, x), float32
         Nearness in [0, 1]; all 0 if it is flat.
     """
-    is_reversed = (
-        input_slice_order == "near first" if input_slice_order else high_is_near(focus_index) < 0
-    )
-    return _spread(-focus_index if is_reversed and not far_first else focus_index)
+    known = "far first" if far_first else input_slice_order
+    chosen = known if order == "auto" else order.replace("-", " ")
+    if chosen is None and np.ptp(focus_index):
+        look = weighed(high_is_near(focus_index), focus_index, object_map)
+        chosen = "near first" if look.brightness < 0 else "far first"
+        note(f"the slices run {chosen}, as guessed from this scene alone (if not, set depth.order)")
+        if look.is_weak:
+            advice = "if it is wrong, set depth.order"
+            note(f"the evidence that the slices run {chosen} is weak; {advice}", warning=True)
+    return _spread(-focus_index if chosen == "near first" else focus_index)
 
 
 def _spread(values: Array, outliers: float = OUTLIERS) -> Array:

@@ -43,7 +43,14 @@ def look_at(depth: Array, object_map: Array | None = None) -> Look:
     cue has twice the weight of the layout.
     """
     plane, belief = _plane_and_belief(depth)
-    layout = high_is_near(plane)
+    return weighed(high_is_near(plane), plane, object_map, belief)
+
+
+def weighed(layout: float, plane: Array, object_map: Array | None, belief: float = 0) -> Look:
+    """Add the salient object's outline to the layout's evidence that high values are near.
+
+    This is the one rule for depth maps, the order of slices and the direction of views.
+    """
     outline = None if object_map is None else object_is_high(plane, object_map)
     return Look(layout, belief) if outline is None else Look(layout / 2 + outline, belief, True)
 
