@@ -16,6 +16,15 @@ from lfgraph.nodes import flow_cues, pictures
 from lfgraph.nodes.products.confidence import confidence
 from lfgraph.nodes.semantic import fused, outline, saliency
 
+# In the order in which `depth` chooses its source.
+_DOUBTS = (
+    *(
+        dataclasses.replace(wire(fused.no_doubt), only_with=(source,))
+        for source in ("input_depth", "input_views", "input_pair")
+    ),
+    fused.doubt_of_focus,
+)
+
 
 class SemanticGraph(SceneGraph):
     """A graph in which `fused_map` is given the cues that its weights were trained with."""
@@ -63,9 +72,9 @@ def semantic(base: Graph | None = None) -> CueGraph:
     nodes: dict[str, Any] = {**base.nodes, "saliency": outline.guided_map}
     nodes["confidence"] = wire(confidence, saliency="fused_map", warn_below=0.5)
     nodes.setdefault("semantic_map", saliency.semantic_map)
-    nodes.setdefault("is_focus_only", fused.is_focus_only)
+    nodes.setdefault("depth_doubt", _DOUBTS)
     nodes.setdefault("fused_map", fused.fused_map)
-    if "depth" in nodes:  # the network's map helps to estimate a depth map's polarity
+    if "depth" in nodes:  # the object that the network finds helps to tell which end is near
         nodes["depth"] = tuple(_with_object_map(way, "semantic_map") for way in nodes["depth"])
     nodes["all_focus"] = tuple(
         pictures.shrunk_picture if way.function is pictures.supplied_picture else way

@@ -39,7 +39,7 @@ class _Example(NamedTuple):
     logits: np.ndarray
     picture: np.ndarray
     depth: np.ndarray
-    is_from_focus: bool
+    doubt: np.ndarray
     cues: list[np.ndarray]
     mask: np.ndarray
 
@@ -125,7 +125,7 @@ def _cues_and_examples(
                     resize(logits, shape),
                     resize(values["all_focus"], SHAPE),
                     resize(values.get("depth", np.zeros(SHAPE, np.float32)), SHAPE),
-                    bool(values.get("is_focus_only")),
+                    resize(values.get("depth_doubt", np.zeros(SHAPE, np.float32)), SHAPE),
                     [cue.resampled(values.get(cue.name)) for cue in cues],
                     resize(binary_mask(*scene.frames["mask"]).astype(np.float32), shape),
                 )
@@ -167,7 +167,7 @@ def _new_cue(name: str, axis: int, program: Any, plan: TrainingPlan) -> Cue:
 
 def _planes(example: _Example, cues: Sequence[Cue]) -> np.ndarray:
     further = (cue.standardized(values) for cue, values in zip(cues, example.cues, strict=True))
-    own = planes_of(example.logits, example.picture, example.depth, example.is_from_focus)
+    own = planes_of(example.logits, example.picture, example.depth, example.doubt)
     return np.concatenate([own, *further])
 
 
@@ -190,6 +190,6 @@ def _cropped(example: _Example, random: np.random.Generator) -> _Example:
     def crop(plane: np.ndarray) -> np.ndarray:
         return resize(plane[top : top + height, left : left + width][:, ::step].copy(), SHAPE)
 
-    logits, picture, depth, is_from_focus, cues, mask = example
+    logits, picture, depth, doubt, cues, mask = example
     planes = [np.array([crop(plane) for plane in cue]) for cue in cues]
-    return _Example(crop(logits), crop(picture), crop(depth), is_from_focus, planes, crop(mask))
+    return _Example(crop(logits), crop(picture), crop(depth), crop(doubt), planes, crop(mask))

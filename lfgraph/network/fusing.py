@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Mapping
 from functools import lru_cache
 
 import cv2
@@ -27,12 +28,15 @@ def log_odds(probability: np.ndarray) -> np.ndarray:
 
 
 def planes_of(
-    logits: np.ndarray, picture: np.ndarray, depth: np.ndarray | None, is_from_focus: bool = False
+    logits: np.ndarray,
+    picture: np.ndarray,
+    depth: np.ndarray | None = None,
+    doubt: np.ndarray | None = None,
 ) -> np.ndarray:
     """The fusion's input (plane, y, x). The first plane holds the colour network's log-odds.
 
     `picture` is 8-bit RGB, and `depth` is nearness in [0, 1]. Without depth, its planes are 0.
-    The fusion is told if depth is from a focal stack, since that is far coarser than any other.
+    `doubt` is the output `depth_doubt`.
     """
     planes = np.zeros((PLANES, *SHAPE), np.float32)
     logits = np.clip(resize(logits, SHAPE), -MOST_LOGIT, MOST_LOGIT)
@@ -56,8 +60,14 @@ def planes_of(
         planes[12] = np.tanh(15 * (depth - cv2.blur(depth, (9, 9))))
         planes[13] = np.tanh(15 * _slope(depth))
         planes[14] = 2 * pop_out(cv2.medianBlur(depth, 5))
-        planes[15] = is_from_focus
+        planes[15] = 0 if doubt is None else resize(doubt, SHAPE)
     return planes
+
+
+def fusion_planes(semantic_map: np.ndarray, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The planes that every fusion reads, from a graph's outputs by name."""
+    logits = log_odds(semantic_map)
+    return planes_of(logits, inputs["all_focus"], inputs.get("depth"), inputs.get("depth_doubt"))
 
 
 def fused_logits(logits: np.ndarray, planes: np.ndarray, network: Network) -> np.ndarray:

@@ -9,41 +9,46 @@ from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.network.cues import cues_of
 from lfgraph.network.files import WeightsFile, find_fusion
-from lfgraph.network.fusing import fused_logits, fusion_network, log_odds, planes_of
-from lfgraph.nodes.dims import Array, Plane
-from lfgraph.scenes.frames import Frames
+from lfgraph.network.fusing import fused_logits, fusion_network, fusion_planes, log_odds
+from lfgraph.nodes.dims import Array, Plane, Shape
 
 GROUP = "fusion_input"
 #: The members of that group which every fusion reads.
-BUILT_IN = ("all_focus", "depth", "is_focus_only")
+BUILT_IN = ("all_focus", "depth", "depth_doubt")
 
 
-@node(dims=(), dtype=bool)
-def is_focus_only(
-    input_stack: Frames,
-    input_depth: Frames | None = None,
-    input_views: Frames | None = None,
-    input_pair: Frames | None = None,
-) -> bool:
-    """Whether a focal stack is the scene's only source of depth.
+@node(name="depth_doubt")
+def no_doubt(shape: Shape) -> Array:
+    """How little the depth at each pixel can be trusted: 0 for a depth map, views or a pair.
 
     Parameters
     ----------
-    input_stack : Frames (focus, y, x, channel)
-        The scene's slices, with the sizes and values of their files.
-    input_depth : Frames (1, y, x, 1), optional
-        The scene's depth map, with the size and values of its file.
-    input_views : Frames (view, y, x, channel), optional
-        The scene's views, with the sizes and values of their files.
-    input_pair : Frames (2, y, x, channel), optional
-        The left and right pictures, with the sizes and values of their files.
+    shape : (int, int)
+        The working height and width, in pixels.
 
     Returns
     -------
-    is_focus_only : ndarray (), bool
-        True if the scene has no depth map, views or stereo pair.
+    depth_doubt : ndarray (y, x), float32
+        0 for a depth map, views or a pair, and from 0.5 to 1 for depth from focus.
     """
-    return input_depth is None and input_views is None and input_pair is None
+    return np.zeros(shape)
+
+
+@node(name="depth_doubt", only_with="input_stack")
+def doubt_of_focus(shape: Shape) -> Array:
+    """How little depth from focus can be trusted at each pixel.
+
+    Parameters
+    ----------
+    shape : (int, int)
+        The working height and width, in pixels.
+
+    Returns
+    -------
+    depth_doubt : ndarray (y, x), float32
+        0 for a depth map, views or a pair, and from 0.5 to 1 for depth from focus.
+    """
+    return np.ones(shape)
 
 
 @node(gather={"inputs": GROUP}, files={"trained": find_fusion})
@@ -57,7 +62,7 @@ def fused_map(semantic_map: Plane, inputs: Mapping[str, Array], trained: Weights
     semantic_map : ndarray (y, x), float32
         The colour network's probability, in [0, 1].
     inputs : dict of ndarray
-        `all_focus`, `depth` and `is_focus_only`, as far as the scene has them, and the cues that
+        `all_focus`, `depth` and `depth_doubt`, as far as the scene has them, and the cues that
         the weights have learned.
     trained : WeightsFile
         The file that `weights` names.
@@ -70,8 +75,7 @@ def fused_map(semantic_map: Plane, inputs: Mapping[str, Array], trained: Weights
         A probability in [0, 1]; all 0 if it nowhere reaches 0.5, so that the mask is empty.
     """
     logits = log_odds(semantic_map)
-    is_from_focus = bool(inputs.get("is_focus_only"))
-    planes = [planes_of(logits, inputs["all_focus"], inputs.get("depth"), is_from_focus)]
+    planes = [fusion_planes(semantic_map, inputs)]
     for cue in cues_of(trained):
         if cue.name not in inputs:
             note(f"the fusion was trained with {cue.name}, and runs without it here", warning=True)
