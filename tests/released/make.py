@@ -2,7 +2,8 @@
 
 Each zip beside this file holds one release's output, with the absolute paths in its JSON files
 shortened, and of `tuned` only the parameter and SVM files.
-0.1.0.zip is from commit 9769674, and 0.2.0.zip from 7247f97.
+0.1.0.zip is from commit 9769674, 0.2.0.zip from 7247f97, and 0.3.0.zip from c181b10. The first two
+have no sweep and no fusion.
 """
 
 from pathlib import Path
@@ -22,8 +23,17 @@ Path("broken.png").touch()
 inputs, kept = ["stores/rendered.zarr", "broken.png"], ["depth", "contrast"]
 lfgraph.run_dataset("multicue", inputs, "run", keep=kept, write=["mask", "cutout"])
 results = {f"run_{name}": a.values for name, a in lfgraph.open_run("run")["rendered"].items()}
-np.savez_compressed("values.npz", **parts, **results)
+
+sweep = {"regions.region_size": [30, 60]}
+lfgraph.run_dataset("multicue", "stores", "sweep", sweep=sweep, keep=["regions"])
+results |= {f"sweep_{name}": a.values for name, a in lfgraph.open_run("sweep")["rendered"].items()}
 
 scenes = [lfgraph.demo_scene(side=48, grid=3, seed=seed) for seed in (1, 2)]
+lfgraph.train(scenes, "fusion.safetensors", part="fusion", epochs=3, validation=0)
+tuned = lfgraph.graphs.semantic().set("fused_map", weights="fusion.safetensors")
+for name in ("semantic_map", "fused_map"):
+    results[name] = tuned.compute(lfgraph.open_scene("stores"), name)
+np.savez_compressed("values.npz", **parts, **results)
+
 lfgraph.tune("multicue", scenes, "tuned", trials=3, svm="linear")
 lfgraph.graphs.color_model("ft").compute(lfgraph.open_scene("stores"), cache="cache")
