@@ -338,7 +338,8 @@ class Graph:
 
         programs, kept = self.programs(size, cache), as_cache(cache)
         if isinstance(scene, DataSet):
-            return lazy_data_set(programs, scene.renewed(), shape, kept)
+            scene.refresh()
+            return lazy_data_set(programs, scene, shape, kept)
         return lazy_dataset(programs, as_scene(scene), shape, kept)
 
     def compute(

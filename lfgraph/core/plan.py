@@ -156,7 +156,7 @@ class Plan:
         code: Any = [node.function, *node.files.values()]
         token = digest(code[0].digest, [find.code for find in code[1:]], marks, shape)
         reads_files = any(isinstance(value, Frames) for value in constants.values())
-        watched = self.scene.files if self._is_lazy and reads_files else ()
+        watched = self.scene.stamps if self._is_lazy and reads_files else {}
         output: Any = (sizes, node.dtype, {}, not node.is_built_in, watched)
         call = Call(node.name, node.function, constants, tuple(inputs), *output)
         is_pure = node.is_pure and all(self.steps[key].is_pure for key in inputs.values())

@@ -86,7 +86,7 @@ class Call:
     dtype: np.dtype
     chunks: Mapping[str, tuple[slice, ...]]  # the part of an argument that this call covers
     is_copied: bool  # a user's node may write into the same buffer again
-    watched: tuple[Place, ...]  # files that must still be as they were when the key was made
+    watched: Mapping[Place, str]  # files that must still have the stamps which the key holds
 
     def __call__(self, *values: np.ndarray) -> np.ndarray:
         arguments = dict(self.constants)
@@ -102,10 +102,12 @@ class Call:
         return self._checked(self.function(**arguments))
 
     def _check_files(self) -> None:
-        for file in (file for file in self.watched if file.renewed() is not file):
-            raise InputError(
-                f"{file} has changed since this lazy result was made; call bind or detect again."
-            )
+        for file, stamp in self.watched.items():
+            if file.stamp != stamp:
+                raise InputError(
+                    f"{file} has changed since this lazy result was made; "
+                    "call bind or detect again."
+                )
 
     def _checked(self, result: Any) -> np.ndarray:
         if result is None:

@@ -12,7 +12,6 @@ from lfgraph.core.steps import Step, execute, name_of
 from lfgraph.engine.job import Job, Work
 from lfgraph.engine.timed_steps import Failure, TimedStep, failure_of
 from lfgraph.errors import RunStopped
-from lfgraph.files.versions import FileVersions
 from lfgraph.keys.digests import digest
 from lfgraph.results.folder import Record, RunFolder
 from lfgraph.results.lock import OutputLock
@@ -104,16 +103,14 @@ class Attempts:
 
     def work(self, capture: Capture, old: Record) -> tuple[Work, Record, Record]:
         """Plan a scene. Give its work, its record's fields, and a new record's defaults."""
-        with FileVersions(old.get("sources")) as versions:
-            inputs = capture.fingerprint(self.job.setup["job"] != "run")
-            scene, calibration = capture.open(), capture.calibration
-            work = self.job.work(scene, old)
+        inputs = capture.fingerprint(self.job.setup["job"] != "run")
+        scene, calibration = capture.open(), capture.calibration
+        work = self.job.work(scene, old)
         record: Record = {
             "scene": capture.name,
             **dict(zip(("setup", "edition", "origin"), self.lock, strict=True)),
             "inputs": inputs,
             "calibration": digest(calibration),
-            "sources": versions.entries(),
             "folder": capture.folder,
             "layout": capture.layout,
             "holds": scene.describe(),

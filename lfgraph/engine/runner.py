@@ -26,11 +26,10 @@ from lfgraph.engine.timed_steps import failure_of, task_settings
 from lfgraph.errors import GraphError, InputError, LfgraphError, RunStopped, some
 from lfgraph.files.own_files import check_not_read, check_writable, is_own, set_aside
 from lfgraph.files.place import PathLike, Place
-from lfgraph.files.versions import FileVersions
 from lfgraph.keys.digests import digest
 from lfgraph.progress import ProgressBar, progress_bar
-from lfgraph.results.folder import RunFolder, encoded, read_json
-from lfgraph.results.lock import SETUPS, SHARED_FILES, check_reads, take_folder
+from lfgraph.results.folder import RunFolder
+from lfgraph.results.lock import SETUPS, check_reads, take_folder
 from lfgraph.results.summary import write_summary
 from lfgraph.scenes.dataset import Capture, DataSet
 
@@ -97,8 +96,7 @@ def run_job(
     if folder.place.exists() and not folder.place.stat().is_folder:
         raise InputError(f"{folder.place} is a file; --out needs a folder.")
     in_the_way = _results_in_the_way(folder.place, results, reads, force)
-    with FileVersions(read_json(folder.place / SHARED_FILES).get("sources")) as versions:
-        code = digest([program.digest for program in job.programs], job.details)
+    code = digest([program.digest for program in job.programs], job.details)
     _try_out(job, captures)
 
     summary = RunSummary(str(folder.place))
@@ -108,8 +106,6 @@ def run_job(
         progress_bar("scenes", len(captures), show=progress) as bar,
     ):
         lock = take_folder(folder, job.setup, code, scenes, entries, force, bar.say)
-        if shared := versions.entries():
-            (folder.place / SHARED_FILES).write(encoded({"sources": shared}))
         lines = [set_aside(folder.place, name) for name in in_the_way]
         lines += [f"not used: {some(scenes.unused)}"] if scenes.unused else []
         impure, cache = {name for own in job.programs for name in own.impure}, as_cache(cache)

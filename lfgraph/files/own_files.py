@@ -29,7 +29,7 @@ def checksum_at(place: Place, is_store: bool = False) -> str:
     """The checksum of a file, or of a store's metadata and file sizes. Empty if it is absent."""
     if not is_store and place.suffix != ".zarr":
         with suppress(FileNotFoundError):
-            return place.checksum()
+            return place.content
         return ""
     files = [file for file in place.files_below() if not file.is_hidden]
     root = (place / "zarr.json").read() if place / "zarr.json" in files else b""

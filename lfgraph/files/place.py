@@ -8,7 +8,7 @@ import shutil
 import stat
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
@@ -16,11 +16,9 @@ from typing import IO, Any
 from urllib.parse import unquote, urlsplit
 
 import fsspec
-import google_crc32c
-from fsspec.implementations.local import LocalFileSystem
+from fsspec.implementations.local import LocalFileSystem, make_path_posix
 
 from lfgraph.errors import InputError, without_secrets
-from lfgraph.files.versions import ACTIVE
 
 PathLike = str | os.PathLike[str]
 
@@ -34,6 +32,8 @@ class Place:
 
     `start` and `end` make a URL of the path: `ftp://host`, say, or the `::/data/a.zip` of a chained
     URL. The other fields are known once the place has been listed, or after `stat`.
+
+    To tell whether it has changed, its `stamp` is cheap, and its `content` is exact.
     """
 
     fs: Any = field(compare=False)
@@ -43,14 +43,16 @@ class Place:
     is_folder: bool = field(default=False, compare=False)
     is_link: bool = field(default=False, compare=False)
     size: int | None = field(default=None, compare=False)
-    stamp: str = field(default="", compare=False)
+    etag: str = field(default="", compare=False)  # the checksum that a server lists
 
     @classmethod
     def at(cls, where: "PathLike | Place") -> "Place":
         if isinstance(where, Place):
             return where
         url, end = os.fspath(where), ""
-        if "://" in url and "::" in url.partition("://")[2].rpartition("]")[2]:
+        if "://" not in url:  # fsspec would take a "::" in a local name for a chain of URLs
+            return cls(LocalFileSystem(), posixpath.normpath(make_path_posix(url)))
+        if "::" in url.partition("://")[2].rpartition("]")[2]:
             url, _, rest = url.partition("::")
             end = f"::{cls.at(rest).url}"
         try:
@@ -101,34 +103,49 @@ class Place:
         return posixpath.splitext(self.name)[1].lower()
 
     @property
-    def fingerprint(self) -> str:
-        """The path and the version, for use in keys."""
-        versions = ACTIVE.get()
-        return f"{self}@{versions.first_version(self) if versions else self.version}"
+    def stamp(self) -> str:
+        """The path, "@", and a mark that changes when the file, or any file in the folder, does.
 
-    @cached_property
-    def version(self) -> str:
-        """A string that changes whenever the file does, or any file in the folder."""
-        if self.is_folder:
-            stamps = "".join(f"{file}@{file.version}" for file in self.files_below())
-            return hashlib.sha256(stamps.encode(errors="replace")).hexdigest()
-        # A remote file's time has whole seconds at best, so without a checksum we take our own.
-        return self.stamp or self.stat().stamp or self.checksum()
+        A local file's mark is its size, times and inode as they are now, so a `touch` changes it
+        too. A remote file's is its checksum when it was listed.
+        """
+        return f"{self}@{self._mark()}"
 
     @property
     def content(self) -> str:
-        """The checksum of a file, or of the names and bytes of all that a folder holds."""
-        return _content(self, self.version)
+        """The checksum of a file, or of the names and bytes of all that a folder holds.
 
-    def renewed(self) -> "Place":
-        """The place with a fresh stamp if it is local and has changed, and otherwise itself."""
-        with suppress(InputError):  # it has been deleted, which its reader reports
-            now = self.stat() if self.is_local else self
-            if self.stamp not in ("", now.stamp):
-                return now
-            if "version" in vars(self) and now.version != self.version:
-                return now
-        return self
+        A local file is read again only when its stamp has changed.
+        """
+        if self.is_local and not os.path.isdir(self.path):
+            return _remembered_checksum(self, self._mark())
+        if not (self.is_local or self.is_folder):
+            return self._checksum()
+        return self._of_files_below(lambda file: file.content)
+
+    def _mark(self) -> str:
+        if self.is_local:
+            try:
+                status = os.stat(self.path)
+            except OSError:  # its reader reports why
+                return "missing"
+            if not stat.S_ISDIR(status.st_mode):
+                # `st_ctime` reveals a rename, or a date that was restored.
+                return f"{status.st_size},{status.st_mtime_ns},{status.st_ctime_ns},{status.st_ino}"
+        elif not self.is_folder:
+            return self._remote_mark
+        return self._of_files_below(Place._mark)
+
+    @cached_property
+    def _remote_mark(self) -> str:
+        # A remote file's time has whole seconds at best, so without a checksum we take our own.
+        return self.etag or self.stat().etag or self._checksum()
+
+    def _of_files_below(self, describe: Callable[["Place"], str]) -> str:
+        # A link to a folder is not followed, since it may lead in a circle.
+        files = (file for file in self.files_below() if not file.is_folder)
+        described = [(file.path.removeprefix(self.path), describe(file)) for file in files]
+        return hashlib.sha256(repr(described).encode()).hexdigest()[:32]
 
     @property
     def real(self) -> str:
@@ -144,7 +161,7 @@ class Place:
             return bool(self.fs.exists(self.path))
 
     def stat(self) -> "Place":
-        """The same place, with its kind and stamp."""
+        """The same place, with its kind and size."""
         try:
             with self._reaching():
                 if self.is_local:
@@ -199,7 +216,7 @@ class Place:
         with self._reaching():
             return bytes(self.fs.cat_file(self.path))
 
-    def checksum(self) -> str:
+    def _checksum(self) -> str:
         with self.open() as stream:
             return hashlib.file_digest(stream, "sha256").hexdigest()[:32]  # type: ignore[call-overload]
 
@@ -311,26 +328,15 @@ class Place:
 
     def _described(self, info: dict[str, Any]) -> "Place":
         path, is_link = info["name"].rstrip("/") or info["name"], bool(info.get("islink"))
-        marks = [info["stamp"]] if self.is_local else [info[k] for k in _CHECKSUMS if k in info]
-        stamp = f"{info.get('size')}{marks}" if marks else ""
+        etag = next((f"{info.get('size')}-{info[k]}" for k in _CHECKSUMS if k in info), "")
         is_folder = info["type"] == "directory" or info.get("mimetype") == "text/html"
-        known = (is_folder, is_link, info.get("size"), stamp)
+        known = (is_folder, is_link, info.get("size"), etag)
         return Place(self.fs, path, self.start, self.end, *known)
 
 
-@lru_cache(maxsize=256)
-def _content(place: Place, version: str) -> str:
-    """A checksum by version. An unreadable file gets a random one, and its reader reports it."""
-    with suppress(OSError):
-        if place.is_folder:
-            sums = [(f.path.removeprefix(place.path), f.content) for f in place.files_below()]
-            return hashlib.sha256(repr(sums).encode()).hexdigest()[:32]
-        with place.open() as file:  # a CRC is many times faster than a hash, and enough for this
-            crc = google_crc32c.Checksum()
-            while block := file.read(2**18):
-                crc.update(block)
-            return f"{file.tell()}-{crc.digest().hex()}"
-    return uuid.uuid4().hex
+@lru_cache(maxsize=2**14)
+def _remembered_checksum(file: Place, mark: str) -> str:
+    return file._checksum()
 
 
 def _scanned(folder: str) -> list[dict[str, Any]]:
@@ -343,12 +349,11 @@ def _scanned(folder: str) -> list[dict[str, Any]]:
 
 
 def _local_info(path: str, is_link: bool) -> dict[str, Any]:
-    """Describe a file, or a link's target. `st_ctime` reveals a rename or a restored date."""
+    """Describe a file, or a link's target."""
     status = os.stat(path, follow_symlinks=not is_link or os.path.exists(path))
     return {
         "name": path.replace(os.sep, "/"),
         "type": "directory" if stat.S_ISDIR(status.st_mode) else "file",
         "size": status.st_size,
         "islink": is_link,
-        "stamp": (status.st_mtime_ns, status.st_ctime_ns, status.st_ino),
     }

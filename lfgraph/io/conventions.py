@@ -52,27 +52,28 @@ class FolderConventions:
 
     def __init__(self, captures: Sequence[Capture]) -> None:
         self._captures = captures
-        self._looked_at: list[Place] = []
+        self._looked_at: dict[Place, str] = {}  # the stamps of the files behind the answers
 
     @cached_property
     def answers(self) -> dict[Group, str]:
         """The convention of each group, or `MIXED`. A subgroup is listed only if it differs."""
         looks: dict[Group, list[Any]] = defaultdict(list)
         cameras: dict[Group, list[Group]] = defaultdict(list)
-        asked, looked_at = Counter[Group](), []
+        asked, looked_at = Counter[Group](), dict[Place, str]()
         for capture in self._sample():
             roles = {source.role for source in capture.sources}
             quotas = {name: (name, _format_of(capture, q.role)) for name, q in QUESTIONS.items()}
             wanted = {name for name, q in QUESTIONS.items() if asked[quotas[name]] < q.sample}
             if None in roles or roles & {QUESTIONS[name].role for name in wanted}:
                 with suppress(Exception):  # a damaged scene is reported when it is processed
-                    scene = (capture := capture.renewed()).open()
+                    scene = capture.open()
                     for name, group in _open_questions(scene):
                         asked[quotas[name]] += 1
                         if name in wanted:
                             looks[group].append(QUESTIONS[name].look(scene))
                             cameras[group].append(_camera_of(scene, capture))
-                            looked_at += _files_of(capture, QUESTIONS[name].role)
+                            files = _files_of(capture, QUESTIONS[name].role)
+                            looked_at |= {f: scene.stamps[f] for f in files if f.is_local}
         self._looked_at, answers = looked_at, {}
         for group, own in sorted(looks.items()):
             if len(own) > 1:
@@ -92,7 +93,7 @@ class FolderConventions:
 
     def refresh(self) -> None:
         """Discard the answers if any file from which they were estimated has changed."""
-        if any(file.renewed() is not file for file in self._looked_at):
+        if any(file.stamp != stamp for file, stamp in self._looked_at.items()):
             vars(self).pop("answers", None)
 
     @property
@@ -115,7 +116,7 @@ class FolderConventions:
         return Part({}, conventions=conventions, notes=tuple(notes), warnings=tuple(warnings))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"answers": self.answers, "_looked_at": []}
+        return {"answers": self.answers, "_looked_at": {}}
 
 
 def with_conventions(captures: Sequence[Capture]) -> list[Capture]:

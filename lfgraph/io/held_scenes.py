@@ -28,7 +28,7 @@ def data_set_of(scenes: Sequence[Scene], walked: DataSet | None) -> DataSet:
         source = scenes[0]._found_in.whole
         chosen = {capture.name for capture in captures}
         left_out = {other.name: other for other in source.captures if other.name not in chosen}
-        return DataSet(captures, source.unused, source.origin, left_out).renewed()
+        return DataSet(captures, source.unused, source.origin, left_out)
 
     named = with_unique_names(captures)
     new_names = {tuple(capture.places()): capture.name for capture in named}
@@ -41,7 +41,7 @@ def data_set_of(scenes: Sequence[Scene], walked: DataSet | None) -> DataSet:
     joined: dict[str, Any] = {"inputs": inputs, "layout": None, "grid": None, "folders": {}}
     if parts:
         joined["parts"] = list(parts.values())
-    return DataSet(named, walked.unused if walked else (), joined).renewed()
+    return DataSet(named, walked.unused if walked else (), joined)
 
 
 def _origin_of(scene: Scene) -> str:
@@ -54,4 +54,4 @@ def _capture_of(scene: Scene) -> Capture:
         return scene._capture
     if not scene.name or scene.name.startswith(".") or {"/", "\\"} & set(scene.name):
         raise InputError(f"{scene.name!r} cannot name a scene, since it cannot name a file.")
-    return Capture(scene.name, scene.layout, (Source(None, scene.files, scene.renewed),), "")
+    return Capture(scene.name, scene.layout, (Source(None, scene.files, scene.current),), "")

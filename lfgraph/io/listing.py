@@ -1,6 +1,5 @@
 """State shared by the layouts: the user's options, folder listings and the scenes found so far."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -11,6 +10,7 @@ from typing import Any, NoReturn
 from lfgraph.errors import InputError, unknown
 from lfgraph.files.own_files import LEDGER, is_own
 from lfgraph.files.place import PathLike, Place
+from lfgraph.files.run_marker import MARKER, names_of_run
 from lfgraph.io.names import READABLE, in_order
 from lfgraph.scenes.dataset import Capture, Source
 from lfgraph.scenes.roles import ASIDE, TRUTHS, WORDS
@@ -19,22 +19,6 @@ LAYOUTS = ("views", "stack", "pictures", "tiles", "macropixels", "side-by-side")
 #: Aliases that `--folder` accepts, in addition to the roles' own names.
 OPTION_ROLES = {"picture": "all_focus"}
 MOSAICS = ("tiles", "macropixels")
-#: The outputs of a run. They are never read as input, even if they lie inside the input folder.
-PRODUCTS = (
-    "records",
-    "run.json",
-    "maps",
-    "arrays",
-    "binary",
-    "cutouts",
-    "overlays",
-    "altered",
-    "fitted",
-)
-#: Lists a run's other output folders, whose names could also occur in a data set.
-MORE_PRODUCTS = "records/folders"
-#: Records, for each set of inputs, the scenes of the run and those since removed from the inputs.
-INPUTS = "records/inputs"
 _LITTER = ("thumbs.db", "desktop.ini")
 
 
@@ -70,27 +54,13 @@ def grid_of(grid: str | Sequence[int]) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def products_in(folder: Place) -> set[str]:
-    """The names of a run's outputs in a folder; empty if it is not a run folder."""
-    if not (folder / "records/setup").exists():
-        return set()
-    return {*PRODUCTS, *(entry.name for entry in (folder / MORE_PRODUCTS).children())}
-
-
-def removed_scenes(folder: Place) -> set[str]:
-    """The scenes that have results in a run folder, but were since removed from their data set."""
-    stated = [json.loads(file.read()) for file in (folder / INPUTS).children()]
-    wanted = {name for one in stated for name in one["scenes"]}
-    return {name for one in stated for name in one["removed"]} - wanted
-
-
 class Folder:
     """A listed folder, in natural order and without what lfgraph itself wrote there."""
 
     def __init__(self, place: Place) -> None:
         self.place, listed = place, place.children(hidden=True)
         self.names = {child.name for child in listed}
-        ours = products_in(place) if "records" in self.names else set()
+        ours = names_of_run(place) if MARKER.partition("/")[0] in self.names else set()
         if LEDGER in self.names:
             ours |= {e.name for e in (place / LEDGER).children() if is_own(place / e.name)}
         self.children = in_order(

@@ -35,6 +35,11 @@ def with_unique_names(captures: Sequence[Capture]) -> list[Capture]:
                 f"{found.folder or 'the input'}: two scenes are named {name}; if one is a mask "
                 f"or depth, name it {name}_mask or {name}_depth, or move it to GT/ or depth/."
             )
+            if (other := unique[folded(name)].name) != name:
+                message = (
+                    f"{found.folder or 'the input'}: the names {other} and {name} differ only in "
+                    "case, so their results would be one file on many disks; rename one."
+                )
             found = replace(found, sources=(refusal(message, *found.places()),))
         unique[folded(name)] = replace(found, name=name)
     return list(unique.values())

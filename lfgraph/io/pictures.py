@@ -104,9 +104,7 @@ def sampled_frames(pages: Sequence[Page], role: str) -> Frames:
 
 
 def _fingerprint(pages: Sequence[Page], role: str) -> str:
-    return digest(
-        repr([role, *((page.file.fingerprint, page.number, page.span) for page in pages)])
-    )
+    return digest(repr([role, *((page.file.stamp, page.number, page.span) for page in pages)]))
 
 
 def _format_of(stream: IO[bytes]) -> Any:

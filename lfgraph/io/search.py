@@ -1,12 +1,12 @@
 """Opening scenes and data sets: walking folders, and naming what is found."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import IO, Any
 
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import PathLike, Place
+from lfgraph.files.run_marker import source_folders
 from lfgraph.io.conventions import with_conventions
 from lfgraph.io.held_scenes import data_set_of
 from lfgraph.io.in_memory import as_place, is_in_memory
@@ -71,12 +71,13 @@ def open_dataset(
     <DataSet of 1: a>
     """
     if isinstance(inputs, DataSet):
-        found = inputs.renewed()
+        found = inputs
     else:
         is_one = isinstance(inputs, str) or is_in_memory(inputs) or not isinstance(inputs, Iterable)
         entries: Any = [inputs] if is_one else inputs
         options = Options(layout, None if grid is None else grid_of(grid), folders or {})
         found = _search(list(entries), options)
+    found.refresh()  # a notebook may have held the scenes for days
     return found if scenes is None else found.select(scene_names(scenes, found))
 
 
@@ -171,8 +172,7 @@ def _without_our_copies(captures: list[Capture], search: Search) -> list[Capture
     folders = {found.folder for found in captures if found.layout != zarr_store.LAYOUT}
 
     def is_copy(found: Capture) -> bool:
-        record = found.places()[0].parent / f"records/{found.name}.json"
-        return record.exists() and json.loads(record.read()).get("folder") in folders
+        return bool(source_folders(found.places()[0].parent, found.name) & folders)
 
     kept = []
     for found in captures:

@@ -109,7 +109,7 @@ def read_store(place: Place, files: list[Place]) -> Part:
                 )
                 height, width = array["shape"][len(leading) :][:2]
                 about = array.get("attributes", {})
-                mark = digest(repr(([f.fingerprint for f in stored], leading, present, about)))
+                mark = digest(repr(([f.stamp for f in stored], leading, present, about)))
                 reader, dtype = partial(_read, place, role, cells), np.dtype(array["data_type"])
                 shape = (height, width, channels_of(role))
                 frames[role] = Frames(

@@ -43,7 +43,7 @@ class Portable:
     @cached_property
     def digest(self) -> str:
         """The digest of the code and of the files that its parameters name."""
-        return digest(self.code, [file.fingerprint for file in self.files])
+        return digest(self.code, [file.stamp for file in self.files])
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if self._function is not None:

@@ -110,8 +110,7 @@ def backbone_at(name: str, revision: str | None = None) -> Backbone:
         raise GraphError(
             f"the backbone must be a DINOv2, such as {DEFAULT_BACKBONE}; {name} is not."
         )
-    weights = (folder / MODEL_FILES[1]).stat()
-    return Backbone(name, revision, _checksum(weights, weights.stamp))
+    return Backbone(name, revision, (folder / MODEL_FILES[1]).content)
 
 
 def find_head(scene: Scene | None = None, *, head: FileName | None = None) -> WeightsFile:
@@ -129,7 +128,7 @@ def find_weights(part: Part, path: str | None) -> WeightsFile:
         place = Place.at(path).stat()
     except InputError as error:  # report it as an error of the graph, not of one scene
         raise GraphError(str(error)) from None
-    return WeightsFile(part, place, place.fingerprint)
+    return WeightsFile(part, place, place.stamp)
 
 
 def provenance(file: WeightsFile) -> dict[str, Any]:
@@ -165,8 +164,3 @@ def _shipped(part: Part) -> bytes:
 @cache
 def _shipped_digest(part: Part) -> str:
     return hashlib.sha256(_shipped(part)).hexdigest()
-
-
-@cache
-def _checksum(file: Place, stamp: str) -> str:
-    return file.checksum()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from lfgraph.errors import InputError, RunStopped, some
 from lfgraph.files.own_files import checksum
 from lfgraph.files.place import Place
-from lfgraph.io.listing import INPUTS, MORE_PRODUCTS, PRODUCTS, products_in
+from lfgraph.files.run_marker import INPUTS, MARKER, names_of_run
 from lfgraph.results.folder import RunFolder, encoded, read_json
 from lfgraph.scenes.dataset import DataSet
 
@@ -37,7 +37,7 @@ class OutputLock(NamedTuple):
 
 def check_reads(out: Place, entries: Iterable[str], reads: Iterable[Place]) -> None:
     """Raise if the run would write over one of its inputs."""
-    written = {(out / entry).real for entry in (*entries, *products_in(out))}
+    written = {(out / entry).real for entry in (*entries, *names_of_run(out))}
     folders: dict[Place, str] = {}
     for read in reads:
         if read.parent not in folders:  # resolving every file would cost more than listing it
@@ -73,7 +73,7 @@ def take_folder(
     own = checksum(json.dumps(setup, sort_keys=True).encode())
     made = OutputLock(own, checksum(f"{own}{code}".encode()), checksum(inputs))
     file = place / f"{SETUPS}/{own}.json"
-    new = {"records", "run.json", *entries} - products_in(place)
+    new = {"records", "run.json", *entries} - names_of_run(place)
     for name in sorted(name for name in new if not name.endswith(".zarr")):
         if (place / name).files_below():
             raise InputError(f"{place} holds {name} of something else; choose another --out.")
@@ -82,8 +82,8 @@ def take_folder(
     if read_json(file).get("edition", made.code_version) != made.code_version:
         say("code or a library has changed since the last run; what it affects is computed again")
     file.write(encoded({**setup, "edition": made.code_version}))
-    for name in (name for name in new - {*PRODUCTS} if not name.endswith(".zarr")):
-        (place / MORE_PRODUCTS / name).write(b"")
+    for name in (name for name in new - {"records"} if not name.endswith(".zarr")):
+        (place / MARKER / name).write(b"")
     if others := [other for other in (place / SETUPS).children() if other != file]:
         (place / INPUTS).remove()  # the scenes of another setup are no part of this run
         for other in others:

@@ -8,8 +8,7 @@ from natsort import natsorted
 
 from lfgraph.errors import HIDDEN, InputError
 from lfgraph.files.place import Place
-from lfgraph.files.versions import FileVersions
-from lfgraph.io.listing import INPUTS
+from lfgraph.files.run_marker import INPUTS
 from lfgraph.io.search import reopened
 from lfgraph.keys.digests import digest
 from lfgraph.results.folder import Record, RunFolder, read_json
@@ -95,7 +94,7 @@ class StatusReader:
         if record.get("edition") != edition:
             return "pending", "its results are of an earlier version of the graph"
         if scenes:
-            if self._has_changed(scenes.capture(name).renewed(), record):
+            if self._has_changed(scenes.capture(name), record):
                 return "outdated", "its input has changed"
         elif not is_checked:
             self.unchecked.add(name)
@@ -104,10 +103,9 @@ class StatusReader:
         return "done", ""
 
     def _has_changed(self, capture: Capture, record: Record) -> bool:
-        with FileVersions(record.get("sources")):
-            if capture.fingerprint(self.setup["job"] != "run") != record["inputs"]:
-                return True
-            return "calibration" in record and record["calibration"] != digest(capture.calibration)
+        if capture.fingerprint(self.setup["job"] != "run") != record["inputs"]:
+            return True
+        return "calibration" in record and record["calibration"] != digest(capture.calibration)
 
     def _data_set(self, key: str) -> DataSet | None:
         if key not in self._listed:
@@ -125,7 +123,7 @@ def check_current(file: Place) -> None:
     """Raise if a map was written by a run, and no longer counts there."""
     if (place := run_folder_of(file.parent)) and (record := RunFolder(place).record(file.stem)):
         stated = (place / SETUPS).children() + (place / INPUTS).children()
-        status, why = _reader(place, *(own.version for own in stated)).judged(record)
+        status, why = _reader(place, *(own.stamp for own in stated)).judged(record)
         if status != "done":
             raise InputError(f"{file} is {status}: {why}. Run into {place} again.")
 

@@ -94,7 +94,7 @@ def scene_from_arrays(
 def as_scene(source: Any) -> Scene:
     """Return a scene as is, or read an array as a light field, stack or picture by its dims."""
     if isinstance(source, Scene):
-        return source.renewed()
+        return source.current()
     if not hasattr(source, "shape"):
         raise InputError(
             f"a scene is an array or what open_scene gives, not {type(source).__name__}; "

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from lfgraph.errors import InputError, some, unknown
@@ -24,18 +24,6 @@ class Source(NamedTuple):
     role: str | None
     places: tuple[Place, ...]
     read: Callable[[], Part]
-
-    def renewed(self) -> "Source":
-        read = self.read
-        if isinstance(read, partial):
-            read = partial(read.func, *_renewed(read.args))
-        return Source(self.role, _renewed(self.places), read)
-
-
-def _renewed(value: Any) -> Any:
-    if type(value) in (list, tuple):
-        return type(value)(map(_renewed, value))
-    return value.renewed() if isinstance(value, Place) else value
 
 
 class Conventions(Protocol):
@@ -67,7 +55,7 @@ class Capture:
 
     def fingerprint(self, with_mask: bool) -> str:
         """A digest that changes when any of the scene's files does. No file is opened."""
-        stamps = [place.fingerprint for place in self.places(with_mask)]
+        stamps = [place.stamp for place in self.places(with_mask)]
         return digest(
             repr((self.layout, stamps, self.conventions and self.conventions.fingerprint))
         )
@@ -76,22 +64,17 @@ class Capture:
     def calibration(self) -> list[str]:
         """The fingerprints of its camera files, on which distances depend."""
         files = (source.places for source in self.sources if source.role == CALIBRATION)
-        return [place.fingerprint for places in files for place in places]
-
-    def renewed(self) -> "Capture":
-        """A copy with fresh file stamps, since a notebook may hold a data set for days."""
-        if all(place.renewed() is place for place in self.places()):
-            return self
-        if self.conventions is not None:
-            self.conventions.refresh()
-        return replace(self, sources=tuple(source.renewed() for source in self.sources))
+        return [place.stamp for places in files for place in places]
 
     def open(self, found_in: "DataSet | None" = None) -> Scene:
+        # Taken first, so that a file which changes while it is read counts as changed.
+        stamps = {place: place.stamp for place in self.places() if place.is_local}
         part = fitted(merged([source.read() for source in self.sources]))
         warned = Part({}, warnings=(*self.warnings, *_mosaic_warnings(part.frames)))
         scene = Scene.of(self.name, [warned, part], layout=self.layout, files=tuple(self.places()))
         if self.conventions is not None:
             scene = replace(scene, **vars(merged([scene, self.conventions(scene, self)])))
+        object.__setattr__(scene, "stamps", stamps)
         object.__setattr__(scene, "_capture", self)
         object.__setattr__(scene, "_found_in", found_in)
         return scene
@@ -145,12 +128,11 @@ class DataSet(Mapping[str, Scene]):
         names = shortest_endings({capture.folder for capture in self.captures})
         return {capture.name: names[capture.folder] for capture in self.captures}
 
-    def renewed(self) -> "DataSet":
-        """A copy with fresh file stamps. Conventions are estimated again if files have changed."""
+    def refresh(self) -> None:
+        """Estimate the folders' conventions again, if the files behind them have changed."""
         for conventions in {capture.conventions for capture in self.captures}:
             if conventions is not None:
                 conventions.refresh()
-        return replace(self, captures=[capture.renewed() for capture in self.captures])
 
     def capture(self, name: str) -> Capture:
         """A scene's `Capture`, which opens no file."""
@@ -164,7 +146,7 @@ class DataSet(Mapping[str, Scene]):
         capture = self._by_name[name]
         if capture.conventions is not None:
             capture.conventions.refresh()
-        return capture.renewed().open(self)
+        return capture.open(self)
 
     def __contains__(self, name: object) -> bool:
         return name in self._by_name

@@ -111,6 +111,7 @@ class Scene(Part):
     name: str
     layout: str = "arrays"
     files: tuple[Place, ...] = ()  # the files that it is read from
+    stamps: Mapping[Place, str] = field(default_factory=dict, compare=False)  # when it was opened
     # The Capture and the DataSet that it was opened from. `replace` drops them.
     _capture: Any = field(default=None, init=False, compare=False)
     _found_in: Any = field(default=None, init=False, compare=False)
@@ -150,15 +151,18 @@ class Scene(Part):
         if warning not in self.warnings:  # a stored scene already has it
             object.__setattr__(self, "warnings", (*self.warnings, warning))
 
-    def renewed(self) -> "Scene":
+    def current(self) -> "Scene":
         """The scene itself, or a reopened one if any of its files has changed."""
-        # Reading `fingerprint` records a store's present state, for the next call to compare with.
-        changed = [p for p in self.files if p.is_local and p.fingerprint and p.renewed() is not p]
-        if changed and self._capture is None:
+        changed = [file for file, stamp in self.stamps.items() if file.stamp != stamp]
+        if not changed:
+            return self
+        if self._capture is None:
             raise InputError(
                 f"{changed[0]} has changed since {self.name} was opened; open it again."
             )
-        return self._capture.renewed().open(self._found_in) if changed else self
+        if self._capture.conventions is not None:
+            self._capture.conventions.refresh()
+        return self._capture.open(self._found_in)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_found_in": None}  # do not pickle the whole data set

@@ -74,7 +74,7 @@ def test_a_held_scene_settles_its_convention_again(tmp_path):
     scene = open_dataset(write_rgbd_set(tmp_path, 2))["s0"]
     for file in (tmp_path / "depth").iterdir():
         save(file, 255 - load(file))
-    assert scene.renewed().conventions == {"depth": "dark"}
+    assert scene.current().conventions == {"depth": "dark"}
 
 
 def test_the_store_of_a_removed_scene_is_left_out(where, out, tmp_path):

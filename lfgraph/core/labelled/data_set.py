@@ -45,7 +45,7 @@ def survey(
     unreadable = []
     for capture in scenes.captures:
         try:
-            scene = capture.renewed().open()
+            scene = capture.open()
             # Scenes with equal shapes share a schema, since planning thousands would be slow.
             shapes = tuple((role, frames.shape) for role, frames in scene.frames.items())
             kind = (shapes, scene.grid, tuple(find(scene) is None for find in finders))
@@ -65,7 +65,7 @@ class BoundScene:
     """One scene's outputs, computed in this thread when they are asked for."""
 
     def __init__(self, programs: Programs, capture: Capture, cache: Cache | None) -> None:
-        self._given, self._scene = (programs, capture, cache), capture.renewed().open()
+        self._given, self._scene = (programs, capture, cache), capture.open()
         self._plans, self._lock = programs.plans(self._scene), threading.Lock()
         self._caches = (cache, scene_memory())
 
@@ -82,7 +82,3 @@ class BoundScene:
 
     def __reduce__(self) -> Any:
         return BoundScene, self._given
-
-    def __sizeof__(self) -> int:
-        """Report a large size, so that Dask runs dependent tasks on the worker that holds this."""
-        return 2**26

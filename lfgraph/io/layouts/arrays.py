@@ -108,7 +108,7 @@ def _frames(
         range(math.prod(lengths.values())),
         (sizes["y"], sizes["x"], channels_of(role or "all_focus")),
         variable.dtype,
-        f"{file.fingerprint}:{variable.name}:{axes}",
+        f"{file.stamp}:{variable.name}:{axes}",
     )
     return frames, lengths, axes
 

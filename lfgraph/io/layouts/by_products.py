@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
+from lfgraph.files.run_marker import removed_scenes
 from lfgraph.io.glance import glance_at
-from lfgraph.io.listing import Folder, removed_scenes
+from lfgraph.io.listing import Folder
 from lfgraph.scenes.pairing import parsed
 from lfgraph.scenes.roles import ASIDE, EYES
 
@@ -16,7 +17,7 @@ DEEPEST = 6  # folder levels, as in Scene Flow's frames_cleanpass/TRAIN/A/0000/l
 def unwanted(folder: Folder) -> dict[Place, str]:
     """The sub-folders that are not to be walked, each with the reason."""
     found = dict.fromkeys(_maps(folder.folders), "holds maps of another folder's pictures")
-    if "records" in folder.names:  # `ingest` deletes nothing
+    if any(below.suffix == ".zarr" for below in folder.folders):  # `ingest` deletes nothing
         stores = {f"{name}.zarr" for name in removed_scenes(folder.place)}
         why = "is of a scene that was removed from its data set"
         found |= {below: why for below in folder.folders if below.name in stores}

@@ -61,7 +61,7 @@ def read(place: Place, options: Options) -> Part:
     parts = [
         part
         for path, array in found.items()
-        for part in parts_of(f"{place} ({path})", roles[path], array, f"{place.fingerprint}:{path}")
+        for part in parts_of(f"{place} ({path})", roles[path], array, f"{place.stamp}:{path}")
     ]
     used = {*found, *(name for array in found.values() for name in array.coords)}
     unused = [path for path, array in stored.items() if array.ndim > 1 and path not in used]
