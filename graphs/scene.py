@@ -86,6 +86,8 @@ def scene_graph() -> CueGraph:
         (pictures.full_picture, focus.full_merged_stack, pictures.full_central_view),
         pictures.lab,
         focus.focusness,
+        focus.focus_gain,
+        focus.focus_certainty,
         focus.focus_index,
         (
             depth.supplied_depth,

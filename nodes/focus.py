@@ -23,6 +23,8 @@ from lfgraph.scenes.scene import Scene
 
 PER_SLICE = ("focus", "y", "x")
 QUANTIZATION = 0.5  # the energy that rounding to 8 bits gives a smooth patch
+ROUNDING = 0.1  # the same, in the finer detail that `focus_gain` measures
+HALF_VOTE = 0.3  # the `focus_gain` at which a pixel's vote counts half
 LEAST_DEFOCUS = 0.25
 _AFFINE = {"affine_row": 2, "affine_column": 3}
 
@@ -279,16 +281,85 @@ def focusness(
     return spread / np.maximum(spread.max(axis=0), 1e-6)
 
 
-@node()
-def focus_index(focusness: Array, defocus: Array) -> Array:
-    """The soft argmax of `focusness` at each pixel, in [0, 1] along the stack.
+@node(dims=PER_SLICE)
+def focus_gain(focal_stack: RgbStack, *, radius: Positive = 0.7) -> Array:
+    """The log of how much more fine detail a slice has at a pixel than the most blurred slice.
+
+    A ratio of energies does not depend on the local contrast, so a faint texture counts as much as
+    a strong edge beside it. The energy of the noise is added to both, so that plain areas give 0.
 
     Parameters
     ----------
-    focusness : ndarray (focus, y, x), float32
-        In [0, 1], where 1 is the sharpest slice.
+    focal_stack : ndarray (focus, y, x, channel), uint8
+        The slices, in RGB from 0 to 255.
+    radius : float, above 0
+        The σ over which the energy is pooled, in pixels.
+
+    Returns
+    -------
+    focus_gain : ndarray (focus, y, x), float32
+        A natural logarithm; 0 or more.
+    """
+    energies = np.empty(focal_stack.shape[:3], np.float32)
+    for energy, frame in zip(energies, focal_stack, strict=True):
+        grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY).astype(np.float32)
+        detail = grey - cv2.GaussianBlur(grey, (0, 0), 1)
+        cv2.GaussianBlur(detail * detail, (0, 0), radius, dst=energy)
+    least = energies.min(axis=0)
+    noise = np.float32(ROUNDING + np.quantile(least[::3, ::3], 0.25))
+    return np.log((energies + noise) / (least + noise))
+
+
+@node(only_with="input_stack")
+def focus_certainty(focus_gain: Array, defocus: Array) -> Array:
+    """How much the slices differ in focus at each pixel, and so how well its depth is measured.
+
+    Parameters
+    ----------
+    focus_gain : ndarray (focus, y, x), float32
+        A natural logarithm; 0 or more.
     defocus : ndarray (), float32
         How much the focus differs from place to place; 0 if it does not.
+
+    Returns
+    -------
+    focus_certainty : ndarray (y, x), float32
+        In [0, 1). It is low in plain areas, whose depth is filled in from around them.
+    """
+    if not defocus:
+        return np.zeros(focus_gain.shape[1:])
+    peak = focus_gain.max(axis=0)
+    return peak / (peak + 1)
+
+
+@node()
+def focus_index(
+    focus_gain: Array,
+    all_focus: Rgb,
+    defocus: Array,
+    *,
+    reach: Positive = 0.1,
+    tolerance: Positive = 30.0,
+) -> Array:
+    """Where along the stack each pixel is sharpest, by cost-volume filtering (Hosni et al. 2013).
+
+    Every pixel has at most one vote, shared among the slices by their `focus_gain`. The votes are
+    pooled within areas of like colour by the domain transform, and a soft argmax gives a position
+    between the slices. Since no pixel outvotes its neighbours, a strong edge does not lend its
+    depth to what lies behind it.
+
+    Parameters
+    ----------
+    focus_gain : ndarray (focus, y, x), float32
+        A natural logarithm; 0 or more.
+    all_focus : ndarray (y, x, channel), uint8
+        The picture at working size, in RGB from 0 to 255.
+    defocus : ndarray (), float32
+        How much the focus differs from place to place; 0 if it does not.
+    reach : float, above 0
+        How far votes spread, as a fraction of the long side.
+    tolerance : float, above 0
+        The step in colour that stops them, in levels summed over the channels.
 
     Returns
     -------
@@ -296,7 +367,11 @@ def focus_index(focusness: Array, defocus: Array) -> Array:
         In [0, 1], from the first slice to the last.
     """
     if not defocus:
-        return np.zeros(focusness.shape[1:])
-    lowest = focusness.min(axis=0)
-    peak = np.square(np.square((focusness - lowest + 1e-3) / (1 - lowest + 1e-3)))
-    return np.tensordot(np.linspace(0, 1, len(peak), dtype=np.float32), peak, 1) / peak.sum(axis=0)
+        return np.zeros(focus_gain.shape[1:])
+    votes = focus_gain / (focus_gain.max(axis=0) + np.float32(HALF_VOTE))
+    guide = cv2.GaussianBlur(all_focus, (0, 0), 0.7)
+    votes = domain_transform(votes, guide, reach * max(guide.shape), tolerance)
+    votes -= votes.min(axis=0) - np.float32(1e-4)
+    peak = np.square(np.square(votes / votes.max(axis=0)))
+    places = np.linspace(0, 1, len(peak), dtype=np.float32)
+    return cv2.medianBlur(np.tensordot(places, peak, 1) / peak.sum(axis=0), 5)

@@ -24,7 +24,7 @@ from lfgraph.scenes.scene import WORKING_SIZE, Scene
 
 #: Outputs left off the sheet: intermediate steps, and duplicates of what is shown.
 HIDDEN = """working_views working_stack lab picture sharpness focusness color_index region_color
-    on_border region_saliency conductance cell_features""".split()
+    on_border region_saliency conductance cell_features focus_gain""".split()
 
 
 @caller_restored()
