@@ -35,6 +35,7 @@ from .jobs.stored_run import Run as Run
 from .jobs.stored_run import open_run as open_run
 from .jobs.torch_data import TorchDataset as TorchDataset
 from .jobs.torch_data import torch_dataset as torch_dataset
+from .network.learned import learned as learned
 from .report.explorer.opening import explore as explore
 from .report.grid import write_figure as write_figure
 from .report.page import write_report as write_report

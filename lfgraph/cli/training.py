@@ -1,31 +1,25 @@
-"""The command that trains a network."""
+"""The commands that train a part of a graph, and cross-validate it."""
 
-from typing import TYPE_CHECKING, Annotated, Any, cast
+import shlex
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import lfgraph
 from lfgraph.cli import options
-from lfgraph.cli.app import command, say
-from lfgraph.cli.options import Device, Seed, Settings
+from lfgraph.cli.app import command
+from lfgraph.cli.options import Device, Seed, Settings, Size
 
 if TYPE_CHECKING:
     from lfgraph.scenes.dataset import DataSet
 
 
-@command("train", scenes=options.data_set)
-def train(
-    scenes: "DataSet",
-    out: Annotated[str, Option(metavar="FILE", help="The weights to write, as safetensors.")],
-    part: Annotated[
-        str,
-        Option(metavar="head|fusion", help="The head learns from colour; the fusion, from depth."),
-    ] = "head",
-    graph: Annotated[
-        str | None,
-        Option(metavar="NAME", help="For the fusion's inputs: a name, or file.py:function."),
-    ] = None,
-    settings: Settings = None,
+Graph = Annotated[
+    str, Option(metavar="NAME", help="A name from `lfgraph graph`, or file.py:function.")
+]
+
+
+def _training(
     cue: Annotated[
         list[str] | None,
         Option(metavar="NAME", help="An output that the fusion is to read too. It may repeat."),
@@ -33,7 +27,8 @@ def train(
     start: Annotated[
         str | None,
         Option(
-            metavar="shipped|scratch|FILE", help="The weights to start from. [default: shipped]"
+            metavar="shipped|scratch|FILE",
+            help="The weights to start from. [default: the graph's own]",
         ),
     ] = None,
     epochs: Annotated[
@@ -41,20 +36,52 @@ def train(
         Option(
             metavar="N",
             min=1,
-            help="Passes over the scenes. [default: 12, or more for a small fusion set]",
+            help="Passes over the scenes. [default: 12, or more for a small set]",
         ),
     ] = None,
     learning_rate: Annotated[
         float | None,
         Option(metavar="RATE", min=0, help="[default: 0.001, or 0.0002 to fine-tune a head]"),
     ] = None,
+    batch_size: Annotated[
+        int | None, Option(metavar="N", min=1, help="Scenes in a batch. [default: 8]")
+    ] = None,
     validation: Annotated[
-        float, Option(metavar="SHARE", help="The share of scenes that is set aside for scoring.")
-    ] = 0.1,
+        float | None,
+        Option(metavar="SHARE", help="The share of scenes that choose the epoch. [default: 0.1]"),
+    ] = None,
+) -> dict[str, Any]:
+    """The options that were given, as keywords of `train` and `cross_validate`."""
+    given = {
+        "cues": cue or None,
+        "start": start,
+        "epochs": epochs,
+        "learning_rate": learning_rate,
+        "batch_size": batch_size,
+        "validation": validation,
+    }
+    return {name: value for name, value in given.items() if value is not None}
+
+
+@command("train", scenes=options.data_set, training=_training)
+def train(
+    scenes: "DataSet",
+    training: dict[str, Any],
+    out: Annotated[str, Option(metavar="FILE", help="The weights to write, as safetensors.")],
+    part: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="A learned node of the graph, fusion or head. [default: that node, or head]",
+        ),
+    ] = None,
+    graph: Graph = "semantic",
+    settings: Settings = None,
     seed: Seed = 0,
     backbone: Annotated[
         str, Option(metavar="NAME|DIR", help="A DINOv2 model, for the head.")
     ] = "facebook/dinov2-small",
+    size: Size = 400,
     cache: Annotated[
         str | None,
         Option(
@@ -64,22 +91,22 @@ def train(
     device: Device = None,
     force: Annotated[bool, Option("--force", help="Replace a file that `train` wrote.")] = False,
 ) -> None:
-    """Train the semantic graph's head or its fusion on scenes with masks."""
-    built = None
-    if graph or settings:
-        built = options.graph_recipe(graph or "semantic", settings).build()
+    """Train a learned node, the fusion or the head on scenes with masks."""
+    from lfgraph.experiments.training import default_part, graph_with, learned_nodes
+    from lfgraph.recipes.recipe import Recipe, with_settings
+
+    built = Recipe(graph).build()
+    part = part or default_part(built) or "head"
+    built = with_settings(graph_with(part, built), options.settings_of(settings))
     result = lfgraph.train(
         scenes,
         out,
-        part=cast(Any, part),
+        part=part,
         graph=built,
-        cues=cue or (),
-        start=start,
-        epochs=epochs,
-        learning_rate=learning_rate,
-        validation=validation,
+        **training,
         seed=seed,
         backbone=backbone,
+        size=size,
         cache=cache,
         device=device or "auto",
         force=force,
@@ -88,16 +115,18 @@ def train(
     print(
         f"scenes: {result['training_scenes']} to train, {result['validation_scenes']} to validate"
     )
+    averaged = ", averaged with the starting weights" if result["averaged_with_start"] else ""
+    print(f"kept epoch {result['best_epoch']} of {result['epochs']}{averaged}")
     for name, value in after.items():
         print(
             f"validation {name}: "
             + (f"{before[name]} before, {value} after" if before else f"{value}")
         )
-    if before and after["s_measure"] < before["s_measure"]:
-        say("the validation score fell: keep the starting weights, or train on more scenes")
     setting = "semantic_map.head" if part == "head" else "fused_map.weights"
-    if built is None or "fused_map" in built:
-        words = [f"--graph {graph or 'semantic'}", *(f"--set {item}" for item in settings or ())]
-        print(f"wrote {out}; to try it: {' '.join(words)} --set {setting}={out}")
-    else:
-        print(f"wrote {out}; to try it: semantic(your_graph).set('fused_map', weights={out!r})")
+    if part in learned_nodes(built):
+        setting = f"{part}.weights"
+    chosen = [*(settings or ()), f"{setting}={out}"]
+    chosen += [f"semantic_map.backbone={backbone}"] if backbone != "facebook/dinov2-small" else []
+    words = ["--graph", graph, *(word for item in chosen for word in ("--set", item))]
+    words += ["--size", str(size)] if size != 400 else []
+    print(f"wrote {out}; to try it: {shlex.join(words)}")

@@ -76,6 +76,8 @@ def fit(
                 raise _diverged(epoch)
             if validate:
                 scores = _validated(module, validate)
+                if np.isnan(scores["s_measure"]).any():
+                    raise _diverged(epoch)
                 if not best.after or scores["s_measure"].mean() >= best.after["s_measure"].mean():
                     best, best_state = Fitted(epoch, False, before, scores), _state(module)
             bar.advance()

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -72,10 +73,19 @@ def _cached(copy: np.ndarray, backbone: Backbone, cache: Path, device: str) -> P
     """Cache a copy's features as int8 with a scale per channel, which halves the disk space."""
     model = backbone.revision or backbone.fingerprint
     path = cache / f"{hashlib.sha256(model.encode() + copy.tobytes()).hexdigest()[:32]}.npz"
-    if not path.exists():
+    if not _is_whole(path):
         tokens = tokens_of(copy[..., :3], backbone, device)
         scale = np.abs(tokens).max(axis=0) / 127 + np.float32(1e-12)
         levels, data = np.rint(tokens / scale).astype(np.int8), io.BytesIO()
         np.savez(data, tokens=levels, scale=scale, pixels=resize(copy, (DETAIL, DETAIL)))
         Place.at(path).write(data.getvalue())
     return path
+
+
+def _is_whole(path: Path) -> bool:
+    """Whether a cached copy is there, and passes its checksums."""
+    try:
+        with zipfile.ZipFile(path) as entry:
+            return entry.testzip() is None
+    except (FileNotFoundError, zipfile.BadZipFile, EOFError):
+        return False

@@ -9,6 +9,8 @@ from lfgraph.core.labelled.plain import INPUT_PLANE, PLANE
 from lfgraph.image.scaling import resample, resize
 
 Dims = tuple[str, ...]
+#: For each array, the axes that a mirror image reorders, with their new order, or None to reverse.
+Orders = list[dict[int, np.ndarray | None]] | None
 CHANNELS = ("channel", "rgba")
 #: The dims along which the camera moves. A mirror image reverses the horizontal movement.
 VIEW_DIMS = frozenset({"s", "t", "view", "eye"})
@@ -54,31 +56,31 @@ def mirrored_orders(
     arrays: Sequence[np.ndarray],
     view_axes: np.ndarray | None,
     view_positions: np.ndarray | None,
-) -> list[dict[int, np.ndarray]] | None:
-    """For each array of `channels_first`, the axes that a mirror image reorders, with their order.
+) -> Orders:
+    """How to make the mirror image of a scene's arrays, which `channels_first` gave.
 
     The camera on the left then stands on the right, or else parallax would change its sign. The
     result is None where there is no such image: the mask belongs to the central view, which in a
     pair or an even grid has no mirror partner, and vectors would have to change their sign.
     """
-    orders: list[dict[int, np.ndarray]] = []
+    orders: list[dict[int, np.ndarray | None]] = []
     for own, array in zip(dims, arrays, strict=True):
         moving, at = VIEW_DIMS.intersection(own), plane_axis(own)
         if "axis" in own or (moving and at is None):
             return None
         leading = [dim for dim in own if dim not in (*PLANE, *INPUT_PLANE, *CHANNELS)]
         if not moving:
-            orders.append({})
+            orders.append({} if at is None else {-1: None})
         elif moving == {"s", "t"} and view_axes is not None:
             axis = leading.index("st"[int(np.abs(view_axes[:, 1]).argmax())])
             if array.shape[axis] % 2 == 0:
                 return None
-            orders.append({axis: np.arange(array.shape[axis])[::-1].copy()})
+            orders.append({-1: None, axis: None})
         elif moving == {"view"} and view_positions is not None:
             is_partner = (view_positions[:, None] == view_positions * [1, -1]).all(axis=-1)
             if not is_partner.any(axis=1).all():
                 return None
-            orders.append({leading.index("view"): is_partner.argmax(axis=1)})
+            orders.append({-1: None, leading.index("view"): is_partner.argmax(axis=1)})
         else:
             return None
     return orders

@@ -77,6 +77,8 @@ class Recipe:
                     f"{self.fusion} was fitted with the cue {lacking[0]}, which this graph lacks."
                 )
             graph = graph.replace("fusion", wire(svm_fusion, model=model))
+        if "fused_map" not in graph and self._sets_trained_part(graph):
+            graph = semantic(graph)  # as `train` took it
         if "choice" not in graph and any(key.startswith("choice.") for key in self.settings):
             graph = with_choice(graph)
         if self.device:
@@ -84,6 +86,11 @@ class Recipe:
                 if any("device" in choice.parameters for choice in choices):
                     graph = graph.set(name, device=self.device)
         return with_settings(graph, self.settings)
+
+    def _sets_trained_part(self, graph: Graph) -> bool:
+        """Whether a setting gives weights to a node of the semantic graph that `graph` lacks."""
+        given = self.settings.keys() & {"fused_map.weights", "semantic_map.head"}
+        return any(setting.partition(".")[0] not in graph for setting in given)
 
     def describe(self) -> dict[str, Any]:
         """The recipe as JSON values, with absolute paths."""

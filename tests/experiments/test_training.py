@@ -12,6 +12,7 @@ from lfgraph.graphs import multicue, semantic
 from lfgraph.network import fusing
 from lfgraph.network.cues import Cue, cues_of
 from lfgraph.network.files import find_fusion
+from lfgraph.recipes.recipe import Recipe
 
 pytestmark = pytest.mark.skipif(
     not find_spec("torch"), reason="the extra `semantic` is not installed"
@@ -102,7 +103,7 @@ def test_a_cue_keeps_the_order_of_its_slices_and_takes_unknown_values_for_the_me
         ({"cues": ["parallax"]}, r"needs values along \(y, x\)"),
         ({"cues": ["focusing_flow"]}, "no training scene has the cue"),
         ({"cues": ["focusnes"]}, "focusness"),
-        ({"part": "head"}, "are for --part fusion"),
+        ({"part": "head", "cues": ["lab"]}, "are for --part fusion"),
         ({"part": "tail"}, "unknown part"),
     ],
 )
@@ -144,14 +145,36 @@ def test_the_exported_fusion_agrees_with_torch():
     assert np.allclose(fusing.fusion_network(find_fusion())(planes), exact, atol=1e-3)
 
 
-def test_the_weights_from_a_few_scenes_lie_halfway_to_the_trained_ones(tmp_path, monkeypatch):
-    scenes, options = [two_discs(seed, "depth") for seed in range(3)], {**QUICK, "epochs": 2}
-    lfgraph.train(scenes, tmp_path / "mean", graph=quick_graph(), **options)
-    monkeypatch.setattr("lfgraph.experiments.training_fusion.FEW_SCENES", 2)
-    lfgraph.train(scenes, tmp_path / "full", graph=quick_graph(), **options)
-    start, mean, full = (
-        find_fusion(weights=path).tensors()["last.weight"]
-        for path in (None, str(tmp_path / "mean"), str(tmp_path / "full"))
+def test_a_training_that_diverges_leaves_the_earlier_file(tmp_path):
+    scenes, out = [two_discs(seed, "depth") for seed in range(3)], tmp_path / "w"
+    lfgraph.train(scenes, out, graph=quick_graph(), epochs=1, **QUICK)
+    good = out.read_bytes()
+    with pytest.raises(lfgraph.InputError, match="diverged"):
+        lfgraph.train(
+            scenes, out, graph=quick_graph(), epochs=12, learning_rate=10, force=True, **QUICK
+        )
+    assert out.read_bytes() == good
+
+
+def test_a_path_that_cannot_be_written_is_refused_before_any_node_runs(tmp_path, calls):
+    (tmp_path / "file").touch()
+    with pytest.raises(lfgraph.InputError, match="cannot be written"):
+        lfgraph.train(two_discs(0, "cue"), tmp_path / "file/w", graph=quick_graph(), **QUICK)
+    assert not calls
+
+
+def test_the_words_that_train_a_fusion_also_run_it(tmp_path):
+    scenes, file = write_rgbd_set(tmp_path / "set", 2), tmp_path / "cues.py"
+    file.write_text(
+        "import lfgraph\n"
+        "def semantic_map(lab): return 1.0 * (lab[..., 1] > 20)\n"
+        "def redness(lab): return lab[..., 1]\n"
+        "def ours(): return lfgraph.graphs.multicue().add(semantic_map).add_cue(redness, 0.2)\n"
     )
-    assert not np.allclose(start, full)
-    assert np.allclose(mean, (start + full) / 2, atol=1e-6)
+    options = ["--part", "fusion", "--graph", f"{file}:ours", "--cue", "redness", "--epochs", 1]
+    printed = cli("train", scenes, "--out", tmp_path / "w", *options).stdout
+    _, graph, _, setting = printed.partition("to try it: ")[2].split()
+    assert graph == f"{file}:ours"
+    built = Recipe(graph, dict([setting.split("=")])).build()
+    assert "redness" in built.groups["fusion_input"]
+    assert score(built.compute(lfgraph.open_scene(scenes, name="s0")), disc(0)[2])["mae"] < 0.05
