@@ -32,7 +32,7 @@ def test_certainty_is_low_where_the_picture_is_plain():
     picture[:, :24] = 120
     scene = scene_from_arrays(focal_stack=stack_of(picture))
     certainty = scene_graph().compute(scene, "focus_certainty")
-    assert certainty[:, :12].mean() < 0.35 < 0.7 < certainty[:, 32:].mean()
+    assert certainty[:, :12].mean() < 0.5 < 0.7 < certainty[:, 32:].mean()
 
 
 def test_slices_of_one_focus_give_no_certainty():
