@@ -102,6 +102,7 @@ def scene_graph() -> CueGraph:
             full_depth.full_depth,
         ),
         (distance.distance_from_depth_map, distance.distance_from_disparity),
+        distance.xyz,
         flow_cues.viewing_flow_vectors,
         flow_cues.focusing_flow_vectors,
     )

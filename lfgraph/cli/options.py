@@ -105,12 +105,23 @@ def data_set(
             help="Roles: picture, depth, mask, focal_stack, views, left, right.",
         ),
     ] = None,
+    intrinsics: Annotated[
+        str | None,
+        Option(metavar="FX,FY,CX,CY", help="The camera, in pixels. [default: its camera file]"),
+    ] = None,
+    unit: Annotated[
+        float | None,
+        Option(metavar="METRES", help="What 1 in a depth map stands for: 0.001 for millimetres."),
+    ] = None,
 ) -> "DataSet":
     from lfgraph.io.scene_lists import scene_names
     from lfgraph.io.search import open_dataset
 
     folders = pairs("--folder", "ROLE=PATH", folder)
-    found = open_dataset(inputs, layout=layout, grid=grid, folders=folders)
+    lens = None if intrinsics is None else intrinsics.split(",")
+    found = open_dataset(
+        inputs, layout=layout, grid=grid, folders=folders, intrinsics=lens, unit=unit
+    )
     return found.select(scene_names(chosen, found)) if chosen else found
 
 

@@ -14,7 +14,7 @@ from lfgraph.core.steps import Call, Sizes, Step, average_chunks, join_chunks
 from lfgraph.errors import GraphError, InputError, unknown
 from lfgraph.keys.digests import digest
 from lfgraph.scenes.frames import Frames
-from lfgraph.scenes.scene import SOURCES, WORKING_SIZE, Scene
+from lfgraph.scenes.scene import ADVICE, SOURCES, WORKING_SIZE, Scene
 
 # A task costs the scheduler milliseconds, so frames go in a few chunks. Their number does not
 # depend on the cluster, so that sums are taken in one order and maps are identical everywhere.
@@ -88,6 +88,8 @@ class Plan:
         return found
 
     def why_absent(self, name: str) -> str:
+        if advice := [text for source, text in ADVICE.items() if source in self.absent[name]]:
+            return f"needs {advice[0]}"
         lacking = sorted({source.removeprefix("input_") for source in self.absent[name]} - {"grid"})
         return f"needs {' or '.join(lacking or ['views'])}, which the scene lacks"
 

@@ -13,6 +13,7 @@ from lfgraph.image.scaling import Array, resize
 KINDS = {"bright": "near is bright", "dark": "near is dark", "distance": "the values are distances"}
 GAP = 0.08  # fraction of the range; an extreme value this far from the rest marks holes
 HUGE = 1000  # multiples of the typical value; renderers write such values where a ray hits nothing
+LARGEST_HALF = 65504  # a 16-bit float holds no more, so renderers write this instead
 LOOK_SIDE = 200
 #: Values that look like distances are read as such, unless the evidence that near is bright exceeds
 #: a threshold. The more clearly they look like distances, the higher the threshold.
@@ -139,9 +140,17 @@ def known_pixels(depth: Array, kind: str) -> Array:
     return known
 
 
+def sky_pixels(depth: Array) -> Array:
+    """The mask of the distances that stand for a ray which hit nothing."""
+    usual = _usual(depth[depth > 0])
+    return depth > (usual.max() if usual.size else 0)
+
+
 def _usual(values: Array) -> Array:
     """The values without infinities and a renderer's huge background, even if that dominates."""
     values = values[np.isfinite(values)]
+    if values.dtype.kind == "f" and values.size and values.min() < values.max() == LARGEST_HALF:
+        values = values[values < LARGEST_HALF]
     scale = np.abs(values[values != 0][:: max(1, len(values) // 10_000)])
     if values.dtype.kind != "f" or not scale.size:
         return values

@@ -10,7 +10,6 @@ import numpy as np
 from PIL import Image
 
 from lfgraph.image.scaling import narrowed
-from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
 
 _HEADER_END = 33  # bytes of the PNG signature and the IHDR chunk, which must come first
@@ -55,7 +54,7 @@ def pfm(values: np.ndarray) -> bytes:
 
 def is_plain(scene: Scene) -> bool:
     """Whether the scene's picture can be written as 8-bit sRGB without loss."""
-    return _frames(scene).profile is None and not _is_deep(scene)
+    return scene.picture_frames.profile is None and not _is_deep(scene)
 
 
 def like_input(scene: Scene, pixels: Any) -> tuple[Any, dict[str, Any]]:
@@ -63,9 +62,9 @@ def like_input(scene: Scene, pixels: Any) -> tuple[Any, dict[str, Any]]:
 
     `pixels` is either 8-bit sRGB, or 16-bit in the input's own colour space.
     """
-    about: dict[str, Any] = {"dpi": _frames(scene).dpi}
+    about: dict[str, Any] = {"dpi": scene.picture_frames.dpi}
     if pixels.dtype == np.uint16:
-        about["icc_profile"] = _frames(scene).profile
+        about["icc_profile"] = scene.picture_frames.profile
         if not _is_deep(scene):
             is_lazy = hasattr(pixels, "map_blocks")
             pixels = pixels.map_blocks(narrowed, dtype=np.uint8) if is_lazy else narrowed(pixels)
@@ -74,11 +73,5 @@ def like_input(scene: Scene, pixels: Any) -> tuple[Any, dict[str, Any]]:
 
 def _is_deep(scene: Scene) -> bool:
     """Whether the picture has over 8 bits. Floats count if from a file, but not from an array."""
-    dtype = _frames(scene).dtype
+    dtype = scene.picture_frames.dtype
     return dtype == np.uint16 or (dtype.kind == "f" and bool(scene.files))
-
-
-def _frames(scene: Scene) -> Frames:
-    """The frames from which the scene's picture is made."""
-    roles = ("all_focus", "views") if scene.is_stereo else ("all_focus", "focal_stack", "views")
-    return next(scene.frames[role] for role in roles if role in scene)

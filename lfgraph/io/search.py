@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import IO, Any
 
+from numpy.typing import ArrayLike
+
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import PathLike, Place
 from lfgraph.files.run_marker import source_folders
@@ -12,6 +14,7 @@ from lfgraph.io.held_scenes import data_set_of
 from lfgraph.io.in_memory import as_place, is_in_memory
 from lfgraph.io.layouts import (
     benchmark_files,
+    camera_files,
     given_files,
     loose_files,
     own_folder,
@@ -22,6 +25,7 @@ from lfgraph.io.layouts import (
 from lfgraph.io.listing import Options, Search, grid_of, refusal
 from lfgraph.io.namesakes import with_unique_names
 from lfgraph.io.scene_lists import scene_names
+from lfgraph.scenes.camera import Camera, stated_camera
 from lfgraph.scenes.dataset import Capture, DataSet
 from lfgraph.scenes.scene import Scene
 
@@ -41,6 +45,8 @@ def open_dataset(
     layout: str | None = None,
     grid: str | Sequence[int] | None = None,
     folders: Mapping[str, PathLike] | None = None,
+    intrinsics: ArrayLike | None = None,
+    unit: float | None = None,
 ) -> DataSet:
     """Find every scene in some files, folders or URLs. They are opened only when you ask for them.
 
@@ -58,6 +64,10 @@ def open_dataset(
     folders : dict, optional
         For a role, a folder whose name does not tell it. The roles are "picture", "depth", "mask",
         "focal_stack", "views", "left", "right" and "true_disparity".
+    intrinsics : (fx, fy, cx, cy) or array (3, 3), optional
+        The camera's focal lengths and principal point in input pixels, in place of a camera file's.
+    unit : float, optional
+        The metres that a value of 1 in a depth map stands for, such as 0.001 for millimetres.
 
     Returns
     -------
@@ -70,6 +80,7 @@ def open_dataset(
     >>> lfgraph.open_dataset("set")
     <DataSet of 1: a>
     """
+    camera = stated_camera(intrinsics, unit)
     if isinstance(inputs, DataSet):
         found = inputs
     else:
@@ -77,6 +88,7 @@ def open_dataset(
         entries: Any = [inputs] if is_one else inputs
         options = Options(layout, None if grid is None else grid_of(grid), folders or {})
         found = _search(list(entries), options)
+    found = _with_camera(found, camera) if camera else found
     found.refresh()  # a notebook may have held the scenes for days
     return found if scenes is None else found.select(scene_names(scenes, found))
 
@@ -88,6 +100,8 @@ def open_scene(
     layout: str | None = None,
     grid: str | Sequence[int] | None = None,
     folders: Mapping[str, PathLike] | None = None,
+    intrinsics: ArrayLike | None = None,
+    unit: float | None = None,
 ) -> Scene:
     """Open one scene lazily.
 
@@ -104,6 +118,10 @@ def open_scene(
     folders : dict, optional
         For a role, a folder whose name does not tell it. The roles are "picture", "depth", "mask",
         "focal_stack", "views", "left", "right" and "true_disparity".
+    intrinsics : (fx, fy, cx, cy) or array (3, 3), optional
+        The camera's focal lengths and principal point in input pixels, in place of a camera file's.
+    unit : float, optional
+        The metres that a value of 1 in a depth map stands for, such as 0.001 for millimetres.
 
     Returns
     -------
@@ -118,6 +136,8 @@ def open_scene(
     found = open_dataset(
         path, scenes=None if name is None else [name], layout=layout, grid=grid, folders=folders
     )
+    if camera := stated_camera(intrinsics, unit):
+        found = _with_camera(found, camera)
     if len(found) > 1:
         raise InputError(f"the input holds {len(found)} scenes ({some(found)}); name one of them.")
     return found[found.captures[0].name]
@@ -133,7 +153,19 @@ def reopened(origin: Mapping[str, Any]) -> DataSet:
         if any(Place.at(path).exists() for path in part["origin"]["inputs"]):
             scenes, names = reopened(part["origin"]), part["names"]
             captures += [replace(c, name=names[c.name]) for c in scenes.captures if c.name in names]
-    return DataSet(captures, origin=origin)
+    joined = DataSet(captures, origin=origin)
+    return open_dataset(joined, intrinsics=origin.get("intrinsics"), unit=origin.get("unit"))
+
+
+def _with_camera(found: DataSet, camera: Camera) -> DataSet:
+    """Give every scene the user's camera, and keep it in the origin for runs to reopen."""
+    stated = {"intrinsics": camera.lens and list(camera.lens), "unit": camera.unit}
+    origin = found.origin and {**found.origin, **{k: v for k, v in stated.items() if v}}
+    captures = [replace(one, stated=(camera, *one.stated)) for one in found.whole.captures]
+    # Depth in a stated unit needs no vote on its polarity.
+    by_name = {one.name: one for one in with_conventions(captures)}
+    left_out = {name: by_name.pop(name) for name in found.left_out}
+    return DataSet(list(by_name.values()), found.unused, origin, left_out)
 
 
 def _search(entries: list[Any], options: Options) -> DataSet:
@@ -149,7 +181,9 @@ def _search(entries: list[Any], options: Options) -> DataSet:
 def _walked(paths: list[Any], options: Options) -> DataSet:
     search = Search(options)
     places = dict.fromkeys(as_place(p) if is_in_memory(p) else Place.at(p).stat() for p in paths)
-    taken = given_files.add_partners([place for place in places if not place.is_folder], search)
+    files = [place for place in places if not place.is_folder]
+    cameras = [file for file in files if len(places) > 1 and camera_files.is_given(file)]
+    taken = {*cameras, *given_files.add_partners([f for f in files if f not in cameras], search)}
     for place in (place for place in places if place not in taken):
         before = len(search.captures)
         _walk(place, search)
@@ -162,8 +196,9 @@ def _walked(paths: list[Any], options: Options) -> DataSet:
         "grid": options.grid,
         "folders": {role: _settled(path) for role, path in options.folders.items()},
     }
-    search.captures = benchmark_files.with_benchmark_files(search.captures, search)
+    search.captures = benchmark_files.with_true_disparities(search.captures, search)
     search.captures = with_unique_names(_without_our_copies(search.captures, search))
+    search.captures = camera_files.with_camera_files(search.captures, search, cameras)
     return DataSet(with_conventions(search.captures), search.unused(), origin)
 
 

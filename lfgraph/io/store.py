@@ -24,7 +24,7 @@ from lfgraph.keys.digests import digest
 from lfgraph.scenes.channels import with_channels
 from lfgraph.scenes.frames import Frames, from_attributes
 from lfgraph.scenes.roles import DIMS, ROLES, SERIES, channels_of
-from lfgraph.scenes.scene import Part, Scene
+from lfgraph.scenes.scene import Intrinsics, Part, Scene
 
 FORMAT = 1
 ROOT = writer.METADATA
@@ -67,6 +67,7 @@ def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False)
             "far_first": bool(scene.far_first),
             "conventions": dict(scene.conventions),
             "calibration": dict(scene.calibration),
+            "intrinsics": scene.intrinsics and scene.intrinsics._asdict(),
             "notes": scene.notes,
             "warnings": scene.warnings,
             "written": written,
@@ -119,9 +120,9 @@ def read_store(place: Place, files: list[Place]) -> Part:
                     grid = tuple(cell[:2] for cell in cells)
     notes, warned = (tuple(attrs.get(key, ())) for key in ("notes", "warnings"))
     conventions, calibration = (attrs.get(key, {}) for key in ("conventions", "calibration"))
-    return Part(
-        frames, grid, attrs.get("far_first", False), notes, warned, conventions, calibration
-    )
+    intrinsics = Intrinsics(**attrs["intrinsics"]) if attrs.get("intrinsics") else None
+    far_first = attrs.get("far_first", False)
+    return Part(frames, grid, far_first, notes, warned, conventions, calibration, intrinsics)
 
 
 def _is_replaceable(place: Place) -> bool:

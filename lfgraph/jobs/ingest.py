@@ -85,6 +85,6 @@ class _Ingest:
     def work(self, scene: Scene, record: Any) -> Work:
         marks = {role: frames.fingerprint for role, frames in scene.frames.items()}
         known = (scene.grid, scene.far_first, dict(scene.conventions), dict(scene.calibration))
-        key = f"ingest-{digest(self.details, marks, known)}"
+        key = f"ingest-{digest(self.details, marks, known, scene.intrinsics)}"
         store = {f"{scene.name}.zarr": partial(save_scene, scene)}
         return Work({key: Step(key, partial(SceneFiles, store))}, {"store": key})

@@ -13,6 +13,7 @@ from lfgraph.errors import InputError
 from lfgraph.image.view_order import LEFT_FIRST
 from lfgraph.keys.digests import digest
 from lfgraph.scenes import limits
+from lfgraph.scenes.camera import calibrated, stated_camera
 from lfgraph.scenes.channels import with_channels
 from lfgraph.scenes.frames import Frames, from_attributes
 from lfgraph.scenes.roles import DIMS, PICTURES, ROLES, SERIES
@@ -36,6 +37,8 @@ def scene_from_arrays(
     left: ArrayLike | None = None,
     right: ArrayLike | None = None,
     true_disparity: ArrayLike | None = None,
+    intrinsics: ArrayLike | None = None,
+    unit: float | None = None,
     name: str = "scene",
 ) -> Scene:
     """Build a scene from arrays in memory.
@@ -60,6 +63,10 @@ def scene_from_arrays(
         A stereo pair, in place of `views`.
     true_disparity : array (y, x), optional
         The central or left view's disparity to the next view, in pixels. No graph reads it.
+    intrinsics : (fx, fy, cx, cy) or array (3, 3), optional
+        The camera's focal lengths and principal point in input pixels.
+    unit : float, optional
+        The metres that a value of 1 in a depth map stands for, such as 0.001 for millimetres.
     name : str
         The scene's name, under which its results are stored.
 
@@ -88,7 +95,7 @@ def scene_from_arrays(
         if array is not None
         for part in parts_of(f"{name} ({role})", role, array)
     ]
-    return Scene.of(name, [*parts, *named])
+    return calibrated(Scene.of(name, [*parts, *named]), [stated_camera(intrinsics, unit)])
 
 
 def as_scene(source: Any) -> Scene:

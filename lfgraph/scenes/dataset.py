@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from lfgraph.errors import InputError, some, unknown
 from lfgraph.files.place import Place
 from lfgraph.keys.digests import digest
+from lfgraph.scenes.camera import Camera, calibrated
 from lfgraph.scenes.fitting import fitted
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import folded, pair_up, shortest_endings
@@ -47,6 +48,7 @@ class Capture:
     folder: str  # it distinguishes scenes of the same name
     warnings: tuple[str, ...] = ()
     conventions: Conventions | None = None
+    stated: tuple[Camera, ...] = ()  # by the user; the first counts most
 
     def places(self, with_mask: bool = True) -> list[Place]:
         """Its files; without `with_mask`, only those on which a saliency map depends."""
@@ -69,9 +71,11 @@ class Capture:
     def open(self, found_in: "DataSet | None" = None) -> Scene:
         # Taken first, so that a file which changes while it is read counts as changed.
         stamps = {place: place.stamp for place in self.places() if place.is_local}
-        part = fitted(merged([source.read() for source in self.sources]))
+        parts = [source.read() for source in self.sources]
+        part = fitted(merged(parts))
         warned = Part({}, warnings=(*self.warnings, *_mosaic_warnings(part.frames)))
         scene = Scene.of(self.name, [warned, part], layout=self.layout, files=tuple(self.places()))
+        scene = calibrated(scene, [*self.stated, *(p for p in parts if isinstance(p, Camera))])
         if self.conventions is not None:
             scene = replace(scene, **vars(merged([scene, self.conventions(scene, self)])))
         object.__setattr__(scene, "stamps", stamps)

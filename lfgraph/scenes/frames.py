@@ -14,16 +14,20 @@ Reader = Callable[[Sequence[int]], Iterator[np.ndarray]]
 
 
 class DepthScale(NamedTuple):
-    """A depth map's `offset + gain * value` is in metres, or in 1/metres if `is_inverse`."""
+    """A depth map's `offset + gain * value` is in metres, or in 1/metres if `is_inverse`.
+
+    Distances run along the optical axis, or along each pixel's ray if `is_radial`.
+    """
 
     offset: float
     gain: float
     is_inverse: bool = False
+    is_radial: bool = False
 
     def metres(self, values: np.ndarray) -> np.ndarray:
         """Distances as float32. An inverse distance of 0 is infinitely far."""
-        scaled = np.float32(self.offset) + np.float32(self.gain) * values.astype(np.float32)
-        with np.errstate(divide="ignore"):
+        with np.errstate(divide="ignore", over="ignore"):
+            scaled = np.float32(self.offset) + np.float32(self.gain) * values.astype(np.float32)
             return 1 / np.maximum(scaled, 0) if self.is_inverse else scaled
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,8 @@ SOURCES = {
     "input_far_first": "True, where the slices are known to run from far to near",
     "input_picture": "the all-in-focus picture, as one lazy frame",
     "input_depth": "the depth map, as one lazy frame",
-    "input_depth_scale": "how the depth map's values turn into metres, where its file says",
+    "input_depth_scale": "how the depth map's values turn into metres, where that is stated",
+    "input_intrinsics": "the camera's (fx, fy, cx, cy) in input pixels, if known",
     "input_calibration": "(a, b), with 1 / metres = a + b * disparity in input pixels, if known",
     "input_alpha": "the picture's opacity, as one lazy frame",
     "input_near": "what the depth map's values are, where that is settled",
@@ -37,6 +38,27 @@ SOURCES = {
     "input_shape": "the (height, width) of the input picture",
     "shape": "the working (height, width)",
 }
+#: For the inputs that a user can supply, what an output that lacks them needs.
+ADVICE = {
+    "input_intrinsics": "the camera's intrinsics, and depth in metres: put a camera file beside "
+    "the scene, or give --intrinsics FX,FY,CX,CY, and --unit for a depth map",
+    "input_calibration": "metres, which no file of the scene states: give a depth map's --unit, "
+    "such as 0.001 for millimetres, or put a calib.txt or parameters.cfg beside views",
+}
+
+
+class Intrinsics(NamedTuple):
+    """A pinhole camera's focal lengths and principal point, in pixels whose centres are whole."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    def scaled(self, down: float, across: float) -> "Intrinsics":
+        """The intrinsics of the picture after it was resized by these factors."""
+        cx, cy = self.cx * across + (across - 1) / 2, self.cy * down + (down - 1) / 2
+        return Intrinsics(self.fx * across, self.fy * down, cx, cy)
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,6 +72,7 @@ class Part:
     warnings: tuple[str, ...] = ()
     conventions: Mapping[str, str] = field(default_factory=dict)  # by role, where known
     calibration: Mapping[str, float] = field(default_factory=dict)
+    intrinsics: Intrinsics | None = None
 
     def cells(self, role: str) -> list[tuple[int, int, int]]:
         """The (s, t, focus) of each frame of a role."""
@@ -72,6 +95,7 @@ def merged(parts: Sequence[Part]) -> Part:
         tuple(warning for part in parts for warning in part.warnings),
         {role: said for part in parts for role, said in part.conventions.items()},
         {name: value for part in parts for name, value in part.calibration.items()},
+        next((part.intrinsics for part in reversed(parts) if part.intrinsics), None),
     )
 
 
@@ -98,6 +122,8 @@ class Scene(Part):
         "near first".
     calibration : dict
         Where a camera file gives the scale, 1 / metres is "offset" + "gain" * disparity.
+    intrinsics : (fx, fy, cx, cy) or None
+        The camera's focal lengths and principal point, in the pixels of the input picture.
     layout : str
         The kind of files that it came from.
 
@@ -140,8 +166,8 @@ class Scene(Part):
         depth, (height, width) = self.frames["depth"], self.input_shape
         if have_one_shape(depth.frame_shape, (height, width)):
             return
-        # A phone's embedded depth map, which has a scale, must not make its photo unreadable.
-        if depth.frame_shape[:2] == (width, height) and depth.scale is None:
+        # A phone's depth map, which states its polarity, must not make its photo unreadable.
+        if depth.frame_shape[:2] == (width, height) and "depth" not in self.conventions:
             raise InputError(f"{self.name}: the depth map is turned a quarter against the picture.")
         warning = (
             f"the depth map ({depth.shape[2]}x{depth.shape[1]}) has another aspect ratio than the "
@@ -179,10 +205,15 @@ class Scene(Part):
         return self.grid_shape == (1, 2)
 
     @property
+    def picture_frames(self) -> Frames:
+        """The frames from which the scene's picture is made."""
+        roles = ("all_focus", "views") if self.is_stereo else ("all_focus", "focal_stack", "views")
+        return next(self.frames[role] for role in roles if role in self.frames)
+
+    @property
     def input_shape(self) -> tuple[int, int]:
         """The height and width at which the map is written."""
-        roles = ("all_focus", "views") if self.is_stereo else ("all_focus", "focal_stack", "views")
-        return next(self.frames[role].frame_shape[:2] for role in roles if role in self.frames)
+        return self.picture_frames.frame_shape[:2]
 
     def working_shape(self, size: int = WORKING_SIZE) -> tuple[int, int]:
         """The input's shape, scaled down until its long side is at most `size`."""
@@ -212,6 +243,7 @@ class Scene(Part):
             found["input_grid"] = np.array(self.grid)
         if self.calibration:
             found["input_calibration"] = (self.calibration["offset"], self.calibration["gain"])
+        found["input_intrinsics"] = self.intrinsics
         found["input_far_first"] = self.far_first or None
         found["input_depth_scale"] = getattr(self.frames.get("depth"), "scale", None)
         return {name: value for name, value in found.items() if value is not None}

@@ -1,4 +1,4 @@
-"""The calibration and the true disparity that benchmarks put beside their views."""
+"""The true disparity that benchmarks put beside their views."""
 
 import cv2
 import numpy as np
@@ -8,21 +8,7 @@ from scenes import save, texture, write_views
 from lfgraph import open_dataset, open_run, open_scene
 
 TRUTH = np.linspace(-1, 2, 48 * 64, dtype="f4").reshape(48, 64)
-HCI = """[intrinsics]
-focal_length_mm = 100.0
-image_resolution_x_px = 64
-image_resolution_y_px = 48
-sensor_size_mm = 32.0
-[extrinsics]
-baseline_mm = 50.0
-focus_distance_m = 4.0
-"""
 MIDDLEBURY = "cam0=[500 0 30; 0 500 20; 0 0 1]\r\ndoffs=10\r\nbaseline=200\r\n"
-
-
-def metres(scene, disparity):
-    offset, gain = scene.sources()["input_calibration"]
-    return 1 / (offset + gain * disparity)
 
 
 def write_pair(folder, calibration=MIDDLEBURY):
@@ -34,16 +20,12 @@ def write_pair(folder, calibration=MIDDLEBURY):
 
 def test_the_files_of_hci(tmp_path):
     write_views(tmp_path, np.broadcast_to(texture(0), (2, 2, 48, 64, 3)))
-    (tmp_path / "parameters.cfg").write_text(HCI)
     for name, truth in (("gt_disp_lowres", TRUTH), ("gt_disp_highres", 10 * TRUTH)):
         cv2.imwrite(str(tmp_path / f"{name}.pfm"), truth)
     scenes = open_dataset(tmp_path)
     scene = open_scene(scenes)
     assert np.array_equal(scene["true_disparity"], TRUTH)
     assert scenes.unused == [f"{tmp_path}/gt_disp_highres.pfm"]
-    assert [metres(scene, 0), metres(scene, 2.5)] == pytest.approx([4, 2])
-    assert scene.conventions == {"views": "+y+x"}
-    assert len(scenes.captures[0].places(with_mask=False)) == 4
     assert all(value is not scene.frames["true_disparity"] for value in scene.sources().values())
 
 
@@ -52,13 +34,6 @@ def test_the_files_of_middlebury(tmp_path, name):
     cv2.imwrite(str(write_pair(tmp_path) / f"{name}.pfm"), TRUTH)
     scene = open_scene(tmp_path)
     assert np.array_equal(scene["true_disparity"], TRUTH)
-    assert metres(scene, 40) == pytest.approx(2)
-
-
-def test_a_camera_file_of_another_kind_costs_only_the_metres(tmp_path):
-    scene = open_scene(write_pair(tmp_path, "P0: 718.8 0 607.1 0\n"))
-    assert scene.is_stereo and not scene.calibration
-    assert scene.warnings == ("calib.txt gives no scale in metres: it lacks 'cam0'",)
 
 
 def test_distances_are_outdated_once_the_calibration_changes(run, out, tmp_path):

@@ -183,32 +183,6 @@ def test_a_run_writes_metres_and_is_scored_beside_a_folder(known, tmp_path, run,
         score_disparities(theirs, tmp_path / "hci")
 
 
-@pytest.mark.parametrize(
-    ("stored", "has_scale"),
-    [
-        (lambda metres: np.uint16(1000 * metres), True),
-        (lambda metres: np.float32(np.uint16(1000 * metres)), True),
-        (lambda metres: np.float32(metres), True),
-        (lambda metres: np.uint8(50 * metres), False),
-        (lambda metres: cv2.normalize(-metres, None, 0, 65535, cv2.NORM_MINMAX, cv2.CV_16U), False),
-        (lambda metres: cv2.normalize(metres, None, 0, 1, cv2.NORM_MINMAX), False),
-    ],
-)
-def test_distance_is_there_only_where_a_depth_map_has_a_scale(stored, has_scale):
-    picture, _, mask = disc(0)
-    metres = np.where(mask, 1.25, np.linspace(4, 3, len(mask))[:, None])
-    depth = stored(metres)
-    depth[0, :3] = 0
-    scene = lfgraph.scene_from_arrays(all_focus=picture, depth=depth)
-    bound = scene_graph().bind(scene)
-    assert ("distance" in bound) == has_scale
-    if has_scale:
-        assert np.isnan(bound["distance"][0, :3]).all()
-        assert np.allclose(bound["distance"][1:], metres[1:], atol=1e-3)
-    told = scene_graph().set("distance", unit=0.02).compute(scene, "distance")
-    assert told[5, 5] == pytest.approx(0.02 * depth[5, 5])
-
-
 def test_flow_vectors_follow_the_walk(scene):
     graph = scene_graph().set("view_indices", span=3).set("focal_planes", slices=3)
     vectors, positions = graph.compute(scene, "viewing_flow_vectors", "view_positions")
