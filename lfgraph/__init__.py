@@ -12,9 +12,14 @@ Examples
 (64, 64)
 """
 
+import os
+
 import lazy_loader
 
 from lfgraph._version import __version__ as __version__
+
+# ONNX Runtime reads this as it is imported. Otherwise it stores a device id and sends events.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Names load on first use, so that the command starts without importing Dask.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

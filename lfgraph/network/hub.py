@@ -18,6 +18,8 @@ def hub_folder(name: str, revision: str | None, setting: str) -> str:
     """
     from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
+    # Otherwise the client describes this machine's software to the hub, in requests of its own too.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         paths = [try_to_load_from_cache(name, part, revision=revision) for part in MODEL_FILES]
         if not all(isinstance(path, str) for path in paths):

@@ -27,6 +27,7 @@ class ExportedNetwork:
     def __init__(self, name: str, weights: Mapping[str, np.ndarray]) -> None:
         import onnxruntime
 
+        onnxruntime.disable_telemetry_events()  # in case it was imported before lfgraph
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = cv2.getNumThreads()  # follow the worker's thread limit
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
