@@ -38,7 +38,20 @@ def hub_folder(name: str, revision: str | None, setting: str) -> str:
                 "set HF_HOME to a folder that you can write."
             ) from None
         raise GraphError(
-            f"the model {name} is not cached and cannot be downloaded from huggingface.co; "
-            f"run once with a network, or name a folder with --set {setting}=DIR."
+            f"the model {name} is not cached and cannot be downloaded from huggingface.co "
+            f"({_cause(error)}); mend that, or name a folder with --set {setting}=DIR."
         ) from None
     return str(Path(str(paths[0])).parent)
+
+
+def _cause(error: BaseException) -> str:
+    """What went wrong first. The hub's client wraps most causes in advice about the network."""
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if status in (401, 403):
+        return f"it refuses with status {status}: check the model's name, and any HF_TOKEN"
+    if status:
+        return f"it answers with status {status}"
+    if not isinstance(error, ImportError) and (earlier := error.__cause__):
+        return _cause(earlier)
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line.rstrip('.')}"
