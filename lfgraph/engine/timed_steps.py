@@ -119,8 +119,11 @@ def task_settings() -> Iterator[None]:
 def _apply_settings() -> None:
     import cv2
 
-    _settings.callback(cv2.setNumThreads, cv2.getNumThreads())
-    cv2.setNumThreads(1)
+    # 0 means the calling thread alone. 1 does not limit Apple's GCD, and waits for the pool's
+    # threads to end, which in a forked process never happens.
+    threads = cv2.getNumThreads()
+    _settings.callback(cv2.setNumThreads, threads if threads > 1 else 0)
+    cv2.setNumThreads(0)
     _settings.enter_context(_thread_pools().limit(limits=1))
     if multiprocessing.parent_process():  # a nanny starts its worker as a daemon, by spawning
         process = multiprocessing.current_process()
