@@ -13,12 +13,14 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
+from lfgraph.core.notes import note
 from lfgraph.errors import GraphError
 from lfgraph.network.files import SEMANTIC_EXTRA, require_extra
 
 WORKER_MEMORY = 2**30
 WORKER_MEMORY_WITH_TORCH = 2 * 2**30
 WORKER_GPU_MEMORY = 3 * 2**29  # the networks take little; most of it is CUDA's own context
+NO_KERNELS = "this build of torch has no kernels for the GPU"
 
 
 def device_of(name: str, needs: tuple[str, ...] = SEMANTIC_EXTRA) -> str:
@@ -27,12 +29,12 @@ def device_of(name: str, needs: tuple[str, ...] = SEMANTIC_EXTRA) -> str:
     For "cuda" without a number, the processes of one machine are assigned the visible GPUs
     round-robin. `needs` are the packages that the network needs on a GPU.
     """
-    name = _checked(name, needs)
-    if name == "cuda":
-        import torch
-
-        return f"cuda:{_turn()[0] % torch.cuda.device_count()}"
-    return name
+    chosen = _checked(name, needs)
+    if chosen == "cuda":
+        return f"cuda:{_usable_gpus()[_turn()[0] % len(_usable_gpus())]}"
+    if name == "auto" and chosen == "cpu" and _may_have_gpus(needs) and _gpu_count():
+        note(f"{NO_KERNELS}, so the CPU is used", warning=True)
+    return chosen
 
 
 def workers_that_fit(
@@ -44,7 +46,7 @@ def workers_that_fit(
     if name.startswith("cuda"):
         import torch
 
-        gpus = [torch.device(name).index] if ":" in name else range(torch.cuda.device_count())
+        gpus = [torch.device(name).index] if ":" in name else _usable_gpus()
         # Asking for the free memory would open a context on each GPU, and so use some of it up.
         smallest = min(torch.cuda.get_device_properties(gpu).total_memory for gpu in gpus)
         most = min(most, len(gpus) * (smallest // WORKER_GPU_MEMORY))
@@ -55,16 +57,14 @@ def _checked(name: str, needs: tuple[str, ...]) -> str:
     """Validate a device's name, and resolve "auto" to the best available kind of device."""
     if not re.fullmatch(r"auto|cpu|mps|cuda(:(0|[1-9][0-9]*))?", name):
         raise GraphError(f"unknown device {name!r}; there are auto, cpu, cuda, cuda:N and mps.")
-    if name == "cpu" or (
-        name == "auto" and not (all(map(find_spec, needs)) and _has_torch_for_gpus())
-    ):
+    if name == "cpu" or (name == "auto" and not _may_have_gpus(needs)):
         return "cpu"
     require_extra(f"the device {name}", needs)
     import torch
 
-    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    gpus = _gpu_count()
     if name == "auto":
-        if gpus:
+        if _usable_gpus():
             return "cuda"
         return "mps" if torch.backends.mps.is_available() else "cpu"
     if name == "mps" and not torch.backends.mps.is_available():
@@ -72,7 +72,40 @@ def _checked(name: str, needs: tuple[str, ...]) -> str:
     if name != "mps" and int(name.partition(":")[2] or 0) >= gpus:
         seen = f"only cuda:0 to cuda:{gpus - 1}" if gpus else "no CUDA GPU"
         raise GraphError(f"the device {name} was asked for, but torch sees {seen}.")
+    asked = [int(name.partition(":")[2])] if ":" in name else range(gpus)
+    if name != "mps" and not set(asked) & set(_usable_gpus()):
+        raise GraphError(f"the device {name} was asked for, but {NO_KERNELS}.")
     return name
+
+
+def _may_have_gpus(needs: tuple[str, ...]) -> bool:
+    return all(map(find_spec, needs)) and _has_torch_for_gpus()
+
+
+def _gpu_count() -> int:
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def _usable_gpus() -> list[int]:
+    """The GPUs for which this build of torch has kernels. No context is opened to find out."""
+    import torch
+
+    gpus = range(_gpu_count())
+    if torch.version.hip:  # ROCm names its architectures in another way
+        return list(gpus)
+    built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+
+    def has_kernels(gpu: int) -> bool:
+        # Machine code (sm) runs on later minor versions only; PTX (compute) on all later GPUs.
+        own = torch.cuda.get_device_capability(gpu)
+        return any(
+            (int(major), int(minor)) <= own and (kind == "compute" or int(major) == own[0])
+            for kind, major, minor in built
+        )
+
+    return list(filter(has_kernels, gpus))
 
 
 @cache

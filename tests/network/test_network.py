@@ -72,6 +72,8 @@ def two_gpus(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     monkeypatch.setattr(torch.cuda, "get_device_properties", properties)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda gpu: ((6, 1), (8, 6))[gpu])
+    monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: ["sm_60", "sm_80"])
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
 
 
@@ -87,6 +89,19 @@ def test_workers_take_the_gpus_in_turn_and_no_more_start_than_fit(two_gpus, monk
         for device in ("auto", "cuda:1", "cpu")
     }
     assert fitting == {"auto": 4, "cuda:1": 5, "cpu": 64}
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize(
+    ("built", "device"),
+    [("sm_75 sm_80", "cuda:1"), ("compute_75", "cuda:1"), ("sm_75 sm_89 compute_120", "cpu")],
+)
+def test_a_gpu_without_kernels_is_passed_over(two_gpus, monkeypatch, caplog, built, device):
+    monkeypatch.setattr("torch.cuda.get_arch_list", built.split)
+    assert devices.device_of("auto") == device
+    assert ("no kernels" in caplog.text) == (device == "cpu")
+    with pytest.raises(lfgraph.GraphError, match="no kernels"):
+        devices.device_of("cuda:0")
 
 
 @pytest.mark.torch
