@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+from hashlib import sha1
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -31,7 +32,7 @@ def hub():
         def do_HEAD(self):
             server.requests.append((self.path, self.headers["User-Agent"]))
             self.send_response(server.status)
-            self.send_header("ETag", f'"{self.path.rpartition("/")[2]}"')
+            self.send_header("ETag", f'"{sha1(self.path.encode()).hexdigest()}"')
             self.send_header("X-Repo-Commit", "1" * 40)
             self.send_header("Content-Length", "2")
             self.end_headers()
