@@ -41,6 +41,7 @@ class ClusterError(LfgraphError):
 class Cluster:
     """Where a data set runs. With no arguments, on a local cluster that fits this machine.
 
+    The local cluster admits only its own client. A cluster that you name is yours to secure.
     One scene alone runs in a child process, unless you name a scheduler or a client.
     Give at most one of the first four.
 
@@ -100,8 +101,9 @@ class Cluster:
                 else:
                     client = _client(stack.enter_context(self._local(scenes, programs)))
                 stack.callback(_close, client)
-            with suppress(KeyError):  # a scheduler need not serve one
-                say(f"dashboard: {client.dashboard_link}")
+            if not self.is_local:
+                with suppress(KeyError):  # a scheduler need not serve one
+                    say(f"dashboard: {client.dashboard_link}")
             yield client
 
     def _existing(self) -> Any:
@@ -143,7 +145,9 @@ class Cluster:
             "distributed.worker.memory.pause": False,
             "distributed.worker.memory.spill": False,
             "distributed.admin.low-level-log-length": 100,
-            "distributed.scheduler.dashboard.tasks.task-stream-length": 1000,
+            # Dask's web pages have no login, and would show names and logs to every local user.
+            "distributed.scheduler.http.routes": [],
+            "distributed.worker.http.routes": [],
         }
         with dask.config.set(settings), main_hidden():
             cluster = LocalCluster(
@@ -152,7 +156,9 @@ class Cluster:
                 memory_limit=MEMORY_LIMIT // workers,
                 resources=resources_of(programs),
                 host="127.0.0.1",
+                security=True,  # TLS, with a new key that only this cluster and its client hold
                 dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
                 silence_logs=logging.CRITICAL,
             )
             try:

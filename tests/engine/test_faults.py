@@ -107,7 +107,7 @@ def project(tmp_path):
 def undisturbed(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("undisturbed"))
     code, printed = project.run("--workers", 1)
-    assert code == 0 and "dashboard: http://127.0.0.1:" in printed
+    assert code == 0, printed
     assert len(maps_of(project.out)) == len(SCENES)
     return maps_of(project.out)
 
@@ -138,7 +138,7 @@ def test_scenes_that_kill_or_freeze_their_worker(project, undisturbed):
 def test_one_scene_needs_no_cluster_to_survive_a_fault(project, undisturbed, fault, error):
     (project.folder / f"{fault}-41").touch()
     code, printed = project.run("--scenes", "s1", "--timeout", 3)
-    assert code == 1 and f"s1: steeper: {error}" in printed and "dashboard" not in printed
+    assert code == 1 and f"s1: steeper: {error}" in printed
     assert not psutil.pid_exists(int((project.folder / "reached-41").read_text()))
 
 
