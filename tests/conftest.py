@@ -1,4 +1,3 @@
-import gc
 import os
 import threading
 from functools import partial
@@ -9,7 +8,6 @@ from pathlib import Path
 # Set before NumPy loads: tests run side by side, and pools of threads would only fight.
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
     os.environ.setdefault(name, "1")
-gc.set_threshold(10_000)  # as in the command
 
 import hypothesis  # noqa: E402
 import pytest  # noqa: E402
