@@ -108,7 +108,9 @@ def _along_dims(
         name: packed[..., slice(end - value.size, end) if np.ndim(value) else end - 1]
         for (name, value), end in zip(example.items(), ends, strict=True)
     }
-    return without_lengths(xr.Dataset(variables))
+    # xarray chunks the coordinates with the values, and cannot group by a chunked one.
+    coords = {name: found[name].variable for name in packed.coords if name in found.coords}
+    return without_lengths(xr.Dataset(variables).assign_coords(coords))
 
 
 def _plane(array: xr.DataArray) -> tuple[str, ...]:

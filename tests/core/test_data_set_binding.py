@@ -56,6 +56,13 @@ def test_xarray_groups_reduces_and_writes_it(scenes, tmp_path, client):
     xr.testing.assert_equal(xr.open_zarr(tmp_path / "all.zarr").compute(), data.compute())
 
 
+def test_scores_group_by_set(scenes):
+    scores = lfgraph.score(lfgraph.graphs.color_model("ft").bind(scenes))["s_measure"]
+    by_set = scores.groupby("set").mean().compute()
+    for name in by_set["set"].values:
+        assert by_set.sel(set=name) == pytest.approx(scores[scores["set"] == name].mean().values)
+
+
 def test_an_unreadable_scene_is_named_and_raises_alone(rgbd):
     (rgbd / "RGB/s1.png").write_bytes(b"")
     data = multicue().bind(open_dataset(rgbd))
