@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
-from itertools import pairwise
+from itertools import accumulate
+from statistics import fmean
 
 import networkx as nx
 
-from lfgraph.core.layering import Point, layered
 from lfgraph.core.node import Node
 from lfgraph.core.stages import ORDER, stage_of
 
 ROW, BOX, MARGIN, CHARACTER, LINE = 54, 24, 16, 7.3, 22
+GAP = 36  # between the boxes of a row
 MOST_EDGES = 30  # above this, edges that other paths imply are omitted
 SETTINGS = (
     "shape",
@@ -22,6 +23,7 @@ FILLS = """#f1f5f9 #fde68a #bfdbfe #a5f3fc #ddd6fe #99f6e4 #fed7aa #bbf7d0 #fbcf
 INK = "#475569"
 
 Nodes = Mapping[str, tuple[Node, ...]]
+Point = tuple[float, int]  # the x of a centre, and the row
 
 
 class Svg(str):
@@ -43,10 +45,9 @@ def draw(digraph: nx.DiGraph, nodes: Nodes, outputs: Sequence[str] = ()) -> str:
     graph.add_edges_from(edge for edge in digraph.edges if shown.issuperset(edge))
     implied = list(_implied(graph, nodes)) if len(graph.edges) > MOST_EDGES else []
     graph.remove_edges_from(implied)
-    places, routes = layered(graph, {name: _width(name) for name in graph})
+    places = places_of(graph)
 
     ends = [x + side * _width(name) / 2 for name, (x, _) in places.items() for side in (-1, 1)]
-    ends += [x for route in routes.values() for x, _ in route]
     left, width = min(ends, default=0), max(max(ends, default=0) - min(ends, default=0), 420)
     stages = {name: stage_of(nodes.get(name, ())) for name in graph}
     fills = {
@@ -56,11 +57,7 @@ def draw(digraph: nx.DiGraph, nodes: Nodes, outputs: Sequence[str] = ()) -> str:
     legend, top = _legend(fills, width, bool(implied))
     height = top + max((level for _, level in places.values()), default=0) * ROW + BOX
 
-    curves = {
-        _curve(a, b, b == route[-1], a == route[0])
-        for route in routes.values()
-        for a, b in pairwise(route)
-    }
+    curves = [_curve(places[source], places[target]) for source, target in graph.edges]
     boxes = (_box(k, *place, nodes.get(k, ()), fills[stages[k]]) for k, place in places.items())
     size = f"{width + 2 * MARGIN:.0f}", f"{height + 2 * MARGIN:.0f}"
     return Svg(
@@ -71,9 +68,21 @@ def draw(digraph: nx.DiGraph, nodes: Nodes, outputs: Sequence[str] = ()) -> str:
         '<rect width="100%" height="100%" fill="white"/>'
         f'<g transform="translate({MARGIN} {MARGIN})">{legend}'
         f'<g transform="translate({-left:.0f} {top})">'
-        f'<g fill="none" stroke="#7c8ba1">{"".join(sorted(curves))}</g>{"".join(boxes)}'
+        f'<g fill="none" stroke="#7c8ba1">{"".join(curves)}</g>{"".join(boxes)}'
         "</g></g></svg>"
     )
+
+
+def places_of(graph: nx.DiGraph) -> dict[str, Point]:
+    """Put each node in the row above its first reader, in the order of its neighbours' mean x."""
+    rows = [*nx.topological_generations(graph.reverse())][::-1]
+    xs = dict.fromkeys(graph, 0.0)
+    for row in [*rows[::-1], *rows] * 3:
+        row.sort(key=lambda name: fmean([xs[k] for k in nx.all_neighbors(graph, name)] or [0]))
+        ends = list(accumulate(_width(name) + GAP for name in row))
+        for name, end in zip(row, ends, strict=True):
+            xs[name] = end - (_width(name) + GAP + ends[-1]) / 2
+    return {name: (xs[name], level) for level, row in enumerate(rows) for name in row}
 
 
 def _implied(graph: nx.DiGraph, nodes: Nodes) -> Iterator[tuple[str, str]]:
@@ -109,15 +118,14 @@ def _legend(fills: Mapping[str, str], width: float, has_implied: bool) -> tuple[
     return "".join(parts), y + LINE + 12
 
 
-def _curve(start: Point, end: Point, is_last: bool, is_first: bool) -> str:
-    """The SVG path of an edge from one layer to the next. It is vertical at a waypoint."""
-    (x0, level), x1 = start, end[0]
-    top, bottom = level * ROW + BOX, (level + 1) * ROW - (6 if is_last else 0)
+def _curve(start: Point, end: Point) -> str:
+    """The SVG path of an edge. It passes behind the boxes of any rows in between."""
+    (x0, first), (x1, last) = start, end
+    top, bottom = first * ROW + BOX, last * ROW - 6
     middle = (top + bottom) / 2
-    arrow = ' marker-end="url(#lfgraph-arrow)"' if is_last else ""
     return (
-        f'<path d="M{x0:.0f} {top if is_first else top - BOX}V{top}'
-        f'C{x0:.0f} {middle + 4:.0f} {x1:.0f} {middle - 4:.0f} {x1:.0f} {bottom}"{arrow}/>'
+        f'<path d="M{x0:.0f} {top}C{x0:.0f} {middle:.0f} {x1:.0f} {middle:.0f} {x1:.0f} {bottom}" '
+        'marker-end="url(#lfgraph-arrow)"/>'
     )
 
 

@@ -17,7 +17,7 @@ from PIL import Image
 from scenes import cli, disc, load, write_rgbd_set
 
 import lfgraph
-from lfgraph.core.layering import layered
+from lfgraph.core.drawing import places_of
 from lfgraph.core.stages import OTHER, stage_of
 from lfgraph.files.place import Place
 from lfgraph.graphs import multicue
@@ -104,12 +104,10 @@ def test_every_built_in_output_has_a_stage():
 @given(st.sets(st.tuples(st.integers(0, 9), st.integers(0, 9)), max_size=20))
 def test_edges_run_down_and_nothing_overlaps(pairs):
     graph = nx.DiGraph((str(a), str(b)) for a, b in sorted(pairs) if a < b)
-    places, routes = layered(graph, dict.fromkeys(graph, 50))
+    places = places_of(graph)
     assert all(places[a][1] < places[b][1] for a, b in graph.edges)
     for (x, layer), (other_x, other_layer) in combinations(places.values(), 2):
-        assert layer != other_layer or abs(x - other_x) > 50
-    for x, layer in (point for route in routes.values() for point in route[1:-1]):
-        assert all(layer != own or abs(x - centre) > 25 for centre, own in places.values())
+        assert layer != other_layer or abs(x - other_x) > 22  # the width of a box
 
 
 def test_a_full_disk_is_named_with_the_file(rgbd, tmp_path, monkeypatch):
