@@ -5,7 +5,9 @@ Importing torch takes seconds, so it is imported only where there may be a GPU.
 
 import getpass
 import itertools
+import os
 import re
+import sys
 import tempfile
 from contextlib import suppress
 from functools import cache
@@ -20,6 +22,8 @@ from lfgraph.network.files import SEMANTIC_EXTRA, require_extra
 WORKER_MEMORY = 2**30
 WORKER_MEMORY_WITH_TORCH = 2 * 2**30
 WORKER_GPU_MEMORY = 3 * 2**29  # the networks take little; most of it is CUDA's own context
+# On Linux: NVIDIA's driver, that of a Jetson, AMD's, and that of Windows' subsystem.
+GPU_DRIVERS = ("/dev/nvidiactl", "/dev/nvmap", "/dev/kfd", "/dev/dxg")
 NO_KERNELS = "this build of torch has no kernels for the GPU"
 
 
@@ -110,6 +114,8 @@ def _usable_gpus() -> list[int]:
 
 @cache
 def _has_torch_for_gpus() -> bool:
+    if sys.platform == "linux" and not any(map(os.path.exists, GPU_DRIVERS)):
+        return False
     return not version("torch").endswith("+cpu")
 
 
