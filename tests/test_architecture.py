@@ -75,6 +75,14 @@ def test_the_source_has_no_symlinks():
     assert not [path for name in FOLDERS for path in (ROOT / name).rglob("*") if path.is_symlink()]
 
 
+def test_a_copy_of_the_checkout_imports_its_own_nodes(tmp_path):
+    for name in FOLDERS:
+        shutil.copytree(ROOT / name, tmp_path / name)
+    script = "import lfgraph.nodes; print(lfgraph.nodes.__file__)"
+    found = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert Path(found.strip()) == tmp_path / "nodes/__init__.py"
+
+
 @pytest.mark.wheel
 def test_a_wheel_holds_every_file_under_one_name(tmp_path):
     for name in FOLDERS:
