@@ -107,3 +107,12 @@ def test_a_warning_is_given_once_however_many_outputs_follow(small, caplog):
     graph.compute(small.views[0, 0], "regions", "fusion")
     lfgraph.detect(small.views[:3, :3], graph=graph).compute()
     assert caplog.text.count("look out") == 2
+
+
+def test_the_map_and_the_users_outputs_come_first(small, rgbd):
+    def redness(lab):
+        return lab[..., 1]
+
+    mine = lfgraph.graphs.multicue().add_cue(redness, weight=0.2)
+    for scenes in (lfgraph.scene_from_arrays(views=small.views), lfgraph.open_dataset(rgbd)):
+        assert list(mine.bind(scenes))[:3] == ["saliency", "redness", "mask"]

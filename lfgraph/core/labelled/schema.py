@@ -26,8 +26,8 @@ SMALLEST_MEAN_REGION = 64  # pixels; sizes the padding where the segmentation st
 PLANES = {"y": "x", "input_y": "input_x", "truth_y": "truth_x", "true_y": "true_x"}
 #: The attributes by which `regrid` treats a variable as it would the unpadded output.
 OWN_DTYPE, ARE_LABELS = "unpadded_dtype", "labels"
-#: These are listed first.
-RESULTS = "saliency mask cutout objects confidence depth disparity distance all_focus".split()
+#: These are listed next after the map and the user's own outputs.
+RESULTS = "mask cutout objects confidence depth disparity distance all_focus".split()
 
 
 class VariableSpec(NamedTuple):
@@ -118,7 +118,9 @@ def schemas_of(plans: Plans, names: Iterable[str] | None = None) -> list[Schema]
 def _schema(plan: Plan, names: Iterable[str]) -> Schema:
     """The schema of those of the named outputs that the scene has."""
     names = list(filter(plan.has, names))
-    specs = {name: _spec(plan, name) for name in (*RESULTS, *names) if name in names}
+    users = [name for name in names if not plan.nodes[name].is_built_in]
+    first = ("saliency", *users, *RESULTS)
+    specs = {name: _spec(plan, name) for name in (*first, *names) if name in names}
     dims = {dim for spec in specs.values() for dim in spec.dims}
     declared = {k: name for node in plan.nodes.values() for k, name in node.coords.items()}
     coords = {k: v for k, v in declared.items() if plan.has(v) and dims >= {*plan.nodes[v].dims}}
