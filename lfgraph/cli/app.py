@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, NoReturn, TypeVar
 
 import typer
+from typer.core import TyperGroup
 
 from lfgraph._version import __version__
 from lfgraph.errors import LfgraphError, RunStopped, without_secrets
@@ -15,7 +16,29 @@ from lfgraph.errors import LfgraphError, RunStopped, without_secrets
 SOME_FAILED, UNUSABLE = 1, 2
 Function = TypeVar("Function", bound=Callable[..., None])
 
+#: The commands by task, as the manual has them.
+GROUPS = {
+    "Start here": "demo detect",
+    "Run a data set": "info run status ingest",
+    "Look inside": "explore show graph",
+    "Score and publish": "eval report figure",
+    "Learn and test ideas": "train crossval tune ablate",
+    "Reproduce the papers": "compare vote locations",
+}
+
+
+class GroupedCommands(TyperGroup):
+    """Lists the commands under headings. Typer's own panels need Rich, which is slow to import."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, names in GROUPS.items():
+            commands = {k: self.commands[k] for k in names.split() if k in self.commands}
+            with formatter.section(title):
+                formatter.write_dl([(f"{k:<9}", v.short_help) for k, v in commands.items()])
+
+
 app = typer.Typer(
+    cls=GroupedCommands,
     help="Find the salient object in light fields, focal stacks, stereo pairs and RGB-D pictures.",
     add_completion=False,
     no_args_is_help=True,
