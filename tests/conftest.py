@@ -27,10 +27,14 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 
+SLOW = ("browser", "cluster", "data", "network", "torch", "wheel")
+
 
 def pytest_itemcollected(item):
     if "data" in item.fixturenames:
         item.add_marker("data")
+    if not any(map(item.get_closest_marker, SLOW)):
+        item.add_marker("quick")
     if item.get_closest_marker("torch") and not find_spec("torch"):
         item.add_marker(pytest.mark.skip("the extra `semantic` is not installed"))
 
