@@ -1,78 +1,99 @@
-"""Training a fusion anew, on photographs with made-up depth. The shipped one was made so.
+"""Train the shipped fusion on what `fusion_samples.py` made. The model card gives the command.
 
-The model card gives the command, `python tools/shipped_fusion.py`.
+It starts from an earlier fusion, which is also its teacher (Li and Hoiem 2016, Learning without
+Forgetting): on the kinds of scene that the teacher knows, its map is part of the target.
 """
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
+import torch
 import typer
+from torch import Tensor
 
 from lfgraph._version import __version__
-from lfgraph.experiments.training_head import default_cache, labelled_pictures
-from lfgraph.files.own_files import check_writable, write_own
-from lfgraph.files.place import Place
-from lfgraph.io.search import open_dataset
-from lfgraph.network.files import find_backbone, find_head
-from lfgraph.network.fitting_fusion import fit_fusion
+from lfgraph.network.files import find_fusion
+from lfgraph.network.fusing import DEPTH_PLANES
 from lfgraph.network.fusion import Fusion
-from lfgraph.network.modules import seeded, serialized
-from lfgraph.progress import progress_bar
-from made_up.photos import cached_photo
-from made_up.scenes import SceneMaker
+from lfgraph.network.loop import fit, mask_loss
+from lfgraph.network.modules import loaded, serialized
+from lfgraph.network.muon import muon_and_adamw
 
-BATCH = 12
-LEARNING_RATE = 0.004
+NEW_KINDS = ("receding_group", "receding_row", "shapes")  # which the teacher never saw
+WELL_MEASURED = 0.75  # the correlation with the exact depth from which the teacher is shown it
 
 
-def train_anew(
-    pictures: Annotated[str, typer.Argument(help="A folder of photographs.")],
-    masks: Annotated[str, typer.Argument(help="A folder of their masks.")],
-    out: Annotated[str, typer.Option(help="The safetensors file to write.")],
-    head: Annotated[
-        str | None, typer.Option(help="A head that makes mistakes on these photographs.")
-    ] = None,
-    count: Annotated[int, typer.Option(min=1, help="How many photographs are drawn.")] = 2400,
-    steps: Annotated[int, typer.Option(min=1, help=f"Batches of {BATCH} scenes.")] = 7000,
+def train(
+    samples: Annotated[Path, typer.Argument(help="The folder that fusion_samples.py wrote.")],
+    out: Annotated[Path, typer.Option(help="The safetensors file to write.")],
+    start: Annotated[str | None, typer.Option(help="By default, the shipped fusion.")] = None,
+    teaching: Annotated[float, typer.Option(help="The teacher's share of the target.")] = 0.5,
+    groups: Annotated[float, typer.Option(help="The weight of receding groups and rows.")] = 1,
+    steps: int = 3000,
+    batch: int = 64,
+    learning_rate: float = 0.001,
+    device: str = "cpu",
     seed: int = 0,
-    cache: Annotated[Path | None, typer.Option(help="For the head's log-odds.")] = None,
 ) -> None:
-    """Train a fusion on photographs with made-up depth."""
-    check_writable(Place.at(out))
-    scenes = open_dataset(pictures, folders={"mask": masks})
-    names = sorted(scenes)
-    # Every seed draws the same photographs, so that their log-odds are computed once.
-    drawn = [names[i] for i in np.random.default_rng(0).permutation(len(names))[:count]]
-    network = find_backbone(head=head), find_head(head=head)
-    folder, photos = cache or default_cache("photos"), []
-    with progress_bar("log-odds", len(drawn)) as bar:
-        for picture, mask, _ in labelled_pictures(scenes[name] for name in drawn):
-            photos.append(cached_photo(picture, mask, *network, folder))
-            bar.advance()
-
-    with seeded(seed):
-        model = Fusion()
-    make, random = SceneMaker(photos), np.random.default_rng(seed)
-    fit_fusion(
-        model,
-        lambda: [make(random) for _ in range(BATCH)],
-        steps,
-        LEARNING_RATE,
-        keep_statistics=False,
+    """Train the fusion further on made-up scenes."""
+    stored = np.load(samples / "planes.npy", mmap_mode="r")
+    table = pd.read_csv(samples / "samples.csv")
+    chances = np.where(table["kind"].str.startswith("receding"), groups, 1.0)
+    is_rendered = table["source"].isin(["stack", "views", "pair"])
+    shows_depth = ~is_rendered | (table["correlation"] > WELL_MEASURED)
+    shares = np.where(table["kind"].isin(NEW_KINDS), 0, teaching)
+    shares[is_rendered & (table["correlation"] == 0)] = 1  # nothing was measured
+    shows_depth, shares = (
+        torch.tensor(np.float32(a), device=device) for a in (shows_depth, shares)
     )
+    drawn = np.random.default_rng(seed).choice(
+        len(table), (steps, batch), p=chances / chances.sum()
+    )
+
+    model, teacher = (
+        loaded(Fusion(), find_fusion(weights=start)).to(device, memory_format=torch.channels_last)
+        for _ in range(2)
+    )
+    teacher.eval()
+
+    def read(indices: np.ndarray) -> Tensor:
+        return torch.from_numpy(stored[indices]).to(device)
+
+    def losses() -> Iterator[Tensor]:
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(read, drawn[0])
+            for step, indices in enumerate(drawn):
+                both, coming = coming.result(), reader.submit(read, drawn[(step + 1) % steps])
+                both = both.flip(-1) if step % 2 else both
+                planes = both[:, :-1].to(torch.float32, memory_format=torch.channels_last)
+                with torch.no_grad():
+                    shown = planes.clone()
+                    shown[:, DEPTH_PLANES] *= shows_depth[indices, None, None, None]
+                    shown[:, -1] = 0  # the teacher would ignore depth from focus
+                    taught = teacher.logits(shown).sigmoid()
+                target = both[:, -1:].float().lerp(taught, shares[indices, None, None, None])
+                yield mask_loss(model.logits(planes), target)
+
+    optimizers = muon_and_adamw(model, learning_rate, last=model.last)
+    fit(model, losses, optimizers, epochs=1, batches=steps)
     provenance = {
         "lfgraph": __version__,
         "part": "fusion",
-        "pictures": Path(pictures).name,
-        "training_scenes": len(drawn),
-        "head": head and Path(head).name,
+        "start": start and Path(start).name,
+        "samples": len(table),
+        "teaching": teaching,
+        "groups": groups,
         "steps": steps,
-        "learning_rate": LEARNING_RATE,
+        "batch": batch,
+        "learning_rate": learning_rate,
         "seed": seed,
     }
-    write_own(Place.at(out), serialized(model, provenance))
+    out.write_bytes(serialized(model, provenance))
 
 
 if __name__ == "__main__":
-    typer.run(train_anew)
+    typer.run(train)

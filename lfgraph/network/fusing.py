@@ -17,6 +17,7 @@ from lfgraph.network.sizes import FUSION_SIDE
 
 SHAPE = (FUSION_SIDE, FUSION_SIDE)
 PLANES = 16  # from `planes_of`; the planes of further cues follow
+DEPTH_PLANES = slice(9, PLANES)  # all 0 without depth
 MOST_CUE_PLANES = 32
 MOST_LOGIT = 15.0  # a probability in float32 cannot tell larger log-odds apart
 LOGIT_UNIT = 8.0  # log-odds are divided by this in the input planes

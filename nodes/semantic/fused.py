@@ -34,21 +34,21 @@ def no_doubt(shape: Shape) -> Array:
     return np.zeros(shape)
 
 
-@node(name="depth_doubt", only_with="input_stack")
-def doubt_of_focus(shape: Shape) -> Array:
+@node(name="depth_doubt")
+def doubt_of_focus(focus_certainty: Plane) -> Array:
     """How little depth from focus can be trusted at each pixel.
 
     Parameters
     ----------
-    shape : (int, int)
-        The working height and width, in pixels.
+    focus_certainty : ndarray (y, x), float32
+        In [0, 1]: how clearly one slice is the sharpest.
 
     Returns
     -------
     depth_doubt : ndarray (y, x), float32
         0 for a depth map, views or a pair, and from 0.5 to 1 for depth from focus.
     """
-    return np.ones(shape)
+    return 1 - focus_certainty / 2
 
 
 @node(gather={"inputs": GROUP}, files={"trained": find_fusion})

@@ -75,6 +75,18 @@ def body(random: Random, alpha: Array, level: float, height: float) -> Array:
     return level + height * random.uniform(0.2, 1.2) * (slant + rounding + relief)
 
 
+def receding(random: Random, inside: Array, segments: Array) -> Array:
+    """Nearness from 1 down to a small value across a group, evenly or in steps between segments."""
+    angle = random.choice([0, np.pi, random.uniform(0, np.pi)], p=[0.35, 0.35, 0.3])
+    along = np.float32(np.cos(angle)) * COLUMN - np.float32(np.sin(angle)) * ROW
+    if random.random() < 0.6:
+        sizes = np.maximum(np.bincount(segments[inside], minlength=256), 1)
+        means = (np.bincount(segments[inside], along[inside], 256) / sizes).astype(np.float32)
+        along = np.where(inside, means[segments], along)
+    share = np.clip((along - along[inside].min()) / (np.ptp(along[inside]) + 1e-3), 0, 1)
+    return 1 - random.uniform(0.5, 1) * share ** log_uniform(random, 0.5, 1.5)
+
+
 def measured(random: Random, depth: Array, picture: Array, fault: float) -> Array:
     """Simulate sensor or matching errors (shifts, fattening, noise) of strength `fault` (0-1)."""
     depth = norm(depth).astype(np.float32)

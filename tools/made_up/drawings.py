@@ -1,5 +1,6 @@
 """Drawn graphics and even textures. Pictures are floats from 0 to 255."""
 
+import math
 import string
 from functools import cache
 from typing import Any
@@ -9,18 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from lfgraph.image.scaling import resize
-from made_up.fields import (
-    COLUMN,
-    ROW,
-    SIDE,
-    Array,
-    Random,
-    log_uniform,
-    noise,
-    over,
-)
-
-CANVAS = 3 * SIDE  # drawings are made larger and then shrunk, so that their edges are smooth
+from made_up.fields import LARGE, SIDE, Array, Random, blob, blurred, log_uniform, noise, over
 
 
 def plain_ground(random: Random) -> Array:
@@ -35,30 +25,75 @@ def plain_ground(random: Random) -> Array:
 
 
 def texture(random: Random) -> Array:
-    """Grain of any size and direction, or a wall of bricks."""
-    cells = round(log_uniform(random, 24, SIDE))
-    grain = noise(random, cells, round(cells * log_uniform(random, 0.4, 1.5)))
-    grain += random.random() * noise(random, SIDE) + random.uniform(0, 0.4) * noise(random, 12)
+    """Grain of any size and direction, or a wall of bricks, at the side `LARGE`."""
+    cells = round(log_uniform(random, 24, 2 * SIDE))
+    grain = noise(random, cells, round(cells * log_uniform(random, 0.4, 1.5)), LARGE)
+    grain += random.random() * noise(random, int(random.integers(SIDE, LARGE)), side=LARGE)
+    grain += random.uniform(0, 0.4) * noise(random, 12, side=LARGE)
     if random.random() < 0.35:
-        angle = random.choice([0, np.pi / 2, random.uniform(0, np.pi)]).item()
-        along = ROW * np.asarray(np.cos(angle), np.float32) + COLUMN * np.asarray(
-            np.sin(angle), np.float32
-        )
-        across = COLUMN * np.asarray(np.cos(angle), np.float32) - ROW * np.asarray(
-            np.sin(angle), np.float32
-        )
+        along, across = _turned(random)
         courses = along * random.uniform(6, 24) * (1 + random.uniform(-0.3, 0.3) * across)
         bricks = across * random.uniform(2, 8) + np.floor(courses) / 2
-        joints = (courses % 1 < 0.2) | (bricks % 1 < 0.06)
-        grain = grain / 3 + random.choice([-3, 3]).item() * cv2.blur(
-            np.asarray(joints, np.float32), (2, 2)
-        )
-    light = 1 + random.uniform(0, 0.2) * noise(random, 2)
+        joints = np.asarray((courses % 1 < 0.2) | (bricks % 1 < 0.06), np.float32)
+        grain = grain / 3 + random.choice([-3, 3]).item() * cv2.blur(joints, (3, 3))
+    light = 1 + random.uniform(0, 0.2) * noise(random, 2, side=LARGE)
     grey = light * random.uniform(60, 190) + log_uniform(random, 3, 35) * grain
-    picture = grey[..., None] * random.uniform(0.55, 1.15, 3).astype(np.float32)
+    channels = [grey * tint for tint in random.uniform(0.55, 1.15, 3).tolist()]
     if random.random() < 0.2:
-        picture += random.uniform(0, 25) * np.dstack([noise(random, cells) for _ in range(3)])
-    return picture
+        amount = random.uniform(0, 25)
+        channels = [channel + amount * noise(random, cells, side=LARGE) for channel in channels]
+    return cv2.merge(channels)
+
+
+def pattern(random: Random) -> Array:
+    """Clouds, stripes, checks or scattered discs in any colours, at the side `LARGE`."""
+    kind, (along, across) = random.random(), _turned(random)
+    if kind < 0.55:
+        falloff, amount = random.uniform(0.5, 1.1), log_uniform(random, 8, 45)
+        octaves = range(random.integers(4), 6)
+        clouds = [
+            sum(falloff**n * noise(random, 4 * 2**n, side=LARGE) for n in octaves) for _ in range(2)
+        ]
+        first, second = (amount * cloud / cloud.std() for cloud in clouds)
+        tints = zip(random.uniform(40, 215, 3), *random.normal(0, 0.5, (2, 3)), strict=True)
+        planes = [base + (0.7 + one) * first + other * second for base, one, other in tints]
+        return cv2.merge(planes).astype(np.float32)
+    picture = np.full((LARGE, LARGE, 3), _color(random))
+    if kind < 0.8:
+        wave = np.sin(along * log_uniform(random, 30, 250))
+        if random.random() < 0.5:
+            wave *= np.sin(across * log_uniform(random, 30, 250))
+        picture = over(picture, _color(random), np.clip(0.5 + random.uniform(0.5, 4) * wave, 0, 1))
+    else:
+        size, variety = log_uniform(random, 3, 25), random.uniform(0.2, 1)
+        base = picture[0, 0].copy()
+        for x, y in random.integers(LARGE, size=(int(6000 / size), 2)).tolist():
+            color = base + variety * (_color(random) - base)
+            cv2.circle(picture, (x, y), round(size * random.uniform(0.3, 1.3)), color.tolist(), -1)
+    grain = random.uniform(2, 14) * noise(random, int(random.integers(80, LARGE)), side=LARGE)
+    return blurred(picture, 0.6) + cv2.merge([grain] * 3)
+
+
+def solid(random: Random, row: float, column: float, radius: float) -> Array:
+    """The opacity of a blob, an ellipse, a polygon, a star or a ring."""
+    if random.random() < 0.4:
+        return blob(random, row, column, radius)
+    center, reach = np.array([column, row]), radius * random.uniform(0.7, 1.25, 2)
+    alpha = _drawn(_outline(random, center, reach), None)
+    if random.random() < 0.1:
+        alpha = alpha * (1 - _drawn(_outline(random, center, 0.4 * reach), None))
+    elif random.random() < 0.2:
+        other = _outline(random, center + random.normal(0, radius / 2, 2), 0.6 * reach[::-1])
+        alpha = np.maximum(alpha, _drawn(other, None))
+    return alpha
+
+
+def _turned(random: Random) -> tuple[Array, Array]:
+    """Each pixel's two coordinates at the side `LARGE`, along axes that may be turned."""
+    angle = random.choice([0, math.pi / 2, random.uniform(0, math.pi)]).item()
+    row, column = np.indices((LARGE, LARGE), np.float32) / LARGE
+    cosine, sine = math.cos(angle), math.sin(angle)
+    return row * cosine + column * sine, column * cosine - row * sine
 
 
 def graphic(random: Random, ground: Array) -> tuple[Array, list[Array]]:
@@ -84,11 +119,11 @@ def lettering(random: Random, size: float, row: float) -> Array:
     """The opacity of a line of random letters, whose height is `size` of the picture's."""
     count = int(random.integers(1, 2 + int(1.6 / size)))
     text = "".join(random.choice(list(string.ascii_letters + string.digits + "   "), count)).strip()
-    height = 8 * round(size * CANVAS / 8)
+    height = 8 * round(size * LARGE / 8)
     style: dict[str, Any] = {"font": _font(height), "stroke_width": random.uniform(0, height / 20)}
-    width = max(CANVAS, round(style["font"].getlength(text) * random.uniform(1.15, 1.5)))
-    sheet = Image.new("L", (width, CANVAS))
-    ImageDraw.Draw(sheet).text((width / 2, row * CANVAS), text or "A", 255, anchor="mm", **style)
+    width = max(LARGE, round(style["font"].getlength(text) * random.uniform(1.15, 1.5)))
+    sheet = Image.new("L", (width, LARGE))
+    ImageDraw.Draw(sheet).text((width / 2, row * LARGE), text or "A", 255, anchor="mm", **style)
     slanted = np.asarray(
         [[1, random.choice([0, 0, -0.2]), 0], [random.normal(0, 0.04), 1, 0]], np.float32
     )
@@ -123,12 +158,12 @@ def _outline(random: Random, center: Array, reach: Array) -> Array:
     angles = turn + np.arange(corners) * 2 * np.pi / corners
     radii = np.resize({4: [1.3], 10: [1, 0.5]}.get(corners, [1]), corners)
     points = radii[:, None] * reach * np.column_stack([np.cos(angles), np.sin(angles)])
-    return np.asarray(CANVAS * (points + center), np.int32)
+    return np.asarray(LARGE * (points + center), np.int32)
 
 
 def _drawn(outline: Array, width: int | None) -> Array:
     """The opacity of a line of that width along an outline, or with None of its inside."""
-    sheet = np.zeros((CANVAS, CANVAS), np.uint8)
+    sheet = np.zeros((LARGE, LARGE), np.uint8)
     cv2.drawContours(sheet, [outline], 0, 255, width or cv2.FILLED)
     return resize(sheet, (SIDE, SIDE)) / np.float32(255)
 

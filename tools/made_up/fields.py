@@ -3,19 +3,22 @@
 import cv2
 import numpy as np
 
+from lfgraph.image.scaling import resize
 from lfgraph.network.sizes import FUSION_SIDE as SIDE
 
 Array = np.ndarray
 Random = np.random.Generator
 
+LARGE = 3 * SIDE  # the side of a picture that a light field may be rendered from
+
 #: Each pixel's row and column, in [0, 1].
 ROW, COLUMN = (np.indices((SIDE, SIDE), np.float32) + 0.5) / SIDE
 
 
-def noise(random: Random, cells: int, columns: int | None = None) -> Array:
+def noise(random: Random, cells: int, columns: int | None = None, side: int = SIDE) -> Array:
     """Smooth noise with a spread of about 1, which varies `cells` times from top to bottom."""
     values = random.standard_normal((cells, columns or cells), np.float32)
-    return cv2.resize(values, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
+    return cv2.resize(values, (side, side), interpolation=cv2.INTER_CUBIC)
 
 
 def log_uniform(random: Random, low: float, high: float) -> float:
@@ -33,8 +36,17 @@ def grown(plane: Array, pixels: int) -> Array:
 
 
 def over(back: Array, front: Array | float, alpha: Array) -> Array:
-    """Alpha compositing, of planes or of pictures."""
-    return back + (alpha[..., None] if back.ndim == 3 else alpha) * (front - back)
+    """Alpha compositing, of planes or of pictures. The result has the size of `back`."""
+    if back.ndim == 2:
+        return back + alpha * (front - back)
+    back, alpha = np.asarray(back, np.float32), np.asarray(alpha, np.float32)
+    if np.ndim(front) < 3:
+        front = np.full(back.shape, front, np.float32)
+    front = resize(np.asarray(front, np.float32), back.shape[:2])
+    if alpha.shape != back.shape[:2]:  # its edges stay about a pixel wide
+        top = float(alpha.max())
+        alpha = np.clip(2.5 * (resize(alpha, back.shape[:2]) - top / 2) + top / 2, 0, top)
+    return cv2.blendLinear(front, back, alpha, 1 - alpha)
 
 
 def blob(random: Random, row: float, column: float, radius: float) -> Array:

@@ -1,5 +1,6 @@
 """The kinds of scene that the shipped fusion learns from.
 
+A scene's depth is exact. `made_up.captures` then measures it, as a sensor or our own nodes would.
 Where depth is useless, the target is the colour network's own probability. The fusion thereby
 learns to leave such a scene as it is.
 """
@@ -11,11 +12,12 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from lfgraph.network.fusing import planes_of
+from lfgraph.image.scaling import resize, stretching
 from made_up import depth as relief
 from made_up import drawings
 from made_up.fields import (
     COLUMN,
+    LARGE,
     ROW,
     SIDE,
     Array,
@@ -33,15 +35,22 @@ from made_up.photos import KEPT_SIDE, Photo
 
 
 class Sample(NamedTuple):
-    logits: Array
+    """A scene at the fusion's size, but for its picture, which may be larger.
+
+    Without `logits`, the shipped head is run on the picture. `fault`, from 0 to 1, is how badly a
+    sensor would measure the depth. `doubt` is the output `depth_doubt`.
+    """
+
+    logits: Array | None
     picture: Array
     depth: Array | None
     target: Array
-    is_from_focus: bool = False
+    fault: float = 0.0
+    doubt: Array | None = None
 
 
 class SceneMaker:
-    """Samples a synthetic scene, and returns the fusion's input planes and its target."""
+    """Draws scenes from labelled photographs. Each public method is a kind of scene."""
 
     def __init__(self, photos: Sequence[Photo]) -> None:
         self._photos = [photo for photo in photos if 0.01 < photo.mask.mean() < 0.7]
@@ -51,25 +60,6 @@ class SceneMaker:
         self._shares = np.cumsum(weights) / weights.sum()
         self._things = [p for p, error in zip(self._photos, errors, strict=True) if error < 0.2]
         self._things = self._things or self._photos
-        #: Each kind of scene, and its share of all.
-        self.kinds = {
-            self.with_depth: 0.44,
-            self.without_depth: 0.17,
-            self.from_focus: 0.05,
-            self.with_useless_depth: 0.06,
-            self.before_a_wall: 0.08,
-            self.camouflaged: 0.03,
-            self.bare_wall: 0.04,
-            self.graphic: 0.1,
-            self.on_a_plain_ground: 0.03,
-        }
-
-    def __call__(self, random: Random) -> tuple[Array, Array]:
-        kind = list(self.kinds)[random.choice(len(self.kinds), p=list(self.kinds.values()))]
-        logits, picture, depth, target, is_from_focus = kind(random)
-        picture = np.clip(picture, 0, 255).astype(np.uint8)
-        planes = planes_of(logits.astype(np.float32), picture, depth, is_from_focus)
-        return planes, target.astype(np.float32)
 
     def with_depth(self, random: Random) -> Sample:
         """A photograph whose object stands in a room, among other things."""
@@ -132,7 +122,7 @@ class SceneMaker:
         # The colour network misses the object entirely.
         elif random.random() < 0.04 and height > 0.5:
             logits, fault = _blind(random), fault / 2
-        return Sample(logits, picture, relief.measured(random, depth, picture, fault), target)
+        return Sample(logits, picture, depth, target, fault)
 
     def without_depth(self, random: Random) -> Sample:
         """A photograph alone. The fusion can then only group the pixels by their colours."""
@@ -157,17 +147,80 @@ class SceneMaker:
         picture, _, logits, _ = self._photo(random)
         depth = other.depth
         if choice < 0.45:
-            depth = relief.measured(random, relief.room(random), picture, random.random())
-        return Sample(logits, picture, depth, expit(logits))
+            depth = relief.room(random)
+        return Sample(logits, picture, depth, expit(logits), other.fault)
 
-    def from_focus(self, random: Random) -> Sample:
-        """Depth from a focal stack, too coarse to overrule an object that the network sees."""
-        make = (self.with_depth, self.before_a_wall, self.camouflaged)[random.integers(3)]
-        logits, picture, depth, target, _ = make(random)
-        if make != self.camouflaged and logits.max() > 0:
-            target = expit(logits)
-        depth = relief.measured(random, np.asarray(depth), picture, random.uniform(0.1, 0.6))
-        return Sample(logits, picture, depth, target, is_from_focus=True)
+    def receding_group(self, random: Random) -> Sample:
+        """A photograph whose object, or group of objects, spans most of the scene's depth."""
+        picture, mask, logits, segments = self._photo(random)
+        if not (inside := mask > 0.5).any():
+            return self.receding_group(random)
+        ground, height = relief.room(random), log_uniform(random, 0.3, 1.5)
+        far = float(np.quantile(ground[inside], 0.1))
+        level = relief.level_on(random, ground, inside, height)
+        nearness = relief.receding(random, inside, segments)
+        depth = relief.cluttered(random, ground, segments, height / 2)
+        depth = np.where(inside, np.maximum(far + nearness * (level - far), ground), depth)
+        # The network is less sure of the far end.
+        logits = logits - random.uniform(0, 8) * (1 - nearness) * expit(logits / 2)
+        return Sample(logits, picture, depth, mask, random.random() ** 2)
+
+    def receding_row(self, random: Random) -> Sample:
+        """Like objects on a floor, in a row that runs into the distance. They count as one."""
+        picture, _, logits, segments = self._photo(random)
+        logits = np.minimum(logits, random.uniform(-13, -6) + noise(random, 8))
+        horizon, vanishing = random.uniform(0.05, 0.45), random.uniform(0.75, 1.3)
+        column, size = random.uniform(0.12, 0.4), random.uniform(0.35, 0.85)
+        foot = random.uniform(max(horizon + 0.25, size * 0.9), 1)
+        distances = np.cumsum([1, *log_uniform(random, 0.3, 1) * random.uniform(0.7, 1.3, 6)])
+        distances = distances[: random.integers(3, 8)].tolist()
+        wall = random.uniform(0.4, 1) / distances[-1]
+        ground = np.maximum((ROW - horizon) / (foot - horizon), wall + relief.wall(random) / 4)
+        depth = relief.cluttered(random, ground, segments, 0.15)
+        target, doubt = np.zeros_like(depth), random.uniform(0, 9)
+        photo = self._things[random.integers(len(self._things))]
+        for distance in distances[::-1]:
+            if random.random() < 0.2:
+                photo = self._things[random.integers(len(self._things))]
+            row = horizon + (foot - horizon - 0.45 * size) / distance
+            place = vanishing + (column - vanishing) / distance, row
+            thing = _placed(random, photo, size / distance, place)
+            own_doubt = doubt * (1 - 1 / distance) / (1 - 1 / distances[-1])
+            logits, picture = _pasted(logits, picture, thing, thing.mask, own_doubt)
+            depth = over(depth, relief.body(random, thing.mask, 1 / distance, 0.1), thing.mask)
+            target = np.maximum(target, thing.mask)
+        if random.random() < 0.5:  # a camera's slices do not reach the nearest floor
+            depth = np.minimum(depth, random.uniform(0.9, 1.2))
+        logits = blurred(logits, random.uniform(0.3, 1.2))
+        return Sample(logits, picture, depth, target, random.random() ** 2)
+
+    def shapes(self, random: Random) -> Sample:
+        """Flat shapes before a wall, as a simple renderer makes them, seen by the shipped head.
+
+        A shape may have the wall's own texture, and another may be only printed on the wall.
+        """
+        picture = wall = self._surface(random)
+        depth = ground = relief.wall(random) if random.random() < 0.8 else relief.room(random) / 2
+        count = random.choice([1, 2, 3], p=[0.5, 0.43, 0.07])
+        places = (random.permutation(count) + 0.5) / count
+        target = np.zeros_like(depth)
+        for index in reversed(range(count)):  # the first is solid, and is drawn last
+            column, row = places[index] + random.normal(0, 0.09 / count), random.uniform(0.3, 0.7)
+            radius = random.uniform(0.1, min(0.32, 0.45 / count))
+            alpha = drawings.solid(random, row, column, radius)
+            is_printed = index > 0 and random.random() < 0.7
+            surface = self._surface(random)
+            if not is_printed and random.random() < 0.35 / count:
+                surface = wall if random.random() < 0.3 else np.roll(wall[::-1], LARGE // 3, 1)
+            elif random.random() < 0.2:
+                thing = self._thing(random, 2.2 * radius, column)
+                surface, alpha = thing.picture, thing.mask
+            picture = over(picture, surface, alpha)
+            if not is_printed:
+                level = float(ground.max()) + random.uniform(0.4, 1)
+                body = relief.body(random, alpha, level, random.choice([0, 0.3]).item())
+                depth, target = over(depth, body, alpha), np.maximum(target, alpha)
+        return Sample(None, picture, depth, target, random.random() ** 3 * 0.6)
 
     def before_a_wall(self, random: Random) -> Sample:
         """Objects before a wall. One printed on the wall is salient only if none is solid."""
@@ -204,15 +257,14 @@ class SceneMaker:
                 depth = over(depth, relief.body(random, thing.mask, level, 0.25), thing.mask)
                 solid = np.maximum(solid, thing.mask)
         if solid.any():
-            fault = random.random() ** 2 * 0.8
-            return Sample(logits, picture, relief.measured(random, depth, picture, fault), solid)
+            return Sample(logits, picture, depth, solid, random.random() ** 2 * 0.8)
         if random.random() < 0.5:  # a depth edge with no match in the picture must be ignored
             depth = over(
                 depth,
                 1.0,
                 blob(random, random.random(), random.random(), random.uniform(0.05, 0.2)),
             )
-        return Sample(logits, picture, relief.measured(random, depth, picture, 0.2), printed)
+        return Sample(logits, picture, depth, printed, 0.2)
 
     def camouflaged(self, random: Random) -> Sample:
         """An object with the texture of the wall behind it, which only depth shows."""
@@ -233,16 +285,13 @@ class SceneMaker:
             )
         ground = relief.wall(random) if random.random() < 0.75 else relief.room(random) / 2
         depth = over(ground, relief.body(random, mask, random.uniform(0.6, 1), 0.3), mask)
-        return Sample(
-            logits, picture, relief.measured(random, depth, picture, random.random() ** 2), mask
-        )
+        return Sample(logits, picture, depth, mask, random.random() ** 2)
 
     def bare_wall(self, random: Random) -> Sample:
         picture = (self._texture if random.random() < 0.8 else drawings.plain_ground)(random)
-        depth = None
-        if random.random() < 0.35:
-            depth = relief.measured(random, relief.room(random), picture, random.uniform(0, 0.5))
-        return Sample(_blind(random, random.uniform(3, 8)), picture, depth, np.zeros((SIDE, SIDE)))
+        depth = relief.room(random) if random.random() < 0.35 else None
+        logits = _blind(random, random.uniform(3, 8))
+        return Sample(logits, picture, depth, np.zeros_like(logits), random.uniform(0, 0.5))
 
     def graphic(self, random: Random) -> Sample:
         """A drawing on a plain ground. The network misses it or its parts, or fills its holes."""
@@ -288,36 +337,50 @@ class SceneMaker:
         """A random crop of a photograph, which may be mirrored."""
         photo = self._photos[np.searchsorted(self._shares, random.random())]
         scales = SIDE / KEPT_SIDE * random.uniform(1, 1.3, 2)
-        return _moved(random, photo, scales, random.random(2) * (SIDE - scales * KEPT_SIDE))
+        return _moved(photo, scales, random.random(2) * (SIDE - scales * KEPT_SIDE))
 
     def _texture(self, random: Random) -> Array:
         """A drawn texture, or a patch of a photograph that is repeated."""
         if random.random() < 0.75:
             return drawings.texture(random)
-        height, width = random.integers(6, 24, 2)
+        height, width = random.integers(18, 72, 2)
         patch = self._photo(random).picture[-height:, :width]
-        return cv2.copyMakeBorder(patch, 0, SIDE - height, 0, SIDE - width, cv2.BORDER_REFLECT)
+        return cv2.copyMakeBorder(patch, 0, LARGE - height, 0, LARGE - width, cv2.BORDER_REFLECT)
+
+    def _surface(self, random: Random) -> Array:
+        """A texture, a pattern or a part of a photograph."""
+        choice = random.random()
+        if choice < 0.7:
+            return self._texture(random) if choice < 0.25 else drawings.pattern(random)
+        side = int(random.integers(LARGE // 3, LARGE))
+        top, left = random.integers(LARGE - side, size=2)
+        return resize(self._photo(random).picture[top:, left:][:side, :side], (LARGE, LARGE))
 
     def _thing(self, random: Random, size: float, column: float | None = None) -> Photo:
         """A photograph, moved so that its object lies at a random place and has that size."""
-        photo = self._things[random.integers(len(self._things))]
-        left, top, width, height = cv2.boundingRect(np.asarray(photo.mask > 0.5, np.uint8))
-        scales = size * SIDE / max(width, height) * random.uniform(0.85, 1.15, 2)
-        place = np.array([column or random.uniform(0.1, 0.9), random.uniform(0.3, 0.7)])
-        middle = np.array([left + width / 2, top + height / 2])
-        return _moved(random, photo, scales, SIDE * place - scales * middle)
+        place = column or random.uniform(0.1, 0.9), random.uniform(0.3, 0.7)
+        return _placed(random, self._things[random.integers(len(self._things))], size, place)
 
 
-def _moved(random: Random, photo: Photo, scales: Array, shift: Array) -> Photo:
+def _placed(random: Random, photo: Photo, size: float, place: tuple[float, float]) -> Photo:
+    """A photograph, moved so that its object has that size and its middle at (column, row)."""
+    left, top, width, height = cv2.boundingRect(np.asarray(photo.mask > 0.5, np.uint8))
+    scales = size * SIDE / max(width, height) * random.uniform(0.85, 1.15, 2)
+    middle = np.array([left + width / 2, top + height / 2])
+    return _moved(photo, scales, SIDE * np.array(place) - scales * middle)
+
+
+def _moved(photo: Photo, scales: Array, shift: Array) -> Photo:
     matrix = np.column_stack([np.diag(scales), shift])
-    if random.random() < 0.5:
-        matrix[0] = [0, 0, SIDE - 1] - matrix[0]
+    to_large = stretching((SIDE, SIDE), (LARGE, LARGE)) @ np.vstack([matrix, [0, 0, 1]])
+    to_large = (to_large @ stretching((LARGE, LARGE), (KEPT_SIDE, KEPT_SIDE)))[:2]
+    picture = cv2.warpAffine(photo.picture, to_large, (LARGE,) * 2, borderMode=cv2.BORDER_REPLICATE)
 
     def warped(plane: Array, **options: float) -> Array:
         return cv2.warpAffine(plane, matrix, (SIDE, SIDE), **options)
 
     return Photo(
-        warped(photo.picture, borderMode=cv2.BORDER_REPLICATE).astype(np.float32),
+        picture.astype(np.float32),
         warped(photo.mask),
         warped(photo.logits, borderValue=-15),
         warped(photo.segments, flags=cv2.INTER_NEAREST),
