@@ -18,7 +18,8 @@ from lfgraph.evaluate.tables import as_text
 from lfgraph.graphs import scene_graph
 from lfgraph.nodes.refocus import lens_blur
 from lfgraph.scenes.layers import family_layers
-from lfgraph.scenes.rendering import render, rendered, stereo_demo_scene
+from lfgraph.scenes.motorcycle import motorcycle_pair
+from lfgraph.scenes.rendering import render, rendered
 
 #: Metres from disparity, by each data set's own formula and the numbers of its camera file.
 FORMULAS = {
@@ -43,7 +44,7 @@ def section(scratch):
         "3 or less",
     )
     yield "four times the pixels", f"{large / small:.1f}x", "4x or less"
-    pair = stereo_demo_scene()[0]
+    pair = motorcycle_pair()
     yield "disparity of a pair of 741x500", f"{seconds(pair) / one:.2f} units", ""
     picture, depth = (
         cv2.resize(array, (4000, 3000))

@@ -14,7 +14,8 @@ from workloads import SIDE, hfut_parts, one_core, timed, unit
 
 import lfgraph
 from lfgraph.graphs import multicue, stereo, tang2015, zhang2017
-from lfgraph.scenes.rendering import render, stereo_demo_scene
+from lfgraph.scenes.motorcycle import motorcycle_pair
+from lfgraph.scenes.rendering import render
 
 PEAK = """
 import sys, lfgraph
@@ -64,7 +65,7 @@ def scaling(scratch):
 
 
 def graphs(scratch):
-    pair, _ = stereo_demo_scene()
+    pair = motorcycle_pair()
     shape = pair.working_shape()[::-1]
     left, right = (
         cv2.resize(eye, shape, interpolation=cv2.INTER_AREA) for eye in pair.frames["views"]

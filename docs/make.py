@@ -110,12 +110,13 @@ def list_item(item):
 
 
 def pictures():
-    """What `detect` gives, on rendered scenes and a photograph that ships with scikit-image."""
+    """What `detect` gives, on photographs that ship with scikit-image."""
     from matplotlib.figure import Figure
     from skimage.data import chelsea
 
-    plain = lfgraph.demo_scene(objects=2)
-    cat, found = lfgraph.detect(chelsea()), lfgraph.detect(plain)
+    from lfgraph.scenes.motorcycle import motorcycle_light_field
+
+    cat, found = lfgraph.detect(chelsea()), lfgraph.detect(motorcycle_light_field())
     shown = {
         "a photograph": chelsea(),
         "its cut-out": cat["cutout"],
@@ -124,8 +125,8 @@ def pictures():
         "its objects": found["objects"],
         "refocused": found["refocused"],
     }
-    figure = Figure((8, 5), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=(2.8, 2.2))
+    figure = Figure((8, 4.4), layout="constrained")
+    top, bottom = figure.subfigures(2, 1, height_ratios=(2.8, 1.6))
     panels = [*top.subplots(1, 2), *bottom.subplots(1, 4)]
     for axes, (title, array) in zip(panels, shown.items(), strict=True):
         axes.imshow(array)

@@ -99,11 +99,3 @@ def demo_scene(
         raise InputError(unknown("family", str(family), get_args(Family)))
     views, mask, _ = render(side=side, grid=grid, objects=objects, seed=seed, family=family)
     return scene_from_arrays(views=views, mask=mask, name=f"{family or 'demo'}{seed or ''}")
-
-
-def stereo_demo_scene() -> tuple[Scene, np.ndarray]:
-    """The Middlebury 2014 motorcycle (Scharstein et al.), and its true disparity."""
-    from skimage.data import stereo_motorcycle
-
-    left, right, disparity = stereo_motorcycle()
-    return scene_from_arrays(left=left, right=right, name="motorcycle"), disparity

@@ -22,7 +22,7 @@ finally:
 
 @pytest.mark.parametrize(
     ("options", "name", "line"),
-    [((), "demo", "S-measure: 0.9"), (("--stereo",), "motorcycle", "2 px: 0.1")],
+    [((), "demo", "0.2 px: 0.0"), (("--stereo",), "motorcycle", "2 px: 0.1")],
 )
 def test_demo(tmp_path, options, name, line):
     assert line in cli("demo", "--out", tmp_path, *options).stdout

@@ -11,7 +11,8 @@ from lfgraph.nodes.color_models import COLOR_MODELS
 from lfgraph.nodes.random_walk import pixel_walk
 from lfgraph.nodes.saved_maps import saved_map
 from lfgraph.recipes.recipe import Recipe
-from lfgraph.scenes.rendering import render, stereo_demo_scene
+from lfgraph.scenes.motorcycle import motorcycle_pair
+from lfgraph.scenes.rendering import render
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +75,8 @@ def test_the_published_stages(scene):
 
 @pytest.mark.parametrize("offset", [(0, 0), (100, 3), (-100, -3)])
 def test_disparity_needs_no_range_and_no_rectifying(offset):
-    scene, truth = stereo_demo_scene()
+    scene = motorcycle_pair()
+    truth = scene["true_disparity"].values
     left, right = np.asarray(scene.frames["views"])
     right = cv2.warpAffine(right, np.column_stack([np.eye(2), offset]), right.shape[1::-1])
     found = compute(
