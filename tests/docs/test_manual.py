@@ -45,7 +45,7 @@ def samples(tmp_path, monkeypatch):
     for seed, name in enumerate(names):
         picture, depth, mask = disc(seed)
         stack = lfgraph.render_light_field(picture, depth, None, 4, blur=0.04)["focal_stack"]
-        for at, pixels in enumerate(np.asarray(stack)):
+        for at, pixels in enumerate(np.asarray(stack.squeeze())):
             save(f"LFSD/focus_stack/{name}__refocus_{at:02}.png", pixels)
         save(f"their_maps/{name}.png", mask)
 
