@@ -29,7 +29,7 @@ def no_doubt(shape: Shape) -> Array:
     Returns
     -------
     depth_doubt : ndarray (y, x), float32
-        0 for a depth map, views or a pair, and from 0.5 to 1 for depth from focus.
+        0 for a depth map, views or a pair, and from 1 to 1.5 for depth from focus.
     """
     return np.zeros(shape)
 
@@ -46,9 +46,9 @@ def doubt_of_focus(focus_certainty: Plane) -> Array:
     Returns
     -------
     depth_doubt : ndarray (y, x), float32
-        0 for a depth map, views or a pair, and from 0.5 to 1 for depth from focus.
+        0 for a depth map, views or a pair, and from 1 to 1.5 for depth from focus.
     """
-    return 1 - focus_certainty / 2
+    return 1 + (1 - focus_certainty) / 2  # fusions of 0.3.0 read 1 or more as "from focus"
 
 
 @node(gather={"inputs": GROUP}, files={"trained": find_fusion})
