@@ -1,7 +1,7 @@
 """The learned graph."""
 
 import dataclasses
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from typing import Any, Self
 
 from lfgraph.core.graph import Graph, built_in
@@ -12,7 +12,7 @@ from lfgraph.graphs.products import with_products
 from lfgraph.graphs.scene import SceneGraph, scene_graph
 from lfgraph.network.cues import cues_of
 from lfgraph.network.files import find_fusion
-from lfgraph.nodes import flow_cues, pictures
+from lfgraph.nodes import flow_cues, focus, pictures
 from lfgraph.nodes.products.confidence import confidence
 from lfgraph.nodes.semantic import fused, outline, saliency
 
@@ -75,7 +75,10 @@ def semantic(base: Graph | None = None) -> CueGraph:
     nodes.setdefault("depth_doubt", _DOUBTS)
     nodes.setdefault("fused_map", fused.fused_map)
     if "depth" in nodes:  # the object that the network finds helps to tell which end is near
-        nodes["depth"] = tuple(_with_object_map(way, "semantic_map") for way in nodes["depth"])
+        nodes["depth"] = tuple(map(_with_object_map, nodes["depth"]))
+    if "view_axes" in nodes and all(way.is_built_in for way in nodes["picture"]):
+        nodes |= _picture_without_views(nodes)
+        nodes["view_axes"] = tuple(map(_with_object_map, nodes["view_axes"]))
     nodes["all_focus"] = tuple(
         pictures.shrunk_picture if way.function is pictures.supplied_picture else way
         for way in nodes["all_focus"]
@@ -88,8 +91,24 @@ def _fusion_inputs(outputs: Container[str], cues: Iterable[str]) -> dict[str, di
     return {fused.GROUP: {name: name for name in (*fused.BUILT_IN, *cues) if name in outputs}}
 
 
-def _with_object_map(depth: Node, object_map: str) -> Node:
-    """Rewire a depth node's input `object_map`, if it has one."""
-    if "object_map" not in depth.inputs:
-        return depth
-    return dataclasses.replace(depth, inputs={**depth.inputs, "object_map": object_map})
+def _with_object_map(way: Node) -> Node:
+    """Give a node the network's map as its input `object_map`, if it has one."""
+    if "object_map" not in way.inputs:
+        return way
+    return dataclasses.replace(way, inputs={**way.inputs, "object_map": "semantic_map"})
+
+
+def _picture_without_views(nodes: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge a lone stack into `picture` by a focus measure of its own.
+
+    The network reads `picture`, and `view_axes` reads the network. `sharpness` would close a cycle,
+    since it also measures a stack that is refocused from views.
+    """
+    return {
+        "own_stack": wire(focus.aligned_stack, "own_stack"),
+        "own_sharpness": wire(focus.sharpness, "own_sharpness", focal_stack="own_stack"),
+        "picture": tuple(
+            wire(way, sharpness="own_sharpness") if "sharpness" in way.inputs else way
+            for way in nodes["picture"]
+        ),
+    }

@@ -10,9 +10,10 @@ from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.errors import GraphError
 from lfgraph.image import view_order
+from lfgraph.image.depth_values import weighed
 from lfgraph.image.scaling import border_band, eight_bit
 from lfgraph.image.view_order import MARGIN, central, mean_of_sides, within_span
-from lfgraph.nodes.dims import GRID, VIEWS, Array, Shape
+from lfgraph.nodes.dims import GRID, VIEWS, Array, Plane, Shape
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
 
@@ -108,14 +109,15 @@ def view_axes(
     input_grid: Array | None = None,
     view_indices: Array | None = None,
     input_order: str | None = None,
+    object_map: Plane | None = None,
     *,
     order: Order = "auto",
 ) -> Array:
     """The direction in which the camera moves as each index of the grid increases.
 
     Parallax shows which index is horizontal, but leaves the sign of disparity ambiguous. The sign
-    is taken from the scene's folder, or else estimated from the scene's spatial layout and
-    occlusions.
+    is taken from the scene's folder, or else estimated from the scene's spatial layout, its
+    occlusions and its salient object.
 
     Parameters
     ----------
@@ -129,6 +131,8 @@ def view_axes(
         Indices into the scene's views, in the order of their files.
     input_order : str, optional
         The order that the files state, or that was estimated for their folder.
+    object_map : ndarray (y, x), float32, optional
+        The probability of a salient object, which is taken to be nearer than its surroundings.
     order : str
         "+y+x" says that the first index runs down, and the second to the right.
 
@@ -149,12 +153,16 @@ def view_axes(
         note(f"the views do not move as {input_order}, as others of their folder do", warning=True)
     given = (input_views, input_grid, view_indices, disparity.shape)
     ends = None if input_views is None else partial(_ends, *given)  # type: ignore[arg-type]
-    if view_order.sign_evidence(axes, disparity, ends) < -1e-6:
+    look = weighed(view_order.sign_evidence(axes, disparity, ends), disparity, object_map)
+    if look.brightness < -1e-6:
         axes = -axes
     note(
         f"the views run {view_order.order_of(axes)}, as guessed from this scene alone "
         "(if not, set view_axes.order)"
     )
+    if look.is_weak and disparity.std() > LEAST_PARALLAX:
+        advice = f"if depth is upside down, set view_axes.order={view_order.order_of(-axes)}"
+        note(f"the evidence on which way the views run is weak; {advice}", warning=True)
     return axes
 
 

@@ -133,7 +133,9 @@ class Graph:
         # An optional input gives way where it would close a cycle.
         read = {source for node in new for source in node.inputs.values()}
         for output in self._leading_to(read) & nodes.keys() - {name}:
-            nodes[output] = tuple(node.without_optional(name) for node in nodes[output])
+            for source in self._reads[output]:
+                if name in self._leading_to([source]):
+                    nodes[output] = tuple(node.without_optional(source) for node in nodes[output])
         return self._edited(nodes)
 
     def remove(self, *names: str) -> Self:
