@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 FOLDERS = {"lfgraph": "lfgraph", "nodes": "lfgraph/nodes", "graphs": "lfgraph/graphs"}
 #: Each imports only from those before it.
 PACKAGES = """_version errors progress files keys image scenes core io results network nodes
-    graphs recipes engine jobs evaluate experiments report cli __main__""".split()
+    graphs recipes engine jobs evaluate report experiments cli __main__""".split()
 
 
 def source_files():

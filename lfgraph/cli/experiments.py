@@ -81,9 +81,9 @@ def evaluate(
         found = compare_disparities.score_disparities(methods, masks or None)
         print(compare_disparities.formatted(found, form, per_scene))
     else:
-        found = lfgraph.score_maps(methods, masks or None)
+        found = lfgraph.score_maps(methods, masks or None, by_set=by_set)
         print(
-            tables.formatted(
+            tables.score_table(
                 found, form, chosen, per_scene=per_scene, by_set=by_set, published=published
             )
         )
@@ -162,6 +162,7 @@ def ablate(
     seed: Seed = 0,
     size: Size = 400,
     force: Force = False,
+    latex: Annotated[bool, Option("--latex", help="Print a LaTeX table.")] = False,
 ) -> None:
     """Score variants of a graph: the papers' studies, or your own."""
     from lfgraph.recipes.recipe import Recipe, with_settings
@@ -183,7 +184,7 @@ def ablate(
         cluster=cluster,
         cache=cache,
     )
-    print(result)
+    print(result.to_latex() if latex else result)
     _name_failures(result.failed)
 
 
@@ -205,7 +206,7 @@ def compare(
 ) -> None:
     """Run a paper's method and its rivals, and write its table, curves and grid of maps."""
     from lfgraph.evaluate.tables import as_text
-    from lfgraph.report import papers
+    from lfgraph.experiments import papers
 
     if published and paper != "zhang2017":
         raise LfgraphError("--published has Zhang's figures, so it goes with --paper zhang2017.")

@@ -31,7 +31,7 @@ Published = Annotated[
     Literal["lfsd", "hfut"] | None, Option(help="Show Zhang's published figures beside yours.")
 ]
 Maps = Annotated[
-    list[str], Argument(metavar="MAPS", help="A run or a folder of maps for each method.")
+    list[str], Argument(metavar="[NAME=]MAPS", help="A run or a folder of maps for each method.")
 ]
 Masks = Annotated[
     list[str] | None,

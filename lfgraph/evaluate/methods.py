@@ -1,10 +1,12 @@
 """The methods to compare. Each is a folder of maps; a run's outdated maps are excluded."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
+from typing import Any, cast
 
 import numpy as np
 
@@ -23,8 +25,11 @@ LEAST_OVERLAP = 0.95  # the IoU of two copies of one mask, which may differ in s
 
 @dataclass(frozen=True)
 class Method:
+    """`is_seed` marks one of the seeds of a cross-validation, which tables pool."""
+
     place: Place
     run: Run | None
+    is_seed: bool = field(default=False, kw_only=True)
 
     @cached_property
     def maps(self) -> dict[str, Place]:
@@ -51,40 +56,59 @@ class Method:
         return [name for name, why in self.not_current.items() if why.startswith(UNFINISHED)]
 
 
-Methods = PathLike | Iterable[PathLike] | Mapping[str, PathLike | Method]
+Given = PathLike | Run | Method
+Methods = Given | Iterable[Given] | Mapping[str, Given]
 
 
 def methods_of(maps: Methods) -> dict[str, Method]:
-    """The methods by name, which defaults to the shortest unique suffix of the folder's path.
+    """The methods by name: that of a dict, that in "name=path", or the path's shortest ending.
 
-    A run with a parameter sweep gives one method for each combination of values.
+    A run with a sweep, with variants or with seeds gives one method for each.
     """
     runs: dict[Place, Run] = {}  # the methods of one study share a run, which is slow to check
-    if isinstance(maps, Mapping):
-        return {
-            f"{name}/{label}" if label else name: method
-            for name, given in maps.items()
-            for label, method in _methods_at(given, runs).items()
-        }
-    found = {
-        str(method.place).removesuffix("/maps"): method
-        for given in as_list(maps)
-        for method in _methods_at(given, runs).values()
-    }
-    return {name: found[path] for path, name in shortest_endings(found).items()}
+    if isinstance(maps, Mapping) and not isinstance(maps, Run):
+        listed: list[tuple[str | None, Any]] = list(maps.items())
+    else:
+        each = [maps] if isinstance(maps, Run | Method) else as_list(cast(Any, maps))
+        listed = [_name_and_path(given) for given in each]
+    found = [
+        (name, label, method)
+        for name, given in listed
+        for label, method in _methods_at(given, runs).items()
+    ]
+    endings = shortest_endings({_path_of(method) for name, _, method in found if name is None})
+    methods: dict[str, Method] = {}
+    for name, label, method in found:
+        if name is None:
+            name, label = endings[_path_of(method)], label if method.is_seed else ""
+        name = f"{name}/{label}" if label else name
+        if methods.setdefault(name, method).place != method.place:
+            raise InputError(f"two methods are called {name}; give each a name, as in NAME=PATH.")
+    return methods
 
 
-def _methods_at(given: PathLike | Method, runs: dict[Place, Run]) -> dict[str, Method]:
+def _name_and_path(given: Given) -> tuple[str | None, Given]:
+    """Split "name=path", unless that is itself a path, as the folder of a swept value is."""
+    named = isinstance(given, str) and re.fullmatch(r"([^=/\\]+)=(.+)", given)
+    return (named[1], named[2]) if named and not Place.at(named[0]).exists() else (None, given)
+
+
+def _path_of(method: Method) -> str:
+    return str(method.place.parent if method.is_seed else method.place).removesuffix("/maps")
+
+
+def _methods_at(given: Given, runs: dict[Place, Run]) -> dict[str, Method]:
     """The methods of a swept run by their labels, or else one method with an empty label."""
     if isinstance(given, Method):
         return {"": given}
-    place = Place.at(given).stat()
+    place = Place.at(given.place if isinstance(given, Run) else given).stat()
     if not place.is_folder:
         raise InputError(f"{place}: give the folder that holds the maps.")
     if (run := run_behind(place)) is not None:
         run = runs.setdefault(run.place, run)
     if run is not None and run.methods and str(place).removesuffix("/maps") == str(run.place):
-        return {label: Method(folder, run) for label, folder in run.methods.items()}
+        is_seed = "cross_validation" in run.summary
+        return {k: Method(folder, run, is_seed=is_seed) for k, folder in run.methods.items()}
     return {"": Method(place, run)}
 
 

@@ -30,7 +30,9 @@ def summarize(scores: xr.Dataset, *, resamples: int = 1000, seed: int = 0) -> xr
     Dataset (method, statistic)
         The standard scores, the precision-recall scores of the light field papers, and any
         disparity scores. The statistics are the `value`, its 95% interval from `low` to `high`,
-        and the same three for its `difference` from the first method.
+        and the same three for its `difference` from the first method. The seeds of a
+        cross-validation become one method, whose value is their mean. There is then also the
+        statistic `deviation`, their standard deviation.
 
     Examples
     --------
@@ -53,17 +55,35 @@ def summarize(scores: xr.Dataset, *, resamples: int = 1000, seed: int = 0) -> xr
         of_disparities = scores[[*DISPARITY_SCORES]].dropna("scene", subset=["badpix"])
         overall |= _resampled_means(of_disparities, resamples, seed)
         counts.append(of_disparities.sizes["scene"])
+    seeds = _seeds_by_model(scores)
     variables = {}
     for name, own in overall.items():
-        columns = []
+        columns, deviations = [], []
+        if seeds:
+            deviations = [
+                [own[at, 0].std(ddof=1) if len(at) > 1 else np.nan for at in seeds.values()]
+            ]
+            own = np.array([own[at].mean(axis=0) for at in seeds.values()])
         for values in (own, own - own[0]):
             columns += [values[:, 0], *np.quantile(values[:, 1:], [0.025, 0.975], axis=1)]
-        variables[name] = (("method", "statistic"), np.column_stack(columns))
+        variables[name] = (("method", "statistic"), np.column_stack([*columns, *deviations]))
     statistics = ["value", "low", "high", "difference", "difference_low", "difference_high"]
+    statistics += ["deviation"] if seeds else []
     summary = xr.Dataset(
         variables, {"statistic": statistics}, {**scores.attrs, "scenes": counts[0]}
     )
+    if seeds:
+        return summary.assign_coords(method=list(seeds))
     return summary.assign_coords(scores["method"].reset_coords(drop=True).coords)
+
+
+def _seeds_by_model(scores: xr.Dataset) -> dict[str, list[int]]:
+    """For each model, the indices of its methods. It is empty if no method is a seed."""
+    seeds: dict[str, list[int]] = {}
+    if "model" in scores.coords and "model" not in scores.indexes:  # a sweep's dim has an index
+        for at, model in enumerate(scores["model"].values.tolist()):
+            seeds.setdefault(model, []).append(at)
+    return seeds
 
 
 def _by_method(scores: xr.Dataset) -> xr.Dataset:
@@ -83,12 +103,17 @@ def _by_method(scores: xr.Dataset) -> xr.Dataset:
     return scores.transpose("method", "scene", ...)
 
 
+def bootstrap_weights(count: int, resamples: int, seed: int) -> np.ndarray:
+    """Each scene's weight (draw, scene) in the plain mean, and then in each resample."""
+    draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
+    return np.vstack([np.ones(count), draws]) / count
+
+
 def _resampled_means(scores: xr.Dataset, resamples: int, seed: int) -> dict[str, np.ndarray]:
     """Bootstrap means of each score, as (method, draw[, threshold]). Draw 0 is the plain mean."""
     if not (count := scores.sizes["scene"]):
         raise InputError("no scene has a score of every method.")
-    draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), resamples)
-    weights = np.vstack([np.ones(count), draws]) / count
+    weights = bootstrap_weights(count, resamples, seed)
     return {
         str(name): weights @ array.values if array.ndim == 3 else array.values @ weights.T
         for name, array in scores.data_vars.items()

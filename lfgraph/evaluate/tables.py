@@ -41,6 +41,9 @@ TITLES = (
     "Bootstrap intervals over the scenes. A difference whose interval holds 0 may be chance",
 )
 BY_SET = ("s_measure", "max_f", "max_e", "mae")
+ABSENT = "\N{EN DASH}"  # in the cells of a data set that a method lacks
+#: In a table's `attrs`: for the position of a column of means over seeds, each row's deviation.
+DEVIATIONS = "deviations"
 FEWEST_SCENES = 6  # with fewer, even a win on every scene may be chance
 # Markdown syntax to escape. `a_b` and `[0.1, 0.2]` are not markup, and are left readable.
 _MARKUP = re.compile(r"[\\|<`*$&~]|(?<=\])[(\[]|(?<![^\W_])_|_(?![^\W_])")
@@ -48,6 +51,7 @@ _LATEX = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "}
+    | {ABSENT: "--", "±": r"$\pm$"}
     | {c: f"{{{c}}}" for c in "[]*"}  # after \\, LaTeX would read these as options
 )
 
@@ -57,10 +61,13 @@ def shown(table: pd.DataFrame) -> pd.DataFrame:
     cells = table.astype(object).map(
         lambda cell: f"{cell:.3f}" if isinstance(cell, float) else str(cell)
     )
+    for at, deviations in table.attrs.get(DEVIATIONS, {}).items():
+        for row in np.flatnonzero(np.isfinite(deviations)):
+            cells.iat[row, at] += f" ± {deviations[row]:.3f}"
     key = "recall_at_precision_90"
     if key in {*table}:
         cells.loc[table[key] == 0, key] = "not reached"
-    return cells.mask(table.isna(), "").rename(columns=HEADINGS)
+    return cells.mask(table.isna(), table.attrs.get("absent", "")).rename(columns=HEADINGS)
 
 
 def direction(column: Any) -> int:
@@ -81,7 +88,7 @@ def best(table: pd.DataFrame) -> np.ndarray:
     for at, column in enumerate(table):
         if direction(column) and pd.api.types.is_float_dtype(table[column]):
             merit = direction(column) * table[column].map("{:.3f}".format).astype(float).to_numpy()
-            marks[:, at] = rivals & (merit == merit[rivals].max())
+            marks[:, at] = rivals & (merit == np.fmax.reduce(merit[rivals]))
             if column == "recall_at_precision_90":  # 0 is printed as "not reached"
                 marks[:, at] &= merit > 0
     return marks
@@ -98,7 +105,10 @@ def _escaped(text: str) -> str:
 
 
 def as_csv(table: pd.DataFrame) -> str:
-    inert = _flat(table, "_", {}).round(6).astype(object).map(_inert).rename(columns=_inert)
+    flat = _flat(table, "_", {}).copy()
+    for at, deviations in sorted(table.attrs.get(DEVIATIONS, {}).items(), reverse=True):
+        flat.insert(at + 1, f"{flat.columns[at]}_deviation", pd.Series(deviations))
+    inert = flat.round(6).astype(object).map(_inert).rename(columns=_inert)
     return inert.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").rstrip("\n")
 
 
@@ -164,21 +174,43 @@ def method_table(
         for method, figures in PUBLISHED[published].items():
             name = f"{method} as published, {published.upper()}"
             table.loc[len(table)] = pd.Series({"method": name, **figures})
-    return table.astype({"scenes": "Int64", **dict.fromkeys(scores, float)})
+    table = table.astype({"scenes": "Int64", **dict.fromkeys(scores, float)})
+    if _has_seeds(summary) and not intervals:
+        table.attrs[DEVIATIONS] = {
+            list(table).index(score): summary[score].loc[:, "deviation"].values.tolist()
+            for score in scores
+        }
+    return table
+
+
+def _has_seeds(summary: xr.Dataset) -> bool:
+    return "deviation" in summary["statistic"].values
 
 
 def summaries_by_set(scores: xr.Dataset) -> dict[str, xr.Dataset]:
+    """For each data set, the summary of the methods that have scores on it."""
     names = scores["set"].values
-    return {str(name): summarize(scores.isel(scene=names == name)) for name in natsorted({*names})}
+    parts = {str(name): scores.isel(scene=names == name) for name in natsorted({*names})}
+    return {
+        k: summarize(own.dropna("method", how="all", subset=["mae"])) for k, own in parts.items()
+    }
 
 
 def set_table(scores: xr.Dataset, keys: Sequence[str] = BY_SET) -> pd.DataFrame:
     """A row for each method, and a group of columns for each data set."""
-    columns = {("", "method"): scores["method"].values}
+    methods = list(dict.fromkeys(scores.coords.get("model", scores["method"]).values.tolist()))
+    columns: dict[tuple[str, str], Any] = {("", "method"): methods}
+    deviations = {}
     for name, summary in summaries_by_set(scores).items():
         group = f"{name} ({summary.attrs['scenes']})".lstrip()
-        columns |= {(group, key): summary[key].values[:, 0] for key in keys}
-    return pd.DataFrame(columns)
+        for key in dict.fromkeys(keys):
+            values = summary[key].reindex({"method": methods})
+            if _has_seeds(summary):
+                deviations[len(columns)] = values.loc[:, "deviation"].values.tolist()
+            columns[group, key] = values.values[:, 0]
+    table = pd.DataFrame(columns)
+    table.attrs = {DEVIATIONS: deviations, "absent": ABSENT}
+    return table
 
 
 def verdict(key: str, low: float, high: float, scenes: int, one: str, other: str) -> str:
@@ -214,29 +246,42 @@ def scene_table(scores: xr.Dataset) -> pd.DataFrame:
     )
 
 
-def as_json(
-    scores: xr.Dataset, summary: xr.Dataset, published: str | None = None, by_set: bool = False
-) -> str:
+def as_json(scores: xr.Dataset, published: str | None = None, by_set: bool = False) -> str:
+    common = scores.dropna("scene", subset=["mae"])
     methods: dict[str, Any] = {}
-    for method, rows in scene_table(scores).groupby("method", sort=False):
-        own = {k: v.values.tolist() for k, v in summary.sel({"method": method}).data_vars.items()}
-        methods[str(method)] = {name: values[0] for name, values in own.items()} | {
-            "intervals": {name: values[1:3] for name, values in own.items()},
-            "difference_intervals": {name: values[4:] for name, values in own.items()},
-            "scenes": rows.drop(columns="method").set_index("scene").to_dict("index"),
-        }
-    if by_set:
-        for name, own_summary in summaries_by_set(scores).items():
-            for row in method_table(own_summary).to_dict("records"):
-                methods[row.pop("method")].setdefault("sets", {})[name] = row
+    for method, rows in scene_table(scores).dropna(subset="mae").groupby("method", sort=False):
+        by_scene = rows.drop(columns="method").set_index("scene").to_dict("index")
+        methods[str(method)] = {"scenes": by_scene}
+    # Each seed is an entry with its scenes, and their mean is another.
+    versions = [scores.drop_vars("model"), scores] if "model" in scores.coords else [scores]
+    for version in versions:
+        if common.sizes["scene"]:
+            summary = summarize(version)
+            for method in summary["method"].values.tolist():
+                methods.setdefault(method, {}).update(_overall(summary.sel({"method": method})))
+        for name, summary in summaries_by_set(version).items() if by_set else ():
+            for row in method_table(summary).to_dict("records"):
+                methods.setdefault(row.pop("method"), {}).setdefault("sets", {})[name] = row
     result = {
-        "scored": summary.attrs["scenes"],
-        **{key: summary.attrs[key] for key in ("unmatched", "unfinished", "stretched")},
+        "scored": common.sizes["scene"],
+        **{key: scores.attrs.get(key, []) for key in ("unmatched", "unfinished", "stretched")},
     }
     if published:
         result["published"] = PUBLISHED[published]["Zhang 2017"]
         result["published_methods"] = PUBLISHED[published]
     return json.dumps(result | {"methods": methods}, indent=1)
+
+
+def _overall(summary: xr.Dataset) -> dict[str, Any]:
+    """One method's scores, intervals and deviations over seeds, as JSON values."""
+    own = {str(name): array.values.tolist() for name, array in summary.data_vars.items()}
+    found = {name: values[0] for name, values in own.items()} | {
+        "intervals": {name: values[1:3] for name, values in own.items()},
+        "difference_intervals": {name: values[4:6] for name, values in own.items()},
+    }
+    if _has_seeds(summary) and np.isfinite(own["mae"][6]):
+        found["deviations"] = {name: values[6] for name, values in own.items()}
+    return found
 
 
 def known_scores(names: Sequence[str]) -> Sequence[str]:
@@ -247,32 +292,65 @@ def known_scores(names: Sequence[str]) -> Sequence[str]:
     return names
 
 
-def formatted(
+def score_table(
     scores: xr.Dataset,
-    form: str,
-    chosen: Sequence[str] = (),
+    form: str = "text",
+    columns: Sequence[str] = (),
     *,
     per_scene: bool = False,
     by_set: bool = False,
     published: str | None = None,
 ) -> str:
-    """What `lfgraph eval` prints. `form` is "text", "json", "csv" or "latex"."""
-    summary = summarize(scores)
+    """Give the tables that `lfgraph eval` prints.
+
+    The seeds of a cross-validation make one row, with their mean and standard deviation.
+
+    Parameters
+    ----------
+    scores : Dataset (method, scene[, threshold])
+        As `score_maps` gives it.
+    form : {"text", "latex", "csv", "json"}
+        The text is also Markdown. LaTeX needs no package, and has the best scores in bold.
+    columns : list of str, optional
+        One table of these scores. By default there are three: the standard scores, those of the
+        light field papers, and intervals.
+    per_scene : bool
+        A row for each scene.
+    by_set : bool
+        A group of columns for each data set.
+    published : {"lfsd", "hfut"}, optional
+        Add Zhang's published figures on that set.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> lfgraph.save_scene(lfgraph.demo_scene(side=64, grid=3), "set/demo.zarr")
+    >>> _ = lfgraph.run_dataset("ft", "set", "out", client=client)
+    >>> lfgraph.score_table(lfgraph.score_maps("FT=out"), "text", ["mae"]).split()[:6]
+    ['|', 'method', '|', 'scenes', '|', 'MAE']
+    """
+    writers = {"text": as_text, "csv": as_csv, "latex": as_latex}
+    if form not in (*writers, "json"):
+        raise LfgraphError(unknown("form", form, [*writers, "json"]))
+    if published and published not in PUBLISHED:
+        raise LfgraphError(unknown("published set", published, PUBLISHED))
+    chosen = known_scores([columns] if isinstance(columns, str) else columns)
     if form == "json":
-        return as_json(scores, summary, published, by_set)
+        return as_json(scores, published, by_set)
     if per_scene:
-        tables = [scene_table(scores)]
-    elif by_set:
-        tables = [set_table(scores, chosen or BY_SET)]
-    elif chosen:
-        tables = [method_table(summary, chosen, published=published, intervals=form == "csv")]
-    elif form == "csv":
-        tables = [method_table(summary, published=published, intervals=True)]
-    else:
-        papers = method_table(summary, PAPERS, published=published)
-        tables = [method_table(summary, STANDARD), papers, interval_table(summary)]
-    parts = map({"text": as_text, "csv": as_csv, "latex": as_latex}[form], tables)
-    if len(tables) > 1:
-        titled = "% {}\n{}" if form == "latex" else "{}\n\n{}"
-        parts = map(titled.format, TITLES, parts)
-    return "\n\n".join(parts)
+        return writers[form](scene_table(scores))
+    if by_set:
+        return writers[form](set_table(scores, chosen or BY_SET))
+    summary = summarize(scores)
+    if chosen or form == "csv":
+        keys = chosen or tuple(dict.fromkeys(STANDARD + PAPERS))
+        return writers[form](
+            method_table(summary, keys, published=published, intervals=form == "csv")
+        )
+    papers = method_table(summary, PAPERS, published=published)
+    parts = map(writers[form], [method_table(summary, STANDARD), papers, interval_table(summary)])
+    titled = "% {}\n{}" if form == "latex" else "{}\n\n{}"
+    return "\n\n".join(map(titled.format, TITLES, parts))

@@ -12,12 +12,14 @@ from lfgraph.core.graph import Graph
 from lfgraph.engine.cluster import Cluster, chosen_cluster
 from lfgraph.engine.runner import caller_restored, run_job
 from lfgraph.errors import GraphError, unknown
-from lfgraph.evaluate.tables import as_csv, as_text
+from lfgraph.evaluate.tables import as_csv, as_latex, as_text
 from lfgraph.experiments.fitting import Fitter, cache_before_fusion, draw_weights
 from lfgraph.experiments.fusion_study import (
+    DIFFERENCE,
     SHOWN,
     SceneScores,
     averaged,
+    difference,
     overall,
     second_pass,
     variant_scores,
@@ -46,7 +48,8 @@ class Ablation:
     Attributes
     ----------
     table : DataFrame
-        A row of scores in [0, 1] for each variant. The first is the whole graph.
+        A row of scores in [0, 1] for each variant. The first is the whole graph. The last three
+        columns are the S-measure's difference from it on the same scenes, and its 95% interval.
     failed : dict
         For each scene that was left out, its error.
     """
@@ -55,7 +58,18 @@ class Ablation:
     failed: dict[str, str]
 
     def __repr__(self) -> str:
-        return as_text(self.table)
+        return as_text(self._printed())
+
+    def to_latex(self) -> str:
+        """The table as a `tabular` that needs no package."""
+        return as_latex(self._printed())
+
+    def _printed(self) -> pd.DataFrame:
+        cells = [
+            "" if at == 0 or pd.isna(row[0]) else "{:+.3f} [{:+.3f}, {:+.3f}]".format(*row)
+            for at, row in enumerate(self.table[[*DIFFERENCE]].values)
+        ]
+        return self.table.drop(columns=[*DIFFERENCE]).assign(**{"S minus full, 95%": cells})
 
 
 @caller_restored()
@@ -165,7 +179,7 @@ def ablate(
     scores = variant_scores(folder, records)
     unseen = graph.groups.get("cue", {}).keys() - {c for r in records.values() for c in r["cues"]}
     rows: list[Row] = [
-        (study, name, overall(scores.get(name, {})))
+        (study, name, _compared(scores.get(name, {}), scores, seed))
         for study, members in named.items()
         for name in members
         if study == "own" or (name in scores and name.removeprefix("without-") not in unseen)
@@ -178,11 +192,15 @@ def ablate(
         rows += _fusion_rows(fitter, scores | fitted)
         failed |= more
 
-    columns = ("scenes", *SHOWN)
+    columns = ("scenes", *SHOWN, *DIFFERENCE)
     cells = [[study, variant, *map(row.get, columns)] for study, variant, row in rows]
     table = pd.DataFrame(cells, columns=["study", "variant", *columns])
     write_own(folder / TABLE, f"{as_csv(table)}\n".encode())
     return Ablation(table, failed)
+
+
+def _compared(own: Mapping[str, Any], scores: SceneScores, seed: int) -> dict[str, Any]:
+    return overall(own) | difference([own], scores.get("full", {}), seed)
 
 
 def _chosen(graph: Graph, studies: Iterable[str] | None, is_built_in: bool) -> list[str]:
@@ -220,13 +238,16 @@ def _fitted(fitter: Fitter) -> dict[str, Graph]:
 
 def _fusion_rows(fitter: Fitter, scores: SceneScores) -> list[Row]:
     """The fusion study's rows. RS-all is scored on its own tuning scenes, the rest held out."""
-    rows = [("fusion", "rs-all", overall(scores["rs-all"]))]
+    rows = [("fusion", "rs-all", _compared(scores["rs-all"], scores, fitter.seed))]
     if not fitter.splits:
         return rows
     for name in ("equal-weights", "sacs", "rs-val", "svm-linear", "svm-rbf"):
-        results = [
-            overall(scores.get(f"{name}-{index}") or scores[name], split.held_out)
-            for index, split in enumerate(fitter.splits, 1)
-        ]
-        rows.append(("fusion, held-out", name, averaged(results)))
+        repeats = []
+        for index, split in enumerate(fitter.splits, 1):
+            own = scores.get(f"{name}-{index}") or scores[name]
+            repeats.append({scene: own[scene] for scene in split.held_out if scene in own})
+        row = averaged(list(map(overall, repeats))) | difference(
+            repeats, scores["full"], fitter.seed
+        )
+        rows.append(("fusion, held-out", name, row))
     return rows

@@ -11,13 +11,14 @@ from lfgraph.core.graph import Graph
 from lfgraph.engine.cluster import Cluster
 from lfgraph.engine.runner import run_job
 from lfgraph.evaluate.compare import as_dataset
-from lfgraph.evaluate.summary import summarize
+from lfgraph.evaluate.summary import bootstrap_weights, summarize
 from lfgraph.experiments.fitting import Fitter
 from lfgraph.experiments.study import Study, Variant, finished_records, read_arrays
 from lfgraph.files.place import Place
 from lfgraph.scenes.dataset import DataSet
 
 SHOWN = ("precision", "recall", "f", "ap", "mae", "s_measure", "max_f")
+DIFFERENCE = ("s_measure_difference", "s_measure_difference_low", "s_measure_difference_high")
 SceneScores = dict[str, dict[str, Any]]  # variant -> scene -> its scores
 
 
@@ -38,6 +39,22 @@ def overall(by_scene: Mapping[str, Any], scenes: Iterable[str] | None = None) ->
         return {"scenes": 0}
     summary = summarize(as_dataset([""], chosen), resamples=1)
     return {"scenes": len(chosen), **{name: summary[name].values[0, 0].item() for name in SHOWN}}
+
+
+def difference(
+    by_scene: Sequence[Mapping[str, Any]], full: Mapping[str, Any], seed: int
+) -> dict[str, float]:
+    """How a variant's S-measure differs from the full graph's, with a paired 95% interval.
+
+    `by_scene` has the variant's scores in each repeat. A scene counts once, with its mean.
+    """
+    names = [name for name in full if any(name in repeat for repeat in by_scene)]
+    if not names:
+        return {}
+    own = [np.mean([r[name]["s_measure"] for r in by_scene if name in r]) for name in names]
+    gains = np.subtract(own, [full[name]["s_measure"] for name in names])
+    value, *draws = bootstrap_weights(len(names), 1000, seed) @ gains
+    return dict(zip(DIFFERENCE, [value, *np.quantile(draws, [0.025, 0.975])], strict=True))
 
 
 def averaged(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

@@ -155,6 +155,7 @@ def _pairs(scores: xr.Dataset) -> list[list[list[list[str]]]]:
     pairs: list[list[Any]] = [[[] for _ in methods] for _ in methods]
     if len(methods) < 2:
         return pairs
+    scores = scores.drop_vars("model", errors="ignore")  # each seed is compared by itself
     for other, name in enumerate(methods):
         summary = summarize(scores.roll(method=-other, roll_coords=True)).sel({"method": methods})
         for key in (*STANDARD, "f", "ap"):

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shutil
 from itertools import product
 
 import numpy as np
@@ -273,3 +274,24 @@ def test_boundary_iou_of_a_shifted_square(shift, shared):
     moved = np.roll(mask, shift, axis=1)
     for saliency in (1.0 * moved, 0.1 + 0.2 * moved):
         assert score(saliency, mask)["boundary_iou"] == pytest.approx(shared / (3800 - shared))
+
+
+def test_a_rival_that_lacks_a_set_gets_dashes_and_the_others_keep_their_scores(benchmarks):
+    shutil.rmtree(benchmarks / "second/C")
+    methods = [f"Ours={benchmarks / 'first'}", f"Theirs={benchmarks / 'second'}"]
+    arguments = ["eval", *methods, "--by-set", "--masks", benchmarks / "data", "--scores", "mae"]
+    *_, ours, theirs, _, _ = cli(*arguments, "--latex").stdout.splitlines()
+    assert ours.startswith("Ours & 0.") and ours.endswith(r" & \textbf{0.000} \\")
+    assert theirs == r"Theirs & \textbf{0.000} & -- \\"
+    assert "| \N{EN DASH} " in (done := cli(*arguments)).stdout and "no map of C" in done.stderr
+    found = json.loads(cli(*arguments[:-2], "--json").stdout)["methods"]
+    assert [list(found[name]["sets"]) for name in found] == [["A&B", "C"], ["A&B"]]
+
+
+def test_a_folder_with_an_equals_sign_is_a_path_and_names_must_differ(benchmarks, monkeypatch):
+    monkeypatch.chdir(benchmarks)
+    shutil.copytree("first", "size=100")
+    scores = lfgraph.score_maps(["size=100", "Ours=size=100"], "data")
+    assert scores["method"].values.tolist() == ["size=100", "Ours"]
+    with pytest.raises(lfgraph.InputError, match="two methods are called second"):
+        lfgraph.score_maps(["second=first", "second"], "data")

@@ -14,13 +14,13 @@ import lfgraph
 from lfgraph.evaluate import tables
 from lfgraph.evaluate.published import PUBLISHED
 from lfgraph.evaluate.scores import f_measure, score
+from lfgraph.experiments.papers import compare, depth_curves, stage_curves
 from lfgraph.graphs import color_model, lfs, scene_graph, wsc
 from lfgraph.nodes._filters.oriented import gabor_magnitudes, steerable_magnitudes
 from lfgraph.nodes.color_models import context, hierarchical, low_rank, patch_distinctness
 from lfgraph.nodes.light_field_models.sparse_coding import residuals
 from lfgraph.nodes.regions import grid_regions
 from lfgraph.report import figures
-from lfgraph.report.papers import compare, depth_curves, stage_curves
 
 COLOR_MODELS = ("hs", "pca", "cb", "lr")
 
@@ -169,7 +169,7 @@ def test_zhangs_comparison_is_of_the_scenes_that_suit_every_method(light_field, 
     scores = lfgraph.score_maps(
         tmp_path / "methods/maps/lfs", {"demo1": light_field.frames["mask"]}
     )
-    printed = json.loads(tables.formatted(scores, "json", published="hfut"))
+    printed = json.loads(tables.score_table(scores, "json", published="hfut"))
     assert (
         printed["published"]["f"] == 0.6095 and printed["published_methods"]["WSC"]["f"] == 0.5525
     )
