@@ -25,7 +25,14 @@ from lfgraph.image.scaling import resize
 from lfgraph.network.cues import MOST_PLANES, Cue, cues_of
 from lfgraph.network.devices import device_of
 from lfgraph.network.files import find_fusion
-from lfgraph.network.fusing import MOST_CUE_PLANES, SHAPE, fused_logits, fusion_planes, log_odds
+from lfgraph.network.fusing import (
+    MOST_CUE_PLANES,
+    PLANES,
+    SHAPE,
+    fused_logits,
+    fusion_planes,
+    log_odds,
+)
 from lfgraph.network.fusion import Fusion
 from lfgraph.network.loop import Fitted, fit, mask_loss
 from lfgraph.network.modules import loaded, memory_watched, on_arrays
@@ -34,6 +41,9 @@ from lfgraph.network.tensors import plane_axis
 from lfgraph.nodes.semantic.fused import BUILT_IN, GROUP
 
 LEARNING_RATE = 1e-3
+# The weights of a new cue start at 0, and at the rate of the others would take thousands of steps
+# to count. So its planes are multiplied by this while training, and its weights afterwards.
+NEW_CUE_GAIN = 10
 CROP = 112  # the side of a random crop of the planes; the network needs a multiple of 16
 
 
@@ -104,6 +114,8 @@ class FusionTrainer(Trainer):
             keep_statistics=True,
             progress=training.progress,
         )
+        first_new = PLANES + sum(cue.planes for cue in self.known)
+        module.stem.weight.data[:, first_new:] *= NEW_CUE_GAIN
         facts = {"cues": [asdict(cue) for cue in cues], "epochs": epochs, "learning_rate": rate}
         return module, fitted, facts
 
@@ -133,13 +145,13 @@ class FusionTrainer(Trainer):
                 "learn from; --part head learns from colour",
                 warning=True,
             )
-        first = len(examples[0][0]) - 1 - count
+        first = PLANES
         for at, cue in enumerate(cues):
             values = [planes[first : first + cue.planes] for planes, *_ in examples]
-            if cue.name in self.new:
+            if is_new := cue.name in self.new:
                 cues[at] = cue.fitted([values[index] for index in training.training])
             for own in values:
-                own[...] = cues[at].standardized(own)
+                own[...] = cues[at].standardized(own) * (NEW_CUE_GAIN if is_new else 1)
             first += cue.planes
         return cues, examples
 
