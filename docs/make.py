@@ -29,9 +29,10 @@ TOPICS = {
     "Graphs": "Graph graphs.CueGraph node wire note Node regrid Cache",
     "Built-in graphs": " ".join(f"graphs.{n}" for n in lfgraph.graphs.__all__ if n.islower()),
     "Data sets": "open_dataset run_dataset ingest open_run DataSet Cluster RunSummary Run",
-    "Scores": "score_maps score score_disparities summarize majority_vote",
+    "Scores": "score_maps score score_disparities summarize score_table majority_vote",
     "Pictures": "show explore write_report write_figure",
-    "Experiments": "tune ablate train torch_dataset Tuning Ablation TorchDataset",
+    "Learning": "learned train cross_validate tune torch_dataset Tuning TorchDataset",
+    "Experiments": "ablate Ablation",
     "Errors": "LfgraphError InputError GraphError RunStopped",
 }
 NODES = """# Node reference

@@ -19,8 +19,10 @@ from .evaluate.compare import score_maps as score_maps
 from .evaluate.compare_disparities import score_disparities as score_disparities
 from .evaluate.lazy_scores import score as score
 from .evaluate.summary import summarize as summarize
+from .evaluate.tables import score_table as score_table
 from .experiments.ablation import Ablation as Ablation
 from .experiments.ablation import ablate as ablate
+from .experiments.cross_validation import cross_validate as cross_validate
 from .experiments.training import train as train
 from .experiments.tuning import Tuning as Tuning
 from .experiments.tuning import tune as tune

@@ -7,10 +7,14 @@ from typer import Option
 
 import lfgraph
 from lfgraph.cli import options
-from lfgraph.cli.app import command
-from lfgraph.cli.options import Device, Seed, Settings, Size
+from lfgraph.cli.app import SOME_FAILED, command, say, stop
+from lfgraph.cli.options import Device, Force, Out, Seed, Settings, Size
+from lfgraph.errors import some
 
 if TYPE_CHECKING:
+    from lfgraph.core.cache import Cache
+    from lfgraph.engine.cluster import Cluster
+    from lfgraph.recipes.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
 
@@ -130,3 +134,64 @@ def train(
     words = ["--graph", graph, *(word for item in chosen for word in ("--set", item))]
     words += ["--size", str(size)] if size != 400 else []
     print(f"wrote {out}; to try it: {shlex.join(words)}")
+
+
+@command(
+    "crossval",
+    scenes=options.data_set,
+    recipe=options.graph_recipe,
+    training=_training,
+    cluster=options.cluster_options,
+    cache=options.cache_options,
+)
+def cross_validate(
+    scenes: "DataSet",
+    recipe: "Recipe",
+    training: dict[str, Any],
+    cluster: "Cluster",
+    cache: "Cache | None",
+    out: Out,
+    part: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="A learned node, fusion, head, weights, or file.py:function. [default: that node]",
+        ),
+    ] = None,
+    folds: Annotated[
+        str,
+        Option(metavar="N|FILE", help='Their number, or JSON with {"scene": fold, ...}.'),
+    ] = "5",
+    seeds: Annotated[int, Option(metavar="N", min=1, help="How often each fold is fitted.")] = 1,
+    seed: Seed = 0,
+    trials: Annotated[
+        int | None, Option(metavar="N", min=1, help="For --part weights. [default: 100]")
+    ] = None,
+    size: Size = 400,
+    force: Force = False,
+) -> None:
+    """Map each scene with a graph that was fitted without it, and score the maps."""
+    from lfgraph.evaluate.tables import score_table
+    from lfgraph.experiments.folds import read_folds
+    from lfgraph.recipes.user_files import load_from_file
+
+    run = lfgraph.cross_validate(
+        recipe,
+        scenes,
+        out,
+        part=load_from_file(part, is_called=False) if part and ".py" in part else part,
+        folds=int(folds) if folds.lstrip("-").isdecimal() else read_folds(folds),
+        seeds=seeds,
+        seed=seed,
+        size=size,
+        cache=cache,
+        force=force,
+        cluster=cluster,
+        **training,
+        **({"trials": trials} if trials else {}),
+    )
+    if len(run):
+        print(score_table(lfgraph.score_maps(out), columns=["s_measure", "max_f", "max_e", "mae"]))
+    say(f"wrote {out}, which eval, report and explore take")
+    if run.not_current:
+        stop(f"left out, since they failed: {some(run.not_current)}", SOME_FAILED)

@@ -1,6 +1,6 @@
 """Choosing weights and fitting SVMs from a finished study."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -38,13 +38,23 @@ def draw_weights(graph: Graph, trials: int, seed: int) -> np.ndarray:
     return np.vstack([ones, np.random.default_rng(seed).dirichlet(ones, trials)])
 
 
-def cache_before_fusion(graph: Graph, folder: Place) -> Cache:
-    """A cache of just the outputs that are needed to rerun any fusion and the steps after it."""
-    after = {"weights", "fusion"} | nx.descendants(graph.digraph, "weights")
-    after |= nx.descendants(graph.digraph, "fusion")
-    read = {name for later in after for name in graph.digraph.predecessors(later)}
-    only = frozenset({*read, "contrast", "regions"} - after)
+def cache_before(
+    graph: Graph, changed: Iterable[str], folder: Place, more: Iterable[str] = ()
+) -> Cache:
+    """A cache of `more`, and of just what is needed to run some nodes and all after them again.
+
+    Impure nodes run again too, since they are never cached.
+    """
+    wiring = graph.digraph
+    again = {*changed, *(k for k, own in graph.nodes.items() if not all(n.is_pure for n in own))}
+    after = again.union(*(nx.descendants(wiring, name) for name in again))
+    read = {name for later in after for name in wiring.predecessors(later)}
+    only = frozenset({*read, *more} - after)
     return Cache((folder / "cache").path if folder.is_local else None, only=only)
+
+
+def cache_before_fusion(graph: Graph, folder: Place) -> Cache:
+    return cache_before(graph, ["weights", "fusion"], folder, ["contrast", "regions"])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -80,6 +80,7 @@ class Trainer(ABC):
     reads: tuple[str, ...]
     start: WeightsFile | None
     options: Options
+    shares_inputs: ClassVar[bool] = True  # it reads them through the `Cache`
 
     @abstractmethod
     def fit(self, training: Training) -> tuple[Any, "Fitted", dict[str, Any]]:
@@ -112,10 +113,6 @@ class Trainer(ABC):
         plan = Plan(self.program, scene, self.size)
         names = self.present(plan)
         return dict(zip(names, plan.compute(*names, cache=cache), strict=True))
-
-    def prepare(self, scene: Scene, cache: Cache | None) -> None:
-        """Compute into the cache what every training on this scene needs."""
-        self.inputs_of(scene, cache)
 
     def labelled_inputs(self, training: Training) -> Iterator[tuple[dict[str, Any], np.ndarray]]:
         """Each scene's inputs and its mask."""

@@ -108,7 +108,7 @@ def train(
     part = part or default_part(built) or "head"
     if part != "head" and backbone != DEFAULT_BACKBONE:
         raise InputError("only the head takes a backbone; else set semantic_map.backbone.")
-    built = graph_with(part, built)
+    built = on_device(graph_with(part, built), device)
     if backbone != DEFAULT_BACKBONE:
         built = built.set("semantic_map", backbone=backbone)
     trainer = trainer_of(built, part, cues, start, size, options)
@@ -148,6 +148,14 @@ def graph_with(part: str, graph: Graph) -> Graph:
     return graph if part in own or "fused_map" in graph else semantic(graph)
 
 
+def on_device(graph: Graph, device: str) -> Graph:
+    """The graph, with a device for the nodes that would choose their own."""
+    for name, choices in graph.nodes.items():
+        if any(choice.parameters.get("device") == "auto" for choice in choices):
+            graph = graph.set(name, device=device)
+    return graph
+
+
 def trainer_of(
     graph: Graph,
     part: str,
@@ -160,9 +168,6 @@ def trainer_of(
     node, path = learned_nodes(graph).get(part), os.fspath(start) if start else None
     if cues and (node or part != "fusion"):
         raise InputError(f"cues are for --part fusion, and {part} reads only its own inputs.")
-    for name, choices in graph.nodes.items():
-        if any(choice.parameters.get("device") == "auto" for choice in choices):
-            graph = graph.set(name, device=options.device)
     if node:
         require_extra("training", NEEDS)
         from lfgraph.experiments.training_learned import LearnedTrainer

@@ -11,7 +11,6 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from lfgraph.core.cache import Cache
 from lfgraph.core.graph import Graph
 from lfgraph.core.notes import note
 from lfgraph.core.plan import Plan
@@ -52,6 +51,7 @@ COARSE_WEIGHT = 0.3  # of the loss on the grid of tokens
 @dataclass(frozen=True)
 class HeadTrainer(Trainer):
     backbone: Backbone
+    shares_inputs = False  # the features have a folder of their own
 
     @classmethod
     def of(cls, graph: Graph, start: str | None, size: int, options: Options) -> "HeadTrainer":
@@ -130,9 +130,6 @@ class HeadTrainer(Trainer):
             "backbone_weights": self.backbone.fingerprint,
         }
         return head, fitted, facts | {"epochs": epochs, "learning_rate": rate}
-
-    def prepare(self, scene: Scene, cache: Cache | None) -> None:
-        """Nothing, since the augmented copies depend on the seed. The folds share them on disk."""
 
     def _copies(self, training: Training) -> list[list[Path]]:
         """For each scene, the files with the backbone's features of its augmented copies."""

@@ -15,8 +15,8 @@ MODULE = "lfgraph_user_graph"
 
 
 @from_source()
-def load_from_file(words: str) -> Any:
-    """Call the function in "file.py:function". Modules beside the file can be imported."""
+def load_from_file(words: str, is_called: bool = True) -> Any:
+    """Call or give the function in "file.py:function". Modules beside it can be imported."""
     file, function = file_and_function(words)
     if not file.is_file():
         raise GraphError(f"{file}: no such file.")
@@ -31,7 +31,7 @@ def load_from_file(words: str) -> Any:
         if function not in names:
             own = [k for k, v in names.items() if getattr(v, "__module__", "") == MODULE]
             raise GraphError(f"{file}: {unknown('function', function, own)}")
-        return names[function]() if callable(names[function]) else names[function]
+        return names[function]() if is_called and callable(names[function]) else names[function]
     except LfgraphError:
         raise
     except Exception as error:
