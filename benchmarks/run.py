@@ -17,6 +17,7 @@ import depth  # noqa: E402
 import exploring  # noqa: E402
 import interfaces  # noqa: E402
 import lazily  # noqa: E402
+import learning  # noqa: E402
 import network  # noqa: E402
 import on_a_cluster  # noqa: E402
 import one_scene  # noqa: E402
@@ -29,6 +30,7 @@ SECTIONS = {
     "graphs": one_scene.graphs,
     "rivals": rivals.section,
     "network": network.section,
+    "learning": learning.section,
     "cutouts": cutouts.section,
     "depth": depth.section,
     "explorer": exploring.section,
