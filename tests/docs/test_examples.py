@@ -12,11 +12,27 @@ PRINTS = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
+@pytest.mark.parametrize(
+    "name", sorted({path.name for path in EXAMPLES.glob("*.py")} - {"own_network.py"})
+)
 def test_script(name, tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
     printed = subprocess.check_output([sys.executable, EXAMPLES / name], cwd=tmp_path, text=True)
     assert PRINTS[name] in printed
+
+
+@pytest.mark.torch
+@pytest.mark.network
+def test_the_network_on_fewer_scenes(tmp_path):
+    script = (EXAMPLES / "own_network.py").read_text()
+    assert len(script.splitlines()) <= 40
+    for full, few in (("range(40)", "range(2)"), ("folds=4, epochs=50", "folds=2, epochs=1")):
+        assert full in script
+        script = script.replace(full, few)
+    (tmp_path / "script.py").write_text(script)
+    printed = subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True)
+    rows = [line.split(" & ")[:2] for line in printed.splitlines()[4:7]]
+    assert rows == [["FocusNet", "2"], ["multicue", "2"], ["semantic", "2"]]
 
 
 def test_a_script_without_a_main_guard_starts_its_own_cluster(tmp_path):
