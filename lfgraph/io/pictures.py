@@ -98,8 +98,9 @@ def sampled_frames(pages: Sequence[Page], role: str) -> Frames:
         return iter(picture_frames([pages[index] for index in indices], role).original)
 
     first = picture_frames(pages[:1], role)
-    # The fingerprint of a remote file may cost a download.
-    mark = _fingerprint(pages, role) if pages[0].file.is_local else uuid.uuid4().hex
+    # A remote file's stamp may cost a download, and a long recording has many.
+    is_cheap = pages[0].file.is_local and len(pages) <= limits.MAX_SLICES
+    mark = _fingerprint(pages, role) if is_cheap else uuid.uuid4().hex
     return replace(first, reader=read, indices=range(len(pages)), fingerprint=mark)
 
 

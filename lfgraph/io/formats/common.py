@@ -61,6 +61,7 @@ class CommonFile:
             image.has_transparency_data,
             self._profile(),
             self._dpi(),
+            has_color=image.mode == "CMYK" or image.mode.startswith("RGB"),
         ).upright(self._orientation)
 
     def pixels(self, number: int) -> np.ndarray:

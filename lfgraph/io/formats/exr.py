@@ -90,7 +90,8 @@ class ExrFile:
         layer = self._pictures[number]
         stored = self._headers[layer.part]["dataWindow"]
         has_margin = np.any(stored[0] > shown[0]) or np.any(stored[1] < shown[1])
-        return Header(height, width, "f4", bool(has_margin or _has_alpha(layer)))
+        has_alpha = bool(has_margin or _has_alpha(layer))
+        return Header(height, width, "f4", has_alpha, has_color=len(layer.colors) > 1)
 
     def pixels(self, number: int) -> np.ndarray:
         parts = self._open(separate_channels=True).parts

@@ -18,6 +18,7 @@ class Header(NamedTuple):
     profile: bytes | None = None
     dpi: tuple[float, float] | None = None
     orientation: int = 1  # the EXIF orientation, already applied
+    has_color: bool = True  # False for one channel, which may be an index into a palette
 
     def upright(self, orientation: int) -> "Header":
         """The header after applying an EXIF orientation."""

@@ -107,6 +107,7 @@ class TiffFile:
             any(page.extrasamples),
             rgb_profile(page.iccprofile) if is_full or dtype.kind == "f" else None,
             _dpi(page),
+            has_color=max(sizes.get("S", 1), sizes.get("C", 1)) > 1,
         ).upright(page.tags.valueof(ORIENTATION, 1))
 
     def pixels(self, number: int) -> np.ndarray:
