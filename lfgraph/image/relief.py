@@ -8,9 +8,7 @@ from lfgraph.image.scaling import Array, norm, resize
 SIDE = 50
 FINE_SIDE = 96
 STEP = 0.08  # fraction of the depth range; a larger difference is an edge, a smaller one a slope
-RIM = 3  # px at FINE_SIDE; the σ over which each side of an outline is averaged
-# Fraction of the depth range; a step across an outline that gets nearly a full vote.
-RIM_STEP = 0.03
+RIM = 2  # px at FINE_SIDE; the σ over which each side of an outline is averaged
 
 
 def pop_out(depth: Array) -> Array:
@@ -51,16 +49,17 @@ def high_is_near(plane: Array) -> float:
 def object_is_high(plane: Array, object_map: Array) -> float | None:
     """The fraction of an object's outline where values are higher inside, minus the opposite.
 
-    The result is in [-1, 1], or None if the probability map `object_map` has no outline.
+    The result is in [-1, 1], or None if the probability map `object_map` has no outline. A step
+    much smaller than `STEP`, such as a window's recess, counts little.
     """
     shape = (FINE_SIDE, FINE_SIDE)
     inside = (resize(object_map.astype(np.float32), shape) > 0.5).astype(np.float32)
     if inside.min() == inside.max():
         return None
-    values = resize(plane.astype(np.float32), shape)
+    values = cv2.medianBlur(resize(plane.astype(np.float32), shape), 5)  # edges ring in focus
     values = norm(np.clip(values, *np.quantile(values, [0.005, 0.995])))
     sides = np.dstack([inside, 1 - inside])
     weights, sums = (cv2.GaussianBlur(a, (0, 0), RIM) for a in (sides, sides * values[..., None]))
     means, on_outline = sums / (weights + 1e-6), weights.prod(axis=2)
-    votes = np.tanh((means[..., 0] - means[..., 1]) / RIM_STEP)
+    votes = np.tanh((means[..., 0] - means[..., 1]) / STEP)
     return float(np.average(votes, weights=on_outline))

@@ -23,7 +23,7 @@ def under_a_ceiling():
     picture[..., 1] = np.clip(128 + cv2.GaussianBlur(grain, (0, 0), 0.8), 0, 255)
     picture[(*OBJECT, 0)] = 200
     depth = np.repeat(np.linspace(1, 0, SIDE)[:, None], SIDE, axis=1)
-    depth[OBJECT] += 0.25
+    depth[OBJECT] += 0.45
     return picture, depth
 
 
