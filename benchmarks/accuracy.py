@@ -1,6 +1,8 @@
 """Print the tables of docs/results.md that no command gives.
 
-python benchmarks/accuracy.py DATA [fusion] [flows] [families] [views] [confidence] [precision]
+python benchmarks/accuracy.py DATA [SECTION]...
+
+The sections are light_fields, stacks, polarity, fusion, views, confidence and precision.
 """
 
 import logging
@@ -10,20 +12,21 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+import rendered
+from scipy.stats import bootstrap
 from sklearn.metrics import roc_auc_score
 
 import lfgraph
 from lfgraph import wire
 from lfgraph.evaluate.scores import score
 from lfgraph.evaluate.tables import as_text
-from lfgraph.graphs import multicue, semantic, stereo
+from lfgraph.graphs import multicue, semantic
 from lfgraph.nodes.semantic.outline import guided_map
+from lfgraph.scenes import rendering
 from lfgraph.scenes.layers import family_layers
-from lfgraph.scenes.rendering import mask_of_view, rendered
 
 SEEDS = range(8)
 FAMILIES = ("plain", "camouflaged", "poster")
-FLOWS = ("focusing_flow_distance", "viewing_flow_distance")
 
 
 def s_of(graph, scene, mask=None, cache=True):
@@ -58,44 +61,57 @@ def fusion(data):
         yield {"S of semantic": name} | pd.DataFrame(each).mean().to_dict()
 
 
-def flows(data):
-    """The view grids have no masks, so `semantic` labels them."""
-    both = {"with its flows": multicue(), "without": multicue().remove(*FLOWS)}
+def light_fields(data, sets=rendered.SETS):
+    """Each graph's S for each thing that it is given, and its gain over the picture alone."""
+    for name in sets:
+        files = list(rendered.files(data, name))
+        for make in (semantic, multicue):
+            graph = make()
+            each = pd.DataFrame(
+                {given: s_of(graph, rendered.scene_of(file, given)) for given in rendered.GIVEN}
+                for file in files
+            )
+            row = {"set": name, "graph": make.__name__}
+            yield row | each.mean().to_dict()
+            gains = each.drop(columns="picture").sub(each["picture"], axis=0)
+            yield row | {"graph": "its gain", "picture": ""} | gains.apply(with_interval).to_dict()
+
+
+def with_interval(gains):
+    low, high = bootstrap([gains.to_numpy()], np.mean, random_state=0).confidence_interval
+    return f"{gains.mean():+.3f} [{low:+.3f}, {high:+.3f}]"
+
+
+def stacks(data):
+    """The two real focal stacks that have masks."""
     illum = lfgraph.open_scene(data / "stacks/illum", folders={"mask": data / "stacks/illum_masks"})
-    scenes = {"stacks/lfsd": lfgraph.open_scene(data / "stacks/lfsd"), "stacks/illum": illum}
-    scenes |= {f"views/{k}": scene for k, scene in lfgraph.open_dataset(data / "views").items()}
-    rows = []
-    for name, scene in scenes.items():
-        mask = None if "mask" in scene else semantic().compute(scene, "mask", cache=True)
-        rows.append({"S of multicue": name} | {k: s_of(g, scene, mask) for k, g in both.items()})
-    yield from rows
-    yield {"S of multicue": "the mean of those five"} | pd.DataFrame(rows)[[*both]].mean().to_dict()
-    hidden = family("camouflaged")
-    yield {"S of multicue": "camouflaged, without the depth cue"} | {
-        k: np.mean([s_of(g.remove("depth_distance"), scene) for scene in hidden])
-        for k, g in both.items()
-    }
+    graphs = {"semantic": semantic(), "without depth": without_depth(), "multicue": multicue()}
+    for name, scene in {"lfsd": lfgraph.open_scene(data / "stacks/lfsd"), "illum": illum}.items():
+        yield {"S": f"stacks/{name}"} | {k: s_of(graph, scene) for k, graph in graphs.items()}
 
 
-def families(data):
-    graphs = {"semantic": semantic(), "multicue": multicue(), "stereo": stereo()}
-    graphs["semantic without depth"] = without_depth()
-    for name in FAMILIES:
-        each = [{k: s_of(g, scene) for k, g in graphs.items()} for scene in family(name)]
-        yield {"S": name} | pd.DataFrame(each).mean().to_dict()
-    lfsd = lfgraph.open_scene(data / "stacks/lfsd")
-    yield {"S": "stacks/lfsd"} | {k: s_of(g, lfsd) for k, g in graphs.items()}
+def polarity(data, sets=rendered.SETS):
+    """How many lone scenes have their depth upside down in `semantic`."""
+    graph = semantic()
+    for name in sets:
+        counts = dict.fromkeys(("stack", "stack alone", "hard stack", "views"), 0)
+        for file in rendered.files(data, name):
+            truth = np.load(file)["depth"]
+            for given in counts:
+                depth = graph.compute(rendered.scene_of(file, given), "depth", cache=True)
+                counts[given] += int(np.mean(np.asarray(depth) * (truth - truth.mean())) < 0)
+        yield {"upside down": name} | counts
 
 
 def views(data):
     rows = []
     for seed in SEEDS:
         layers = family_layers("occluded", 328, seed)
-        light_field, mask, disparity = rendered(layers, 7)
+        light_field, mask, disparity = rendering.rendered(layers, 7)
         found = lfgraph.detect(light_field)
         maps, overlaps = found["view_saliency"].values > 0.5, []
         for s, t in ((3, 3), (0, 0), (0, 6), (6, 0), (6, 6)):
-            truth = mask_of_view(layers, s - 3, t - 3)
+            truth = rendering.mask_of_view(layers, s - 3, t - 3)
             overlaps.append(np.sum(maps[s, t] & truth) / np.sum(maps[s, t] | truth))
         error = abs(float(found["focus_disparity"]) - np.median(disparity[mask]))
         rows.append([overlaps[0], overlaps[0] - min(overlaps[1:]), error])
@@ -137,6 +153,7 @@ def precision(data):
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    sections = {f.__name__: f for f in (fusion, flows, families, views, confidence, precision)}
+    tables = (light_fields, stacks, polarity, fusion, views, confidence, precision)
+    sections = {table.__name__: table for table in tables}
     for section in sys.argv[2:] or sections:
         print(as_text(pd.DataFrame(sections[section](Path(sys.argv[1])))), end="\n\n", flush=True)
