@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
-import cv2
 import numpy as np
 
 from lfgraph.errors import InputError, unknown
+from lfgraph.image.parallax import Sheet, view_of
 from lfgraph.scenes.arrays import scene_from_arrays
 from lfgraph.scenes.layers import NOMINAL_SIDE, Family, Layer, demo_layers, family_layers
 from lfgraph.scenes.scene import Scene
@@ -31,40 +31,29 @@ def render(
 
 def rendered(layers: Sequence[Layer], grid: int) -> Rendering:
     """Render layers back to front, each shifted by its disparity from view to view."""
-    side = len(layers[0].alpha)
+    side, sheets = len(layers[0].alpha), list(map(_sheet, layers))
     views = np.empty((grid, grid, side, side, 3), np.uint8)
     for s, t in np.ndindex(grid, grid):
-        views[s, t] = np.rint(_seen(layers, s - grid // 2, t - grid // 2))
+        views[s, t] = np.rint(view_of(sheets, s - grid // 2, t - grid // 2))
     mask, disparity = np.zeros((side, side), bool), np.zeros((side, side), np.float32)
-    for layer in layers:
-        y, x = np.nonzero(layer.alpha > 0.5)
-        mask[y, x], disparity[y, x] = layer.is_salient, _plane(layer) @ [x, y, np.ones_like(x)]
+    for layer, sheet in zip(layers, sheets, strict=True):
+        is_opaque = layer.alpha > 0.5
+        mask[is_opaque], disparity[is_opaque] = layer.is_salient, sheet.disparity[is_opaque]
     return Rendering(views, mask, disparity)
 
 
 def mask_of_view(layers: Sequence[Layer], down: int, across: int) -> np.ndarray:
     """The true mask of the view that lies some steps from the centre."""
     marked = [one._replace(colors=np.full_like(one.colors, one.is_salient)) for one in layers]
-    return _seen(marked, down, across)[..., 0] > 0.5
+    return view_of(list(map(_sheet, marked)), down, across)[..., 0] > 0.5
 
 
-def _seen(layers: Sequence[Layer], down: int, across: int) -> np.ndarray:
-    view = np.zeros_like(layers[0].colors)
-    for layer in layers:
-        shift = np.eye(2, 3) - np.outer([across, down], _plane(layer))
-        colors, alpha = (
-            cv2.warpAffine(part, shift, view.shape[:2], borderMode=cv2.BORDER_REFLECT)
-            for part in layer[:2]
-        )
-        view = cv2.blendLinear(colors, view, alpha, 1 - alpha)
-    return view
-
-
-def _plane(layer: Layer) -> np.ndarray:
-    """(a, b, c) of the layer's disparity a*x + b*y + c."""
-    down, across = layer.slant
-    corner = (layer.disparity - (down + across) / 2) * len(layer.alpha)
-    return np.array([across, down, corner]) / NOMINAL_SIDE
+def _sheet(layer: Layer) -> Sheet:
+    side, (down, across) = len(layer.alpha), layer.slant
+    y, x = np.indices((side, side)) - side / 2
+    disparity = (layer.disparity * side + down * y + across * x) / NOMINAL_SIDE
+    colors = np.dstack([layer.colors, layer.alpha])
+    return Sheet(colors.astype(np.float32), disparity.astype(np.float32))
 
 
 def demo_scene(
