@@ -1,5 +1,7 @@
 """Another method's maps, read from a folder, for use as the colour model or as a cue."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from lfgraph.core.annotations import FileName
@@ -14,11 +16,18 @@ from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
 
 
+@dataclass(frozen=True)
+class _MapFile(Frames):
+    """A map with its file, which a run then knows by its content."""
+
+    place: Place | None = None
+
+
 def _find(scene: Scene, *, folder: FileName) -> Frames:
     place = Place.at(folder)
     if file := find_map(place, scene.name):
         check_current(file)
-        return map_frames(file, "map")
+        return _MapFile(**vars(map_frames(file, "map")), place=file)
     if not place.exists():
         raise GraphError(f"{place}: no such folder of maps.")
     raise InputError(f"{place}/ holds no map for {scene.name}.")

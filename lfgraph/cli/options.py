@@ -153,7 +153,7 @@ def cache_options(
     ] = None,
     cache_size: Annotated[float, Option(metavar="GIB", help="The most that the cache holds.")] = 10,
 ) -> "Cache | None":
-    return lfgraph.Cache(cache, int(cache_size * 2**30)) if cache else None
+    return lfgraph.Cache(cache, cache_size * 2**30) if cache else None
 
 
 def cluster_options(

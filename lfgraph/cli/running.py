@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 import lfgraph
 from lfgraph.cli.app import SOME_FAILED, UNUSABLE, command, say
@@ -105,13 +105,38 @@ def run(
     )
 
 
+@command("status")
+def status(
+    folder: Annotated[str, Argument(metavar="RUN", help="A run's output folder.")],
+    failed: Annotated[
+        bool, Option("--failed", help="Only the scenes whose last attempt failed, with the errors.")
+    ] = False,
+    csv: Annotated[bool, Option("--csv", help="Print a row for each scene.")] = False,
+) -> None:
+    """Say how far a run has got, also while it goes on."""
+    from lfgraph.evaluate.tables import inert
+    from lfgraph.jobs.run_table import progress_in_words
+
+    table = lfgraph.open_run(folder).to_dataframe()
+    if failed:
+        table = table[table["status"].isin(["done", "failed"]) & (table["error"] != "")]
+    if csv:
+        cells = table.reset_index().convert_dtypes().astype(object).map(inert)
+        print(cells.to_csv(index=False, lineterminator="\n"), end="")
+    elif failed:
+        for name, error in table["error"].items():
+            print(f"{name}: {error.removeprefix(f'{name}: ')}")
+    else:
+        print(*progress_in_words(table), sep="\n")
+
+
 def _finish(summary: "RunSummary", out: str) -> None:
     from lfgraph.files.place import Place
     from lfgraph.results.folder import RunFolder
 
     print(summary)
     for name in summary.warned[:MOST_WARNED]:
-        for warning in RunFolder(Place.at(out)).record(name).get("warnings", ()):
+        for warning in RunFolder(Place.at(out)).record(name).warnings:
             say(f"warning: {name}: {warning}")
     if others := summary.warned[MOST_WARNED:]:
         say(f"also warnings for {some(others)}; run.json has them")

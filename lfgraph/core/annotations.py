@@ -75,11 +75,16 @@ def with_absolute_path(kind: Any, value: Any) -> Any:
     """
     if isinstance(value, PurePath):
         return Path(value).absolute()
-    options = (get_origin(option) or option for option in _options(kind))
-    is_path = FileName in _options(kind) or any(own in (Path, os.PathLike) for own in options)
-    if is_path and isinstance(value, str) and os.path.exists(value):
+    if is_path(kind) and isinstance(value, str) and os.path.exists(value):
         return os.path.abspath(value)
     return value
+
+
+def is_path(kind: Any) -> bool:
+    """Whether an annotation is that of a path, or of a union or a container of paths."""
+    if kind == FileName or (get_origin(kind) or kind) in (Path, PurePath, os.PathLike):
+        return True
+    return get_origin(kind) is not Literal and any(map(is_path, get_args(kind)))
 
 
 def checked(what: str, kind: Any, value: Any) -> Any:

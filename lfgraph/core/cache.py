@@ -41,7 +41,7 @@ class Memory:
         with self._lock:
             return self._entries.get(key)
 
-    def put(self, key: str, value: np.ndarray, notes: Notes, limit: int) -> None:
+    def put(self, key: str, value: np.ndarray, notes: Notes, limit: float) -> None:
         with self._lock:
             if value.nbytes <= limit:
                 self._entries[key] = (value, notes)
@@ -53,7 +53,7 @@ class Memory:
 
 
 PROCESS_MEMORY = Memory()
-_unchecked_bytes: dict[str, int] = {}  # bytes written since the last trim, by folder
+_unchecked_bytes: dict[str, float] = {}  # bytes written since the last trim, by folder
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Cache:
     ----------
     folder : path, optional
         Any number of processes may share it. Without one, each process keeps its own in memory.
-    limit : int, optional
+    limit : number, optional
         In bytes. By default, 10 GiB in a folder and 1 GiB in memory. Beyond it, entries that are
         large and have not been used for long are dropped.
     only : frozenset of str, optional
@@ -83,13 +83,13 @@ class Cache:
     """
 
     folder: PathLike | None = None
-    limit: int | None = None
+    limit: float | None = None
     only: frozenset[str] | None = None
     memory: Memory = PROCESS_MEMORY
 
     def __post_init__(self) -> None:
-        if self.limit is not None and self.limit <= 0:
-            raise InputError("a cache's limit must be above 0.")
+        if self.limit is not None and not 0 < self.limit < math.inf:
+            raise InputError(f"a cache's size must be a finite number above 0, not {self.limit}.")
         if self.folder is not None:
             if not (place := Place.at(self.folder)).is_local or os.path.isfile(place.path):
                 raise InputError(f"{place}: a cache needs a folder on a local or shared disk.")
@@ -155,7 +155,7 @@ def _checked_array(entry: zipfile.ZipFile, name: str) -> np.ndarray:
     return array
 
 
-def _trim(folder: Path, room: int) -> None:
+def _trim(folder: Path, room: float) -> None:
     """Evict by size times age, so that small, costly outputs such as flows stay longest."""
     entries, now = [], time.time()
     for entry in os.scandir(folder):

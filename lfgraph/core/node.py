@@ -137,8 +137,8 @@ def node(
         The name of the output; by default, the function's.
     pure : bool
         A promise that the output depends only on the inputs, the code, the parameters, and the
-        files that a parameter names or `files` gives. Only pure nodes are cached. Before a run
-        resumes, any other node is run again on up to three finished scenes, and compared.
+        files that a parameter names or `files` gives. Only what pure nodes lead to is cached,
+        or reused when a run resumes.
     only_with : str, optional
         The node applies only to scenes that have this output or source, such as "input_depth",
         though it does not read it.

@@ -153,17 +153,16 @@ class Plan:
         if node.takes_dims:
             constants["dims"] = {k: self.nodes[node.inputs[k]].dims for k, _ in inputs}
         marks = {k: getattr(value, "fingerprint", value) for k, value in constants.items()}
-        shape = repr((self.program.environment, inputs, sizes, node.dtype, node.over))
-        # `marks` covers the file that each finder found.
-        code: Any = [node.function, *node.files.values()]
-        token = digest(code[0].digest, [find.code for find in code[1:]], marks, shape)
+        code: Any = (node.function, *node.files.values())
+        form = repr((self.program.environment, [*inputs], [*marks], sizes, node.dtype, node.over))
+        token = digest([function.digest for function in code], marks, repr(inputs), form)
         reads_files = any(isinstance(value, Frames) for value in constants.values())
         watched = self.scene.stamps if self._is_lazy and reads_files else {}
         output: Any = (sizes, node.dtype, {}, not node.is_built_in, watched)
         call = Call(node.name, node.function, constants, tuple(inputs), *output)
         is_pure = node.is_pure and all(self.steps[key].is_pure for key in inputs.values())
-        key = f"{node.name}-{token}"
-        step = Step(key, call, tuple(inputs.values()), True, is_pure, not node.is_pure)
+        key, definition = f"{node.name}-{token}", (*code, *constants.values(), form)
+        step = Step(key, call, tuple(inputs.values()), True, is_pure, definition)
         self.steps |= {part.key: part for part in self._split(node, step, call)}
         return step.key
 
@@ -220,7 +219,7 @@ class Plan:
                 sizes=tuple((d, stop - start if d == dim else n) for d, n in call.sizes),
             )
             key = f"{node.name}-{digest(step.key, start)}"
-            parts.append(replace(step, key=key, function=part, is_checked=False))
+            parts.append(replace(step, key=key, function=part))
         if dim in node.dims:
             combine = partial(join_chunks, node.dims.index(dim))
         else:

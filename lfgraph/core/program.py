@@ -1,19 +1,18 @@
 """A compiled graph: each node's code and parameters are digested, and can be sent to workers."""
 
 import inspect
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Literal, get_origin
+from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from lfgraph.core.annotations import kinds_of, with_absolute_path
+from lfgraph.core.named_files import named_places
 from lfgraph.core.node import Node
 from lfgraph.core.notes import note
-from lfgraph.errors import GraphError, InputError, some
+from lfgraph.errors import GraphError, some
 from lfgraph.files.place import Place
 from lfgraph.keys.digests import digest
 from lfgraph.keys.portable import Portable
@@ -70,15 +69,24 @@ class Program:
                 yield from (part for part in parts if isinstance(part, Portable))
 
     @property
-    def digest(self) -> str:
-        """A digest of everything but the scene that can change a result."""
+    def code(self) -> str:
+        """A digest of the wiring, code, parameters and libraries. It holds no path of a file."""
         wiring = [
-            (node.name, node.dims, node.dtype, node.inputs, node.only_with, node.gather, node.over)
+            (node.name, node.dims, node.dtype, node.inputs, node.gather, node.over)
             for choices in self.nodes.values()
             for node in choices
         ]
-        code = [function.digest for function in self.functions]
+        code = [function.code for function in self.functions]
         return digest(repr((wiring, self.groups, code, self.environment)))
+
+    @property
+    def files(self) -> list[Place]:
+        """The files and folders that parameters name, and that `files=` functions search."""
+        found = []
+        for function in self.functions:
+            found += function.files
+            found += [file for folder in function.searched for file in _searched(folder)]
+        return found
 
     @property
     def impure(self) -> set[str]:
@@ -134,49 +142,32 @@ def _compiled(node: Node) -> Node:
         if value is inspect.Parameter.empty:
             raise GraphError(f"{node.name}.{parameter} has no default and must be set.")
 
-    def bound(function: Callable[..., Any], files: Iterable[Place] = ()) -> Portable:
-        kinds, given = kinds_of(function), node.parameters_of(function).items()
-        call = partial(function, **{k: with_absolute_path(kinds.get(k), v) for k, v in given})
-        return Portable(call, node.name, node.is_pure, list(files))
-
-    def named(function: Callable[..., Any]) -> list[Place]:
-        kinds, given = kinds_of(function), node.parameters_of(function).items()
-        return _places([v for k, v in given if get_origin(kinds.get(k)) is not Literal])
+    def bound(function: Callable[..., Any], is_finder: bool = False) -> Portable:
+        kinds, given = kinds_of(function), node.parameters_of(function)
+        values = {k: with_absolute_path(kinds.get(k), value) for k, value in given.items()}
+        named = named_places(function, given)
+        return Portable(partial(function, **values), node.name, node.is_pure, named, is_finder)
 
     sizes = node.sizes
     if callable(sizes):
         asked = tuple(inspect.signature(sizes).parameters)
         call = partial(_sizes, sizes, asked, node.parameters_of(sizes))
         sizes = Portable(call, node.name, node.is_pure)
-    files = named(node.function) if node.is_pure else []
     return replace(
         node,
-        # Built-in nodes open no folders, so a folder that happens to be called "cpu" is ignored.
-        function=bound(node.function, (f for f in files if not (f.is_folder and node.is_built_in))),
+        function=bound(node.function),
         parameters={},
         sizes=sizes,
-        files={k: bound(find, _searched(named(find))) for k, find in node.files.items()},
+        files={argument: bound(find, is_finder=True) for argument, find in node.files.items()},
         most_workers=node.most_workers and bound(node.most_workers),
     )
 
 
-def _places(value: Any) -> list[Place]:
-    """The files and folders that a parameter's value names."""
-    if isinstance(value, list | tuple | dict):
-        items = value.values() if isinstance(value, dict) else value
-        return [place for item in items for place in _places(item)]
-    if isinstance(value, str | os.PathLike) and str(value).strip("/. "):
-        with suppress(InputError, OSError, ValueError):
-            return [Place.at(value).stat()]
-    return []
-
-
-def _searched(places: list[Place]) -> Iterator[Place]:
+def _searched(folder: Place) -> list[Place]:
     """The files among which a `files=` function searches: a folder's own, or a run's `maps`."""
-    for place in places:
-        children = place.children() if place.is_folder else [place]
-        maps = [child for child in children if child.name == "maps"]
-        yield from maps or (child for child in children if not child.is_folder)
+    children = sorted(folder.children(), key=lambda child: child.name)
+    maps = [child for child in children if child.name == "maps"]
+    return maps or [child for child in children if not child.is_folder]
 
 
 def _sizes(

@@ -16,14 +16,18 @@ Sizes = tuple[tuple[str, int | None], ...]
 
 @dataclass(frozen=True)
 class Step:
-    """One task. Its key is the node's name, a dash, and a digest of all that it depends on."""
+    """One task. Its key is the node's name, a dash, and a digest of all that it depends on.
+
+    `definition` lists what it depends on besides its inputs: code, constants and files. From that,
+    a run makes keys that hold no paths. A step without one depends on its whole job.
+    """
 
     key: str
     function: Callable[..., Any]
     inputs: tuple[str, ...] = ()
     is_output: bool = False  # it gives a node's output, or a chunk of that
     is_pure: bool = True  # no impure node leads to it, so its key describes its value
-    is_checked: bool = False  # it is an impure node's, and runs again before a run resumes
+    definition: tuple[Any, ...] | None = None
 
 
 def name_of(key: str) -> str:

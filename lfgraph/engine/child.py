@@ -16,14 +16,14 @@ import threading
 import time
 import traceback
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from lfgraph.engine.attempt import Attempts, SceneOutcome
+from lfgraph.engine.attempt import Attempts
 from lfgraph.engine.cluster import main_hidden
+from lfgraph.engine.recording import SceneOutcome
 from lfgraph.engine.timed_steps import Failure, task_settings, timed_out
 from lfgraph.scenes.dataset import Capture
 
@@ -34,6 +34,7 @@ START_SECONDS = 60
 def run_in_child(
     attempts: Attempts, captures: Sequence[Capture], threads: int = 1
 ) -> list[SceneOutcome]:
+    """Run scenes one after another. A new child takes over whenever a scene ends one."""
     outcomes: list[SceneOutcome] = []
     while rest := captures[len(outcomes) :]:
         finished, failure = _until_it_ends(attempts, rest, threads)
@@ -72,7 +73,7 @@ def _until_it_ends(
                     outcomes.append(message)
                     if len(outcomes) == len(captures) or message.cause == "timeout":
                         return outcomes, None
-        except EOFError:
+        except (EOFError, BrokenPipeError):  # the child has died; Windows raises the second
             child.join(GRACE_SECONDS)
         finally:
             child.kill()
@@ -106,7 +107,7 @@ def _child(work: bytes, sender: Any, trace: Path) -> None:
         try:
             attempts, captures, threads = pickle.loads(work)
             for capture in captures:
-                send(outcome := replace(attempts, announce=send)(capture, threads))
+                send(outcome := attempts.announcing(send)(capture, threads))
                 if outcome.cause == "timeout":
                     break
         except Exception:  # such as code that cannot be loaded here

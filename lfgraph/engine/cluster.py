@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 WORKER_MEMORY = 2**30  # a worker of the multi-cue graph needs about half of this
 CONNECT_SECONDS = 10
+LONGEST_TIMEOUT = 4_000_000  # seconds; a thread cannot wait longer on Windows
 
 # Libraries read these at import. Dask's own setting would hand every freed array back to the
 # system, and each new one would then pay for its pages again.
@@ -77,8 +78,13 @@ class Cluster:
         ways = (self.workers, self.scheduler, self.scheduler_file, self.client)
         if sum(way is not None for way in ways) > 1:
             raise LfgraphError("give only one of workers, scheduler, scheduler file and client.")
-        if (self.workers is not None and self.workers < 1) or self.timeout <= 0:
-            raise LfgraphError("the number of workers and the timeout must be above 0.")
+        if self.workers is not None and self.workers < 1:
+            raise LfgraphError("the number of workers must be above 0.")
+        if not 0 < self.timeout <= LONGEST_TIMEOUT:
+            raise LfgraphError(
+                f"the timeout must be above 0 and at most {LONGEST_TIMEOUT} seconds, "
+                f"not {self.timeout}."
+            )
         if self.shard[1] < 1 or not 0 <= self.shard[0] <= self.shard[1]:
             raise LfgraphError("a shard I/N needs I from 0 to N - 1, or from 1 to N.")
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from lfgraph.core.program import Program
-from lfgraph.core.steps import Step
+from lfgraph.core.steps import Step, needed
 from lfgraph.files.own_files import Contents
+from lfgraph.keys.portable import Portable
 from lfgraph.scenes.scene import Scene
 
 
@@ -20,17 +21,31 @@ class SceneFiles:
 
 @dataclass(frozen=True)
 class Work:
-    """`products` gives the key of each step that returns SceneFiles. The first is the main one."""
+    """A scene's plan within a job.
+
+    Attributes
+    ----------
+    steps : dict
+        By their keys.
+    products : dict
+        For each of the scene's products, the key of the step that gives its `SceneFiles`.
+    about : dict
+        Fields for the scene's record.
+    warnings : sequence of str
+    """
 
     steps: Mapping[str, Step]
     products: Mapping[str, str]
     about: Mapping[str, Any] = field(default_factory=dict)
     warnings: Sequence[str] = ()
 
-    @property
-    def checked(self) -> list[str]:
-        """The keys of the impure nodes' steps."""
-        return [key for key, step in self.steps.items() if step.is_checked]
+    def undeclared(self, product: str) -> set[str]:
+        """The nodes that lead to a product, and are not declared pure."""
+        behind = needed(self.steps, [self.products[product]])
+        if any(step.definition is None for step in behind.values()):  # it may run any of the others
+            behind = dict(self.steps)
+        parts = (part for step in behind.values() for part in step.definition or ())
+        return {part.name for part in parts if isinstance(part, Portable) and not part.is_pure}
 
 
 class Job(Protocol):
@@ -52,4 +67,4 @@ class Job(Protocol):
         """The names that it writes at the top of the output folder."""
 
     def work(self, scene: Scene, record: Mapping[str, Any]) -> Work:
-        """Plan a scene. `record` is that of its last run, or empty."""
+        """Plan a scene. `record` has the job's own fields of its last run, or is empty."""

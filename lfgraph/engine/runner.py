@@ -2,37 +2,40 @@
 
 import errno
 import os
+import platform
 import signal
 import sys
 import threading
-import uuid
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from typing import Any
 
 import cloudpickle
 
+from lfgraph._version import __version__
 from lfgraph.core.cache import CacheLike, as_cache
 from lfgraph.core.notes import note
-from lfgraph.core.program import uncached_warning
-from lfgraph.engine.attempt import Attempts, SceneOutcome
-from lfgraph.engine.checks import verified_nodes
+from lfgraph.engine.attempt import Attempts
 from lfgraph.engine.child import run_in_child
 from lfgraph.engine.cluster import Cluster, resources_of
 from lfgraph.engine.job import Job
+from lfgraph.engine.recording import Recorder, SceneOutcome
 from lfgraph.engine.timed_steps import failure_of, task_settings
 from lfgraph.errors import GraphError, InputError, LfgraphError, RunStopped, some
 from lfgraph.files.own_files import check_not_read, check_writable, is_own, set_aside
 from lfgraph.files.place import PathLike, Place
+from lfgraph.files.run_marker import SETUPS
 from lfgraph.keys.digests import digest
+from lfgraph.keys.sources import versions_in_words
 from lfgraph.progress import ProgressBar, progress_bar
-from lfgraph.results.folder import RunFolder
-from lfgraph.results.lock import SETUPS, check_reads, take_folder
+from lfgraph.results.folder import RunFolder, encoded, read_json
+from lfgraph.results.lock import Request, check_reads, take_folder
+from lfgraph.results.sources import FileState, reading_options, state_of
 from lfgraph.results.summary import write_summary
 from lfgraph.scenes.dataset import Capture, DataSet
 
+NAMED_FILES = "records/shared/files.json"  # the states of the files that parameters name
 MOST_THREADS = 4  # for one scene
 
 
@@ -81,50 +84,64 @@ def run_job(
     about: Mapping[str, Any] | None = None,
     reads: Iterable[Place] = (),
     results: Sequence[str] = (),
+    outputs: Sequence[str] = (),
 ) -> RunSummary:
-    """Run what is not finished, and write run.json with `about` beside the job's setup.
+    """Compute the scenes that are not finished, and write run.json.
 
-    `reads` are further files that the command reads, and `results` names the files that the
-    caller will write when the scenes are done.
+    Parameters
+    ----------
+    about : dict, optional
+        Further fields of run.json.
+    reads : iterable of Place
+        Further files that the command reads, and that must not be written over.
+    results : sequence of str
+        The files that the caller will write into the folder when the scenes are done.
+    outputs : sequence of str
+        What every scene of the folder is to have beside its map, such as "keep depth".
     """
     folder, entries = RunFolder(Place.at(out)), list(job.entries(scenes))
     index, count = cluster.shard
-    captures = sorted(scenes.captures, key=lambda c: c.name)[index % count :: count]
-    named = [file for program in job.programs for f in program.functions for file in f.files]
-    reads = [*reads, *named, *scenes.sources]
-    check_reads(folder.place, ["records", "run.json", *entries], reads)
+    captures = sorted(scenes.captures, key=lambda capture: capture.name)[index % count :: count]
+    undeclared = sorted({name for program in job.programs for name in program.impure})
+    files = [file for program in job.programs for file in program.files]
+
+    if undeclared and count > 1:
+        raise GraphError(f"--shard needs nodes whose results can be reused. {_advice(undeclared)}")
     if folder.place.exists() and not folder.place.stat().is_folder:
         raise InputError(f"{folder.place} is a file; --out needs a folder.")
+    reads = [*reads, *files, *scenes.sources]
+    check_reads(folder.place, entries, reads)
     in_the_way = _results_in_the_way(folder.place, results, reads, force)
-    code = digest([program.digest for program in job.programs], job.details)
     _try_out(job, captures)
 
+    named = _states_of(files, folder)
+    contents = [named[str(file)].content for file in files]
+    code = digest([program.code for program in job.programs], contents, job.details)
+    request = Request(job.setup, code, entries, outputs, bool(undeclared), force)
+    about = {"versions": _versions(job), **(about or {})}
     summary = RunSummary(str(folder.place))
     with (
         _disk_watched(folder),
         _interruptible(),
         progress_bar("scenes", len(captures), show=progress) as bar,
     ):
-        lock = take_folder(folder, job.setup, code, scenes, entries, force, bar.say)
-        lines = [set_aside(folder.place, name) for name in in_the_way]
-        lines += [f"not used: {some(scenes.unused)}"] if scenes.unused else []
-        impure, cache = {name for own in job.programs for name in own.impure}, as_cache(cache)
-        if impure and cache and not cache.only:
-            note(uncached_warning(impure), warning=True)
-        for line in dict.fromkeys([*lines, *(p for own in job.programs for p in own.problems)]):
-            bar.say(line)
+        lock = take_folder(folder, request, scenes, bar.say)
+        if named:
+            (folder.place / NAMED_FILES).write(encoded({"files": named}, None))
+        for name in in_the_way:
+            bar.say(set_aside(folder.place, name))
+        _report_start(job, scenes, undeclared, bar.say)
 
         def summarize() -> dict[str, str]:
             checked = {*summary.computed, *summary.skipped}
-            return write_summary(folder, lock, scenes, about or {}, checked)
+            return write_summary(folder, lock, scenes, about, checked)
 
-        run, timeout = uuid.uuid4().hex, cluster.timeout
-        attempts = Attempts(job, folder, lock, run, force, timeout, cache)
+        # The files of a searched folder count for each scene alone, and need not travel.
+        functions = [function for program in job.programs for function in program.functions]
+        given = {str(file): named[str(file)] for own in functions for file in own.files}
+        recorder, options = Recorder(folder, lock, cluster.timeout), reading_options(scenes.origin)
+        attempts = Attempts(job, recorder, given, options, force, as_cache(cache))
         try:
-            check = partial(_attempted, cluster=cluster, bar=bar, in_order=True)
-            own = {capture.name for capture in captures}
-            verified = verified_nodes(attempts, scenes.whole, own, check, bar.say)
-            attempts = replace(attempts, verified=verified)
             with closing(_outcomes(attempts, captures, cluster, bar, summarize)) as outcomes:
                 for outcome in outcomes:
                     _count(outcome, summary, bar)
@@ -135,6 +152,40 @@ def run_job(
         summary.statuses = summarize()
         _report_other_scenes(summary.statuses, scenes, bar.say)
     return summary
+
+
+def _advice(undeclared: Sequence[str]) -> str:
+    return (
+        f"If {some(undeclared)} depends only on its inputs, code and parameters, "
+        "declare it with @lfgraph.node(pure=True)."
+    )
+
+
+def _states_of(files: Iterable[Place], folder: RunFolder) -> dict[str, FileState]:
+    """The files' states, for which those that the last run saw need not be read again."""
+    known = read_json(folder.place / NAMED_FILES).get("files", {})
+    return {str(file): state_of(file, known.get(str(file))) for file in set(files)}
+
+
+def _versions(job: Job) -> dict[str, str]:
+    """The versions of lfgraph, of Python, and of the libraries that the job's nodes use."""
+    import cv2
+
+    modules = {name for own in job.programs for f in own.functions for name in f.libraries}
+    own = {"lfgraph": __version__, "python": platform.python_version(), "opencv": cv2.__version__}
+    return own | versions_in_words(modules)
+
+
+def _report_start(
+    job: Job, scenes: DataSet, undeclared: Sequence[str], say: Callable[[str], None]
+) -> None:
+    if scenes.unused:
+        say(f"not used: {some(scenes.unused)}")
+    for problem in dict.fromkeys(line for program in job.programs for line in program.problems):
+        say(problem)
+    if undeclared:
+        start = f"what follows {some(undeclared)} is not cached, and is computed again by each run."
+        note(f"{start} {_advice(undeclared)}", warning=True)
 
 
 def _results_in_the_way(
@@ -178,27 +229,33 @@ def _outcomes(
     bar: ProgressBar,
     summarize: Callable[[], object],
 ) -> Generator[SceneOutcome, None, None]:
-    due = []
-    for capture in captures:  # a run with nothing to do starts no cluster
+    """Yield each scene's outcome. A run with nothing to do starts no cluster."""
+    due = {}
+    for capture in captures:
         planned = attempts.plan(capture) if attempts.may_be_finished(capture) else None
         if isinstance(planned, SceneOutcome):
             yield planned
         else:
-            due.append(capture)
-    if due:
-        summarize()  # in case this run is killed
-        yield from _attempted(attempts, due, cluster, bar)
+            due[capture.name] = capture
+    if not due:
+        return
+    summarize()  # in case this run is killed
+    again = []  # the scenes whose files changed under them, which get a second attempt
+    with closing(_attempted(attempts, list(due.values()), cluster, bar)) as outcomes:
+        for outcome in outcomes:
+            if outcome.cause == "changed":
+                again.append(due[outcome.scene])
+            else:
+                yield outcome
+    if again:
+        yield from _attempted(attempts, again, cluster, bar)
 
 
 def _attempted(
-    attempts: Attempts,
-    captures: Sequence[Capture],
-    cluster: Cluster,
-    bar: ProgressBar,
-    in_order: bool = False,
-) -> Iterator[SceneOutcome]:
-    """Run scenes in a child process or on the cluster. With `in_order`, one process takes all."""
-    if cluster.is_local and (in_order or len(captures) == 1):
+    attempts: Attempts, captures: Sequence[Capture], cluster: Cluster, bar: ProgressBar
+) -> Generator[SceneOutcome, None, None]:
+    """Run scenes on the cluster, or a single one in a child process."""
+    if cluster.is_local and len(captures) == 1:
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         with task_settings():
             outcomes = run_in_child(attempts, captures, min(cores, MOST_THREADS))
@@ -211,12 +268,13 @@ def _attempted(
     with cluster.connect(len(captures), bar.say, programs) as client:
         window = Window(Workers(client, bar.say, resources_of(programs)), attempts)
         try:
-            yield from window.through(captures, in_order)
+            yield from window.through(captures)
         finally:
             window.cancel()
 
 
 def _count(outcome: SceneOutcome, summary: RunSummary, bar: ProgressBar) -> None:
+    """Add an outcome to the summary and the progress bar, or raise if it ends the run."""
     name = outcome.scene
     if outcome.outcome == "stopped":
         raise RunStopped(outcome.error)

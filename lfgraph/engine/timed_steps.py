@@ -19,13 +19,17 @@ from typing import Any, NamedTuple
 from lfgraph.core.execution import Outcome
 from lfgraph.core.notes import collect_notes
 from lfgraph.core.steps import name_of
-from lfgraph.errors import InputError, LfgraphError, without_secrets
+from lfgraph.errors import InputError, LfgraphError, RunStopped, without_secrets
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Failure(NamedTuple):
-    """`cause` is "input", "graph", "node", "timeout", "crash", "memory" or "disk"."""
+    """Why a step gave no value.
+
+    `cause` is "input", "changed", "graph", "node", "timeout", "crash" or "memory". The causes
+    "disk" and "stopped" end the whole run.
+    """
 
     cause: str
     error: str
@@ -34,12 +38,15 @@ class Failure(NamedTuple):
 
 
 def failure_of(error: BaseException, where: str) -> Failure:
+    """Describe an exception in one line, which begins with the step `where` it was raised."""
     cause, message = "node", f"{where}: {type(error).__name__}: {' '.join(str(error).split())}"
     if isinstance(error, OSError) and error.errno in _NO_ROOM:
         cause, message = "disk", f"{where}: {error.strerror}"
     # Out of GPU memory, in torch or CuPy. Their own messages are too long to print.
     elif type(error).__name__ == "OutOfMemoryError":
         cause, message = "memory", f"{where}: the GPU is out of memory; use fewer workers."
+    elif isinstance(error, RunStopped):
+        cause, message = "stopped", str(error)
     elif isinstance(error, InputError):
         cause, message = "input", str(error)
     elif isinstance(error, LfgraphError):

@@ -12,7 +12,7 @@ import zlib
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -23,8 +23,9 @@ from distributed import KilledWorker
 
 from lfgraph.core.execution import as_layer, as_tasks
 from lfgraph.core.steps import Step
-from lfgraph.engine.attempt import Attempts, SceneOutcome
+from lfgraph.engine.attempt import Attempts
 from lfgraph.engine.child import run_in_child
+from lfgraph.engine.recording import SceneOutcome
 from lfgraph.engine.timed_steps import Failure, failure_of, task_settings
 from lfgraph.engine.workers import Workers
 from lfgraph.scenes.dataset import Capture
@@ -39,12 +40,13 @@ MOST_DEATHS = 25  # of workers under one task, before its scenes fail
 
 @dataclass
 class Submission:
+    """Some scenes that are one task, or one scene that is spread over a task for each step."""
+
     captures: Sequence[Capture]
     is_spread: bool = False
     deaths: int = 0
     size: int = 0
     future: Any = None
-    keys: set[Any] = field(default_factory=set)
 
 
 class Window:
@@ -60,17 +62,17 @@ class Window:
         self._seconds: float | None = None  # a running mean of the time for one scene
         self._working = time.monotonic()  # when a worker was last able to work
 
-    def through(self, captures: Sequence[Capture], in_order: bool) -> Iterator[SceneOutcome]:
-        """With `in_order`, the scenes are one task."""
+    def through(self, captures: Sequence[Capture]) -> Iterator[SceneOutcome]:
+        """Submit the scenes, a bounded number at a time, and yield each outcome."""
         waiting = deque(captures)
-        is_spread = len(waiting) < max(self._workers.threads, 2) and not in_order
+        is_spread = len(waiting) < max(self._workers.threads, 2)
         while waiting or self._submissions:
             while waiting and self._has_room():
-                count = len(waiting) if in_order else self._scenes_a_task(len(waiting))
+                count = self._scenes_a_task(len(waiting))
                 chosen = [waiting.popleft() for _ in range(count)]
                 yield from self._submit(Submission(chosen, is_spread))
             if self._workers.poll():
-                yield from self._rescue(waiting)
+                yield from self._give_up_if_stuck(waiting)
             try:
                 mark = self._finished.get(block=bool(self._submissions), timeout=1)
             except queue.Empty:
@@ -97,7 +99,7 @@ class Window:
     def _submit(self, submission: Submission) -> Iterator[SceneOutcome]:
         # Every attempt gets new keys, so that the cluster never serves an old failure. The keys of
         # a node share one prefix, since the scheduler keeps a record of every prefix.
-        mark, client = uuid.uuid4().hex, self._workers.client
+        mark = uuid.uuid4().hex
         self._submitted += 1  # earlier scenes go first
         self._workers.check_scheduler()
         if submission.is_spread and not submission.deaths:
@@ -105,25 +107,30 @@ class Window:
             if isinstance(planned, SceneOutcome):
                 yield planned
                 return
-            tasks = as_tasks(map(_opaque, planned), lambda step: mark)
-            programs, last = self._attempts.job.programs, list(tasks)[-1]
-            layer = as_layer(tasks, {k: v for p in programs for k, v in p.resources.items()})
-            scene = Delayed(last, HighLevelGraph({last: layer}, {last: set()}))
-            future = client.compute(scene, optimize_graph=False, priority=-self._submitted)
-            submission.future, submission.keys = future, set(tasks)
+            submission.future = self._submit_steps(planned, mark)
         else:
-            scenes, key = cloudpickle.dumps(submission.captures), ("scenes", mark)
-            submission.size, submission.keys = len(scenes) + len(self._shared), {key}
-            submission.future = client.submit(
+            scenes = cloudpickle.dumps(submission.captures)
+            submission.size = len(scenes) + len(self._shared)
+            submission.future = self._workers.client.submit(
                 _run_scenes,
-                *(self._shared, scenes, submission.deaths > 0),
-                key=key,
+                self._shared,
+                scenes,
+                is_suspect=submission.deaths > 0,
+                key=("scenes", mark),
                 priority=-self._submitted,
                 resources=self._workers.resources or None,
             )
         self._submissions[mark] = submission
         self._bytes += submission.size
         submission.future.add_done_callback(lambda _: self._finished.put(mark))
+
+    def _submit_steps(self, steps: list[Step], mark: str) -> Any:
+        """Submit a task for each step, and return the future of the last."""
+        tasks = as_tasks(map(_opaque, steps), lambda step: mark)
+        programs, last = self._attempts.job.programs, list(tasks)[-1]
+        layer = as_layer(tasks, {k: v for own in programs for k, v in own.resources.items()})
+        scene = Delayed(last, HighLevelGraph({last: layer}, {last: set()}))
+        return self._workers.client.compute(scene, optimize_graph=False, priority=-self._submitted)
 
     def _withdraw(self, mark: str) -> Submission:
         self._bytes -= self._submissions[mark].size
@@ -155,22 +162,15 @@ class Window:
         finally:
             future.release()
 
-    def _rescue(self, waiting: deque[Capture]) -> Iterator[SceneOutcome]:
-        """Move the waiting tasks of paused workers, or fail them if no worker is left."""
-        paused = self._workers.paused
-        stuck, is_working = self._workers.waiting_on_paused() if paused else ([], True)
-        if is_working or self._workers.threads:
+    def _give_up_if_stuck(self, waiting: deque[Capture]) -> Iterator[SceneOutcome]:
+        """Fail what is left if a worker is paused, and none has worked for the whole time limit."""
+        if self._workers.is_any_busy or not self._workers.paused:
             self._working = time.monotonic()
-        if self._workers.threads:
-            for mark in [k for k, s in self._submissions.items() if not s.keys.isdisjoint(stuck)]:
-                submission = self._withdraw(mark)
-                submission.future.release()
-                yield from self._submit(submission)
         elif time.monotonic() - self._working > self._attempts.timeout:
             left = [*(c for own in self._submissions.values() for c in own.captures), *waiting]
             self.cancel()
             waiting.clear()
-            message = "every worker is paused for lack of memory; restart them, or give them more."
+            message = "its worker is paused for lack of memory; restart it, or give it more."
             yield from self._fail(left, Failure("memory", message))
 
     def _fail(self, captures: Sequence[Capture], failure: Failure) -> Iterator[SceneOutcome]:

@@ -18,13 +18,23 @@ ANSWER_SECONDS = 60
 
 
 class Workers:
-    """The workers that have the required resources: their `threads`, and which are `paused`."""
+    """The workers that have the required resources, as of the last poll.
+
+    Attributes
+    ----------
+    threads : int
+        Of the workers that take tasks.
+    paused : list of str
+        The addresses of those that are short of memory.
+    is_any_busy : bool
+        Whether any of them is running a task.
+    """
 
     def __init__(
         self, client: Any, say: Callable[[str], None], resources: Mapping[str, float]
     ) -> None:
         self.client, self._say, self.resources = client, say, resources
-        self.threads = 0
+        self.threads, self.is_any_busy = 0, False
         self.paused: list[str] = []
         self._polled, self._said = -float("inf"), ""
         self._check_install()
@@ -44,11 +54,13 @@ class Workers:
         }
         self.paused = [address for address, w in workers.items() if w["status"] == "paused"]
         self.threads = sum(w["nthreads"] for w in workers.values() if w["status"] == "running")
+        counts = (worker["metrics"].get("task_counts", {}) for worker in workers.values())
+        self.is_any_busy = any(own.get("executing") for own in counts)
         self._polled, trouble = time.monotonic(), ""
         if self.paused:
             trouble = (
-                f"{len(self.paused)} of {len(workers)} workers paused for lack of memory; scenes "
-                "move to the others, or fail after --timeout if there are none"
+                f"{len(self.paused)} of {len(workers)} workers paused for lack of memory; the "
+                "scenes that wait for them fail once no worker has worked for --timeout seconds"
             )
         elif not workers:
             kind = f" with the resources {dict(self.resources)}" if self.resources else ""
@@ -60,18 +72,6 @@ class Workers:
             self._say(trouble)
         self._said = trouble
         return True
-
-    def waiting_on_paused(self) -> tuple[list[Any], bool]:
-        """The keys that a paused worker holds and has not begun, and whether it has begun any."""
-        held = self.ask(
-            partial(self.client.sync, self.client.scheduler.processing, workers=self.paused)
-        )
-        keys = [tuple(k) if isinstance(k, list) else k for own in held.values() for k in own]
-        stacks = keys and self.ask(
-            partial(self.client.sync, self.client.scheduler.call_stack, keys=keys)
-        )
-        begun = {str(key) for own in (stacks or {}).values() for key in own}
-        return [key for key in keys if str(key) not in begun], bool(begun)
 
     def restart(self, address: str) -> None:
         """Restart a worker on which a step hangs. One without a nanny is left running."""

@@ -108,8 +108,8 @@ def as_csv(table: pd.DataFrame) -> str:
     flat = _flat(table, "_", {}).copy()
     for at, deviations in sorted(table.attrs.get(DEVIATIONS, {}).items(), reverse=True):
         flat.insert(at + 1, f"{flat.columns[at]}_deviation", pd.Series(deviations))
-    inert = flat.round(6).astype(object).map(_inert).rename(columns=_inert)
-    return inert.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").rstrip("\n")
+    cells = flat.round(6).astype(object).map(inert).rename(columns=inert)
+    return cells.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").rstrip("\n")
 
 
 def as_latex(table: pd.DataFrame) -> str:
@@ -150,7 +150,7 @@ def _flat(table: pd.DataFrame, joint: str, headings: Mapping[str, str]) -> pd.Da
     return table.set_axis(names, axis=1)
 
 
-def _inert(cell: Any) -> Any:
+def inert(cell: Any) -> Any:
     """Quote a cell that begins like a formula, so that spreadsheets treat it as text."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell

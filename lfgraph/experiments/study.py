@@ -22,7 +22,7 @@ from lfgraph.image.scaling import resize
 from lfgraph.jobs.products import map_file
 from lfgraph.keys.digests import digest
 from lfgraph.nodes.regions import region_means
-from lfgraph.results.folder import Record, RunFolder
+from lfgraph.results.folder import RunFolder
 from lfgraph.scenes.dataset import DataSet
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
@@ -177,7 +177,7 @@ def read_arrays(folder: Place, scene: str) -> Any:
     return np.load(io.BytesIO((folder / f"arrays/{scene}.npz").read()))
 
 
-def finished_records(folder: Place, summary: RunSummary, scenes: DataSet) -> dict[str, Record]:
+def finished_records(folder: Place, summary: RunSummary, scenes: DataSet) -> dict[str, Any]:
     """The records of the finished scenes. It raises if other shards still have scenes pending.
 
     Failures in other shards are added to `summary.failed`.
@@ -188,7 +188,7 @@ def finished_records(folder: Place, summary: RunSummary, scenes: DataSet) -> dic
             f"{some(waiting)} are pending, and belong to other shards; when those have run, "
             "the same command without --shard gives the result."
         )
-    records = {name: RunFolder(folder).record(name) for name in statuses}
+    records = {name: RunFolder(folder).record(name).as_dict() for name in statuses}
     summary.failed |= {
         k: record["error"] for k, record in records.items() if statuses[k] == "failed"
     }

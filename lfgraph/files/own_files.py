@@ -1,8 +1,7 @@
 """Safe writes, which replace only files that lfgraph wrote and that are unchanged since.
 
 Such files are recognised by a list of their checksums. A scene's record holds that list for its
-results,
-and a hidden folder holds it for single files such as a sheet or a report.
+results, and a hidden folder holds it for single files such as a sheet or a report.
 """
 
 import hashlib
@@ -26,15 +25,36 @@ def checksum(data: bytes) -> str:
 
 
 def checksum_at(place: Place, is_store: bool = False) -> str:
-    """The checksum of a file, or of a store's metadata and file sizes. Empty if it is absent."""
+    """The checksum of a file or a store. It is empty if nothing is there.
+
+    A store's has two parts: one of its metadata and file sizes and, after a colon, one of its
+    content. A remote store has only the first, since the second would need a download.
+    """
     if not is_store and place.suffix != ".zarr":
         with suppress(FileNotFoundError):
             return place.content
         return ""
-    files = [file for file in place.files_below() if not file.is_hidden]
+    if not (files := [file for file in place.files_below() if not file.is_hidden]):
+        return ""
     root = (place / "zarr.json").read() if place / "zarr.json" in files else b""
     sizes = [(file.path.removeprefix(place.path), file.size) for file in files]
-    return checksum(root + repr(sizes).encode()) if files else ""
+    outline = checksum(root + repr(sizes).encode())
+    if not place.is_local:
+        return outline
+    with suppress(FileNotFoundError):  # another run is replacing it
+        return f"{outline}:{checksum(''.join(file.content for file in files).encode())}"
+    return ""
+
+
+def agrees(found: str, written: str) -> bool:
+    """Whether two checksums agree, in the parts that both have."""
+    parts = zip(found.split(":"), written.split(":"), strict=False)
+    return written == ANY_STORE or all(one == other for one, other in parts)
+
+
+def mark_of(place: Place) -> str:
+    """A stamp without its path, which is the same after the file's folder has been moved."""
+    return place.stamp.rpartition("@")[2]
 
 
 def replace_files(
@@ -60,7 +80,8 @@ def replace_files(
         changed = {
             path: found
             for path, found in present.items()
-            if found not in ("", sums.get(path)) and not {found, ANY_STORE} & {*ours.get(path, ())}
+            if found not in ("", sums.get(path))
+            and not any(agrees(found, written) for written in ours.get(path, ()))
         }
         for path in changed.keys() - ours.keys():
             raise InputError(f"{root / path} was not written by lfgraph; move it away.")
@@ -82,7 +103,7 @@ def _staged(contents: Contents, place: Place) -> str:
 
 
 def set_aside(root: Place, path: str) -> str:
-    target = f"{ALTERED}/{checksum_at(root / path)[:8]}/{path}"
+    target = f"{ALTERED}/{checksum_at(root / path)[-8:]}/{path}"
     (root / target).take_over(root / path)
     return f"{path} had been altered; that version is kept as {target}"
 

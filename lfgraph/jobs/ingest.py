@@ -86,5 +86,7 @@ class _Ingest:
         marks = {role: frames.fingerprint for role, frames in scene.frames.items()}
         known = (scene.grid, scene.far_first, dict(scene.conventions), dict(scene.calibration))
         key = f"ingest-{digest(self.details, marks, known, scene.intrinsics)}"
+        definition = (self.details, known, scene.intrinsics)
         store = {f"{scene.name}.zarr": partial(save_scene, scene)}
-        return Work({key: Step(key, partial(SceneFiles, store))}, {"store": key})
+        step = Step(key, partial(SceneFiles, store), definition=definition)
+        return Work({key: step}, {"store": key})

@@ -1,8 +1,9 @@
 """The main job: compute a graph's saliency map for every scene of a data set."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -27,11 +28,15 @@ from lfgraph.jobs.products import PRODUCTS, Product, check_writable_kinds, objec
 from lfgraph.keys.digests import digest
 from lfgraph.recipes.recipe import Recipe, as_recipe
 from lfgraph.results.folder import RunFolder, method_names
+from lfgraph.results.lock import remembered_outputs
+from lfgraph.scenes.pairing import shortest_endings
 from lfgraph.scenes.roles import PICTURES
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
 
 if TYPE_CHECKING:
     from distributed import Client
+
+LONGEST_NAME = 200  # in bytes, of a method's folder
 
 
 @caller_restored()
@@ -68,7 +73,7 @@ def run_dataset(
     size : int
         The working size: the long side is scaled down to this many pixels.
     keep : list of str
-        Outputs to store in `out/arrays`, for `open_run`.
+        Outputs to store in `out/arrays`, for `open_run`. The folder remembers these and `write`.
     write : list of str
         Further pictures to write: a product such as "mask", "cutout", "overlay" or "views", or any
         picture-shaped output. A scene that lacks what one of them needs gets a warning.
@@ -103,7 +108,8 @@ def run_dataset(
     for setting, values in (sweep or {}).items():
         node, _, parameter = setting.partition(".")
         graph = graph.sweep(node, **{parameter: values})
-    job = MapJob.of(graph, size, _names(keep), _names(write))
+    folder = RunFolder(Place.at(out))
+    job = MapJob.of(graph, size, _names(keep), _names(write)).with_outputs_of(folder)
     summary = run_job(
         job,
         open_dataset(inputs),
@@ -114,8 +120,9 @@ def run_dataset(
         cache=cache,
         reads=recipe.files if recipe else (),
         about={"recipe": recipe and recipe.describe()},
+        outputs=job.outputs,
     )
-    if summary.computed and (idle := _cues_of_no_scene(RunFolder(Place.at(out)))):
+    if summary.computed and (idle := _cues_of_no_scene(folder)):
         note(
             f"the run went without these cues, as no scene has their input: {', '.join(idle)}",
             warning=True,
@@ -124,8 +131,14 @@ def run_dataset(
 
 
 def _cues_of_no_scene(folder: RunFolder) -> list[str]:
-    absent = ({*record["absent_cues"]} for record in folder.records() if "absent_cues" in record)
-    return sorted(reduce(set.intersection, absent, next(absent, set())))
+    idle = None
+    for record in folder.records():
+        if "absent_cues" in record.found:
+            absent = set(record.found["absent_cues"])
+            idle = absent if idle is None else idle & absent
+            if not idle:
+                break
+    return sorted(idle or ())
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:
@@ -162,13 +175,29 @@ class MapJob:
         setup = {"job": "run", "size": size, "graph": graph.describe()}
         if graph.sweeps:
             setup["sweeps"] = {dim: as_json(sweep) for dim, sweep in graph.sweeps.items()}
-            if len({name.lower() for name in method_names(setup)}) < len(method_names(setup)):
-                raise GraphError("the swept values must differ in a way that can name a folder.")
+            setup["methods"] = _folders_of(setup["sweeps"])
         return cls(setup, graph.programs(size), writable(graph), keep, write)
 
     @property
     def programs(self) -> list[Program]:
         return list(self.swept.programs.values())
+
+    @property
+    def outputs(self) -> list[str]:
+        """What it keeps and writes beside the map, in the words of the command line."""
+        written = (f"write {kind}" for kind in self.write if kind != "map")
+        return sorted({*(f"keep {name}" for name in self.keep), *written})
+
+    def with_outputs_of(self, folder: RunFolder) -> "MapJob":
+        """The job with what earlier runs into a folder kept and wrote, if its graph has that."""
+        keep, write = list(self.keep), list(self.write)
+        for output in remembered_outputs(folder, self.outputs):
+            verb, _, name = output.partition(" ")
+            if verb == "keep" and name in self.programs[0].nodes:
+                keep.append(name)
+            elif verb == "write" and name in self.products:
+                write.append(name)
+        return replace(self, keep=tuple(keep), write=tuple(write))
 
     def entries(self, scenes: Iterable[str]) -> list[str]:
         folders = [self.products[kind].folder for kind in ("map", *self.write)]
@@ -201,18 +230,39 @@ class MapJob:
         return Work(steps, keys, about | {"written": kinds, "kept": kept}, plan.idle_replacements())
 
 
+def _folders_of(sweeps: Mapping[str, Any]) -> list[str]:
+    """A folder's name for each combination of swept values.
+
+    Of an absolute path, only the end that tells it from the others is used, so that the name stays
+    when the file is moved.
+    """
+    short = {}
+    for dim, (node, parameter, values) in sweeps.items():
+        endings = shortest_endings(value for value in values if os.path.isabs(str(value)))
+        short[dim] = (node, parameter, [endings.get(str(value), value) for value in values])
+    names = [
+        name if len(name.encode()) <= LONGEST_NAME else f"{name[:50]}_{digest(name)[:8]}"
+        for name in method_names({"sweeps": short})
+    ]
+    if len({name.lower() for name in names}) < len(names):
+        raise GraphError("the swept values must differ in a way that can name a folder.")
+    return names
+
+
 def _product_step(plan: Plan, kind: str, product: Product, method: str) -> Step:
     product = product.within(plan)
     for output in product.outputs:
         if not plan.has(output):
             why = plan.why_absent(output) if output in plan.absent else "is not in the graph"
-            return Step(f"write_{kind}-{digest(why)}", partial(_not_made, product, why))
+            skip = partial(_not_made, product, why)
+            return Step(f"write_{kind}-{digest(why)}", skip, definition=(why,))
     inputs = tuple(map(plan.key, product.outputs))
     shapes = repr(
         [frames.shape for frames in map(plan.scene.frames.get, sorted(PICTURES)) if frames]
     )
     key = f"write_{kind}-{digest(inputs, shapes, method)}"
-    return Step(key, partial(_made, _headers_of(plan.scene), kind, product, method), inputs)
+    encode = partial(_made, _headers_of(plan.scene), kind, product, method)
+    return Step(key, encode, inputs, definition=(shapes, method))
 
 
 def _headers_of(scene: Scene) -> Scene:
@@ -239,7 +289,11 @@ def _not_made(product: Product, why: str) -> SceneFiles:
 def _keeping_steps(plans: Plans, names: list[str]) -> list[Step]:
     """The steps that lay out some outputs as `bind` does, followed by one that stores them."""
     whole = united(schemas_of(plans, names))
-    steps = [step for name in whole.specs for step in shown_steps(plans, name, whole).values()]
+    steps = [
+        replace(step, definition=(repr(whole.placement(name, plans.first.members)),))
+        for name in whole.specs
+        for step in shown_steps(plans, name, whole).values()
+    ]
     inputs = tuple(step.key for step in steps)
     store = partial(
         _keep,
@@ -247,7 +301,7 @@ def _keeping_steps(plans: Plans, names: list[str]) -> list[Step]:
         whole,
         {k: plans.lengths(spec.swept) for k, spec in whole.specs.items()},
     )
-    return [*steps, Step(f"write_arrays-{digest(inputs)}", store, inputs)]
+    return [*steps, Step(f"write_arrays-{digest(inputs)}", store, inputs, definition=())]
 
 
 def _keep(scene: str, whole: Schema, swept: dict[str, Any], *values: np.ndarray) -> SceneFiles:
@@ -261,5 +315,7 @@ def _keep(scene: str, whole: Schema, swept: dict[str, Any], *values: np.ndarray)
             array = np.reshape(parts, (*lengths, *whole.shape(name))) if lengths else parts[0]
             variables[name] = xr.Variable((*spec.swept, *spec.dims), array, spec.attrs)
         assembled(variables, whole).to_zarr(**zarr_location(place), zarr_format=3)
+        if not (group := place.parent / "zarr.json").exists():  # for `xarray.open_datatree`
+            group.write(b'{"zarr_format": 3, "node_type": "group", "attributes": {}}')
 
     return SceneFiles({f"arrays/{scene}.zarr": store})

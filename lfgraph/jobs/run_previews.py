@@ -12,7 +12,8 @@ from lfgraph.scenes.previews import MOST_SCENES, card, counted, fitted, main_pic
 
 
 def run_html(run: Any) -> str:
-    """`Run` calls this, so its type cannot be imported here."""
+    """A card with a run's counts, and the pictures and maps of its first scenes."""
+    # `Run` calls this, so its type cannot be imported here.
     records = run.records
     facts = {
         "scenes": counted(record["status"] for record in records.values()),

@@ -4,28 +4,30 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from natsort import natsorted
 
 from lfgraph._version import __version__
 from lfgraph.core.graph import Graph
-from lfgraph.core.labelled.many_scenes import TRUTH_VARIABLES, read_truth, stacked, with_truths
-from lfgraph.core.labelled.plain import INPUT_PLANE
-from lfgraph.core.labelled.schema import Schema, VariableSpec, united
+from lfgraph.core.labelled.many_scenes import TRUTH_VARIABLES, stacked
+from lfgraph.core.labelled.schema import united
 from lfgraph.core.notes import note
 from lfgraph.core.sweeps import swept_coordinate
 from lfgraph.errors import GraphError, InputError, some, unknown
 from lfgraph.files.place import PathLike, Place
-from lfgraph.io.maps import map_frames
-from lfgraph.io.store import zarr_location
 from lfgraph.jobs.run_previews import run_html
-from lfgraph.results.folder import Record, RunFolder, encoded, method_names
-from lfgraph.results.status import StatusReader, run_folder_of
+from lfgraph.jobs.run_table import table_of
+from lfgraph.jobs.stored_scene import StoredScene
+from lfgraph.results.folder import RunFolder, encoded, method_names, read_json
+from lfgraph.results.origins import relocated
+from lfgraph.results.record import FORMAT
+from lfgraph.results.status import SceneStatus, StatusReader, run_folder_of
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import shortest_endings
 from lfgraph.scenes.scene import Scene
@@ -69,6 +71,8 @@ class Run(Mapping[str, xr.Dataset]):
 
     Attributes
     ----------
+    names : list of str
+        Every scene, current or not.
     records : dict
         For every scene, current or not: its status, cues, notes, warnings and times.
     failures : dict
@@ -81,18 +85,75 @@ class Run(Mapping[str, xr.Dataset]):
 
     def __init__(self, place: Place) -> None:
         self.place, self._statuses = place, StatusReader(RunFolder(place))
+        self._judged: dict[str, dict[str, Any]] = {}
+        self._has_warned = False
 
     @cached_property
-    def records(self) -> dict[str, Record]:
+    def names(self) -> list[str]:
+        """The names of all scenes, current or not. No scene is checked for this."""
+        folder, wanted = self._statuses.folder, self._statuses.wanted
+        others = (read_json(file) for file in folder.record_files() if file.stem not in wanted)
+        return natsorted({*wanted, *(record["scene"] for record in others if "scene" in record)})
+
+    @cached_property
+    def records(self) -> dict[str, dict[str, Any]]:
         """Each scene's status, cues, notes, times and any error."""
-        found = natsorted(self._statuses, key=lambda status: status.scene)
-        if unchecked := self._statuses.unchecked:
+        found = {one.record.scene: _as_dict(one) for one in self._statuses}
+        self._warn_of_unchecked()
+        self._judged = {name: found[name] for name in natsorted(found)}
+        return self._judged
+
+    def record(self, name: str) -> dict[str, Any]:
+        """One entry of `records`, for which no other scene is checked."""
+        if name not in self._judged:
+            if not self._knows(name):
+                raise InputError(unknown("scene", name, self.names[:20]))
+            stored = self._statuses.folder.record(name)
+            self._judged[name] = _as_dict(self._statuses.judged(stored))
+            self._warn_of_unchecked()
+        return self._judged[name]
+
+    def _knows(self, name: str) -> bool:
+        if "records" in vars(self):
+            return name in self.records
+        return name in self._statuses.wanted or name in self.names
+
+    def _warn_of_unchecked(self) -> None:
+        if (unchecked := self._statuses.unchecked) and not self._has_warned:
+            self._has_warned = True
             note(
-                f"{self.place}: the inputs of {some(natsorted(unchecked))} cannot be reached, "
-                "so they were not checked for changes",
+                f"{self.place}: the inputs of {some(natsorted(unchecked))} were not checked for "
+                "changes. If they have been moved, run into this folder again from their new place",
                 warning=True,
             )
-        return {name: {**record, "status": s, "why": why} for name, s, why, record in found}
+
+    def to_dataframe(self, *, check: bool = True) -> pd.DataFrame:
+        """Give a table with a row for each scene, current or not.
+
+        Parameters
+        ----------
+        check : bool
+            Compare the inputs and results with the records. That takes longer, and is the only way
+            to find that a scene is outdated.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by `scene`. It has `status`, `why`, `set`, `seconds`, `error`, the numbers of
+            `objects` and `warnings`, and what the run found, such as `confidence`, `cues` or
+            `fold`. In a sweep, each method has columns of its own.
+
+        Examples
+        --------
+        >>> scene = lfgraph.demo_scene(side=32, grid=3)
+        >>> _ = lfgraph.run_dataset("ft", scene, "out", client=client)
+        >>> lfgraph.open_run("out").to_dataframe()["status"].to_dict()
+        {'demo': 'done'}
+        """
+        statuses = self._statuses
+        table = table_of(statuses.judged(one, check_files=check) for one in statuses.records())
+        self._warn_of_unchecked()
+        return table
 
     @property
     def methods(self) -> dict[str, Place]:
@@ -116,8 +177,10 @@ class Run(Mapping[str, xr.Dataset]):
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        """The contents of run.json."""
-        return dict(json.loads((self.place / "run.json").stat().read()))
+        """The contents of run.json, with the paths that have moved along with the folder."""
+        stored = json.loads((self.place / "run.json").stat().read())
+        head = {key: value for key, value in stored.items() if key != "scenes"}
+        return dict(stored | relocated(head, stored.get("written_in"), self.place))
 
     def __iter__(self) -> Iterator[str]:
         return filter(self.__contains__, self.records)
@@ -126,7 +189,7 @@ class Run(Mapping[str, xr.Dataset]):
         return sum(1 for _ in self)
 
     def __contains__(self, name: object) -> bool:
-        return self.records.get(str(name), {}).get("status") == "done"
+        return self._knows(str(name)) and self.record(str(name))["status"] == "done"
 
     def __getitem__(self, name: str) -> xr.Dataset:
         if name not in self:
@@ -148,11 +211,11 @@ class Run(Mapping[str, xr.Dataset]):
         sweeps = self._statuses.setup.get("sweeps", {})
         return {dim: swept_coordinate(values) for dim, (_, _, values) in sweeps.items()}
 
-    def _stored_scene(self, name: str, truths: Mapping[str, Frames]) -> "_StoredScene":
+    def _stored_scene(self, name: str, truths: Mapping[str, Frames]) -> StoredScene:
         swept = {dim: len(values) for dim, values in self._swept.items()}
         maps = [folder / f"{name}.png" for folder in self.methods.values() or [self.place / "maps"]]
-        store = self.place / f"arrays/{name}.zarr" if self.records[name].get("kept") else None
-        return _StoredScene(maps, swept, store, truths)
+        store = self.place / f"arrays/{name}.zarr" if self.record(name).get("kept") else None
+        return StoredScene(maps, swept, store, truths)
 
     def to_dataset(self, *, shape: tuple[int, int] | None = None) -> xr.Dataset:
         """Give all current scenes as one lazy Dataset, as `Graph.bind` does for a data set.
@@ -204,10 +267,13 @@ class Run(Mapping[str, xr.Dataset]):
 
     def scene(self, name: str) -> Scene:
         """A scene's input, opened as the run opened it."""
-        if name not in self.records:
-            raise InputError(unknown("scene", name, list(self.records)[:20]))
-        if not (capture := self._statuses.capture(self.records[name])):
-            raise InputError(f"the input of {name} is no longer where the run found it.")
+        if not self._knows(name):
+            raise InputError(unknown("scene", name, self.names[:20]))
+        if not (capture := self._statuses.capture(self._statuses.folder.record(name))):
+            raise InputError(
+                f"the input of {name} is no longer where the run found it; if it has been moved, "
+                f"run into {self.place} again from its new place."
+            )
         return capture.open()
 
     @cached_property
@@ -245,54 +311,15 @@ class Run(Mapping[str, xr.Dataset]):
                 raise GraphError("this run's graph was built in Python; pass it as `graph`.")
             graph = Recipe(**self.summary["recipe"]).build()
             for node, parameter, values in self.summary.get("sweeps", {}).values():
-                graph = graph.sweep(node, **{parameter: values})
+                graph = graph.sweep(node, **{parameter: values}) if node else graph
         graph, version = with_products(graph), self.summary["versions"]["lfgraph"]
         if json.loads(encoded(graph.describe())) != self.summary["graph"]:
-            if version == __version__:
+            if (version, self.summary["format"]) == (__version__, FORMAT):
                 raise GraphError("the graph's wiring or parameters are not those of this run.")
             message = f"the graph has changed since lfgraph {version} made this run"
             note(f"{message}, so its results may differ", warning=True)
         return graph.bind(self.scene(name), size=self.summary["size"])
 
 
-@dataclass(frozen=True)
-class _StoredScene:
-    maps: list[Place]  # one for each combination of swept values
-    swept: Mapping[str, int]  # the length of each sweep
-    store: Place | None
-    truths: Mapping[str, Frames]
-
-    def arrays(self, **options: Any) -> xr.Dataset:
-        if self.store is None:
-            return xr.Dataset()
-        return xr.open_zarr(**zarr_location(self.store), zarr_format=3, **options)
-
-    def schema(self) -> Schema:
-        shape = map_frames(self.maps[0].stat(), "map").frame_shape[:2]
-        specs = {"saliency": VariableSpec(INPUT_PLANE, np.dtype("f4"), swept=tuple(self.swept))}
-        arrays = self.arrays(chunks=None)
-        for name, array in arrays.data_vars.items():
-            swept = tuple(str(dim) for dim in array.dims if dim in self.swept)
-            dims = tuple(map(str, array.dims[len(swept) :]))
-            specs[str(name)] = VariableSpec(dims, array.dtype, swept=swept)
-        sizes = {str(dim): n for dim, n in arrays.sizes.items() if dim not in self.swept}
-        sizes |= zip(INPUT_PLANE, shape, strict=True)
-        return with_truths(Schema(specs, sizes, _labels(arrays), {}), self.truths)
-
-    def read(self, name: str, swept: Mapping[str, int], whole: Schema) -> np.ndarray | None:
-        if name in TRUTH_VARIABLES:
-            return read_truth(name, self.truths, whole)
-        if name in (arrays := self.arrays(chunks=None)):
-            values = arrays[name].isel(swept, missing_dims="ignore").values
-            return whole.placement(name, _labels(arrays)).filled(values)
-        if name != "saliency":
-            return None
-        at = np.ravel_multi_index(
-            [0, *map(swept.__getitem__, self.swept)], [1, *self.swept.values()]
-        )
-        (levels,) = map_frames(self.maps[at].stat(), "map")
-        return whole.placement(name, {}).filled(levels[..., 0] / np.float32(255))
-
-
-def _labels(arrays: xr.Dataset) -> dict[str, Any]:
-    return {str(k): v.tolist() for k, v in arrays.indexes.items() if arrays[k].dtype.kind in "OUT"}
+def _as_dict(one: SceneStatus) -> dict[str, Any]:
+    return {**one.record.as_dict(), "status": one.status, "why": one.why}

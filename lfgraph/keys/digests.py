@@ -11,7 +11,7 @@ import os
 import sys
 import uuid
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from importlib import import_module
@@ -35,7 +35,8 @@ CACHED = type(lru_cache(print))
 _ATOMS = (type(None), type(...), bool, int, float, complex, str, bytes, range)
 _BOOKKEEPING = set(
     """__doc__ __dict__ __weakref__ __firstlineno__ __slotnames__ _abc_impl __builtins__ __cached__
-    __loader__ __spec__ __warningregistry__""".split()
+    __loader__ __spec__ __warningregistry__ __file__ __path__ __annotate__ __annotate_func__
+    __annotations_cache__ __classdictcell__""".split()
 )
 
 
@@ -47,6 +48,8 @@ def digest(*values: Any) -> str:
 class CodeDigest:
     """Hashes a value recursively, with all of the user's code that it refers to.
 
+    A string or path that is among `aliases` counts as the word given there.
+
     Attributes
     ----------
     of_values : str
@@ -57,7 +60,8 @@ class CodeDigest:
         The user's own modules, which workers may lack, and those imported inside functions.
     """
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, aliases: Mapping[str, str] | None = None) -> None:
+        self._aliases = aliases or {}
         self.user_modules: set[str] = set()
         self.late_imports: set[str] = set()
         self.problem: str | None = None
@@ -73,17 +77,22 @@ class CodeDigest:
             self._feed(uuid.uuid4())
         self.of_values = self._hash.hexdigest()[:32]
 
-    def with_sources(self, with_libraries: bool) -> str:
-        """The digest, with the source of the user's modules and the versions of their imports."""
+    def with_sources(self) -> tuple[str, set[str]]:
+        """The digest with the source of the user's modules, and the libraries that these import.
+
+        The digest covers the versions of those libraries.
+        """
         digests, libraries = sources.follow_imports(self._modules - {"__main__"})
-        versions = sources.library_versions(libraries) if with_libraries else ()
-        return digest(self.of_values, sorted(digests | self._source_digests), versions)
+        versions = sources.library_versions(libraries)
+        return digest(self.of_values, sorted(digests | self._source_digests), versions), libraries
 
     def _feed(self, *words: Any) -> None:
         self._hash.update(repr(words).encode())
 
     def _visit(self, value: Any) -> None:
-        if type(value) in _ATOMS or isinstance(value, np.dtype | np.number):
+        if type(value) is str and value in self._aliases:
+            self._feed("alias", self._aliases[value])
+        elif type(value) in _ATOMS or isinstance(value, np.dtype | np.number):
             self._feed(value)
         elif type(value) is tuple:
             self._visit_all("tuple", value)

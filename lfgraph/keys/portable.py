@@ -6,8 +6,9 @@ import pickle
 import sys
 import threading
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
+from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -25,16 +26,40 @@ class Portable:
     """A callable that pickles as opaque bytes, with the user's modules by value.
 
     So the scheduler imports nothing to hold it, and a long-lived worker never runs an older copy.
-    `files` are those that its parameters name. `problem` says why its digest will never repeat.
+
+    Attributes
+    ----------
+    code : str
+        A digest of the code and the parameters. Of a path that they name, it holds only the name.
+    files : list of Place
+        The files and folders that the parameters name, and that count with all that they hold.
+    searched : list of Place
+        The folders that count only by the file which the function finds in them for each scene.
+    libraries : set of str
+        The installed top-level modules that a user's code imports.
+    problem : str or None
+        Why the digest will never repeat.
     """
 
     def __init__(
-        self, function: Callable[..., Any], name: str, is_pure: bool, files: Sequence[Place] = ()
+        self,
+        function: Callable[..., Any],
+        name: str,
+        is_pure: bool,
+        named: Mapping[str, Place] | None = None,
+        is_finder: bool = False,
     ) -> None:
-        code = CodeDigest(function)
-        self.name, self.files, self.problem = name, files, code.problem
+        self._named = list((named or {}).values())
+        self.searched = [place for place in self._named if place.is_folder and is_finder]
+        # The folder of a node that promises nothing may be a whole data set, or its scratch space.
+        with_folders = is_pure and not is_finder
+        self.files = [place for place in self._named if with_folders or not place.is_folder]
+        code = CodeDigest(function, _aliases(named or {}))
+        self.name, self.is_pure, self.problem = name, is_pure, code.problem
         self.has_user_code = code.has_user_code
-        self.code = code.with_sources(is_pure) if code.has_user_code else code.of_values
+        self.code, self.libraries = code.of_values, set[str]()
+        if code.has_user_code:
+            self.code, self.libraries = code.with_sources()
         self._function: Callable[..., Any] | None = function
         self._modules, self._payload = (code.user_modules, code.late_imports), b""
         # Impure code may cache what it has read, so each run unpickles a new copy.
@@ -42,8 +67,8 @@ class Portable:
 
     @cached_property
     def digest(self) -> str:
-        """The digest of the code and of the files that its parameters name."""
-        return digest(self.code, [file.stamp for file in self.files])
+        """The digest of the code, and of the paths and stamps of the files that it is given."""
+        return digest(self.code, list(map(str, self._named)), [file.stamp for file in self.files])
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         if self._function is not None:
@@ -68,7 +93,7 @@ class Portable:
     def __getstate__(self) -> dict[str, Any]:
         self._payload = self._payload or self._dump()
         own = {name: value for name, value in vars(self).items() if name != "_loaded"}
-        return own | {"digest": self.digest, "files": (), "_function": None}
+        return own | {"digest": self.digest, "_function": None}
 
     @cached_property
     def _loaded(self) -> tuple[Any, ...]:
@@ -95,6 +120,15 @@ class Portable:
                 for module in modules:
                     cloudpickle.unregister_pickle_by_value(module)
             return payload.getvalue()
+
+
+def _aliases(named: Mapping[str, Place]) -> dict[str, str]:
+    """For each way of writing a path, a word that stays the same when its file is moved."""
+    aliases = {}
+    for index, (text, place) in enumerate(named.items()):
+        spellings = (text, os.path.abspath(text), str(Path(text).absolute()))
+        aliases |= dict.fromkeys(spellings, f"file {index}, {place.name}")
+    return aliases
 
 
 class _Pickler(cloudpickle.Pickler):

@@ -17,6 +17,12 @@ _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "built-in", "frozen")
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _OUR_DEPENDENCIES = {"cv2", "PIL", "skimage", "sklearn"}  # imported under other names
 _OUR_PACKAGES = ("lfgraph", "lfgraph.graphs", "lfgraph.nodes")
+#: These show results, or pass work around. No result depends on them.
+_IDLE_PACKAGES = {"cli", "engine", "report", "results"}
+_IDLE_LIBRARIES = set(
+    """bokeh cachetools cloudpickle cryptography dask filelock fsspec google-crc32c huggingface-hub
+    jinja2 lazy-loader matplotlib rich tabulate threadpoolctl typer""".split()
+)
 _SHIPPED = (".py", ".onnx", ".safetensors", ".npz", ".json")
 
 
@@ -75,7 +81,10 @@ def follow_imports(modules: Iterable[str]) -> tuple[set[str], set[str]]:
 
 @lru_cache(maxsize=256)
 def parsed(source: bytes, package: str) -> tuple[str, tuple[str, ...]]:
-    """The digest of a source without its comments and docstrings, and the modules it imports."""
+    """The digest of a source without its comments and docstrings, and the modules it imports.
+
+    Declaring a node as pure does not change the digest.
+    """
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):  # a compiled extension, or a file that is being edited
@@ -91,33 +100,78 @@ def parsed(source: bytes, package: str) -> tuple[str, tuple[str, ...]]:
             with suppress(ImportError):
                 name = resolve_name("." * part.level + (part.module or ""), package)
                 imports += [name, *(f"{name}.{alias.name}" for alias in part.names)]
-    return _hash(ast.dump(tree)), tuple(imports)
+    return _hash(ast.dump(_WithoutPurity().visit(tree))), tuple(imports)
+
+
+class _WithoutPurity(ast.NodeTransformer):
+    """Removes `node(pure=...)`, and the imports of lfgraph that it may have needed."""
+
+    def visit_Import(self, statement: ast.Import) -> ast.AST | None:
+        return None if ast.unparse(statement) == "import lfgraph" else statement
+
+    def visit_ImportFrom(self, statement: ast.ImportFrom) -> ast.AST | None:
+        if statement.module == "lfgraph":
+            statement.names = [alias for alias in statement.names if alias.name != "node"]
+        return statement if statement.names else None
+
+    def visit_Call(self, call: ast.Call) -> ast.AST:
+        self.generic_visit(call)
+        if ast.unparse(call.func) in ("node", "lfgraph.node"):
+            call.keywords = [keyword for keyword in call.keywords if keyword.arg != "pure"]
+        return call.args[0] if self._declares_nothing(call.func) and call.args else call
+
+    def visit_FunctionDef(self, function: ast.FunctionDef) -> ast.AST:
+        self.generic_visit(function)
+        decorators = function.decorator_list
+        function.decorator_list = [own for own in decorators if not self._declares_nothing(own)]
+        return function
+
+    @staticmethod
+    def _declares_nothing(expression: ast.expr) -> bool:
+        is_call = isinstance(expression, ast.Call)
+        return is_call and ast.unparse(expression) in ("node()", "lfgraph.node()")
 
 
 @cache
 def environment_digest() -> str:
-    """Python's version, lfgraph's source and weights, and the versions of lfgraph's dependencies.
+    """Python's version, and the source, weights and libraries with which lfgraph computes.
 
     It is taken once, since a process keeps the modules that it has imported.
     """
+    source = hashlib.sha256()
     # In a checkout, nodes/ and graphs/ lie beside the package.
-    folders = [Path(paths_of(name)[0]).parent for name in _OUR_PACKAGES]
-    files = [file for folder in folders for file in sorted(folder.rglob("*"))]
-    shipped = (file.read_bytes() for file in files if file.suffix in _SHIPPED)
-    source = hashlib.sha256(b"".join(shipped)).hexdigest()
-    requirements = (r for own in metadata.distributions(name="lfgraph") for r in own.requires or ())
-    names = (re.split(r"[^\w.-]", line)[0] for line in requirements if "extra ==" not in line)
-    return _hash(sys.version_info[:2], source, sorted(set(filter(None, map(_installed, names)))))
+    for folder in (Path(paths_of(name)[0]).parent for name in _OUR_PACKAGES):
+        for file in sorted(folder.rglob("*")):
+            if file.suffix in _SHIPPED and file.relative_to(folder).parts[0] not in _IDLE_PACKAGES:
+                source.update(file.read_bytes())
+    libraries = sorted(filter(None, map(_installed, _computing_libraries())))
+    return _hash(sys.version_info[:2], source.hexdigest(), libraries)
 
 
 def library_versions(modules: Iterable[str]) -> list[str]:
-    """The installed versions of the distributions that provide some top-level modules."""
-    versions = {module: _installed(module) for module in set(modules) - _OUR_DEPENDENCIES}
+    """Digests of the versions of the distributions that provide some top-level modules."""
+    return sorted(map(_installed, _distributions(set(modules) - _OUR_DEPENDENCIES)))
+
+
+def versions_in_words(modules: Iterable[str]) -> dict[str, str]:
+    """The versions of the libraries that compute, with those behind some top-level modules."""
+    names = {*_computing_libraries(), "dask", "distributed", "torch", "transformers"}
+    names |= _distributions(set(modules) - _OUR_DEPENDENCIES)
+    return {name: version for name in sorted(names) if (version := _version(name))}
+
+
+def _computing_libraries() -> set[str]:
+    requirements = (r for own in metadata.distributions(name="lfgraph") for r in own.requires or ())
+    names = {re.split(r"[^\w.-]", line)[0] for line in requirements if "extra ==" not in line}
+    return names - _IDLE_LIBRARIES
+
+
+def _distributions(modules: set[str]) -> set[str]:
+    found = {module for module in modules if _version(module)}
     # Where a module is not named like its distribution, every list of files must be read.
-    if unknown := [module for module, version in versions.items() if not version]:
-        providers = _providers(frozenset(unknown))
-        versions |= {m: "".join(map(_installed, providers.get(m, ()))) for m in unknown}
-    return sorted(versions.values())
+    if unknown := modules - found:
+        found |= {name for names in _providers(frozenset(unknown)).values() for name in names}
+    return found
 
 
 @cache
@@ -125,12 +179,19 @@ def _providers(modules: frozenset[str]) -> dict[str, list[str]]:
     return {k: v for k, v in metadata.packages_distributions().items() if k in modules}
 
 
+def _version(distribution: str) -> str:
+    for found in metadata.distributions(name=distribution):
+        # `found.version` would parse the whole of the package's description.
+        stated = re.search(r"(?m)^Version: *(.*)", found.read_text("METADATA") or "")
+        return stated[1].strip() if stated else found.version
+    return ""
+
+
 def _installed(distribution: str) -> str:
     """A digest of a distribution's version, and of its files if it came from a folder or git."""
     for found in metadata.distributions(name=distribution):
         files = found.read_text("direct_url.json") and found.read_text("RECORD")
-        version = re.search(r"(?m)^Version:.*", found.read_text("METADATA") or "")
-        return _hash(distribution, version[0] if version else found.version, files)
+        return _hash(distribution, _version(distribution), files)
     return ""
 
 

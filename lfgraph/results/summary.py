@@ -1,26 +1,23 @@
 """run.json: a summary of a folder's records, for people and their scripts."""
 
 import json
-import platform
 from collections import Counter
 from collections.abc import Collection, Mapping
-from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 from natsort import natsorted
 
-from lfgraph._version import __version__
-from lfgraph.results.folder import FORMAT, RunFolder, encoded
+from lfgraph.results.folder import RunFolder, encoded
 from lfgraph.results.lock import OutputLock
-from lfgraph.results.status import StatusReader
+from lfgraph.results.record import FORMAT
+from lfgraph.results.status import SceneStatus, StatusReader
 from lfgraph.scenes.dataset import DataSet
 
-LIBRARIES = "numpy scipy numba dask distributed xarray zarr pillow".split()
 #: The fields of a record that serve only to resume or to debug.
 _INNER_FIELDS = set(
-    """scene format status setup edition origin inputs sources folder keys checks files writing run
-    written kept absent_cues node_seconds cause traceback failed_in""".split()
+    """scene format status setup edition origin outputs written_in run folder inputs reading sources
+    keys undeclared files stamps writing written kept absent_cues node_seconds cause traceback
+    failed_in""".split()
 )
 
 
@@ -39,14 +36,11 @@ def write_summary(
     for _ in range(3):
         before, lines, statuses = _stamps(folder), {}, {}
         judge = StatusReader(folder, {lock.origin: scenes.whole}, checked)
-        for name, status, why, record in judge:
-            line = {"status": status, **{k: v for k, v in record.items() if k not in _INNER_FIELDS}}
-            statuses[name] = str(status)
-            lines[name] = encoded(line | ({"why": why} if why else {}), None).decode()
+        for one in judge:
+            statuses[one.record.scene], lines[one.record.scene] = str(one.status), _line(one)
         origins = sorted(judge.origins.items(), key=lambda item: item[0] != lock.origin)
         head = {
             "format": FORMAT,
-            "versions": _versions(),
             **about,
             **judge.setup,
             "inputs": [stated["origin"] for _, stated in origins],
@@ -62,13 +56,11 @@ def write_summary(
     return statuses
 
 
-@cache
-def _versions() -> dict[str, str]:
-    import cv2
-
-    own = {"lfgraph": __version__, "python": platform.python_version(), "opencv": cv2.__version__}
-    return {name: version(name) for name in LIBRARIES} | own
+def _line(one: SceneStatus) -> str:
+    shown = {k: v for k, v in one.record.as_dict().items() if k not in _INNER_FIELDS}
+    line = {"status": one.status, **shown, **({"why": one.why} if one.why else {})}
+    return encoded(line, None).decode()
 
 
 def _stamps(folder: RunFolder) -> int:
-    return hash(frozenset((p.name, p.stamp) for p in (folder.place / "records").children()))
+    return hash(frozenset(file.stamp for file in folder.record_files()))

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Protocol
 
 from lfgraph.errors import InputError, some, unknown
 from lfgraph.files.place import Place
-from lfgraph.keys.digests import digest
 from lfgraph.scenes.camera import Camera, calibrated
 from lfgraph.scenes.fitting import fitted
 from lfgraph.scenes.frames import Frames
@@ -54,19 +53,6 @@ class Capture:
         """Its files; without `with_mask`, only those on which a saliency map depends."""
         skipped = () if with_mask else (*TRUTHS, CALIBRATION)
         return [place for one in self.sources if one.role not in skipped for place in one.places]
-
-    def fingerprint(self, with_mask: bool) -> str:
-        """A digest that changes when any of the scene's files does. No file is opened."""
-        stamps = [place.stamp for place in self.places(with_mask)]
-        return digest(
-            repr((self.layout, stamps, self.conventions and self.conventions.fingerprint))
-        )
-
-    @property
-    def calibration(self) -> list[str]:
-        """The fingerprints of its camera files, on which distances depend."""
-        files = (source.places for source in self.sources if source.role == CALIBRATION)
-        return [place.stamp for places in files for place in places]
 
     def open(self, found_in: "DataSet | None" = None) -> Scene:
         # Taken first, so that a file which changes while it is read counts as changed.

@@ -15,9 +15,11 @@ from scenes import COMMAND, cli, free_port, maps_of, wait_until, write_rgbd_set
 import lfgraph
 
 GRAPH = """
+import lfgraph
 from lfgraph.graphs import multicue
 from trouble import meddle
 
+@lfgraph.node(pure=True)
 def steeper(depth):
     import shaping.curve
     meddle(depth.shape[0])

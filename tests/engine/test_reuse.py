@@ -12,10 +12,11 @@ from contextlib import closing
 import dask
 import numpy as np
 import pytest
-from scenes import cli, contents, disc, interrupted, load, maps_of, save
+from scenes import cli, contents, disc, interrupted, load, maps_of, save, write_rgbd_set
 
 import lfgraph
 from lfgraph import open_run
+from lfgraph.engine.window import Window
 from lfgraph.graphs import scene_graph
 from lfgraph.nodes.saved_maps import saved_map
 
@@ -51,62 +52,88 @@ def from_a_loader(depth):
 
 
 @pytest.mark.parametrize("node", [from_the_environment, from_a_loader])
-def test_changed_weights_are_found_by_running_the_node(node, gain, rgbd, out, client, capsys):
-    def run():
-        return lfgraph.run_dataset(graph_of(node), rgbd, out, client=client, cache=True)
-
-    assert len(run().computed) == len(run().skipped) == 4
-    assert "another output" not in capsys.readouterr().err
+def test_an_undeclared_node_is_computed_again_and_says_so(node, gain, run, out, caplog):
+    assert len(run(graph_of(node), cache=True).computed) == 4
+    assert "follows saliency" in caplog.text and "pure=True" in caplog.text
     gain.write_text("0.2")
-    assert len(run().computed) == 4 and peaks(out) == {51}
-    assert "saliency gives another output than before" in capsys.readouterr().err
+    assert len(run(graph_of(node), cache=True).computed) == 4 and peaks(out) == {51}
 
 
-def test_an_undeclared_node_resumes_after_a_check_on_three_scenes(run, rgbd, out, tmp_path):
-    def saliency(depth, *, log=str(tmp_path / "results/log"), folder="results"):
-        with open(log, "a") as file:
-            file.write("x")
-        return depth
-
-    (tmp_path / "results").mkdir()
-    for name in "abc":
-        save(rgbd / f"RGB/{name}.png", disc(1)[0]), save(rgbd / f"depth/{name}.png", disc(1)[1])
-    with interrupted(after=5), pytest.raises(KeyboardInterrupt):
-        run(graph_of(saliency))
-    done = run(graph_of(saliency))
-    assert (len(done.skipped), len(done.computed)) == (5, 2)
-    assert len((tmp_path / "results/log").read_text()) == 5 + 3 + 2
-
-
-@pytest.mark.parametrize("options", [{}, {"force": True}, {"shard": (0, 2)}])
-def test_old_and_new_weights_never_count_together(run, gain, out, options):
+@pytest.mark.parametrize("force", [False, True])
+def test_old_and_new_weights_never_count_together(run, gain, out, force):
     graph = graph_of(from_the_environment)
     run(graph)
     gain.write_text("0.2")
     with interrupted(after=2), pytest.raises(KeyboardInterrupt):
-        run(graph, **options)
+        run(graph, force=force)
     assert [int(255 * r["saliency"].max()) for r in open_run(out).values()] == [51, 51]
-    assert len(run(graph).computed) == 2 and peaks(out) == {51}
+    assert "not declared pure" in open_run(out).not_current["s3"] and len(maps_of(out)) == 4
 
 
-RANDOM = np.random.default_rng(0)
+def test_another_set_makes_the_results_of_an_undeclared_node_pending(run, gain, out, tmp_path):
+    run(graph_of(from_the_environment))
+    gain.write_text("0.2")
+    done = run(graph_of(from_the_environment), write_rgbd_set(tmp_path / "b", 1, ["x"]))
+    assert done.statuses == {"x": "done"} | {f"s{index}": "pending" for index in range(4)}
 
 
-def noisy(depth):
-    return depth * RANDOM.random()
+def test_scenes_that_an_undeclared_node_took_no_part_in_are_reused(run, rgbd):
+    (rgbd / "depth/s1.png").unlink()
+    graph = lfgraph.graphs.multicue().add_cue(lfgraph.wire(lambda depth: depth, "own"), 0.1)
+    assert len(run(graph).computed) == 4 and run(graph).skipped == ["s1"]
 
 
-@pytest.mark.parametrize("finished", [1, 3])
-def test_a_node_with_a_state_is_named_and_not_resumed(rgbd, out, client, capsys, finished):
-    with interrupted(after=finished), pytest.raises(KeyboardInterrupt):
-        lfgraph.run_dataset(graph_of(noisy), rgbd, out, client=client)
-    assert not lfgraph.run_dataset(graph_of(noisy), rgbd, out, client=client).skipped
-    assert "saliency gives another output each time" in capsys.readouterr().err
+def test_shards_need_pure_nodes(run, gain, out):
+    with pytest.raises(lfgraph.GraphError, match=r"--shard.*saliency.*pure=True"):
+        run(graph_of(from_the_environment), shard=(0, 2))
+    assert not out.exists()
 
 
-def test_shards_of_a_random_node_finish(run, out):
-    run(graph_of(noisy), shard=(0, 2)), run(graph_of(noisy), shard=(1, 2))
-    assert len(open_run(out)) == 4
+DECLARED = """
+import os
+from lfgraph.engine.window import Window
+from lfgraph.graphs import scene_graph
+{}
+def saliency(depth):
+    with open(os.environ["WEIGHTS"] + ".txt") as file:
+        return depth * float(file.read())
+def unused(depth):
+    return depth
+def graph():
+    return scene_graph().add(saliency, unused)
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", "import lfgraph\n@lfgraph.node(pure=True)"),
+        ("from lfgraph import node\n@node()", "from lfgraph import node\n@node(pure=True)"),
+    ],
+)
+def test_declaring_a_node_keeps_what_the_last_run_finished(run, gain, out, tmp_path, before, after):
+    (file := tmp_path / "declared.py").write_text(DECLARED.format(before))
+    run(f"{file}:graph")
+    gain.write_text("0.2")
+    with interrupted(after=1), pytest.raises(KeyboardInterrupt):
+        run(f"{file}:graph")
+    file.write_text(DECLARED.format(after))
+    assert run(f"{file}:graph").skipped == ["s0"] and peaks(out) == {51}
+    assert len(run(f"{file}:graph").skipped) == len(open_run(out)) == 4
+
+
+def test_of_two_runs_of_an_undeclared_node_the_later_one_counts(run, gain, out, monkeypatch):
+    through = Window.through
+
+    def overtaken(self, captures):
+        monkeypatch.setattr(Window, "through", through)
+        run(graph_of(from_the_environment))
+        gain.write_text("0.2")
+        yield from through(self, captures)
+
+    monkeypatch.setattr(Window, "through", overtaken)
+    assert not run(graph_of(from_the_environment)).failed
+    assert len(open_run(out)) == 4 and peaks(out) == {255}
 
 
 def test_a_cache_serves_no_undeclared_node_and_says_so_once(tmp_path, caplog, calls):
@@ -272,7 +299,8 @@ def test_any_picture_shaped_output_can_be_written(run, out):
     assert load(out / "all_focus/s0.png").shape == (64, 80, 3)
     for kind in ("signed", "fusion"):
         picture = load(out / kind / "s0.png")
-        assert picture.dtype == np.uint16 and np.mean((picture > 32767) == disc(0)[2]) > 0.8
+        found, truth = picture > 32767, disc(0)[2]
+        assert picture.dtype == np.uint16 and np.sum(found & truth) / np.sum(found | truth) > 0.6
     assert "black is -5 and white is 5" in "".join(open_run(out).records["s0"]["notes"])
     with pytest.raises(lfgraph.LfgraphError, match="--keep"):
         run(graph, write=["weights"])

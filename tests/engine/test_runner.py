@@ -54,6 +54,7 @@ def test_a_linked_file_counts_by_its_target(run, rgbd, tmp_path):
 
 def test_changed_code_recomputes_the_scenes_that_use_it(run, rgbd):
     def graph(power):
+        @lfgraph.node(pure=True)
         def steeper(depth):
             return depth**power
 

@@ -12,11 +12,12 @@ from lfgraph import InputError, open_dataset, open_scene
 from lfgraph.files.place import Place
 from lfgraph.io.search import reopened
 from lfgraph.results.folder import RunFolder
+from lfgraph.results.sources import SceneSources
 from lfgraph.results.status import StatusReader
 
 
 def statuses(out):
-    return {one.scene: one.status for one in StatusReader(RunFolder(Place.at(out)))}
+    return {one.record.scene: one.status for one in StatusReader(RunFolder(Place.at(out)))}
 
 
 def test_a_namesake_from_another_folder_does_not_replace_a_map(run, out, tmp_path):
@@ -49,7 +50,8 @@ def test_scenes_of_several_kinds_can_be_opened_again(tmp_path):
     again = reopened(scenes.origin)
     assert list(scenes) == ["pair", "s1", "scene", "b"] and list(again) == ["pair", "s1", "b"]
     for name in again:
-        assert again.capture(name).fingerprint(True) == scenes.capture(name).fingerprint(True)
+        one, other = (SceneSources.of(own.capture(name), True, {}) for own in (again, scenes))
+        assert one == other
 
 
 def test_a_scene_does_not_take_its_data_set_along(tmp_path):
@@ -64,9 +66,7 @@ def test_a_held_data_set_settles_its_conventions_again(tmp_path, changed):
     for file in (tmp_path / f"depth/s{index}.png" for index in changed):
         save(file, 255 - load(file))
     fresh = open_dataset(tmp_path)
-    assert open_dataset(held).capture("s0").fingerprint(True) == fresh.capture("s0").fingerprint(
-        True
-    )
+    assert open_dataset(held).capture("s0").open().conventions == {"depth": "dark"}
     assert held["s0"].conventions == fresh["s0"].conventions == {"depth": "dark"}
 
 

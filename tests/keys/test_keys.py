@@ -1,9 +1,11 @@
 """Two computations that can differ never share a key, and an unchanged one keeps its key."""
 
+import dataclasses
 import os
 import subprocess
 import sys
 import threading
+import types
 from importlib import invalidate_caches
 from pathlib import Path
 
@@ -185,7 +187,7 @@ def test_two_graphs_in_one_compute_keep_their_own_results():
     assert (one.max(), other.max()) == (2, 9)
 
 
-def test_only_the_libraries_of_a_pure_node_count_by_version(tmp_path):
+def test_only_the_libraries_that_compute_count_by_version(tmp_path):
     def cue(depth):
         import some_library
 
@@ -202,14 +204,30 @@ def test_only_the_libraries_of_a_pure_node_count_by_version(tmp_path):
     before = keys_with("some_library", 1)
     assert keys_with("unrelated", 1) == before
     after = keys_with("some_library", 2)
-    assert after[0] != before[0] and after[1] == before[1]
+    assert after[0] == after[1] != before[0]
     assert keys_with("numpy", 99) == after  # it is hidden by the one that is imported
     sys.path.insert(0, sys.path.pop())
-    assert keys_with("numpy", 99)[1] != after[1]
+    moved = keys_with("numpy", 99)
+    assert keys_with("rich", 99) == keys_with("jinja2", 99) == moved != after
     environment_digest.cache_clear()
 
 
-@pytest.mark.parametrize("kind", [str, Path, lambda file: [file], lambda file: file.parent])
+@dataclasses.dataclass
+class Settings:
+    weights: object
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        str,
+        Path,
+        lambda file: [file],
+        lambda file: file.parent,
+        Settings,
+        lambda file: types.SimpleNamespace(model=Settings({"file": str(file)})),
+    ],
+)
 def test_a_file_that_a_parameter_of_a_pure_node_names_counts(tmp_path, kind):
     @lfgraph.node(pure=True)
     def cue(depth, *, weights=None):
@@ -231,8 +249,29 @@ def test_what_cannot_be_digested_is_never_reused():
     assert "nothing that follows cue is reused" in problem and "lock" in problem
 
 
+def test_a_comment_above_an_annotated_class_does_not_count():
+    cell = """
+import dataclasses, typing
+@dataclasses.dataclass
+class Settings:
+    gain: float = 1
+class Pair(typing.NamedTuple):
+    first: int = 1
+def cue(depth): return depth * Settings().gain * Pair().first
+"""
+    assert key_of(in_notebook(cell)["cue"]) == key_of(in_notebook(f"# why\n{cell}")["cue"])
+
+
+def test_of_our_own_source_only_what_computes_counts(monkeypatch):
+    read, seen = Path.read_bytes, []
+    monkeypatch.setattr(Path, "read_bytes", lambda file: seen.append(file) or read(file))
+    environment_digest.__wrapped__()
+    folders = {file.parent.name for file in seen}
+    assert {"nodes", "image", "network"} <= folders and not folders & {"cli", "report"}
+
+
 def test_awkward_code_travels_and_resumes(tmp_path, client, rgbd):
-    written(tmp_path)
+    written(tmp_path, "def cue", "import lfgraph\n@lfgraph.node(pure=True)\ndef cue")
     for computed in (4, 0):
         done = lfgraph.run_dataset(
             f"{tmp_path}/graph.py:make", rgbd, tmp_path / "out", client=client

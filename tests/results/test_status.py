@@ -17,6 +17,7 @@ from lfgraph.graphs import multicue
 
 
 def steeper(power):
+    @lfgraph.node(pure=True)
     def cue(depth):
         return depth**power
 

@@ -90,10 +90,9 @@ def interrupted(after):
     """Ctrl-C, once a run has computed so many scenes."""
     through = Window.through
 
-    def cut_short(self, captures, is_check):
-        yield from through(self, captures if is_check else captures[:after], is_check)
-        if not is_check:
-            raise KeyboardInterrupt
+    def cut_short(self, captures):
+        yield from through(self, captures[:after])
+        raise KeyboardInterrupt
 
     with mock.patch.object(Window, "through", cut_short):
         yield

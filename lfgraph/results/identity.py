@@ -1,0 +1,80 @@
+"""Telling which of a data set's scenes a record is of, when names or folders have changed."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from lfgraph.results.folder import RunFolder
+from lfgraph.results.origins import relocated
+from lfgraph.results.record import Record
+from lfgraph.results.sources import SceneSources, source_name
+from lfgraph.scenes.dataset import DataSet
+
+MOST_COMPARED = 20  # scenes, in search of one that shows a data set to have been moved
+
+
+@dataclass
+class Matching:
+    """Compares a folder's records, one at a time, with the scenes that a run is about to take."""
+
+    folder: RunFolder
+    scenes: DataSet  # with those that a selection leaves out
+    with_truths: bool
+    _elsewhere: list[Record] = field(default_factory=list)
+    _unlisted: list[Record] = field(default_factory=list)
+
+    def add(self, record: Record) -> None:
+        if record.scene not in self.scenes:
+            self._unlisted.append(record)
+        elif self.scenes.capture(record.scene).folder not in self._folders_of(record):
+            self._elsewhere.append(record)
+
+    def first_stranger(self, chosen: DataSet) -> Record | None:
+        """A record that has the name of a chosen scene, and is of another data set.
+
+        A scene in another folder is the same if its content is. If its old folder is gone, one such
+        scene shows that the data set was moved, and the others may have been edited since.
+        """
+        homeless = []
+        for record in (record for record in self._elsewhere if record.scene in chosen):
+            if self._is_gone(record):
+                homeless.append(record)
+            elif not self._has_same_content(record):
+                return record
+        if homeless and not any(map(self._has_same_content, homeless[:MOST_COMPARED])):
+            return homeless[0]
+        return None
+
+    def renamed(self) -> dict[str, str]:
+        """The new name of each scene that is now listed under another.
+
+        A scene's name gains its folder or its extension when a namesake appears, and loses it
+        again when the namesake goes.
+        """
+        if not self._unlisted:
+            return {}
+        readers = defaultdict(set)
+        for capture in self.scenes.captures:
+            for file in capture.places():
+                readers[capture.folder, source_name(file, capture)].add(capture.name)
+        found = {}
+        for record in self._unlisted:
+            first_file = next(iter(record.sources), "")
+            names = {n for folder in self._folders_of(record) for n in readers[folder, first_file]}
+            # One file may hold many scenes, so the names must be alike too.
+            alike = [name for name in names if record.scene in name or name in record.scene]
+            if len(names) == len(alike) == 1:
+                found[record.scene] = alike[0]
+        return found
+
+    def _folders_of(self, record: Record) -> set[str]:
+        """Where the record's input lay, and where it lies if it has moved along with the run."""
+        return {record.folder or "", relocated(record.folder, record.written_in, self.folder.place)}
+
+    def _is_gone(self, record: Record) -> bool:
+        folders = self._folders_of(record)
+        return all(os.path.isabs(folder) and not os.path.exists(folder) for folder in folders)
+
+    def _has_same_content(self, record: Record) -> bool:
+        capture = self.scenes.capture(record.scene)
+        return SceneSources.of(capture, self.with_truths, record.sources).digest == record.inputs

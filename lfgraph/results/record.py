@@ -1,0 +1,74 @@
+"""A scene's record: what a run made of the scene, and from what."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
+
+FORMAT = 3
+#: Fields of earlier formats that nothing reads.
+_RETIRED = ("checks", "calibration")
+
+
+@dataclass(frozen=True)
+class Record:
+    """The contents of `records/<scene>.json`. docs/store.md describes each field.
+
+    `found` holds the job's own fields, such as `cues`, `confidence` or `fold`. In the file they lie
+    beside the others. `status` is what the last attempt left; `StatusReader` says what counts now.
+    """
+
+    scene: str
+    status: Literal["done", "failed", "unfinished"] = "unfinished"
+    format: int = FORMAT
+
+    # The run that last confirmed the results, and the one that computed them.
+    setup: str | None = None
+    edition: str | None = None
+    origin: str | None = None
+    outputs: Sequence[str] = ()
+    written_in: str | None = None
+    run: str | None = None
+
+    # The input. A scene that was made from arrays has the folder "".
+    folder: str | None = None
+    layout: str | None = None
+    holds: str | None = None
+    inputs: str | None = None
+    reading: str | None = None
+    sources: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    # The results.
+    keys: Mapping[str, str] = field(default_factory=dict)
+    undeclared: Sequence[str] = ()
+    files: Mapping[str, str] = field(default_factory=dict)
+    stamps: Mapping[str, str] = field(default_factory=dict)
+    writing: Mapping[str, list[str]] | None = None
+    notes: Sequence[str] = field(default_factory=list)
+    warnings: Sequence[str] = field(default_factory=list)
+    seconds: float | None = None
+    node_seconds: Mapping[str, float] = field(default_factory=dict)
+    found: Mapping[str, Any] = field(default_factory=dict)
+
+    # The last attempt's failure.
+    cause: str | None = None
+    error: str | None = None
+    traceback: str | None = None
+    failed_in: str | None = None
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Record":
+        """Read a record of any format."""
+        own = {name: value for name, value in stored.items() if name in _FIELDS}
+        found = {k: v for k, v in stored.items() if k not in own and k not in _RETIRED}
+        return cls(**own, found=found)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The record as it is stored: one flat dict, without the fields that are None."""
+        own = {k: v for k, v in vars(self).items() if v is not None and k != "found"}
+        return {**own, **self.found}
+
+    def without_failure(self) -> "Record":
+        return replace(self, cause=None, error=None, traceback=None, failed_in=None)
+
+
+_FIELDS = {own.name for own in fields(Record)} - {"found"}
