@@ -10,6 +10,7 @@ from lfgraph.nodes.products import (
     objects,
     original,
     refocused,
+    surfaces,
 )
 from lfgraph.nodes.products import view_saliency as views
 from lfgraph.scenes.scene import SOURCES
@@ -26,6 +27,7 @@ _PRODUCTS: list[tuple[NodeLike, ...]] = [
     ),
     (cutout.original_cutout,),
     (objects.objects,),
+    (surfaces.surfaces,),
     (refocused.focus_disparity,),
     (refocused.sharpest_slice, refocused.focused_views, refocused.synthetic_aperture),
     (views.grid_cameras, views.pair_cameras),

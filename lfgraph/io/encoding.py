@@ -1,4 +1,4 @@
-"""Encode arrays as PNG or PFM. The only metadata written are the ICC profile and the dpi."""
+"""Encode arrays as PNG, PFM or PLY. The only metadata written are the ICC profile and the dpi."""
 
 import io
 import struct
@@ -48,8 +48,26 @@ def _chunk(kind: bytes, content: bytes) -> bytes:
 
 def pfm(values: np.ndarray) -> bytes:
     """Encode a float32 map as PFM, the disparity format of Middlebury and HCI. NaN is kept."""
+    if values.ndim == 3:  # Pillow writes only one channel, and OpenCV reverses three
+        return cv2.imencode(".pfm", values[..., ::-1].astype(np.float32))[1].tobytes()
     Image.fromarray(values.astype(np.float32, copy=False)).save(stream := io.BytesIO(), "PPM")
     return stream.getvalue()
+
+
+def ply(points: np.ndarray, colors: np.ndarray) -> bytes:
+    """Encode points (n, 3) and their 8-bit colours (n, 3) as a binary PLY point cloud."""
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        "comment metres from the camera; x is right, y down and z forward",
+        f"element vertex {len(points)}",
+        *(f"property float {name}" for name in "xyz"),
+        *(f"property uchar {name}" for name in ("red", "green", "blue")),
+        "end_header\n",
+    ]
+    vertices = np.empty(len(points), [("point", "<f4", 3), ("color", "u1", 3)])
+    vertices["point"], vertices["color"] = points, colors
+    return "\n".join(header).encode() + vertices.tobytes()
 
 
 def is_plain(scene: Scene) -> bool:

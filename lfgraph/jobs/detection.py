@@ -9,6 +9,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from lfgraph.core.cache import CacheLike, as_cache
 from lfgraph.core.execution import in_one_call, joined_log, lines_of, scene_memory
@@ -21,11 +22,11 @@ from lfgraph.graphs.products import with_products
 from lfgraph.image.scaling import resize
 from lfgraph.io.encoding import like_input
 from lfgraph.io.given import given_scene
-from lfgraph.jobs.products import PRODUCTS
+from lfgraph.jobs.products import PRODUCTS, object_list
 from lfgraph.nodes.products.choice import checked_box, checked_points
-from lfgraph.nodes.products.objects import described
 from lfgraph.nodes.products.view_saliency import seen_from
 from lfgraph.recipes.recipe import Recipe, as_recipe
+from lfgraph.scenes.camera import calibrated, stated_camera
 from lfgraph.scenes.scene import WORKING_SIZE
 
 
@@ -37,6 +38,8 @@ def detect(
     graph: Graph | str = "semantic",
     size: int = WORKING_SIZE,
     near: str | None = None,
+    intrinsics: ArrayLike | None = None,
+    unit: float | None = None,
     device: str | None = None,
     cache: CacheLike = None,
     **arrays: Any,
@@ -61,6 +64,10 @@ def detect(
         The working size: the long side is scaled down to this many pixels.
     near : {"bright", "dark", "distance"}, optional
         Which end of a depth map is near. By default its file or folder says, or it is guessed.
+    intrinsics : (fx, fy, cx, cy) or array (3, 3), optional
+        The camera's focal lengths and principal point in input pixels, in place of a camera file's.
+    unit : float, optional
+        The metres that a value of 1 in the depth map stands for, such as 0.001 for millimetres.
     device : str, optional
         Where the network runs: "cpu", "cuda", "cuda:N" or "mps". By default, on a GPU if any.
     cache : Cache, path or True, optional
@@ -80,7 +87,8 @@ def detect(
         picture          (y, x, channel)  the all-in-focus picture, likewise; lazy
         depth            (y, x)           in [0, 1], where 1 is near
         disparity        (y, x)           in input pixels a step; lazy
-        distance         (y, x)           in metres, where the files give the scale; lazy
+        distance         (y, x)           in metres, where a file or `unit` states them; lazy
+        xyz              (y, x, 3)        each pixel's place in metres, given intrinsics; lazy
         objects          (y, x)           labels; 1 is the most salient, and 0 the background
         confidence       ()               in [0, 1]; under 0.5, the map is doubtful
         view_saliency    (s, t, y, x)     the map in each of the scene's views; lazy
@@ -89,9 +97,10 @@ def detect(
         ===============  ===============  ========================================================
 
         The attributes `warnings` and `notes` are lists of lines; nothing is printed. The attribute
-        `objects` has each object's box (left, top, right, bottom), area and depth. `cutout` and
-        `picture` have the input's `icc_profile` and `dpi` in their `encoding`, as keywords for
-        Pillow's `save`, and in their attributes, where the profile is in base64.
+        `objects` has each object's box (left, top, right, bottom), area and depth. With `xyz`, it
+        also has the `center`, `size` and `axes` of the box around its visible surface, in metres.
+        `cutout` and `picture` have the input's `icc_profile` and `dpi` in their `encoding`, as
+        keywords for Pillow's `save`, and in their attributes, where the profile is in base64.
 
     Examples
     --------
@@ -105,7 +114,10 @@ def detect(
     built = built.set("depth", near=near) if near else built
     if built.sweeps:
         raise InputError("detect gives one map; use bind or run_dataset on a swept graph.")
-    scene = given_scene(source, arrays)
+    if near == "bright" and unit is not None:
+        raise InputError('with `unit`, the depth map holds distances, so leave out near="bright".')
+    camera = stated_camera(intrinsics, unit)
+    scene = calibrated(given_scene(source, arrays), [camera])
     points, box = checked_points(points, scene.input_shape), checked_box(box, scene.input_shape)
     if points or box:
         built = with_choice(built, points, box)
@@ -115,11 +127,14 @@ def detect(
     plan.key("saliency")
     shown = [p.within(plan) for p in PRODUCTS.values() if p.variable and plan.has(p.outputs[0])]
     wanted = [product.outputs[0] for product in shown if not product.is_lazy]
-    wanted += ["depth"] if plan.has("depth") else []
+    listed = object_list(plan.has("depth"), plan.has("surfaces"))
+    wanted = list(dict.fromkeys([*wanted, *listed.outputs]))
     with collect_notes():  # they go into the attributes
         made = in_one_call(plan.steps, list(map(plan.key, wanted)), *caches)
     values = {name: outcome.value for name, outcome in zip(wanted, made, strict=True)}
     values["saliency"] = resize(values["saliency"], scene.input_shape)
+
+    objects = listed.encode(scene, *map(values.get, listed.outputs))
 
     # The lazy variables reuse the cached outputs, so the network does not run again.
     later = [product.outputs[0] for product in shown if product.is_lazy]
@@ -138,12 +153,15 @@ def detect(
         variables["view_saliency"] = (["s", "t", "y", "x"], _in_every_view(values))
 
     log = joined_log(made)
-    attrs = {
+    attrs: dict[str, Any] = {
         "scene": scene.name,
-        "objects": described(values["objects"], values.get("depth")),
+        "objects": objects,
         "warnings": [*scene.warnings, *plan.idle_replacements(), *lines_of(log, warnings=True)],
         "notes": [*scene.notes, *lines_of(log, warnings=False)],
     }
+    if "distance" in plan.absent and (scene.intrinsics or "depth" in scene):
+        kind = "notes" if intrinsics is None else "warnings"
+        attrs[kind].append(f"`distance` {plan.why_absent('distance')}")
     found = xr.Dataset(variables, attrs=attrs)
     return found.assign_coords({d: np.arange(found.sizes[d]) for d in "st" if d in found.dims})
 

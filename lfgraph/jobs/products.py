@@ -1,6 +1,7 @@
 """The table of products: what a run writes and records, and what `detect` gives."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import cv2
@@ -12,7 +13,7 @@ from lfgraph.core.plan import Plan
 from lfgraph.core.program import ragged_dims
 from lfgraph.errors import LfgraphError, unknown
 from lfgraph.image.scaling import eight_bit_map, resample
-from lfgraph.io.encoding import is_plain, like_input, pfm, png
+from lfgraph.io.encoding import is_plain, like_input, pfm, ply, png
 from lfgraph.nodes.dims import INPUT_PLANE, PLANE, Array, Shape
 from lfgraph.nodes.products.cutout import levels_of
 from lfgraph.nodes.products.objects import described
@@ -117,6 +118,14 @@ def _objects(scene: Scene, objects: Array) -> Files:
     return {".png": png(objects.astype(np.uint8), _PALETTE)}
 
 
+def _clouds(scene: Scene, surfaces: Array, xyz: Array, picture: Array) -> Files:
+    masks = ((label, surfaces == label) for label in range(1, surfaces.max() + 1))
+    files = {f"/{label}.ply": ply(xyz[own], picture[own]) for label, own in masks if own.any()}
+    if not files:
+        note("no cloud was written, since no object has pixels of known distance", warning=True)
+    return files
+
+
 def _views(scene: Scene, saliency: Array, disparity: Array, cameras: Array) -> Files:
     files, shape = {}, scene.frames["views"].frame_shape[:2]
     saliency = levels_of(saliency, min(scene.input_shape, shape, key=np.prod)) / np.float32(255)
@@ -154,6 +163,8 @@ PRODUCTS = {
         ("full_disparity",), _floats, "disparity", variable="disparity", is_lazy=True
     ),
     "distance": Product(("distance",), _floats, "distance", variable="distance", is_lazy=True),
+    "xyz": Product(("xyz",), _floats, "xyz", variable="xyz", is_lazy=True),
+    "cloud": Product(("surfaces", "xyz", "picture"), _clouds, "clouds"),
     "views": Product(("saliency", "layered_disparity", "cameras"), _views, "views"),
     "refocused": Product(("refocused",), _picture, "refocused", variable="refocused", is_lazy=True),
     "focus_disparity": Product(
@@ -166,13 +177,14 @@ PRODUCTS = {
 }
 
 
-def object_list(with_depth: bool) -> Product:
-    """The record's list of the objects, with their boxes and areas."""
-    return Product(("objects", "depth") if with_depth else ("objects",), _described)
+def object_list(with_depth: bool, in_metres: bool = False) -> Product:
+    """The record's list of the objects, with their boxes and areas, and their places and sizes."""
+    outputs = ("objects", *(["depth"] * with_depth), *(["surfaces", "xyz"] * in_metres))
+    return Product(outputs, partial(_described, outputs))
 
 
-def _described(scene: Scene, objects: Array, depth: Array | None = None) -> Any:
-    return described(objects, depth)
+def _described(outputs: tuple[str, ...], scene: Scene, *values: Array) -> Any:
+    return described(**dict(zip(outputs, values, strict=True)))
 
 
 def writable(graph: Graph) -> dict[str, Product]:

@@ -3,5 +3,6 @@
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__, ["confidence", "cutout", "full_depth", "objects", "refocused", "view_saliency"]
+    __name__,
+    ["confidence", "cutout", "full_depth", "objects", "refocused", "surfaces", "view_saliency"],
 )

@@ -10,6 +10,7 @@ from lfgraph.core.node import node
 from lfgraph.image.depth_values import filled
 from lfgraph.image.scaling import MOST_LABELS, resample, resize
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, Plane, Positive, Shape, Share
+from lfgraph.nodes.products.surfaces import measured
 from lfgraph.nodes.regions import adjacency
 
 STEP = 0.12  # of the range of depth
@@ -114,8 +115,16 @@ def window(share: float, plane: Array) -> Array:
     return np.ones((round(share * max(plane.shape)) // 2 * 2 + 1,) * 2, np.uint8)
 
 
-def described(objects: Array, depth: Array | None = None) -> list[dict[str, Any]]:
-    """Each object's label, box (left, top, right, bottom), area in pixels, and median depth."""
+def described(
+    objects: Array,
+    depth: Array | None = None,
+    surfaces: Array | None = None,
+    xyz: Array | None = None,
+) -> list[dict[str, Any]]:
+    """Each object's label, box (left, top, right, bottom), area in pixels, and median depth.
+
+    With `surfaces` and `xyz`, it also has the `center`, `size` and `axes` of its box in metres.
+    """
     found = []
     small = None if depth is None else resample(objects, depth.shape)
     for label, box in enumerate(ndimage.find_objects(objects), 1):
@@ -129,4 +138,6 @@ def described(objects: Array, depth: Array | None = None) -> list[dict[str, Any]
                     "depth": round(float(np.median(own)), 4) if len(own) else None,
                 }
             )
+            if surfaces is not None and xyz is not None:
+                found[-1] |= measured(surfaces[box] == label, xyz[box])
     return found
