@@ -1,5 +1,6 @@
 """The training loop, which serves the head, the fusion and any learned node."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,7 @@ from lfgraph.network.modules import memory_watched
 from lfgraph.progress import progress_bar
 
 WARM_UP, DECAY = 0.03, 2 / 3  # shares of all steps; between them the rate is held
+MOST_GROWTH = 30  # of the weights' norm, in a training whose loss has not fallen
 CLEAR_GAIN = 0.05  # in S-measure, which counts however few the validation scenes are
 #: For each score's name, its value on each validation scene. "s_measure" decides.
 Scores = Mapping[str, np.ndarray]
@@ -57,7 +59,7 @@ def fit(
         for optimizer in optimizers
     ]
     weights = [weight for weight in module.parameters() if weight.requires_grad]
-    start, before = None, {}
+    start, before, first_norm, first_loss = None, {}, _norm(weights), None
     if validate and is_fine_tuning:
         start, before = _state(module), _validated(module, validate)
     best, best_state = Fitted(epochs, False, before, {}), None
@@ -66,13 +68,14 @@ def fit(
         for epoch in range(1, epochs + 1):
             _start_training(module, keep_statistics)
             for loss in losses():
+                first_loss = loss.item() if first_loss is None else first_loss
                 module.zero_grad()
                 loss.backward()
                 nn.utils.clip_grad_norm_(weights, 1.0)
                 for schedule in schedules:
                     schedule.optimizer.step()
                     schedule.step()
-            if not all(tensor.isfinite().all() for tensor in (loss, *weights)):
+            if not math.isfinite(loss.item() + _norm(weights)):
                 raise _diverged(epoch)
             if validate:
                 scores = _validated(module, validate)
@@ -82,6 +85,8 @@ def fit(
                     best, best_state = Fitted(epoch, False, before, scores), _state(module)
             bar.advance()
 
+    if _norm(weights) > MOST_GROWTH * first_norm > 0 and loss.item() >= (first_loss or 0):
+        raise _diverged(epochs)
     module.eval()
     if best_state is None or validate is None:
         return best
@@ -128,6 +133,11 @@ def _validated(module: nn.Module, validate: Callable[[], Scores]) -> Scores:
     module.eval()
     with torch.no_grad():
         return validate()
+
+
+@torch.no_grad()
+def _norm(weights: Sequence[Tensor]) -> float:
+    return float(torch.stack([weight.norm() for weight in weights]).norm())
 
 
 def _state(module: nn.Module) -> State:

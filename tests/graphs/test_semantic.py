@@ -184,6 +184,13 @@ def test_training_is_seeded_cached_and_learns(tmp_path, monkeypatch, caplog):
     saliency = compute(semantic().set("semantic_map", head=str(tmp_path / "a")), scene, "saliency")
     assert score(saliency, disc(0)[2])["s_measure"] > 0.85
 
+    damaged = min((tmp_path / "cache").glob("*.npz"))
+    whole = np.load(damaged)["tokens"]
+    damaged.write_bytes(b"")
+    with pytest.raises(lfgraph.InputError, match="diverged"):
+        lfgraph.train(scenes, tmp_path / "d", epochs=2, learning_rate=10, **options)
+    assert np.array_equal(np.load(damaged)["tokens"], whole) and not (tmp_path / "d").exists()
+
     monkeypatch.setattr("lfgraph.network.samples.tokens_of", None)
     for name, start in (("b", ["--start", "shipped"]), ("c", [])):  # that is the default
         arguments = [*start, "--epochs", 2, "--cache", tmp_path / "cache"]

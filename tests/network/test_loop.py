@@ -59,3 +59,18 @@ def test_validation_decides_whether_to_average_with_the_start(slopes, is_average
 def test_weights_that_are_not_finite_are_refused():
     with pytest.raises(lfgraph.InputError, match="diverged in epoch 1"):
         walked(lambda w: [1.0], gain=np.nan)
+
+
+def test_weights_that_are_finite_but_have_blown_up_are_refused():
+    import torch
+
+    from lfgraph.network.loop import fit
+
+    module = torch.nn.Linear(1, 1)
+
+    def losses():
+        yield module(torch.ones(1)).square().sum()
+
+    optimizer = torch.optim.SGD(module.parameters(), 1000.0)
+    with pytest.raises(lfgraph.InputError, match="diverged"):
+        fit(module, losses, [optimizer], epochs=1, batches=1, progress=False)
