@@ -214,8 +214,11 @@ class MapJob:
         products = {kind: self.products[kind] for kind in kinds}
         products |= {k: p for k, p in PRODUCTS.items() if p.recorded_with in kinds}
         # The list of objects needs depth. If the map does not, the list is made only on request.
-        if "objects" in kinds or "depth" in plan.ancestors("saliency") or not plan.has("depth"):
-            products["object_list"] = object_list(plan.has("depth"))
+        # Sizes in metres need the full disparity, so a run that writes only maps has none.
+        in_metres = bool({"objects", "cutout", "cloud", "xyz"} & {*kinds}) and plan.has("surfaces")
+        is_asked = in_metres or "objects" in kinds
+        if is_asked or "depth" in plan.ancestors("saliency") or not plan.has("depth"):
+            products["object_list"] = object_list(plan.has("depth"), in_metres)
         made = {
             f"{kind} {method}".strip(): _product_step(plans[at], kind, product, method)
             for at, method in zip(self.swept.programs, method_names(self.setup), strict=True)
