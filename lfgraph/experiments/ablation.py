@@ -174,6 +174,7 @@ def ablate(
         progress=progress,
         reads=reads,
         results=[TABLE],
+        about={"recipe": recipe and recipe.describe()},
     )
     records, failed = finished_records(folder, summary, scenes), summary.failed
     scores = variant_scores(folder, records)

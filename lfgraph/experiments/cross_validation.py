@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any
 from lfgraph.core.cache import CacheLike, as_cache
 from lfgraph.core.graph import Graph, as_json
 from lfgraph.core.node import Node
+from lfgraph.core.notes import note
+from lfgraph.core.plan import Plan
 from lfgraph.core.program import Program
 from lfgraph.engine.cluster import Cluster, chosen_cluster
+from lfgraph.engine.result_keys import content_key
 from lfgraph.engine.runner import caller_restored, run_job
-from lfgraph.errors import GraphError, InputError
+from lfgraph.errors import GraphError, InputError, some
 from lfgraph.experiments.fitting import cache_before
 from lfgraph.experiments.fold_fits import ByFunction, Fit, Fitting, Fold, Shared, fitting_of
 from lfgraph.experiments.fold_job import FoldJob
@@ -25,7 +28,9 @@ from lfgraph.io.search import Inputs
 from lfgraph.jobs.stored_run import Run, open_run
 from lfgraph.keys.digests import digest
 from lfgraph.recipes.recipe import Recipe, as_recipe, with_settings
-from lfgraph.results.fitted import FOLDS, FitFolder
+from lfgraph.results.fitted import FitFolder
+from lfgraph.results.folder import RunFolder
+from lfgraph.results.lock import FOLDS, Request, check_folder, check_reads, reserve
 from lfgraph.scenes.dataset import DataSet
 from lfgraph.scenes.scene import WORKING_SIZE
 
@@ -118,9 +123,16 @@ def cross_validate(
     scenes, place = labelled(inputs), Place.at(out)
     fold_of = assigned(scenes, folds, seed)
     job = FoldJob(_setup(fitting, fold_of, each_seed, options), fold_of, each_seed, {})
-    all_folds, is_pure = _folds(fitting, scenes, fold_of, each_seed, place)
+    all_folds, undeclared = _folds(fitting, scenes, job, place)
+    _take_folder(place, job, all_folds, scenes, force)
+    if undeclared:
+        note(
+            f"every call fits all folds again, unless {some(sorted(undeclared))} is declared with "
+            "@lfgraph.node(pure=True).",
+            warning=True,
+        )
 
-    may_reuse = is_pure and not force
+    may_reuse = not (undeclared or force)
     due = [
         fold
         for fold in all_folds
@@ -153,9 +165,18 @@ def cross_validate(
             force=force,
             progress=progress,
             reads=recipe.files if recipe else (),
-            about={"recipe": recipe and recipe.describe()},
+            about={"recipe": recipe and _recipe_of(fitting, graph, recipe, options).describe()},
         )
     return open_run(place)
+
+
+def _recipe_of(
+    fitting: Fitting, given: Graph, recipe: Recipe, options: Mapping[str, Any]
+) -> Recipe:
+    """The recipe of the graph before any fit, with what the fitting has added to the given one."""
+    if "fused_map" in fitting.graph and "fused_map" not in given:
+        recipe = replace(recipe, settings={**recipe.settings, "fused_map.weights": None})
+    return replace(recipe, device=options.get("device", recipe.device))
 
 
 def _seeds(seeds: int | Iterable[int], first: int) -> list[int]:
@@ -174,7 +195,7 @@ def _setup(
         "part": fitting.name,
         "folds": len(set(folds.values())),
         "seeds": list(seeds),
-        "options": {name: as_json(value) for name, value in options.items()},
+        "options": {name: as_json(options[name]) for name in sorted(options)},
         "split": digest(dict(folds))[:12],
     }
     setup = {"job": "run", "size": fitting.size, "graph": fitting.graph.describe()}
@@ -183,26 +204,46 @@ def _setup(
 
 
 def _folds(
-    fitting: Fitting, scenes: DataSet, folds: Mapping[str, int], seeds: Sequence[int], run: Place
-) -> tuple[list[Fold], bool]:
-    """Every fit with its key, and whether only pure nodes lead to what the fits read."""
-    marks, is_pure = {}, True
+    fitting: Fitting, scenes: DataSet, job: FoldJob, run: Place
+) -> tuple[list[Fold], set[str]]:
+    """Every fit with its key, and the nodes that lead to the fits and are not declared pure."""
+    marks, undeclared = {}, set()
     for name, scene in scenes.items():
-        steps = fitting.steps_of(scene)
-        is_pure &= all(step.is_pure for step in steps)
-        files = scenes.capture(name).fingerprint(with_mask=True)
-        marks[name] = digest([step.key for step in steps], files, scene.frames["mask"].fingerprint)
-    found = []
-    for number in sorted(set(folds.values())):
-        own = training_scenes(scenes, folds, number)
+        plan = Plan(fitting.program, scene, fitting.size)
+        outputs = fitting.outputs_on(plan)
+        keys = [content_key(plan, output) for output in outputs]
+        marks[name] = keys or scenes.capture(name).fingerprint(with_mask=True)
+        undeclared |= fitting.program.impure & {k for own in outputs for k in plan.ancestors(own)}
+    if isinstance(fitting, ByFunction):  # it may compute any output
+        undeclared = fitting.program.impure
+    found, study = [], digest(sorted(job.setup["cross_validation"].items()))
+    for number in sorted(set(job.folds.values())):
+        own = training_scenes(scenes, job.folds, number)
         key = digest(fitting.identity, fitting.size, [(name, marks[name]) for name in own])
-        found += [Fold(s, number, own, FitFolder.of(run, s, number), key) for s in seeds]
-    return found, is_pure
+        found += [Fold(s, number, own, FitFolder.of(run, s, number), key, study) for s in job.seeds]
+    return found, undeclared
+
+
+def _take_folder(
+    place: Place, job: FoldJob, folds: Sequence[Fold], scenes: DataSet, force: bool
+) -> None:
+    """Refuse now what the run would refuse after the fits, and keep the fits of other options."""
+    if place.exists() and not place.stat().is_folder:
+        raise InputError(f"{place} is a file; --out needs a folder.")
+    entries = [FOLDS, *job.entries(scenes)]
+    check_reads(place, entries, scenes.sources)
+    check_folder(RunFolder(place), Request(job.setup, force=force), scenes)
+    if not force and any(fold.folder.is_of_another(fold.study) for fold in folds):
+        raise InputError(
+            f"{place} holds folds that were fitted with other options or scenes; "
+            "choose another --out, or replace them with --force."
+        )
+    reserve(place, entries)
 
 
 def _fit_and_record(fit: Fit, fold: Fold) -> Program | None:
     """Fit a fold in its folder, and record its settings there, or else give its program."""
-    fold.folder.begin(fold.scenes)
+    fold.folder.begin(fold.scenes, fold.study)
     if isinstance(result := fit(fold), Program):
         return result
     fold.folder.finish(fold.key, result)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -16,7 +16,6 @@ from lfgraph.evaluate.scores import f_measure
 from lfgraph.experiments.study import read_arrays
 from lfgraph.files.place import Place
 from lfgraph.nodes.learned_fusion import Svm, svm_features, svm_fusion
-from lfgraph.results.folder import Record
 
 VALIDATION_SHARE = 0.4
 REPEATS = 3
@@ -63,7 +62,7 @@ class Fitter:
 
     graph: Graph
     folder: Place
-    records: Mapping[str, Record]
+    records: Mapping[str, Mapping[str, Any]]
     trials: np.ndarray
     seed: int
 

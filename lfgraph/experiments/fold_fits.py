@@ -14,7 +14,6 @@ from lfgraph.core.cache import Cache
 from lfgraph.core.graph import Graph
 from lfgraph.core.plan import Plan
 from lfgraph.core.program import Program
-from lfgraph.core.steps import Step
 from lfgraph.engine.runner import run_job
 from lfgraph.errors import GraphError, InputError, unknown
 from lfgraph.experiments.fitting import Fitter, draw_weights
@@ -33,10 +32,10 @@ from lfgraph.files.place import Place
 from lfgraph.graphs.products import with_products
 from lfgraph.keys.digests import CodeDigest
 from lfgraph.recipes.recipe import with_settings
-from lfgraph.results.fitted import FOLDS, FitFolder, Settings
+from lfgraph.results.fitted import FitFolder, Settings
 from lfgraph.results.folder import encoded
+from lfgraph.results.lock import FOLDS
 from lfgraph.scenes.dataset import Capture, DataSet
-from lfgraph.scenes.scene import Scene
 
 WEIGHTS, PARAMETERS = "weights.safetensors", "params.json"
 
@@ -50,6 +49,7 @@ class Fold:
     scenes: DataSet
     folder: FitFolder
     key: str
+    study: str  # a digest of the options that all folds share
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,9 @@ class Fitting(ABC):
     size: int
     program: Program
 
-    def steps_of(self, scene: Scene) -> list[Step]:
-        """The last steps of what a fit reads of a scene."""
-        plan = Plan(self.program, scene, self.size)
-        is_mapped = "saliency" in self.graph and plan.has("saliency")
-        return [plan.steps[plan.key("saliency")]] if is_mapped else []
+    def outputs_on(self, plan: Plan) -> Sequence[str]:
+        """The outputs of a scene on which a fit depends."""
+        return [name for name in ("saliency", "all_focus") if plan.has(name)]
 
     @abstractmethod
     def prepare(self, shared: Shared, seeds: Iterable[int]) -> Fit:
@@ -105,8 +103,8 @@ class Trained(Fitting):
         self.reads = self.trainer.reads
         self.changes = [self.trainer.setting.partition(".")[0]]
 
-    def steps_of(self, scene: Scene) -> list[Step]:
-        return self.trainer.steps_of(scene)
+    def outputs_on(self, plan: Plan) -> Sequence[str]:
+        return self.trainer.present(plan)
 
     def prepare(self, shared: Shared, seeds: Iterable[int]) -> Fit:
         if shared.cache and shared.cache.folder and self.trainer.shares_inputs:
@@ -186,8 +184,8 @@ class ByFunction(Fitting):
             raise GraphError(
                 f"{self.name} must take (graph, training_scenes, folder), and the options: {error}."
             ) from None
-        code = CodeDigest(self.function).with_sources(with_libraries=True)
-        self.identity = code, self.program.digest
+        code = CodeDigest(self.function).with_sources()[0]
+        self.identity = code, self.program.code, [file.content for file in self.program.files]
 
     def prepare(self, shared: Shared, seeds: Iterable[int]) -> Fit:
         return partial(_call_function, self.function, self.takes_seed, self.graph)
@@ -217,7 +215,8 @@ def _call_function(
         rebuilt = with_products(with_settings(graph, settings)).compile()
     except (TypeError, ValueError, GraphError):
         return program
-    return settings if rebuilt.digest == program.digest else program
+    is_same = (rebuilt.code, rebuilt.files) == (program.code, program.files)
+    return settings if is_same else program
 
 
 def fitting_of(

@@ -14,7 +14,6 @@ from lfgraph._version import __version__
 from lfgraph.core.cache import Cache
 from lfgraph.core.plan import Plan
 from lfgraph.core.program import Program
-from lfgraph.core.steps import Step
 from lfgraph.errors import InputError
 from lfgraph.evaluate.scores import Scorer
 from lfgraph.image.scaling import binary_mask
@@ -100,14 +99,12 @@ class Trainer(ABC):
         """The outputs that are read from one scene."""
         return self.reads
 
-    def steps_of(self, scene: Scene) -> list[Step]:
-        """The last step of each input. It raises if the scene lacks one, and reads no pixel."""
-        plan = Plan(self.program, scene, self.size)
-        return [plan.steps[plan.key(name)] for name in self.present(plan)]
-
     def check(self, scenes: DataSet) -> None:
+        """Raise if a scene lacks an input. No pixel is read."""
         for scene in scenes.values():
-            self.steps_of(scene)
+            plan = Plan(self.program, scene, self.size)
+            for name in self.present(plan):
+                plan.key(name)
 
     def inputs_of(self, scene: Scene, cache: Cache | None) -> dict[str, np.ndarray]:
         plan = Plan(self.program, scene, self.size)

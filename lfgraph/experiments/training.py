@@ -168,12 +168,13 @@ def trainer_of(
     node, path = learned_nodes(graph).get(part), os.fspath(start) if start else None
     if cues and (node or part != "fusion"):
         raise InputError(f"cues are for --part fusion, and {part} reads only its own inputs.")
+    if options.device == "auto":  # the graph may have been given one
+        own = (node or graph.nodes["semantic_map"][0]).parameters
+        options = replace(options, device=own.get("device", "auto"))
     if node:
         require_extra("training", NEEDS)
         from lfgraph.experiments.training_learned import LearnedTrainer
 
-        if options.device == "auto":
-            options = replace(options, device=node.parameters["device"])
         return LearnedTrainer.of(graph, node, path, size, options)
     require_extra("training")
     if part == "head":

@@ -88,7 +88,7 @@ class LearnedTrainer(Trainer):
 
     @property
     def identity(self) -> Any:
-        code = CodeDigest((self.model, self.loss, self.augment)).with_sources(with_libraries=True)
+        code = CodeDigest((self.model, self.loss, self.augment)).with_sources()[0]
         return super().identity, code
 
     def present(self, plan: Plan) -> Sequence[str]:

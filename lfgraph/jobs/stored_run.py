@@ -24,6 +24,7 @@ from lfgraph.files.place import PathLike, Place
 from lfgraph.jobs.run_previews import run_html
 from lfgraph.jobs.run_table import table_of
 from lfgraph.jobs.stored_scene import StoredScene
+from lfgraph.results.fitted import FitFolder
 from lfgraph.results.folder import RunFolder, encoded, method_names, read_json
 from lfgraph.results.origins import relocated
 from lfgraph.results.record import FORMAT
@@ -157,9 +158,48 @@ class Run(Mapping[str, xr.Dataset]):
 
     @property
     def methods(self) -> dict[str, Place]:
-        """For a sweep, the folder of maps of each combination of values. Otherwise it is empty."""
-        names = filter(None, method_names(self._statuses.setup))
+        """The folder of maps of each swept value, seed or variant. A plain run has none."""
+        names = filter(None, method_names(self._statuses.setup | self._variants))
         return {name: self.place / f"maps/{name}" for name in names}
+
+    @cached_property
+    def _variants(self) -> dict[str, Any]:
+        """An ablation's variants as a sweep. Its setup lacks them, so that more may follow."""
+        if self._statuses.setup["job"] not in ("ablate", "compare"):
+            return {}
+        done = (record for record in self.records.values() if record["status"] == "done")
+        names = list(dict.fromkeys(name for record in done for name in record["variants"]))
+        return {"sweeps": {"variant": [None, None, names]}, "methods": names} if names else {}
+
+    def fold_settings(self, name: str, seed: int | None = None) -> dict[str, Any]:
+        """Give the parameters with which a cross-validation mapped a scene.
+
+        Parameters
+        ----------
+        name : str
+        seed : int, optional
+            By default, the first.
+
+        Returns
+        -------
+        dict
+            For "node.parameter", its value. It is empty for any other run.
+
+        Examples
+        --------
+        >>> scenes = [lfgraph.demo_scene(side=48, grid=3, seed=seed) for seed in (1, 2)]
+        >>> options = {"part": "weights", "folds": 2, "trials": 3, "client": client}
+        >>> run = lfgraph.cross_validate("multicue", scenes, "cv", **options)
+        >>> "weights.color" in run.fold_settings("demo1")
+        True
+        """
+        if not (stated := self._statuses.setup.get("cross_validation")):
+            return {}
+        seed, fold = stated["seeds"][0] if seed is None else seed, self.record(name).get("fold")
+        settings = None if fold is None else FitFolder.of(self.place, seed, fold).settings()
+        if settings is None:
+            raise GraphError(f"{self.place} no longer holds the graph that was fitted for {name}.")
+        return dict(settings)
 
     @property
     def failures(self) -> dict[str, str]:
@@ -180,7 +220,7 @@ class Run(Mapping[str, xr.Dataset]):
         """The contents of run.json, with the paths that have moved along with the folder."""
         stored = json.loads((self.place / "run.json").stat().read())
         head = {key: value for key, value in stored.items() if key != "scenes"}
-        return dict(stored | relocated(head, stored.get("written_in"), self.place))
+        return dict(stored | relocated(head, stored.get("written_in"), self.place) | self._variants)
 
     def __iter__(self) -> Iterator[str]:
         return filter(self.__contains__, self.records)
@@ -208,7 +248,7 @@ class Run(Mapping[str, xr.Dataset]):
 
     @property
     def _swept(self) -> dict[str, np.ndarray]:
-        sweeps = self._statuses.setup.get("sweeps", {})
+        sweeps = (self._statuses.setup | self._variants).get("sweeps", {})
         return {dim: swept_coordinate(values) for dim, (_, _, values) in sweeps.items()}
 
     def _stored_scene(self, name: str, truths: Mapping[str, Frames]) -> StoredScene:
@@ -304,7 +344,7 @@ class Run(Mapping[str, xr.Dataset]):
         with nodes of your own needs that graph here.
         """
         from lfgraph.graphs.products import with_products  # scoring a run needs no nodes
-        from lfgraph.recipes.recipe import Recipe
+        from lfgraph.recipes.recipe import Recipe, with_settings
 
         if graph is None:
             if not self.summary.get("recipe"):
@@ -318,6 +358,7 @@ class Run(Mapping[str, xr.Dataset]):
                 raise GraphError("the graph's wiring or parameters are not those of this run.")
             message = f"the graph has changed since lfgraph {version} made this run"
             note(f"{message}, so its results may differ", warning=True)
+        graph = with_settings(graph, self.fold_settings(name))
         return graph.bind(self.scene(name), size=self.summary["size"])
 
 

@@ -9,8 +9,9 @@ from typing import Any
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
 from lfgraph.results.folder import encoded, read_json
+from lfgraph.results.lock import FOLDS
 
-FOLDS, RECORD = "folds", "fold.json"
+RECORD = "fold.json"
 #: For "node.parameter", its value in a fitted graph.
 Settings = Mapping[str, Any]
 
@@ -25,11 +26,11 @@ class FitFolder:
     def of(cls, run: Place, seed: int, fold: int) -> "FitFolder":
         return cls(run / f"{FOLDS}/seed={seed}/fold={fold}")
 
-    def begin(self, scenes: Iterable[str]) -> None:
+    def begin(self, scenes: Iterable[str], study: str) -> None:
         """Empty the folder, so that a fit never takes an earlier one's files for its own."""
         if self.place.files_below() and not (self.place / RECORD).exists():
             raise InputError(f"{self.place} was not written by lfgraph; move it away.")
-        (self.place / RECORD).write(encoded({"training_scenes": list(scenes)}))
+        (self.place / RECORD).write(encoded({"training_scenes": list(scenes), "study": study}))
         for child in self.place.children(hidden=True):
             if child.name != RECORD:
                 child.remove()
@@ -51,6 +52,11 @@ class FitFolder:
             }
         record = read_json(self.place / RECORD) | {"key": key, "settings": plain, "files": files}
         (self.place / RECORD).write(encoded(record))
+
+    def is_of_another(self, study: str) -> bool:
+        """Whether it holds a finished fit of a cross-validation with other options."""
+        record = read_json(self.place / RECORD)
+        return "key" in record and record["study"] != study
 
     @property
     def key(self) -> str | None:

@@ -63,6 +63,8 @@ def test_an_interrupted_one_resumes_to_the_same_numbers(discs, tmp_path, where, 
     with pytest.raises(lfgraph.RunStopped):
         again()
     wait_until(lambda: weights_of(tmp_path / "cut") and not where["client"].call_stack())
+    with pytest.raises(lfgraph.InputError, match="fitted with other options"):
+        again(epochs=2)
     allowed[0] = 3
     assert again() == 2
     assert weights_of(tmp_path / "cut") == weights_of(tmp_path / "whole")
@@ -71,6 +73,14 @@ def test_an_interrupted_one_resumes_to_the_same_numbers(discs, tmp_path, where, 
     assert again(shutil.move(tmp_path / "whole", tmp_path / "moved")) == 0
     next((tmp_path / "cut").glob("folds/*/*/weights.safetensors")).write_bytes(b"")
     assert again() == 1
+    with pytest.raises(lfgraph.InputError, match="epochs was 25"):
+        again(epochs=2)
+    assert not trained
+
+    run = lfgraph.open_run(tmp_path / "moved")
+    assert run.to_dataframe()["fold"].value_counts().tolist() == [2, 2, 2]
+    replayed = run.replay("s1", tiny_graph())["saliency"]
+    assert np.allclose(replayed, run["s1"]["saliency"], atol=0.003)
 
 
 @pytest.mark.torch

@@ -143,6 +143,19 @@ def test_a_variant_scores_as_its_own_run_would(rgbd, tmp_path, where):
     assert both.values == pytest.approx([rows["own", "coarse"]["s_measure"]] * 2)
 
 
+def test_an_ablation_has_intervals_and_its_folder_is_a_run(rgbd, tmp_path, where):
+    graph, out = one_good_cue(), tmp_path / "out"
+    variants = {"same": graph, "blind": graph.set("weights", depth=0.0)}
+    result = lfgraph.ablate(graph, rgbd, out, studies=[], variants=variants, **where)
+    scores = lfgraph.score_maps(out)
+    assert scores["method"].values.tolist() == ["full", "same", "blind"]
+    expected = lfgraph.summarize(scores)["s_measure"].values[:, 3:]
+    assert result.table.iloc[:, -3:].values == pytest.approx(expected, abs=1e-4)
+    assert not expected[1].any() and expected[2, 2] < 0
+    assert "{[}" + f"{expected[2, 1]:+.3f}, " in result.to_latex()
+    assert lfgraph.open_run(out)["s0"]["saliency"]["variant"].values.tolist()[1:] == [*variants]
+
+
 def test_tangs_studies(rgbd, tmp_path, where):
     rows = rows_of(lfgraph.ablate("tang2015", rgbd, tmp_path, **where).table)
     assert len(rows) == 1 + 2 + 2 * 13
