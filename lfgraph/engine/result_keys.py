@@ -74,8 +74,8 @@ class ResultKeys:
             now = self.files.setdefault(file, state_of(file, before))
             if now.content != before.content:
                 raise RunStopped(
-                    f"{file} has changed during the run. The scenes that were finished before "
-                    "are kept; run the same command to go on with the file as it is now."
+                    f"{file} has changed during the run. Run the same command again: it goes on if "
+                    "the file has been put back, and otherwise computes every scene anew."
                 )
         return before.content
 

@@ -1,11 +1,10 @@
 """Telling which of a data set's scenes a record is of, when names or folders have changed."""
 
-import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from lfgraph.results.folder import RunFolder
-from lfgraph.results.origins import relocated
+from lfgraph.results.origins import is_gone, relocated
 from lfgraph.results.record import Record
 from lfgraph.results.sources import SceneSources, source_name
 from lfgraph.scenes.dataset import DataSet
@@ -37,7 +36,7 @@ class Matching:
         """
         homeless = []
         for record in (record for record in self._elsewhere if record.scene in chosen):
-            if self._is_gone(record):
+            if all(map(is_gone, self._folders_of(record))):
                 homeless.append(record)
             elif not self._has_same_content(record):
                 return record
@@ -70,10 +69,6 @@ class Matching:
     def _folders_of(self, record: Record) -> set[str]:
         """Where the record's input lay, and where it lies if it has moved along with the run."""
         return {record.folder or "", relocated(record.folder, record.written_in, self.folder.place)}
-
-    def _is_gone(self, record: Record) -> bool:
-        folders = self._folders_of(record)
-        return all(os.path.isabs(folder) and not os.path.exists(folder) for folder in folders)
 
     def _has_same_content(self, record: Record) -> bool:
         capture = self.scenes.capture(record.scene)

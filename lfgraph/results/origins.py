@@ -71,8 +71,7 @@ def state_scenes(folder: RunFolder, scenes: DataSet, renamed: Mapping[str, str])
     others = {}
     for file in (folder.place / INPUTS).children():
         if stated := read_json(file):
-            moved = relocated(stated["origin"], stated.get("written_in"), folder.place)
-            if own in (file.stem, origin_key(moved)):
+            if file.stem == own or _has_moved_to(stated, scenes, folder):
                 earlier |= {*stated["scenes"], *stated["removed"]}
                 stated |= {"scenes": [], "removed": []}
             others[file] = stated
@@ -91,6 +90,20 @@ def state_scenes(folder: RunFolder, scenes: DataSet, renamed: Mapping[str, str])
             file.remove()
         elif left != stated["scenes"]:
             file.write(encoded(stated | {"scenes": left}, None))
+
+
+def _has_moved_to(stated: Mapping[str, Any], scenes: DataSet, folder: RunFolder) -> bool:
+    """Whether a set of inputs now lies where `scenes` do: with the run, or by itself."""
+    origin = relocated(stated["origin"], stated.get("written_in"), folder.place)
+    if origin_key(origin) == origin_key(scenes.origin):
+        return True
+    paths = origin["inputs"] if origin else []
+    return bool(paths) and all(map(is_gone, paths)) and any(n in scenes for n in stated["scenes"])
+
+
+def is_gone(path: str) -> bool:
+    """Whether a stored path is a local one, and leads nowhere."""
+    return os.path.isabs(path) and not os.path.exists(path)
 
 
 def _reopened(origin: dict[str, Any] | None) -> DataSet | None:

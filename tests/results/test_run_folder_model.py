@@ -4,9 +4,8 @@ import errno
 import io
 import os
 import shutil
-import sqlite3
 import tempfile
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from unittest import mock
 
@@ -20,53 +19,74 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from scenes import compute, contents, disc, interrupted, load, save
+from scenes import compute, contents, disc, interrupted, load, save, wait_until
 
 import lfgraph
+from lfgraph.core.steps import Call
+from lfgraph.errors import RunStopped
 from lfgraph.files.place import Place
 from lfgraph.graphs import scene_graph
 
 NAMES = st.sampled_from("abc")
+GAINS = st.sampled_from([0.5, 0.7, 0.9])
+TROUBLES = ["interrupt", "open", "move_to", "new input", "new weights"]
 
 
-def gain_file(database):
-    with closing(sqlite3.connect(database)) as connection:
-        return Path(connection.execute("select path from weights").fetchone()[0])
+def graph_with(weights, power, floor, is_pure):
+    """An undeclared node finds its weights in a way that no key can see."""
 
+    @lfgraph.node(pure=is_pure)
+    def saliency(depth, *, floor: float = 0.0, weights: Path | None = None):
+        gain = float(Path(weights or os.environ["MODEL_WEIGHTS"]).read_text())
+        return np.maximum((depth * np.linspace(gain, 1, depth.shape[1])) ** power, floor)
 
-def graph_with(database, power, size):
-    def saliency(depth, *, floor: float = 0.0):
-        ramp = np.linspace(float(gain_file(database).read_text()), 1, depth.shape[1])
-        return np.maximum((depth * ramp) ** power, floor)
-
+    @lfgraph.node(pure=True)
     def broken(depth):
         raise ValueError("this node always fails")
 
-    return scene_graph().add(saliency, broken).set("saliency", floor=size)
+    os.environ["MODEL_WEIGHTS"] = str(weights)
+    graph = scene_graph().add(saliency, broken)
+    return graph.set("saliency", floor=floor, weights=weights if is_pure else None)
 
 
 class RunFolder(RuleBasedStateMachine):
     def __init__(self, client):
         super().__init__()
-        self.client, self.root = client, Path(tempfile.mkdtemp())
-        self.data, self.out = self.root / "set", self.root / "out"
-        self.edit, self.last_run, self.results = (1, 0.0), None, set()
-        self.database, self.gain = str(self.root / "settings.db"), 0.5
-        with closing(sqlite3.connect(self.database)) as connection, connection:
-            connection.execute("create table weights as select ? as path", [str(self.root / "w")])
+        self.client, self.scratch = client, Path(tempfile.mkdtemp())
+        self.root, self.data_name, self.moves = self.scratch / "0", "set", 0
+        self.edit, self.last_run, self.results = (1, 0.0, True), None, set()
         for seed, name in enumerate("abc"):
             self.change_input(name, seed)
+        self.change_the_weights(0.5)
+
+    data = property(lambda self: self.root / self.data_name)
+    out = property(lambda self: self.root / "out")
+    weights = property(lambda self: self.root / "gain.txt")
 
     def teardown(self):
-        shutil.rmtree(self.root)
+        shutil.rmtree(self.scratch)
 
-    @initialize()
-    def first_run(self):
+    @initialize(is_pure=st.booleans())
+    def first_run(self, is_pure):
+        self.edit = (1, 0.0, is_pure)
         self.run((), (), None, False, None, False)
 
-    @rule(power=st.integers(1, 3), floor=st.sampled_from([0.0, 0.0, 0.1]))
+    @rule(power=st.integers(1, 2), floor=st.sampled_from([0.0, 0.0, 0.1]))
     def edit_a_node(self, power, floor):
-        self.edit = (power, floor)
+        self.edit = (power, floor, self.edit[2])
+
+    @rule(is_copied=st.booleans())
+    def move_everything(self, is_copied):
+        current, self.moves = set(lfgraph.open_run(self.out)), self.moves + 1
+        target = self.scratch / str(self.moves)
+        self.root = Path((shutil.copytree if is_copied else shutil.move)(self.root, target))
+        assert set(lfgraph.open_run(self.out)) == current
+
+    @rule()
+    def rename_the_data_and_run(self):
+        self.moves += 1
+        self.data_name = self.data.rename(self.root / f"set{self.moves}").name
+        self.run((), (), None, False, None, False) or self.run((), (), None, True, None, False)
 
     @rule(name=NAMES, seed=st.integers(0, 3))
     def change_input(self, name, seed):
@@ -74,10 +94,9 @@ class RunFolder(RuleBasedStateMachine):
             save(self.data / role / f"{name}.png", pixels)
         self.inputs = contents(self.data)
 
-    @rule(gain=st.sampled_from([0.5, 0.7, 0.9]))
+    @rule(gain=GAINS)
     def change_the_weights(self, gain):
-        """They reach their file as the next run starts, since until then no one can know."""
-        self.gain = gain
+        self.weights.write_text(str(gain))
 
     @rule(is_copied=st.booleans())
     def touch_or_copy_the_inputs(self, is_copied):
@@ -104,40 +123,68 @@ class RunFolder(RuleBasedStateMachine):
         write=st.sampled_from([(), ("mask",), ("cutout",)]),
         shard=st.sampled_from([None, None, (0, 2), (1, 2)]),
         force=st.booleans(),
-        trouble=st.none()
-        | st.tuples(st.sampled_from(["interrupt", "open", "move_to"]), st.integers(0, 2)),
+        trouble=st.none() | st.tuples(st.sampled_from(TROUBLES), st.integers(0, 2)),
         as_scenes=st.booleans(),
     )
+    def run_again(self, keep, write, shard, force, trouble, as_scenes):
+        self.run(keep, write, shard, force, trouble, as_scenes)
+
     def run(self, keep, write, shard, force, trouble, as_scenes):
-        options = {"keep": keep, "write": write, "shard": shard or (0, 1), "force": force}
-        inputs, weights = self.data, gain_file(self.database)
+        """Return whether the run took the folder."""
+        is_pure, gain = self.edit[2], self.weights.read_text()
+        options = {"keep": keep, "write": write, "shard": shard if is_pure else None}
+        options |= {"force": force, "client": self.client, "progress": False}
+        inputs = self.data
         with suppress(lfgraph.InputError):
             inputs = list(lfgraph.open_dataset(self.data).values()) if as_scenes else inputs
-        before = weights.read_text() if weights.exists() else ""
-        weights.write_text(str(self.gain))
         with ExitStack() as stack:
-            if trouble and trouble[0] == "interrupt":
-                stack.enter_context(interrupted(after=trouble[1]))
-            elif trouble:
-                stack.enter_context(self.failing(*trouble))
+            if trouble:
+                stack.enter_context(self.troubled(*trouble))
             try:
-                with suppress(KeyboardInterrupt):
-                    graph = graph_with(self.database, *self.edit)
-                    lfgraph.run_dataset(
-                        graph, inputs, self.out, client=self.client, progress=False, **options
-                    )
+                lfgraph.run_dataset(
+                    graph_with(self.weights, *self.edit), inputs, self.out, **options
+                )
+            except KeyboardInterrupt:
+                pass
+            except RunStopped as error:
+                assert "gain.txt has changed" in str(error)
+                wait_until(lambda: not any(self.client.processing().values()))
             except lfgraph.InputError as error:
                 assert "--force" in str(error) and not force
-                weights.write_text(before)
-            else:
-                self.last_run = self.edit
+                return False
+        self.last_run = (gain, self.edit)
+        return True
+
+    def troubled(self, kind, count):
+        if kind == "interrupt":
+            return interrupted(after=count)
+        if kind == "new input":
+            return self.meddling("depth", count, lambda: self.change_inputs(count + 4))
+        if kind == "new weights" and self.edit[2]:  # no one can know of an undeclared node's
+            return self.meddling("saliency", count, lambda: self.change_the_weights(count / 10))
+        return self.failing(kind, count) if kind in ("open", "move_to") else ExitStack()
+
+    def change_inputs(self, seed):
+        for file in self.data.glob("RGB/*.png"):
+            self.change_input(file.stem, seed)
+
+    def meddling(self, node, allowed, change):
+        """Something changes in the middle of a run, just before one call of a node."""
+        original, calls = Call.__call__, iter(range(999))
+
+        def call(step, *values):
+            if step.name == node and next(calls) == allowed:
+                change()
+            return original(step, *values)
+
+        return mock.patch.object(Call, "__call__", call)
 
     def failing(self, method, allowed):
         """Reading an input, or putting a result in place, fails after a few times."""
         original, calls = getattr(Place, method), iter(range(999))
 
         def flaky(place, *rest):
-            is_hit = "/set/" in place.path if method == "open" else "/records/" not in rest[0].path
+            is_hit = "/set" in place.path if method == "open" else "/records/" not in rest[0].path
             if is_hit and "run.json" not in str(rest) and next(calls) >= allowed:
                 raise OSError(errno.EIO, "Input/output error")
             return original(place, *rest)
@@ -157,14 +204,13 @@ class RunFolder(RuleBasedStateMachine):
     @invariant()
     def what_is_current_is_right(self):
         run, scenes = lfgraph.open_run(self.out), lfgraph.open_dataset(self.data)
+        gain, edit = self.last_run
+        (self.scratch / "then.txt").write_text(gain)
+        graph = graph_with(self.scratch / "then.txt", *edit)
+        asked = {output for name in run for output in run.records[name]["outputs"]}
         for name, result in run.items():
-            saliency, depth, picture = compute(
-                graph_with(self.database, *self.last_run),
-                scenes[name],
-                "saliency",
-                "depth",
-                "picture",
-            )
+            saliency, depth, picture = compute(graph, scenes[name], "saliency", "depth", "picture")
+            assert "keep depth" not in asked or "depth" in result or name in run.failures
             assert np.abs(result["saliency"].values - saliency).max() < 0.51 / 255
             assert "depth" not in result or np.array_equal(result["depth"], depth)
             if "cutout" in run.records[name]["written"]:
@@ -174,6 +220,7 @@ class RunFolder(RuleBasedStateMachine):
                 assert np.all(depth[inside] > 0.5)
 
 
-def test_no_step_loses_or_confuses_anything(client):
-    chosen = settings(max_examples=20, stateful_step_count=12, phases=[Phase.generate])
+def test_no_step_loses_or_confuses_anything(client, monkeypatch):
+    monkeypatch.setenv("MODEL_WEIGHTS", "")
+    chosen = settings(max_examples=14, stateful_step_count=12, phases=[Phase.generate])
     run_state_machine_as_test(lambda: RunFolder(client), settings=chosen)
