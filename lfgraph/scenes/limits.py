@@ -4,6 +4,8 @@ from lfgraph.errors import InputError
 
 MIN_SIDE = 16
 MAX_PIXELS = 200_000_000
+MAX_VIEW_SIDE = 32_766  # px; the most that OpenCV warps
+MAX_VIEW_ASPECT = 100  # a narrower view is under 4 px across at the working size
 MAX_GRID_SIDE = 33
 MAX_SLICES = 256
 MAX_BYTES = 16 * 2**30
@@ -16,6 +18,14 @@ def check_picture(what: object, height: int, width: int) -> None:
     if height * width > MAX_PIXELS:
         raise InputError(
             f"{what}: {width}x{height} px is over the limit of {MAX_PIXELS // 10**6} megapixels."
+        )
+
+
+def check_view(what: str, height: int, width: int) -> None:
+    if max(height, width) > min(MAX_VIEW_SIDE, MAX_VIEW_ASPECT * min(height, width)):
+        raise InputError(
+            f"{what}: views of {width}x{height} px are too long to be matched; the limit is "
+            f"{MAX_VIEW_SIDE} px, and {MAX_VIEW_ASPECT} times their short side."
         )
 
 

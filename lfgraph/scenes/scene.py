@@ -158,6 +158,8 @@ class Scene(Part):
                 raise InputError(f"{self.name}: {role} holds one picture; it needs two or more.")
         if "depth" in self:
             self._check_depth_shape()
+        if "views" in self:
+            limits.check_view(self.name, *self.frames["views"].frame_shape[:2])
         limits.check_grid(self.name, *self.grid_shape)
         limits.check_slices(self.name, len(self.frames.get("focal_stack", ())))
         limits.check_bytes(self.name, sum(frames.nbytes for frames in self.frames.values()))

@@ -1,6 +1,7 @@
 """The focal stack inside a Lytro `.lfp` file."""
 
 import json
+import math
 import struct
 from collections.abc import Iterator
 from typing import IO, Any
@@ -35,6 +36,8 @@ def read(file: Place) -> Part:
             f"{file}: it holds {_holds(entries, set(spans))}; export the focal stack or the views "
             "as pictures, with Lytro Desktop or the Light Field Toolbox."
         )
+    if not all(isinstance(value, int | float) and math.isfinite(value) for value in focus.values()):
+        raise InputError(f"{file}: a slice's focus (lambda) is not a number; the file is damaged.")
     # Lytro's focus parameter, lambda, increases with distance.
     pages = [Page(file, span=spans[name]) for name in sorted(focus, key=focus.__getitem__)][::-1]
     role = "focal_stack" if len(pages) > 1 else "all_focus"
