@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from lfgraph.errors import InputError, unknown
 from lfgraph.files.own_files import LEDGER, is_own
@@ -14,11 +14,15 @@ from lfgraph.files.run_marker import MARKER, names_of_run
 from lfgraph.io.names import READABLE, in_order
 from lfgraph.scenes.dataset import Capture, Source
 from lfgraph.scenes.roles import ASIDE, TRUTHS, WORDS
+from lfgraph.scenes.scene import Part, merged
+
+T = TypeVar("T")
 
 LAYOUTS = ("views", "stack", "pictures", "tiles", "macropixels", "side-by-side")
 #: Aliases that `--folder` accepts, in addition to the roles' own names.
 OPTION_ROLES = {"picture": "all_focus"}
 MOSAICS = ("tiles", "macropixels")
+MOST_LOOKS = 6  # at files of one form, so that a large data set is listed without its pixels
 _LITTER = ("thumbs.db", "desktop.ini")
 
 
@@ -78,8 +82,14 @@ class Search:
     captures: list[Capture] = field(default_factory=list)
     listed: dict[Place, Folder] = field(default_factory=dict)
     reasons: dict[Place, str] = field(default_factory=dict)
-    #: How earlier series were classified from their pixels, by the pattern of their names.
-    series_seen: dict[Any, list[str | None]] = field(default_factory=lambda: defaultdict(list))
+    answers: dict[object, list[Any]] = field(default_factory=lambda: defaultdict(list))
+
+    def settled(self, form: object, look: Callable[[], T]) -> T:
+        """Look at some pixels, unless the looks at earlier files of this form have all agreed."""
+        earlier = self.answers[form]
+        if len(earlier) < MOST_LOOKS or any(answer != earlier[0] for answer in earlier):
+            earlier.append(look())
+        return earlier[-1]
 
     def folder(self, place: Place) -> Folder:
         if place not in self.listed:
@@ -95,9 +105,10 @@ class Search:
         """A line for each entry of a listed folder that no scene reads, with any reason."""
         used = {place for capture in self.captures for place in capture.places()}
         walked = {place for place, folder in self.listed.items() if folder.names}
-        lines = []
+        lines, covered = [], used | self.reasons.keys()
         for place, folder in self.listed.items():
-            if place in used or place in self.reasons:  # the whole folder is read, or reported
+            if place in covered or place.parent in covered:  # all of it is read, or reported
+                covered.add(place)
                 continue
             for child in folder.children:
                 if child not in used and (child not in walked or child in self.reasons):
@@ -118,6 +129,15 @@ def source(
     return Source(
         role, (files,) if isinstance(files, Place) else tuple(files), partial(read, files, *more)
     )
+
+
+def remarked(plain: Source, remark: Part) -> Source:
+    """A source that also gives the notes and warnings of `remark`."""
+    return plain._replace(read=partial(_with_remark, plain.read, remark))
+
+
+def _with_remark(read: Callable[[], Part], remark: Part) -> Part:
+    return merged([read(), remark])
 
 
 def _refuse(message: str) -> NoReturn:

@@ -1,12 +1,18 @@
-"""The kinds of file that are read, and the numbers in their names."""
+"""The kinds of file that are read, the numbers in their names, and which names go together."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from typing import TypeVar
 
+import numpy as np
 from natsort import natsorted, ns
 
 from lfgraph.files.place import Place
-from lfgraph.scenes.pairing import folded
+from lfgraph.scenes.pairing import folded, pair_up, parsed
+
+T = TypeVar("T")
 
 HEIF = {".heic", ".heif", ".hif"}
 PICTURES = set(".png .jpg .jpeg .bmp .tif .tiff .gif .webp .avif .exr".split()) | HEIF
@@ -30,3 +36,75 @@ def template(stem: str) -> str:
 
 def in_order(places: Iterable[Place]) -> list[Place]:
     return natsorted(places, key=lambda place: place.stem, alg=ns.IGNORECASE)
+
+
+def by_template(files: Iterable[Place]) -> list[list[Place]]:
+    """Group the pictures whose names differ only in their numbers, the largest group first."""
+    groups = defaultdict(list)
+    for file in files:
+        if file.suffix in PICTURES:
+            groups[template(file.stem)].append(file)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def matched(names: Iterable[str], partners: Mapping[str, T]) -> dict[str, T]:
+    """Match pictures to their partners by name, by nearest time, or else by number."""
+    names = list(names)
+    found = pair_up(names, partners)
+    for rule in (_by_time, _by_affix, _by_number):
+        if 2 * len(found) <= min(len(names), len(partners)):  # so few may match by chance
+            more = rule(names, list(partners))
+            found = {k: partners[v] for k, v in more.items()} if len(more) > len(found) else found
+    return found
+
+
+def _by_time(names: list[str], others: list[str]) -> dict[str, str]:
+    """Match time stamps that are each other's nearest, and less than half a frame apart."""
+    recordings: dict[object, tuple[dict[float, str], ...]] = defaultdict(lambda: ({}, {}))
+    for side, own in enumerate((names, others)):
+        for name in own:
+            fields = _NUMBER.findall(name)
+            # A time has a fraction, or more digits than a date or a frame's number.
+            if times := [at for at, text in enumerate(fields) if "." in text or len(text) > 8]:
+                recordings[tuple(fields[: times[0]])][side][float(fields[times[0]])] = name
+    found = {}
+    sides = [[np.array(sorted(side)) for side in both] for both in recordings.values()]
+    steps = [np.median(np.diff(times)) for both in sides for times in both if len(times) > 1]
+    tolerance = min(steps, default=np.inf) / 2
+    for (seeking, offered), (times, other_times) in zip(recordings.values(), sides, strict=True):
+        if seeking and offered:
+            nearest = _nearest(times, other_times)
+            is_pair = (_nearest(nearest, times) == times) & (abs(nearest - times) <= tolerance)
+            pairs = zip(times[is_pair], nearest[is_pair], strict=True)
+            found |= {seeking[time]: offered[other] for time, other in pairs}
+    return found
+
+
+def _nearest(times: np.ndarray, among: np.ndarray) -> np.ndarray:
+    return among[np.searchsorted(among[:-1] + np.diff(among) / 2, times)]
+
+
+def _by_affix(names: list[str], others: list[str]) -> dict[str, str]:
+    """Match `cat` to the one other name that adds words to it, such as `cat-dpt_large_512`."""
+    owners, offered = {parsed(name).rest: name for name in names}, defaultdict(list)
+    for other in others:
+        words = parsed(other).rest
+        starts = (words[:end] for end in range(len(words) - 1, 0, -1))
+        ends = (words[at:] for at in range(1, len(words)) if "".join(words[:at]).isalpha())
+        if own := next((own for own in chain(starts, ends) if own in owners), None):
+            offered[owners[own]].append(other)
+    return {name: own[0] for name, own in offered.items() if len(own) == 1}
+
+
+def _by_number(names: list[str], others: list[str]) -> dict[str, str]:
+    """Match two numbered series by the first number that tells their files apart."""
+
+    def counted(series: list[str]) -> dict[float, str]:
+        fields = (
+            zip(*map(numbers, series), strict=False) if len({*map(template, series)}) == 1 else ()
+        )
+        counter = next((field for field in fields if len({*field}) == len(series) > 1), ())
+        return dict(zip(counter, series, strict=False))
+
+    offered = counted(others)
+    return {name: offered[number] for number, name in counted(names).items() if number in offered}

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lfgraph.errors import InputError, some
+from lfgraph.errors import some
 from lfgraph.io.glance import Glance, glance_at
 from lfgraph.io.listing import refusal
 from lfgraph.scenes.dataset import Capture, Source
@@ -57,11 +57,8 @@ def _by_ending(captures: list[Capture]) -> list[Capture]:
     files = [_picture_of(found).places for found in captures]
     if any(len(own) != 1 for own in files) or len({own[0].suffix for own in files}) < len(files):
         return captures
-    try:
-        first, *others = glances = [glance_at(file) for (file,) in files]
-    except InputError:
-        return captures
-    if any(one.kind != first.kind and have_one_shape(one.shape, first.shape) for one in others):
+    first, *others = glances = [glance_at(file) for (file,) in files]
+    if any(one.role != first.role and have_one_shape(one.shape, first.shape) for one in others):
         return captures
     return [
         replace(_with_own_partners(found, own, glances), name=f"{found.name}_{file.suffix[1:]}")
@@ -77,11 +74,8 @@ def _with_own_partners(found: Capture, own: Glance, glances: list[Glance]) -> Ca
     """Keep a shared mask or depth map only if this is the one picture that matches its shape."""
     kept, doubtful = [picture := _picture_of(found)], []
     for partner in (one for one in found.sources if one is not picture):
-        try:
-            shape = glance_at(partner.places[0]).shape
-            fitting = [one for one in glances if have_one_shape(one.shape, shape)]
-        except InputError:
-            fitting = []
+        shape = glance_at(partner.places[0]).shape
+        fitting = [one for one in glances if have_one_shape(one.shape, shape)]
         if len(fitting) != 1:
             doubtful.append(str(partner.places[0]))
         elif fitting[0] is own:

@@ -28,7 +28,7 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**15)
 def parsed(name: str) -> Name:
     """`DUTS-TE-Mask` is a mask of ("duts", "te"), and `depth000012` the depth of ("12",)."""
     words = [word.casefold() for word in _WORD.findall(unicodedata.normalize("NFC", name))]

@@ -1,14 +1,12 @@
-"""Quick tests on a few frames of whether they show one scene, a focal stack or a view grid."""
+"""Quick tests on a few frames of whether they show one scene, a stereo pair or a view grid."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from threading import Lock
 
 import cv2
 import numpy as np
 from cachetools import LRUCache, cached
 
-from lfgraph.image import alignment
 from lfgraph.image.color import to_srgb
 from lfgraph.image.flow import dis_flows
 from lfgraph.image.scaling import Array, Shape, as_eight_bit, border_band, eight_bit, finite, resize
@@ -17,13 +15,8 @@ from lfgraph.scenes.frames import Frames
 
 SIDE, BLOCKS, BAND_SIDE = 600, 12, 64
 CACHED_BYTES = 2**24
-LEAST_LAYOUT = 0.85  # the least correlation of block means between two aligned pictures
 LEAST_DETAIL = 0.4  # the least correlation of aligned details; unrelated photographs are below 0.3
-LEAST_BLUR_RATIO = 1.5
-MOST_DRIFT = 0.05  # fraction of the side, from the first slice of a stack to the last
-MOST_BREATHING = 0.3  # fraction of the side; the largest motion accepted as focus breathing
-MOST_ALIGNED = 16  # slices that are registered to confirm a stack
-MOST_CHANGE = 64  # grey levels by which a block can change with the focus
+LEAST_SIDEWAYS = 8  # horizontal flow over vertical; a walk across the picture gives about 5
 LEAST_MOTION = 0.08  # px; less is noise
 
 
@@ -57,14 +50,6 @@ def are_related(one: Array, other: Array) -> bool:
     return detail > LEAST_DETAIL or _correlation(_blocks(one), _blocks(other)) > 0.97
 
 
-def are_aligned(one: Array, other: Array) -> bool:
-    """Whether two grey pictures show one scene from about the same viewpoint."""
-    is_alike = (
-        np.array_equal(one, other) or _correlation(_blocks(one), _blocks(other)) > LEAST_LAYOUT
-    )
-    return is_alike and are_related(one, other)
-
-
 def pair_starts(count: int) -> list[int]:
     return sorted({(count - 1) * quarter // 4 for quarter in (1, 2, 3)})
 
@@ -80,50 +65,22 @@ def mostly(votes: Sequence[bool]) -> bool:
     return 2 * sum(votes) > len(votes)
 
 
-def may_be_a_stack(frames: Frames) -> bool:
-    """Whether the frames are static, or move only by focus breathing."""
-    return _stands_still(frames) or _breathes(frames)
+def show_parallax(one: Array, other: Array) -> bool:
+    """Whether two grey pictures show one scene from two places side by side.
 
-
-def is_a_stack(frames: Frames) -> bool:
-    """Whether the frames are static up to focus breathing, and also change their focus."""
-    return _changes_focus(frames) if _stands_still(frames) else _breathes(frames)
-
-
-def _breathes(frames: Frames) -> bool:
-    """Whether the frames move but form a focal stack once registered, unlike a pan or a zoom."""
-    chosen = np.unique(np.linspace(0, len(frames) - 1, MOST_ALIGNED).round().astype(int))
-    slices = greys(frames, chosen.tolist())
-    transforms = alignment.stack_transforms(slices)
-    if not 0 < alignment.largest_move(transforms) < MOST_BREATHING:
+    What then remains of their flow, after the camera's turn is taken out, is horizontal.
+    """
+    if not are_related(one, other):
         return False
-    stack = np.array([alignment.aligned(*pair) for pair in zip(slices, transforms, strict=True)])
-    top, left = np.ceil(alignment.uncovered(transforms)[::-1] * stack.shape[1:]).astype(int)
-    common = stack[:, top : stack.shape[1] - top, left : stack.shape[2] - left]
-    return _stands_still(common) and _changes_focus(common)
-
-
-def _stands_still(frames: Frames | Array) -> bool:
-    """Whether the frames show one scene, with no camera pan and no moving object."""
-    pairs, ends = neighbors(frames), greys(frames, [0, len(frames) - 1])
-    step = np.median([_shift(*map(_details, pair)) for pair in pairs], axis=0)
-    pace = np.abs(step).max()
-    drift = pace * (len(frames) - 1) / BAND_SIDE if pace > 0.25 else 0  # slower motion is noise
-    change = _blocks(ends[0]) - _blocks(ends[1])
-    is_calm = drift < MOST_DRIFT and np.abs(change - np.median(change)).max() < MOST_CHANGE
-    return bool(is_calm) and mostly([are_related(*pair) for pair in pairs])
-
-
-def _changes_focus(frames: Frames | Array) -> bool:
-    """Whether local sharpness differs strongly between the first, middle and last frames."""
-    pictures = greys(frames, sorted({0, len(frames) // 2, len(frames) - 1})).astype(np.float32)
-    # Smooth first, so that the slight blur of resampling is not mistaken for defocus.
-    calm = (cv2.GaussianBlur(picture, (0, 0), 1) for picture in pictures)
-    details = np.log([_blocks(np.abs(np.diff(picture, 2))) + 0.1 for picture in calm])
-    ratio = max(
-        np.quantile(np.abs(one - other), 0.95) for one, other in pairwise([*details, details[0]])
-    )
-    return bool(ratio > np.log(LEAST_BLUR_RATIO))
+    (flow,) = dis_flows([(np.dstack([one] * 3), np.dstack([other] * 3))])
+    corners = cv2.cornerMinEigenVal(one, 7)
+    y, x = np.nonzero((corners > np.median(corners)) & ~border_band(one.shape, 0.1))
+    if not len(y):
+        return False
+    places = np.column_stack([x, y, np.ones_like(x)])
+    rest = flow[y, x] - places @ np.linalg.lstsq(places, flow[y, x], rcond=None)[0]
+    across, down = np.quantile(np.abs(rest), 0.75, axis=0)
+    return bool(across > LEAST_SIDEWAYS * max(down, LEAST_MOTION / 2))
 
 
 def parallax_fits(frames: Frames, cells: Sequence[tuple[int, int]]) -> bool | None:

@@ -3,7 +3,7 @@
 import math
 
 from lfgraph.errors import InputError
-from lfgraph.scenes import limits, resemblance
+from lfgraph.scenes import limits, resemblance, stacks
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Part
 
@@ -17,7 +17,7 @@ def confirmed(what: str, frames: Frames, advice: str) -> Part:
             note = f"its {len(frames)} frames move as {side}x{side} views do"
             return Part({"views": frames}, cells_of(side, side), notes=(note,))
     limits.check_slices(what, len(frames))
-    if not resemblance.may_be_a_stack(frames):
+    if not stacks.may_be_a_stack(frames):
         raise InputError(
             f"{what}: its frames move or show different scenes, which no focal stack does; "
             f"{advice}."
@@ -34,7 +34,7 @@ def _are_views(frames: Frames, side: int) -> bool:
     """Whether the frames are a square view grid. Nine or 16 that change focus count as slices."""
     if not resemblance.parallax_fits(frames, cells_of(side, side)):
         return False
-    if side < 5 and resemblance.is_a_stack(frames):
+    if side < 5 and stacks.is_a_stack(frames):
         return False
     pairs = resemblance.neighbors(frames)
     return resemblance.mostly([resemblance.are_related(*pair) for pair in pairs])

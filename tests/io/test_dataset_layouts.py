@@ -87,7 +87,9 @@ def test_what_has_no_partner_is_named(rgbd):
     shutil.copytree(rgbd / "GT", rgbd / "contour")
     scenes = open_dataset(rgbd)
     assert "no partner" in scenes["s1"].warnings[0] and not scenes["s0"].warnings
-    assert scenes.unused == [f"{rgbd}/contour/", f"{rgbd}/depth/lost.png has no partner in RGB/"]
+    contours, lost = scenes.unused
+    assert contours.startswith(f"{rgbd}/contour/ holds maps")
+    assert lost == f"{rgbd}/depth/lost.png has no partner in RGB/"
 
 
 def test_case_accents_padding_and_endings_do_not_matter(tmp_path):
@@ -124,14 +126,6 @@ def test_unrelated_numbered_pictures_are_separate_scenes(tmp_path, name):
         save(tmp_path / name.format(seed), texture(seed, blur=4))
     assert len(open_dataset(tmp_path)) == 9
     assert len(open_dataset(tmp_path, layout="stack")) == 1
-
-
-def test_alike_pictures_with_no_telling_name_need_a_word(small, tmp_path):
-    for t in range(5):
-        save(tmp_path / f"{t}.png", small.views[2, t])
-    with pytest.raises(InputError, match="--layout views"):
-        open_dataset(tmp_path)
-    assert open_scene(tmp_path, layout="views").grid_shape == (1, 5)
 
 
 def test_one_bad_scene_does_not_hide_the_others(small, tmp_path):

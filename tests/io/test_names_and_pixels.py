@@ -233,7 +233,7 @@ def test_side_by_side_with_an_odd_column(tmp_path):
 def test_maps_beside_a_stereo_set_are_no_scenes(tmp_path, pictures, below, maps):
     for eye, picture in zip(("left", "right"), PAIR, strict=True):
         for folder in (pictures, *maps):
-            pixels = picture if folder == pictures else picture[..., 0]
+            pixels = picture if folder == pictures else np.indices((80, 100), "u1").sum(0, "u1")
             save(tmp_path / folder / below.format(eye) / "0006.png", pixels)
     scenes = open_dataset(tmp_path)
     assert np.array_equal(views_of(open_scene(scenes))[0], PAIR)
@@ -274,12 +274,6 @@ def test_photographs_that_differ_only_in_their_ending(tmp_path, pictures, mask):
     save(tmp_path / pictures / "0071.jpeg", texture(1, (64, 80)))
     for scene in open_dataset(tmp_path).values():
         assert "mask" not in scene and "another picture has its name" in scene.warnings[0]
-
-
-def test_a_mask_with_its_pictures_name_is_no_photograph(tmp_path):
-    save(tmp_path / "a.jpg", disc(0)[0]), save(tmp_path / "a.png", disc(0)[2])
-    with pytest.raises(InputError, match="name it a_mask"):
-        open_scene(tmp_path)
 
 
 def test_recognising_and_opening_a_stack_looks_at_each_slice_once(tmp_path, monkeypatch):

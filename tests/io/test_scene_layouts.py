@@ -110,6 +110,18 @@ def test_a_mosaic_keeps_its_sixteen_bits(small, tmp_path, layout, axes):
         open_scene(file, layout=layout, grid=(7, 7))
 
 
+@pytest.mark.parametrize(("name", "is_dimmed"), [("a_eslf", True), ("Lenslet 3", False)])
+def test_a_lenslet_picture_gives_the_views_that_it_shows(small, tmp_path, name, is_dimmed):
+    lens = np.outer(*[np.hanning(9)[2:-2]] * 2) if is_dimmed else np.ones((5, 5))
+    views = (small.views * lens[..., None, None, None]).astype(np.uint8)
+    if not is_dimmed:  # a sharp scene near the plane of focus
+        views = np.broadcast_to(texture(0, (96, 96), 0.5), views.shape)
+    file = save(tmp_path / f"{name}.png", views.transpose(2, 0, 3, 1, 4).reshape(480, 480, 3))
+    assert np.array_equal(views_of(open_scene(file)), views)
+    plain = open_scene(save(file, texture(0, (480, 480))))
+    assert "views" not in plain and "--layout macropixels" in plain.warnings[0]
+
+
 def save_matlab_73(path, **arrays):
     with h5py.File(path, "w", userblock_size=512) as file:
         for name, array in arrays.items():
@@ -145,6 +157,19 @@ def test_a_toolbox_array_loses_only_its_weight_channel(small, tmp_path, name):
 def test_a_matlab_stack_loses_its_padding(tmp_path, name, padding):
     WRITERS[name](tmp_path / name, img=np.dstack([*STACK[:5], *padding]))
     assert np.array_equal(pixels(open_scene(tmp_path / name), "focal_stack"), STACK[:5])
+
+
+@pytest.mark.parametrize(("name", "axis"), [("old.mat", -1), ("new.mat", -1), ("a.h5", 0)])
+@pytest.mark.parametrize("count", [3, 70])
+def test_pictures_that_each_have_depth_are_scenes(tmp_path, name, axis, count):
+    pictures = [texture(seed) for seed in range(count)]
+    depths = [np.full((48, 64), 1 + seed, "f4") for seed in range(count)]
+    arrays = {"images": pictures, "rawDepths": depths[::-1], "depths": depths}
+    file = tmp_path / f"nyu_depth_v2_{name}"
+    WRITERS[name](file, **{key: np.stack(own, axis) for key, own in arrays.items()})
+    *_, last = scenes = list(lfgraph.open_dataset(tmp_path).values())
+    assert len(scenes) == count and np.array_equal(last["all_focus"], pictures[-1])
+    assert np.array_equal(last["depth"], depths[-1])
 
 
 def test_a_pickle_is_never_loaded(tmp_path):
@@ -201,6 +226,14 @@ def test_a_lytro_stack_is_put_in_focus_order(tmp_path, is_new_schema):
 
     (tmp_path / "a.lfp").write_bytes(lfp(contents, payloads)[:-100])
     with pytest.raises(InputError, match="truncated"):
+        open_scene(tmp_path / "a.lfp")
+
+
+@pytest.mark.parametrize("focus", [None, "near", float("nan")])
+def test_a_lytro_slice_without_a_focus_is_named(tmp_path, focus):
+    listed = [{"imageRef": sha1(b"a"), "lambda": 1}, {"imageRef": sha1(b"b"), "lambda": focus}]
+    (tmp_path / "a.lfp").write_bytes(lfp({"imageArray": listed}, [b"a", b"b"]))
+    with pytest.raises(InputError, match=r"a.lfp: a slice's focus \(lambda\) is not a number"):
         open_scene(tmp_path / "a.lfp")
 
 
@@ -285,6 +318,7 @@ def header_only_png(path, width, height):
     [
         (["a"], (15, 400), "limit of 16 px"),
         (["a"], (15000, 14000), "limit of 200 megapixels"),
+        (["left", "right"], (33000, 64), "33000x64 px are too long to be matched"),
         (["a"], (60000, 60000), "limit of 200 megapixels"),
         ([f"{s}_{t}" for s in range(34) for t in range(34)], (20, 20), "limit of 33x33"),
         ([f"slice_{index}" for index in range(257)], (20, 20), "limit of 256"),

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from lfgraph.io.listing import Options
 from lfgraph.io.pictures import decoding
 from lfgraph.scenes import limits
 from lfgraph.scenes.channels import with_channels
+from lfgraph.scenes.fitting import PLANES
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import parsed
 from lfgraph.scenes.roles import ROLES, SERIES, channels_of
@@ -51,6 +53,47 @@ def read(file: Place, role: str | None, options: Options) -> Part:
     return merged(
         [*parts, Part({}, notes=(f"not used in {file.name}: {others}",) if others else ())]
     )
+
+
+def count_scenes(file: Place) -> int:
+    """How many scenes a file holds: one for each picture, if each has its own depth or mask."""
+    with suppress(InputError):  # a damaged file fails its own scene later
+        return len(_recording(file).get("all_focus", [file]))
+    return 1
+
+
+def read_scene(file: Place, index: int) -> Part:
+    """Read one of the scenes of a file that holds many."""
+    found = _recording(file)
+    if index >= len(found.get("all_focus", ())):
+        raise InputError(f"{file} has changed since its scenes were listed; open it again.")
+    return Part({role: frames[[index]] for role, frames in found.items()})
+
+
+def _recording(file: Place) -> dict[str, Frames]:
+    """A file's array of many pictures, with the arrays that hold a map for each, by role."""
+    # Of `depths` and `rawDepths`, the plainer name wins.
+    found = sorted(_arrays_in(file), key=lambda variable: -len(parsed(variable.name).rest))
+    named = {named_role(variable.name): variable for variable in found}
+    shape = named["all_focus"].shape if "all_focus" in named else ()
+    for axes in ("fyxc", "yxcf", "fcyx") if len(shape) == 4 else ():
+        sizes = dict(zip(axes, shape, strict=True))
+        maps = {
+            role: _frames(file, named[role], role, own)[0]
+            for role in named.keys() & PLANES
+            for own in (axes, axes.replace("c", ""))
+            if sizes["c"] in (1, 3, 4)
+            and named[role].shape == tuple(1 if axis == "c" else sizes[axis] for axis in own)
+        }
+        if maps:
+            return {"all_focus": _frames(file, named["all_focus"], "all_focus", axes)[0], **maps}
+    return {}
+
+
+def lone_frame(file: Place) -> Frames | None:
+    """The one picture or map in a file that holds nothing else."""
+    is_alone = len(_arrays_in(file)) == 1 and len(frames := frames_in(file)) == 1
+    return frames if is_alone else None
 
 
 def frames_in(file: Place) -> Frames:
@@ -95,10 +138,10 @@ def _axes(file: Place, shape: tuple[int, ...], role: str | None) -> str:
 
 
 def _frames(
-    file: Place, variable: Variable, role: str | None
+    file: Place, variable: Variable, role: str | None, axes: str = ""
 ) -> tuple[Frames, dict[str, int], str]:
     """Return the frames in row-major order, the lengths of the frame axes, and the axis order."""
-    axes = _axes(file, variable.shape, role)
+    axes = axes or _axes(file, variable.shape, role)
     sizes = dict(zip(axes, variable.shape, strict=True))
     lengths = {a: sizes[a] // (3 if a == "k" else 1) for a in "stfk" if a in axes}
     limits.check_picture(file, sizes["y"], sizes["x"])

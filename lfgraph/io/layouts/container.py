@@ -6,11 +6,13 @@ from lfgraph.errors import InputError, some
 from lfgraph.files.place import Place
 from lfgraph.image.depth_values import KINDS
 from lfgraph.io.formats.contents import Contents, Depth
+from lfgraph.io.glance import glance_at
 from lfgraph.io.layouts.frame_files import CHOICES, series_in
 from lfgraph.io.layouts.stereo import NAMED_EYES
 from lfgraph.io.listing import Options
 from lfgraph.io.pictures import Page, contents_of, opened, picture_frames, picture_part
 from lfgraph.scenes import resemblance
+from lfgraph.scenes.fitting import PLANES
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.roles import channels_of
 from lfgraph.scenes.scene import Part, merged
@@ -25,7 +27,16 @@ def read(file: Place, options: Options, with_depth: bool = True) -> Part:
         if options.grid or options.layout == "views":
             how = "--layout tiles or --layout macropixels, with --grid"
             raise InputError(f"{file}: for views in one picture, give {how}.")
-        return _first(file, contents, "all_focus", with_depth)
+        picture = _first(file, contents, "all_focus", with_depth)
+        is_grey = contents.header and not contents.header.has_color
+        if is_grey and not options.layout and (glance := glance_at(file)).is_map:
+            doubt = (
+                f"{file.name} looks like a {PLANES.get(glance.role, 'depth map or a mask')}, but "
+                "no picture pairs with it, so it is read as a photograph; if it is none, name it "
+                "after its picture, as in a_depth.png or a_mask.png, or give --folder ROLE=PATH"
+            )
+            return merged([picture, Part({}, warnings=(doubt,))])
+        return picture
     is_told = options.grid or options.series_role
     if contents.arrangement == "album" and not (is_told or _are_views(file, contents)):
         return _first(file, contents, "all_focus", with_depth)

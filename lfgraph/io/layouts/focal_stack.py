@@ -8,7 +8,7 @@ from lfgraph.files.place import Place
 from lfgraph.io.layouts.frame_files import CHOICES
 from lfgraph.io.names import numbers
 from lfgraph.io.pictures import Page, picture_frames
-from lfgraph.scenes import limits, resemblance
+from lfgraph.scenes import limits, stacks
 from lfgraph.scenes.pairing import folded
 from lfgraph.scenes.scene import Part
 
@@ -28,7 +28,7 @@ def read(files: Sequence[Place], is_said: bool) -> Part:
     has_gaps = gaps and steps.count(1) > len(gaps)
     warnings = (f"the slices skip number {some(gaps)}",) if has_gaps else ()
     frames = picture_frames(pages, "focal_stack")
-    if not (is_said or resemblance.may_be_a_stack(frames)):
+    if not (is_said or stacks.may_be_a_stack(frames)):
         raise InputError(
             f"{where}: these pictures move or show different scenes, which no focal stack does; "
             f"{CHOICES}."

@@ -1,11 +1,14 @@
 """All views in one picture: tiles side by side, interleaved macro-pixels, or a quilt."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
@@ -17,6 +20,9 @@ from lfgraph.scenes.scene import Part
 
 #: A quilt's file name gives its columns, its rows and a view's aspect ratio (width / height).
 QUILT = re.compile(r"(?i)[_ -]qs([1-9]\d*)x([1-9]\d*)(?:a(\d+(?:\.\d+)?))?")
+#: The Lytro Power Tools call a picture of macro-pixels an "external standardized light field".
+LENSLETS = re.compile(r"(?i)(?<![a-z])(eslf|lenslets?)(?![a-z])")
+LEAST_PERIODIC = 0.3  # the spread of the steps within a macro-pixel, as a share of their mean
 _PAIR = (1, 2)
 
 
@@ -52,6 +58,28 @@ def read_quilt(file: Place) -> Part:
     frames = _views(file, whole, "quilt", (rows, columns), (height, width))
     row = tuple((0, index) for index in frames.indices)
     return Part({"views": frames}, row, notes=tuple(notes), conventions={"views": "+y+x"})
+
+
+def lenslet_grid(file: Place) -> tuple[int, int] | None:
+    """The size of a picture's macro-pixels: the period of its steps from pixel to pixel."""
+    return _lenslet_grid(picture_frames([Page(file)], "views"))
+
+
+@cached(LRUCache(256), lambda whole: whole.fingerprint, Lock())  # a scene is opened many times
+def _lenslet_grid(whole: Frames) -> tuple[int, int] | None:
+    (picture,), common = whole.original, math.gcd(*whole.frame_shape[:2])
+    lines = (picture[::7, :, 1], picture[:, ::7, 1].T)
+    steps = [abs(np.diff(own.astype(np.float32), append=0)).mean(axis=0) for own in lines]
+
+    def periodic(side: int) -> float:
+        folded = (own[:-side].reshape(-1, side).mean(axis=0) for own in steps)
+        return min(float(own.std() / (own.mean() + 1e-9)) for own in folded)
+
+    sides = range(2, min(limits.MAX_GRID_SIDE, min(picture.shape[:2]) // limits.MIN_SIDE) + 1)
+    scores = {side: periodic(side) for side in sides if common % side == 0}
+    least = max([LEAST_PERIODIC, *(0.9 * score for score in scores.values())])
+    # Any multiple of the period scores as high as the period itself.
+    return next(((side, side) for side, score in scores.items() if score > least), None)
 
 
 def read_either(file: Place, grid: tuple[int, int] | None, picture: Place | None) -> Part:

@@ -2,18 +2,27 @@
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
-from lfgraph.io.layouts import series, single_file, stereo
+from lfgraph.io.glance import role_beside
+from lfgraph.io.layouts import companions, series, single_file, stereo
 from lfgraph.io.listing import Folder, Search, source
-from lfgraph.io.names import EXACT
+from lfgraph.io.names import EXACT, READABLE, by_template
 from lfgraph.scenes.pairing import parsed
 from lfgraph.scenes.roles import ASIDE, EYES, SERIES
+
+MOST_UNNAMED = 4  # files beside the picture; with more, the folder holds several scenes
 
 
 def find(folder: Folder, search: Search) -> list[Place] | None:
     options = search.options
     files, folders = _by_role(folder.files), _by_role(folder.folders, _tag_of(folder.folders))
-    if options.folders or any(parsed(place.name).role == "all_focus" for place in folder.folders):
-        return None  # a folder of pictures means a data set, even with previews beside it
+    if options.folders:
+        return None
+    if folder.files[1:]:  # beside slices or views, a folder may hold their one picture or map
+        inside = {
+            role: search.folder(folders[role][0]).children for role in folders.keys() - SERIES
+        }
+        files = {role: own for role, own in inside.items() if _is_one_file(own)} | files
+    has_pictures = any(parsed(place.name).role == "all_focus" for place in folder.folders)
     if not files and not (
         folders and all(_holds_one_scene(*item, search) for item in folders.items())
     ):
@@ -23,13 +32,17 @@ def find(folder: Folder, search: Search) -> list[Place] | None:
     named = {role: files.get(role, []) + folders.get(role, []) for role in (*files, *folders)}
     used = {*(place for places in named.values() for place in places), *pair}
 
-    loose, loose_role = series.longest([file for file in folder.files if file not in used]), None
-    if len(loose) > 1 and not named.keys() & SERIES:
-        loose_role = series.role_of(loose, search)
-        if not loose_role:
+    rest, loose = [file for file in folder.files if file not in used], []
+    if not named.keys() & SERIES and len(numbered := next(iter(by_template(rest)), [])) > 1:
+        loose, _ = series.found_in(folder.place, numbered, search)
+        if len(loose) != 1 or len(loose[0].files) < len(numbered):
             return None  # pictures of many scenes, one of which happens to be `image.png`
-    is_one_of_many = named.keys() == {"all_focus"} and len(folder.files) > 1
-    if not (pair or loose_role or (named.keys() & {"all_focus", *SERIES} and not is_one_of_many)):
+    if not loose and (has_pictures or not used <= {*folder.children}):
+        return None  # a folder of pictures means a data set, even with previews beside it
+    seen = _maps_of(named["all_focus"][0], rest, search) if "all_focus" in named else {}
+    seen = {role: file for role, file in seen.items() if role not in named}
+    is_one_of_many = named.keys() == {"all_focus"} and len(folder.files) > 1 and not seen
+    if not (pair or loose or (named.keys() & {"all_focus", *SERIES} and not is_one_of_many)):
         return None
 
     picture, sources = named.get("all_focus", [None])[0], []
@@ -47,12 +60,26 @@ def find(folder: Folder, search: Search) -> list[Place] | None:
             sources.append(
                 single_file.in_role(place, role, options, picture, has_depth="depth" in named)
             )
-    if loose_role:
-        sources.append(series.source_of(loose, loose_role, options, is_said=False))
-    if pair and "views" not in (*named, loose_role):
+    sources += [companions.seen_as(role, file, options) for role, file in seen.items()]
+    sources += [one.source(options) for one in loose]
+    if pair and "views" not in (*named, *(one.role for one in loose)):
         sources.append(series.pair_source(pair))
     search.add(folder.place.name, "scene folder", folder.place.parent, *sources)
     return []
+
+
+def _is_one_file(places: list[Place]) -> bool:
+    return len(places) == 1 and not places[0].is_folder and places[0].suffix in READABLE
+
+
+def _maps_of(picture: Place, files: list[Place], search: Search) -> dict[str, Place]:
+    """The depth map and the mask among a few files whose names give no role."""
+    files = [file for file in files if not parsed(file.stem).role]
+    if not 0 < len(files) <= MOST_UNNAMED:
+        return {}
+    names = tuple(file.name for file in files)
+    roles = search.settled(names, lambda: [role_beside([(picture, file)]) for file in files])
+    return {k: file for k, file in zip(roles, files, strict=True) if k in ("depth", "mask")}
 
 
 def _tag_of(folders: list[Place]) -> tuple[str, ...]:
@@ -78,5 +105,5 @@ def _holds_one_scene(role: str, places: list[Place], search: Search) -> bool:
     if role not in SERIES or len(places) > 1 or places[0].name.lower() == "array":
         return False
     inside = search.folder(places[0])
-    files = series.longest(inside.files)
+    files = next(iter(by_template(inside.files)), [])
     return not inside.folders and len(files) > 1 and len(series.by_scene(files, role)) == 1

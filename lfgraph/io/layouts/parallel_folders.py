@@ -1,48 +1,61 @@
 """A data set as one folder for each role, whose entries pair up by stem."""
 
-import re
 from collections import defaultdict
-from contextlib import suppress
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
-from lfgraph.io.layouts import series, single_file
-from lfgraph.io.listing import MOSAICS, OPTION_ROLES, Folder, Options, Search, refusal, source
-from lfgraph.io.names import PICTURES
-from lfgraph.io.pictures import Page, pages_of, picture_frames
-from lfgraph.scenes import resemblance
+from lfgraph.io.layouts import series, single_file, unnamed_folders
+from lfgraph.io.listing import (
+    MOSAICS,
+    OPTION_ROLES,
+    Folder,
+    Options,
+    Search,
+    refusal,
+    remarked,
+    source,
+)
+from lfgraph.io.names import PICTURES, matched
+from lfgraph.io.pictures import pages_of
 from lfgraph.scenes.dataset import Source
-from lfgraph.scenes.pairing import Name, pair_up, parsed
+from lfgraph.scenes.fitting import PLANES
+from lfgraph.scenes.pairing import Name, parsed
 from lfgraph.scenes.roles import ASIDE, EYES, SERIES
+from lfgraph.scenes.scene import Part
 
 LEADING = ("all_focus", "left", "focal_stack", "views")  # the first one present names the scenes
 SPLITS = {"train", "test", "val"}
-_CAMERA = re.compile(r"(?i)(?:image|img|im|cam|camera|view)[_ -]?\d+")
 Entries = dict[str, list[Place]]  # by stem: one file, one folder, or the files of a series
 
 
 def find(folder: Folder, search: Search) -> list[Place] | None:
-    sets = _sets(folder, search)
+    names = unnamed_folders.names_in(folder, search)
+    sets = _sets(folder, names, search)
     if not sets:
         return None
+    seen = {place for place, name in names.items() if name.role != parsed(place.name).role}
     for split, roles in sets.items():
-        _add_set(search, folder.place / split if len(sets) > 1 else folder.place, roles)
+        by_pixels = {role: place.name for role, place in roles.items() if place in seen}
+        by_pixels = {k: v for k, v in by_pixels.items() if k not in search.options.folders}
+        _add_set(search, folder.place / split if len(sets) > 1 else folder.place, roles, by_pixels)
     used = {place for roles in sets.values() for place in roles.values()}
-    search.reasons |= {place: "" for place in folder.folders if place not in used}
-    return []
+    others = [place for place in folder.folders if place not in {*used, *search.reasons}]
+    if any(parsed(place.name).role in LEADING for place in used) or search.options.folders:
+        search.reasons |= dict.fromkeys(others, "")
+        return []
+    return others  # no name says that this folder is one data set
 
 
-def _sets(folder: Folder, search: Search) -> dict[str, dict[str, Place]]:
+def _sets(folder: Folder, names: dict[Place, Name], search: Search) -> dict[str, dict[str, Place]]:
     """The folder of each role, for each subset that the names distinguish, such as `train_`."""
     chosen = {}
     for role, path in search.options.folders.items():
         inside = folder.place / str(path)
         if (place := inside if inside.exists() else Place.at(path)).exists():
             chosen[OPTION_ROLES.get(role, role)] = place.stat()
-    names = {place: parsed(place.name) for place in folder.folders if place not in chosen.values()}
     named: dict[str, dict[Place, tuple[str, ...]]] = defaultdict(dict)
-    for place, (said, rest) in (names | _cameras(folder, search)).items():
-        if said and said != ASIDE and said not in chosen:
+    for place, (said, rest) in names.items():
+        if said and said != ASIDE and said not in chosen and place not in chosen.values():
             named[said][place] = rest
     if chosen and folder.files and not {*named, *chosen} & {*LEADING}:
         chosen["all_focus"] = folder.place
@@ -103,30 +116,11 @@ def _have_partners(roles: dict[str, Place], leader: str, search: Search) -> bool
         for r in roles
         if r != leader
     )
-    return any(pair_up(scenes, own) for own in others)
+    return any(matched(scenes, own) for own in others)
 
 
-def _cameras(folder: Folder, search: Search) -> dict[Place, Name]:
-    """Treat folders such as `image_2` and `image_3` as a stereo pair if their first files match.
-
-    With four such folders, as in KITTI, the last two are used, since they are the colour cameras.
-    """
-    cameras = [place for place in folder.folders if _CAMERA.fullmatch(place.name)]
-    if len(cameras) not in (2, 4) or {*EYES} & search.options.folders.keys():
-        return {}
-    left, right = (
-        {f.stem: f for f in search.folder(p).files if f.suffix in PICTURES} for p in cameras[-2:]
-    )
-    with suppress(InputError):
-        for name, partner in list(pair_up(left, right).items())[:1]:
-            pair = picture_frames([Page(left[name]), Page(partner)], "views")
-            if resemblance.are_related(*resemblance.greys(pair, (0, 1))):
-                roles = [None] * (len(cameras) - 2) + [*EYES]
-                return {place: Name(role, ()) for place, role in zip(cameras, roles, strict=True)}
-    return {}
-
-
-def _add_set(search: Search, within: Place, roles: dict[str, Place]) -> None:
+def _add_set(search: Search, within: Place, roles: dict[str, Place], seen: dict[str, str]) -> None:
+    """Add a set's scenes. `seen` names the folders whose roles only their pixels gave."""
     folders = {role: search.folder(place) for role, place in roles.items()}
     leader = next(role for role in LEADING if role in roles)
     eyes = {parsed(place.name): place for place in folders[leader].folders}
@@ -135,25 +129,29 @@ def _add_set(search: Search, within: Place, roles: dict[str, Place]) -> None:
         left = eyes[Name("left", ())].name
         others = {role: place for role, place in roles.items() if role != leader}
         others |= {role: place / left for role, place in others.items() if (place / left).exists()}
-        _add_set(search, within, {name.role or "": place for name, place in eyes.items()} | others)
+        both = {name.role or "": place for name, place in eyes.items()}
+        _add_set(search, within, both | others, seen)
         return
     if leader in ("all_focus", "left") and not folders[leader].files:  # images/train/, depth/train/
         for below in folders[leader].folders:
-            _add_set(
-                search, within / below.name, {k: place / below.name for k, place in roles.items()}
-            )
+            inside = {role: place / below.name for role, place in roles.items()}
+            _add_set(search, within / below.name, inside, seen)
         return
 
     entries = {role: _entries(folder, role) for role, folder in folders.items()}
     scenes = list(entries[leader])
-    partners = {role: pair_up(scenes, entries[role]) for role in entries}
+    partners = {role: matched(scenes, entries[role]) for role in entries}
+    notes = (f"{seen[k]}/ is taken for its {k}, by its pixels" for k in seen if k in PLANES)
+    remark = Part({}, notes=tuple(notes))
+    are_named = "right" not in seen or bool(unnamed_folders.CAMERA.fullmatch(seen["right"]))
     for name in scenes:
         parts = {role: partners[role][name] for role in entries if name in partners[role]}
         lacking = [f"it has no partner in {roles[role]}/" for role in roles if role not in parts]
         # Pictures that differ only in extension are separate scenes, which are renamed later.
         are_namesakes = leader == "all_focus" and len(parts[leader]) > 1
         for own in [parts | {leader: [f]} for f in parts[leader]] if are_namesakes else [parts]:
-            sources = [_source(role, own, search.options) for role in own if role != "right"]
+            sources = [_source(k, own, search.options, are_named) for k in own if k != "right"]
+            sources[0] = remarked(sources[0], remark) if remark.notes else sources[0]
             search.add(name or within.name, "parallel folders", within, *sources, warnings=lacking)
     for role, by_stem in entries.items():
         taken = {places[0] for places in partners[role].values()}
@@ -169,7 +167,7 @@ def _entries(folder: Folder, role: str) -> Entries:
             entries[place.name].append(place)
         # A file with several frames is a whole series. One file is opened for each format.
         firsts = {file.suffix: file for file in reversed(files) if file.suffix in PICTURES}
-        single = {suffix for suffix, file in firsts.items() if not _has_frames(file)}
+        single = {suffix for suffix, file in firsts.items() if len(pages_of(file)) == 1}
         flat = series.by_scene([f for f in files if f.suffix in single], role) if single else {}
         if flat and "" not in flat:
             entries |= flat
@@ -179,13 +177,7 @@ def _entries(folder: Folder, role: str) -> Entries:
     return dict(entries)
 
 
-def _has_frames(file: Place) -> bool:
-    with suppress(InputError):  # a damaged file fails its own scene later
-        return len(pages_of(file)) > 1
-    return False
-
-
-def _source(role: str, parts: Entries, options: Options) -> Source:
+def _source(role: str, parts: Entries, options: Options, are_eyes_named: bool) -> Source:
     first, *others = parts[role]
     if others and (role not in SERIES or first.stem == others[0].stem):
         return refusal(
@@ -196,7 +188,7 @@ def _source(role: str, parts: Entries, options: Options) -> Source:
     if others:
         return series.source_of(parts[role], role, options)
     if role == ("left" if "left" in parts else "all_focus") and "right" in parts:
-        return series.pair_source([first, parts["right"][0]])
+        return series.pair_source([first, parts["right"][0]], are_eyes_named)
     is_mosaic = options.layout in MOSAICS and "views" not in parts
     if role == "left":
         role = "all_focus"

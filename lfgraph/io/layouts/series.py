@@ -5,23 +5,41 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import Place
 from lfgraph.io.layouts import container, focal_stack, single_file, stereo, view_grid
-from lfgraph.io.layouts.frame_files import CHOICES
 from lfgraph.io.listing import Folder, Options, Search, source
-from lfgraph.io.names import PICTURES, numbers, template
-from lfgraph.io.pictures import Page, picture_frames, sampled_frames
-from lfgraph.scenes import resemblance
+from lfgraph.io.names import HEIF, PICTURES, by_template, numbers
+from lfgraph.io.pictures import Page, pages_of, picture_frames, sampled_frames
+from lfgraph.scenes import resemblance, stacks
 from lfgraph.scenes.dataset import Source
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import folded, parsed
+from lfgraph.scenes.roles import SERIES
 from lfgraph.scenes.scene import Part, merged
 
-LONGEST_STACK = 24  # slices, unless the file names say that it is a stack
-MOST_LOOKS = 6  # once this many similarly named series agree, the rest are not opened
-ALIKE = "alike"
+FEWEST_IN_SQUARE = 25  # views with one index, for their count to suggest a grid
+ROW_REACH = 24  # views apart, at most, when a row is tested for parallax
+#: Besides a role, a look may find stacks among other pictures, or pictures that are only alike.
+RUNS, ALIKE, IN_A_ROW = "runs", "alike", "in a row"
+_REMARKS = {
+    ALIKE: Part(
+        {},
+        notes=(
+            "it is like its neighbours, but they show no moving focus, so each is a scene; "
+            "--layout stack or --grid ROWSxCOLUMNS would join them",
+        ),
+    ),
+    IN_A_ROW: Part(
+        {},
+        warnings=(
+            "it is read as a scene of its own, though its neighbours show sideways parallax; "
+            "if they are a row of N views, give --grid 1xN",
+        ),
+    ),
+}
 _SCENE_OF = {
     "focal_stack": re.compile(r"(.*?)[_ -]+(?:[a-z]+[_ -]*)?\d+(?:\.\d+)?", re.IGNORECASE),
     "views": re.compile(r"(.+?)[_ -]+\d+[_ -]\d+"),
@@ -29,79 +47,117 @@ _SCENE_OF = {
 _HINTS = {
     "focal_stack": re.compile(r"(?<!all)(?<!all[_ -])(focus|focal)|slice"),
     "views": re.compile(r"input_cam|(?<![a-z])(view|sai)(?![a-z])"),
-    "clip": re.compile(r"frame"),
 }
 
 
-def longest(files: Sequence[Place]) -> list[Place]:
-    """The largest set of pictures whose names differ only in their numbers."""
-    groups = defaultdict(list)
-    for file in files:
-        if file.suffix in PICTURES:
-            groups[template(file.stem)].append(file)
-    return max(groups.values(), key=len, default=[])
+class Series(NamedTuple):
+    """One scene's views or slices. `is_said` means that a name or the user gives their role."""
+
+    name: str
+    role: str
+    files: Sequence[Place]
+    is_said: bool = False
+
+    def source(self, options: Options) -> Source:
+        return source_of(self.files, self.role, options, self.is_said)
 
 
-def role_of(files: Sequence[Place], search: Search) -> str | None:
-    """Classify a series as "views", "focal_stack", or None for separate pictures."""
-    if search.options.layout or search.options.grid:
-        return search.options.series_role or (None if search.options.layout else "views")
-    stem, cells = folded(files[0].stem), view_grid.two_indices(files)
+def found_in(
+    place: Place, files: Sequence[Place], search: Search
+) -> tuple[list[Series], dict[Place, Part]]:
+    """The series among a folder's files, and remarks on the numbered pictures that are in none."""
+    options = search.options
+    if options.layout and not options.series_role:
+        return [], {}
+    pictures = [file for file in files if file.suffix in PICTURES - HEIF or options.layout]
+    if members := [file for file in pictures if "__refocus_" in folded(file.stem)]:
+        return _scenes(members, "focal_stack", is_said=True), {}
+    if role := options.series_role or _said_by(place) or _said_by(place.parent):
+        members = mostly_one_series(pictures)
+        is_series = len(members) > 1 and len(pages_of(members[0])) == 1
+        return _scenes(members, role, is_said=True) if is_series else [], {}
+
+    found: list[Series] = []
+    remarks: dict[Place, Part] = {}
+    for group in by_template(pictures):
+        if len(group) < (2 if 2 * len(group) > len(pictures) else stacks.SHORTEST_RUN):
+            break
+        answer = _kind_of(group, search)
+        if answer == RUNS:
+            runs = (group[run.start : run.stop] for run in stacks.stacks_in(_sampled(group)))
+            found += [Series(run[0].stem, "focal_stack", run) for run in runs]
+        elif answer in SERIES and all(other.role == answer for other in found[:1]):
+            found += _scenes(group, answer)
+        if answer not in SERIES:
+            remarks |= dict.fromkeys(group, _REMARKS.get(answer or "", Part({})))
+    return found, remarks
+
+
+def mostly_one_series(files: Sequence[Place]) -> Sequence[Place]:
+    """The pictures whose names differ only in their numbers if they are the majority, else all."""
+    longest = next(iter(by_template(files)), [])
+    return longest if 2 * len(longest) > len(files) else files
+
+
+def _said_by(folder: Place) -> str | None:
+    role, rest = parsed(folder.name)
+    return role if role in SERIES and set(rest) <= {"train", "test", "val"} else None
+
+
+def _scenes(files: Sequence[Place], role: str, is_said: bool = False) -> list[Series]:
+    return [Series(name, role, own, is_said) for name, own in by_scene(files, role).items()]
+
+
+def _kind_of(files: Sequence[Place], search: Search) -> str | None:
+    stem, count = folded(files[0].stem), len(files)
     hint = next((role for role, words in _HINTS.items() if words.search(stem)), None)
-    is_long = len(files) > LONGEST_STACK
-    form = (
-        hint,
-        len(numbers(stem)),
-        bool(cells),
-        is_long,
-        math.isqrt(len(files)) ** 2 == len(files) and is_long,
-    )
-    earlier = search.series_seen[form]
-    if len(earlier) < MOST_LOOKS or len({*earlier}) > 1:
-        try:
-            earlier.append(_look(files, hint, cells))
-        except InputError:  # a damaged file fails its own scene later
-            if cells:
-                return "views"
-            return None if hint == "clip" else hint
-    if earlier[-1] != ALIKE:
-        return earlier[-1]
-    if hint == "clip" or parsed(files[0].parent.name).role == "all_focus":
-        return None
-    raise InputError(
-        f"{files[0].parent}/: these pictures are alike, but neither change their focus nor move as "
-        f"a grid of views does; {CHOICES}."
-    )
+    cells = view_grid.two_indices(files) if len(numbers(stem)) > 1 else None
+    may_be_square = count >= FEWEST_IN_SQUARE and math.isqrt(count) ** 2 == count
+
+    def look() -> str | None:
+        if len(pages_of(files[0])) > 1:
+            return None
+        return "views" if search.options.grid else _look(files, hint, cells, may_be_square)
+
+    size = (count >= FEWEST_IN_SQUARE, may_be_square)
+    try:
+        return search.settled((files[0].suffix, hint, len(numbers(stem)), bool(cells), size), look)
+    except InputError:  # a damaged file fails its own scene later
+        return "views" if cells else hint
 
 
 def _look(
-    files: Sequence[Place], hint: str | None, cells: list[tuple[int, int]] | None
+    files: Sequence[Place], hint: str | None, cells: list[view_grid.Cell] | None, is_square: bool
 ) -> str | None:
-    if cells and hint != "focal_stack":
-        # Check both indices, since they could also be (scene, slice) or (scene, take).
-        at, (row, column) = dict(zip(cells, files, strict=True)), sorted(cells)[len(cells) // 2]
-        lines = ([f for c, f in at.items() if c[axis] == (row, column)[axis]] for axis in (0, 1))
-        if all(_show_one_scene(line) for line in lines if len(line) > 1):
-            return "views"
+    if cells and hint != "focal_stack" and _are_a_grid(files, cells):
+        return "views"
     first = max(list(by_scene(files, "focal_stack").values())[:3], key=len)
-    if len(first) < 2 or not _show_one_scene(first):
+    related = _related(first, resemblance.pair_starts(len(first))) if len(first) > 1 else []
+    if not (any(related) or (len(first) > 2 and any(_related(first, [0])))):
         return None
-    if hint == "views" or (len(first) == len(files) and view_grid.is_middle_row(files)):
-        return "views"
-    if hint == "focal_stack":
-        return hint
-    is_short = len(first) <= LONGEST_STACK
-    if not is_short and len(first) == len(files) and view_grid.moves_as_a_square(files):
-        return "views"
-    if not _have_one_size(first[0], first[len(first) // 2], first[-1]):
-        return None
-    frames = _sampled(first)
-    if resemblance.is_a_stack(frames):
+    is_whole, frames = len(first) == len(files), _sampled(first)
+    if resemblance.mostly(related):
+        if hint == "views" or (is_whole and view_grid.is_middle_row(files)):
+            return "views"
+        if is_whole and is_square and view_grid.moves_as_a_square(files):
+            return "views"
+    runs = stacks.stacks_in(frames)
+    if runs == [range(len(first))] or (hint and not runs and stacks.may_be_a_stack(frames)):
         return "focal_stack"
-    is_alike = resemblance.mostly(
-        [resemblance.are_aligned(*pair) for pair in resemblance.neighbors(frames)]
-    )
-    return ALIKE if is_alike and len(first) == len(files) else None
+    if runs and is_whole:
+        return RUNS
+    ends = resemblance.greys(frames, (0, min(len(first) // 2, ROW_REACH)))
+    return IN_A_ROW if len(first) > 2 and resemblance.show_parallax(*ends) else ALIKE
+
+
+def _are_a_grid(files: Sequence[Place], cells: list[view_grid.Cell]) -> bool:
+    """Whether two indices number views. They could also be (scene, slice) or (eye, time)."""
+    at, middle = dict(zip(cells, files, strict=True)), sorted(cells)[len(cells) // 2]
+    lines = [[file for cell, file in at.items() if cell[axis] == middle[axis]] for axis in (0, 1)]
+    votes = (_related(line, resemblance.pair_starts(len(line))) for line in lines if line[1:])
+    if not all(map(resemblance.mostly, votes)):
+        return False
+    return min(map(len, lines)) != 2 or view_grid.moves_as_a_grid(files, cells) is not False
 
 
 def _sampled(files: Sequence[Place]) -> Frames:
@@ -109,19 +165,14 @@ def _sampled(files: Sequence[Place]) -> Frames:
     return sampled_frames([Page(file) for file in files], "focal_stack")
 
 
-def _have_one_size(*files: Place) -> bool:
-    return len({picture_frames([Page(file)], "views").shape for file in files}) == 1
-
-
-def _show_one_scene(files: Sequence[Place]) -> bool:
+def _related(files: Sequence[Place], starts: Sequence[int]) -> list[bool]:
+    """For some of the pictures, whether the next has the same size and shows the same scene."""
     frames = _sampled(files)
-    return resemblance.mostly(
-        [
-            _have_one_size(*files[at : at + 2])
-            and resemblance.are_related(*resemblance.greys(frames, [at, at + 1]))
-            for at in resemblance.pair_starts(len(files))
-        ]
-    )
+    return [
+        len({picture_frames([Page(file)], "views").shape for file in files[at : at + 2]}) == 1
+        and resemblance.are_related(*resemblance.greys(frames, [at, at + 1]))
+        for at in starts
+    ]
 
 
 def by_scene(files: Sequence[Place], role: str) -> dict[str, list[Place]]:
@@ -152,9 +203,9 @@ def source_of(files: Sequence[Place], role: str, options: Options, is_said: bool
     return source(role, _read, files, focal_stack.read, is_said or bool(options.layout))
 
 
-def pair_source(files: Sequence[Place]) -> Source:
-    """The source of a stereo pair, from the left and the right file."""
-    return source("views", _read, files, stereo.read)
+def pair_source(files: Sequence[Place], is_named: bool = True) -> Source:
+    """The source of a stereo pair. `is_named` means that the first file is the left eye's."""
+    return source("views", _read, files, stereo.read, is_named)
 
 
 def _read(files: Sequence[Place], read: Callable[..., Part], *more: object) -> Part:
@@ -167,9 +218,7 @@ def read_folder(place: Place, role: str, options: Options) -> Part:
     folder = Folder(place)
     if not folder.files:
         raise InputError(f"{place}/: it holds no {role.replace('_', ' ')}.")
-    chosen = longest(folder.files)
-    if 2 * len(chosen) <= len(folder.files):  # no numbered series is a majority, so use all files
-        chosen = folder.files
+    chosen = mostly_one_series(folder.files)
     part = source_of(chosen, role, options).read()
     if others := [entry.name for entry in folder.children if entry not in {*chosen}]:
         return replace(part, notes=(*part.notes, f"not used in {place.name}/: {some(others)}"))

@@ -5,29 +5,33 @@ from contextlib import suppress
 from lfgraph.errors import InputError
 from lfgraph.files.place import Place
 from lfgraph.io.layouts import arrays, container, lytro, mosaic, stereo
-from lfgraph.io.listing import MOSAICS, Options, Search, refusal, source
+from lfgraph.io.listing import MOSAICS, Options, Search, refusal, remarked, source
 from lfgraph.io.names import ARRAYS, HEIF, PICTURES, READABLE
 from lfgraph.io.pictures import pages_of, picture_part
 from lfgraph.scenes.dataset import Source
-from lfgraph.scenes.scene import Part
+from lfgraph.scenes.scene import Part, merged
 
 
-def add(file: Place, search: Search, *more: Source) -> None:
+def add(file: Place, search: Search, *more: Source, remark: Part | None = None) -> None:
     if not add_frames(file, file.stem, search):
         with_depth = all(other.role != "depth" for other in more)
         layout, whole = _whole(file, search.options, with_depth)
+        whole = whole if remark is None else remarked(whole, remark)
         search.add(file.stem, layout, file.parent, whole, *more)
 
 
 def add_frames(file: Place, name: str, search: Search) -> bool:
-    """With `--layout pictures`, add each frame of a multi-frame file as a scene; True if added."""
-    count = _count_frames(file) if search.options.layout == "pictures" else 1
-    if count == 1:
-        return False
-    for index in range(count):
-        frame = source("all_focus", _frame, file, index)
+    """Add a scene for each frame of a file, if its arrays or the user say so; True if added."""
+    count, read = 1, arrays.read_scene
+    may_hold_many = file.suffix in ARRAYS - {".npy"} and not search.options.series_role
+    if may_hold_many and search.settled(file.suffix, lambda: arrays.count_scenes(file) > 1):
+        count = arrays.count_scenes(file)
+    if count == 1 and search.options.layout == "pictures":
+        count, read = _count_frames(file), _frame
+    for index in range(count if count > 1 else 0):
+        frame = source("all_focus" if read is _frame else None, read, file, index)
         search.add(f"{name}_{index:0{len(str(count - 1))}}", "frame of a file", file.parent, frame)
-    return True
+    return count > 1
 
 
 def in_role(
@@ -46,12 +50,14 @@ def in_role(
     """
     if file.suffix in ARRAYS:
         return source(role, arrays.read, file, role, options)
-    if role == "views" and options.layout not in MOSAICS and not mosaic.QUILT.search(file.stem):
+    is_named = mosaic.QUILT.search(file.stem) or mosaic.LENSLETS.search(file.stem)
+    if role == "views" and options.layout not in MOSAICS and not is_named:
         return source(role, mosaic.read_either, file, options.grid, picture)
     if role == "focal_stack":
         return _whole(file, Options("stack"))[1]
     is_pair = role == "all_focus" and options.layout == "side-by-side"
-    if role == "views" or file.suffix not in PICTURES or is_pair:
+    is_mosaic = role == "all_focus" and is_alone and is_named
+    if role == "views" or file.suffix not in PICTURES or is_pair or is_mosaic:
         return _whole(file, options, not has_depth)[1]
     if role == "all_focus" and (is_alone or file.suffix in HEIF):
         return source(role, _lone_picture, file, options, not has_depth)
@@ -74,8 +80,18 @@ def _whole(file: Place, options: Options, with_depth: bool = True) -> tuple[str,
         return "quilt", source(None, mosaic.read_quilt, file)
     if options.layout in MOSAICS:
         return "mosaic of views", source("views", mosaic.read, file, options.layout, options.grid)
+    if mosaic.LENSLETS.search(file.stem) and not options.layout:
+        return "lenslet picture", source(None, _lenslets, file, options)
     layout = "phone photo" if file.suffix in HEIF else "picture file"
     return layout, source(None, container.read, file, options, with_depth)
+
+
+def _lenslets(file: Place, options: Options) -> Part:
+    """Read a picture that is named as a lenslet image: as views, if it shows its macro-pixels."""
+    if grid := options.grid or mosaic.lenslet_grid(file):
+        return mosaic.read(file, "macropixels", grid)
+    doubt = "it shows no lenslets; if it holds views, give --layout macropixels --grid ROWSxCOLUMNS"
+    return merged([container.read(file, options), Part({}, warnings=(doubt,))])
 
 
 def _lone_picture(file: Place, options: Options, with_depth: bool) -> Part:

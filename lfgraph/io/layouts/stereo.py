@@ -59,10 +59,12 @@ def _common_name(left: str) -> str:
     return bare.strip("_ .-") if parsed(bare).rest else ""
 
 
-def read(files: Sequence[Place]) -> Part:
-    """Read a stereo pair from the left and the right file."""
+def read(files: Sequence[Place], is_named: bool) -> Part:
+    """Read a stereo pair. Unless the names say that the left eye is first, that is estimated."""
     frames = picture_frames([Page(file) for file in files], "views")
-    return Part({"views": frames}, GRID, conventions=NAMED_EYES)
+    if is_named:
+        return Part({"views": frames}, GRID, conventions=NAMED_EYES)
+    return Part({"views": frames}, GRID, notes=("its two pictures are a pair by their parallax",))
 
 
 def is_side_by_side(file: Place) -> bool:

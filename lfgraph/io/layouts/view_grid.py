@@ -10,7 +10,7 @@ from lfgraph.errors import InputError, some
 from lfgraph.files.place import Place
 from lfgraph.io.listing import Options
 from lfgraph.io.names import numbers
-from lfgraph.io.pictures import Page, picture_frames
+from lfgraph.io.pictures import Page, picture_frames, sampled_frames
 from lfgraph.scenes import limits, resemblance
 from lfgraph.scenes.scene import Part
 
@@ -63,8 +63,11 @@ def moves_as_a_square(files: Sequence[Place]) -> bool:
     side = math.isqrt(len(files))
     if side**2 != len(files) or side > limits.MAX_GRID_SIDE:
         return False
-    frames = picture_frames([Page(file) for file in files], "views")
-    return bool(resemblance.parallax_fits(frames, [divmod(n, side) for n in range(len(files))]))
+    return bool(moves_as_a_grid(files, [divmod(n, side) for n in range(len(files))]))
+
+
+def moves_as_a_grid(files: Sequence[Place], cells: Sequence[Cell]) -> bool | None:
+    return resemblance.parallax_fits(sampled_frames([*map(Page, files)], "views"), cells)
 
 
 def is_middle_row(files: Sequence[Place]) -> bool:
