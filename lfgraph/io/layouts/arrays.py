@@ -82,7 +82,7 @@ def _recording(file: Place) -> dict[str, Frames]:
             role: _frames(file, named[role], role, own)[0]
             for role in named.keys() & PLANES
             for own in (axes, axes.replace("c", ""))
-            if sizes["c"] in (1, 3, 4)
+            if _is_plausible(sizes)
             and named[role].shape == tuple(1 if axis == "c" else sizes[axis] for axis in own)
         }
         if maps:
@@ -127,7 +127,7 @@ def _axes(file: Place, shape: tuple[int, ...], role: str | None) -> str:
     areas = {}
     for axes in candidates:
         sizes = dict(zip(axes, shape, strict=True))
-        if min(sizes["y"], sizes["x"]) >= limits.MIN_SIDE and sizes.get("c", 1) in (1, 3, 4):
+        if _is_plausible(sizes):
             areas[axes] = sizes["y"] * sizes["x"]
     if not areas or (len(shape) == 6 and 1 not in (shape[2], shape[0] * shape[1])):
         raise InputError(
@@ -135,6 +135,10 @@ def _axes(file: Place, shape: tuple[int, ...], role: str | None) -> str:
             "a stack (focus, y, x, channel) or a picture."
         )
     return max(areas, key=areas.__getitem__)
+
+
+def _is_plausible(sizes: dict[str, int]) -> bool:
+    return min(sizes["y"], sizes["x"]) >= limits.MIN_SIDE and sizes.get("c", 1) in (1, 3, 4)
 
 
 def _frames(
