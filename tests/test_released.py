@@ -99,3 +99,42 @@ def test_tune_with_force_sets_aside_what_it_cannot_vouch_for(stored, where):
 def test_an_old_cache_changes_nothing(stored):
     graph, scene = lfgraph.graphs.color_model("ft"), lfgraph.open_scene(stored / "stores")
     assert np.array_equal(graph.compute(scene, cache=stored / "cache"), graph.compute(scene))
+
+
+@pytest.fixture
+def newest(tmp_path):
+    """What 0.3.0 stored, with its paths pointing to where it is unpacked."""
+    shutil.unpack_archive(Path(__file__).parent / "released/0.3.0.zip", tmp_path)
+    for file in (*tmp_path.glob("*/run.json"), *tmp_path.glob("*/records/**/*.json")):
+        file.write_text(file.read_text().replace("/nowhere", str(tmp_path)))
+    return tmp_path
+
+
+def test_a_sweep(newest):
+    run, values = lfgraph.open_run(newest / "sweep"), np.load(newest / "values.npz")
+    assert list(run.methods) == ["region_size=30", "region_size=60"]
+    for name in ("saliency", "regions"):
+        assert np.array_equal(run["rendered"][name], values[f"sweep_{name}"])
+    assert list(json.loads(cli("eval", newest / "sweep", "--json").stdout)["methods"]) == [
+        *run.methods
+    ]
+    assert cli("status", newest / "sweep").stdout.startswith("1 of 1 done")
+
+
+def test_a_changed_input_outdates_an_old_run(newest, caplog):
+    assert list(lfgraph.open_run(newest / "run")) == ["rendered"] and "checked" not in caplog.text
+    (chunk,) = (file for file in newest.glob("stores/*.zarr/depth/depth/c/**/*") if file.is_file())
+    chunk.write_bytes(chunk.read_bytes()[::-1])
+    assert lfgraph.open_run(newest / "run").records["rendered"]["status"] == "outdated"
+
+
+def test_an_old_runs_results_are_not_taken_for_input(newest):
+    shutil.copy(newest / "run/cutouts/rendered.png", newest / "run/mine.png")
+    assert list(lfgraph.open_dataset(newest / "run")) == ["mine"]
+
+
+def test_a_fine_tuned_fusion(newest):
+    values, scene = np.load(newest / "values.npz"), lfgraph.open_scene(newest / "stores")
+    graph = lfgraph.graphs.semantic().pin("semantic_map", values["semantic_map"])
+    tuned = graph.set("fused_map", weights=newest / "fusion.safetensors")
+    assert np.abs(tuned.compute(scene, "fused_map") - values["fused_map"]).max() < 0.01

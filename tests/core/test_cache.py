@@ -89,6 +89,7 @@ def test_a_folder_keeps_to_its_limit_and_to_its_own_files(tmp_path):
     assert (tmp_path / "mine.npz").exists() and len(contents(tmp_path)) > 20
 
 
+@pytest.mark.cluster
 def test_two_processes_share_a_folder(run, rgbd, out, tmp_path, calls):
     script = f"""
 import lfgraph

@@ -14,6 +14,8 @@ from scenes import COMMAND, cli, free_port, maps_of, wait_until, write_rgbd_set
 
 import lfgraph
 
+pytestmark = pytest.mark.cluster
+
 GRAPH = """
 import lfgraph
 from lfgraph.graphs import multicue
@@ -257,7 +259,7 @@ def test_a_paused_worker_holds_no_scene_for_ever(project, undisturbed):
     assert maps_of(project.out) == undisturbed
 
 
-def test_the_scenes_of_a_paused_worker_move(rgbd, out, monkeypatch):
+def test_one_paused_worker_of_two_does_not_hang_the_run(rgbd, out, monkeypatch, capsys):
     from distributed import Client
     from distributed.core import Status
 
@@ -279,8 +281,12 @@ def test_the_scenes_of_a_paused_worker_move(rgbd, out, monkeypatch):
             start(**message)
 
         worker.stream_handlers["compute-task"] = pausing
-        assert len(lfgraph.run_dataset("ft", rgbd, out, client=client).computed) == 4
-        assert worker.status == Status.paused
+        lfgraph.graphs.color_model("ft").compute(lfgraph.open_scene(rgbd, name="s0"))  # to warm up
+        done = lfgraph.run_dataset("ft", rgbd, out, client=client, timeout=3)
+        assert done.computed and done.failed and len(done.computed) + len(done.failed) == 4
+        assert "1 of 2 workers paused" in capsys.readouterr().err
+        assert all("paused" in error for error in done.failed.values())
+        assert not lfgraph.run_dataset("ft", rgbd, out, client=client).failed
 
 
 def test_a_script_is_left_as_it_was_and_its_node_may_start_processes(rgbd, tmp_path):

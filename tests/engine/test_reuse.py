@@ -229,6 +229,7 @@ def test_a_folder_that_is_called_like_a_built_in_setting(run, out, tmp_path, mon
         assert len(run(graph).computed) == computed
 
 
+@pytest.mark.cluster
 def test_one_picture_into_its_own_folder_twice_without_a_cluster(tmp_path):
     script = """
 import sys, lfgraph

@@ -22,6 +22,7 @@ IN_PROCESS = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "threa
 IN_PROCESS |= {"dashboard_address": "127.0.0.1:0"}
 
 
+@pytest.mark.cluster
 def test_an_adaptive_cluster_grows_and_shrinks_with_the_work(tmp_path, out):
     def saliency(depth):
         time.sleep(0.6)
@@ -39,6 +40,7 @@ def test_an_adaptive_cluster_grows_and_shrinks_with_the_work(tmp_path, out):
         wait_until(lambda: not cluster.scheduler.workers, 30)
 
 
+@pytest.mark.cluster
 @pytest.mark.parametrize("count", [1, 4])
 def test_a_node_runs_only_where_its_resources_are(tmp_path, out, count):
     @lfgraph.node(resources={"GPU": 1})
@@ -68,6 +70,7 @@ def test_a_node_runs_only_where_its_resources_are(tmp_path, out, count):
     assert where == {"gpu"}
 
 
+@pytest.mark.cluster
 @pytest.mark.torch
 def test_a_data_loader_with_workers_after_a_look_in_the_parent(tmp_path):
     script = """

@@ -147,6 +147,7 @@ def test_code_that_is_loaded_counts_though_its_file_has_moved_on(tmp_path):
     assert keys_of(stale)["cue"] != keys_of(written(tmp_path, "+ 19", "+ 4"))["cue"]
 
 
+@pytest.mark.cluster
 def test_keys_are_the_same_in_every_process_and_after_running(tmp_path):
     written(tmp_path)
     script = f"""
