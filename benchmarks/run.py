@@ -22,6 +22,7 @@ import network  # noqa: E402
 import on_a_cluster  # noqa: E402
 import one_scene  # noqa: E402
 import rivals  # noqa: E402
+import run_folders  # noqa: E402
 from tabulate import tabulate  # noqa: E402
 
 SECTIONS = {
@@ -41,6 +42,7 @@ SECTIONS = {
     "cache": lazily.cache,
     "workers": on_a_cluster.workers,
     "growth": on_a_cluster.growth,
+    "runs": run_folders.section,
     "search": on_a_cluster.search,
 }
 

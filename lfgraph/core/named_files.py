@@ -39,8 +39,8 @@ def _texts(value: Any, is_annotated: bool, levels: int) -> Iterator[tuple[str, b
             yield text, is_annotated or not isinstance(value, str)
     elif not levels:
         return
-    elif isinstance(value, list | tuple | Mapping):
-        for item in value.values() if isinstance(value, Mapping) else value:
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item, is_annotated, levels - 1)
     elif isinstance(value, set | frozenset):
         yield from sorted(text for item in value for text in _texts(item, is_annotated, levels - 1))

@@ -86,11 +86,18 @@ def digest_of_arrays(scene: Scene) -> str:
     return digest(frames, scene.grid)
 
 
+def scene_content(scene: Scene) -> str:
+    """A digest of a scene with its masks, wherever its files lie."""
+    if not (scene._capture and scene._capture.folder):
+        return digest_of_arrays(scene)
+    options = reading_options(scene._found_in and scene._found_in.origin)
+    return digest(SceneSources.of(scene._capture, True, {}).digest, options)
+
+
 def content_key(plan: Plan, name: str) -> str:
-    """A key of one output on a scene and of the scene's masks, wherever their files lie."""
-    scene, key = plan.scene, plan.key(name)
-    inputs = digest_of_arrays(scene)
-    if scene._capture and scene._capture.folder:
-        options = reading_options(scene._found_in and scene._found_in.origin)
-        inputs = f"{SceneSources.of(scene._capture, True, {}).digest} {options}"
-    return ResultKeys(scene, inputs, "", {}).of(plan.steps, {name: key})[name]
+    """A key of one output on a scene, and of the scene's masks, wherever their files lie."""
+    keys, products = (
+        ResultKeys(plan.scene, scene_content(plan.scene), "", {}),
+        {name: plan.key(name)},
+    )
+    return keys.of(plan.steps, products)[name]

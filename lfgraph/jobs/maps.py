@@ -172,7 +172,7 @@ class MapJob:
         graph = with_products(graph)
         graph.require(keep)
         check_writable_kinds(graph, write)
-        setup = {"job": "run", "size": size, "graph": graph.describe()}
+        setup: dict[str, Any] = {"job": "run", "size": size, "graph": graph.describe()}
         if graph.sweeps:
             setup["sweeps"] = {dim: as_json(sweep) for dim, sweep in graph.sweeps.items()}
             setup["methods"] = _folders_of(setup["sweeps"])

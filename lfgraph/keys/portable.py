@@ -49,12 +49,14 @@ class Portable:
         named: Mapping[str, Place] | None = None,
         is_finder: bool = False,
     ) -> None:
-        self._named = list((named or {}).values())
+        named = named or {}
+        self._named = list(named.values())
         self.searched = [place for place in self._named if place.is_folder and is_finder]
         # The folder of a node that promises nothing may be a whole data set, or its scratch space.
         with_folders = is_pure and not is_finder
         self.files = [place for place in self._named if with_folders or not place.is_folder]
-        code = CodeDigest(function, _aliases(named or {}))
+        counted = {*self.files, *self.searched}
+        code = CodeDigest(function, _aliases({k: v for k, v in named.items() if v in counted}))
         self.name, self.is_pure, self.problem = name, is_pure, code.problem
         self.has_user_code = code.has_user_code
         self.code, self.libraries = code.of_values, set[str]()
@@ -124,7 +126,7 @@ class Portable:
 
 def _aliases(named: Mapping[str, Place]) -> dict[str, str]:
     """For each way of writing a path, a word that stays the same when its file is moved."""
-    aliases = {}
+    aliases: dict[str, str] = {}
     for index, (text, place) in enumerate(named.items()):
         spellings = (text, os.path.abspath(text), str(Path(text).absolute()))
         aliases |= dict.fromkeys(spellings, f"file {index}, {place.name}")
