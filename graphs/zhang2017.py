@@ -24,6 +24,7 @@ def zhang2017() -> CueGraph:
         .replace("location", location.printed_location)
         .replace("depth", depth.supplied_depth)
         .replace("focal_stack", focus.aligned_stack)
+        .set("view_indices", stride=1)
         .set("focusing_flow", finest_level=0, warps=7)
         .set("viewing_flow", method="variational")
         .set("focusing_flow_vectors", finest_level=0, warps=7)

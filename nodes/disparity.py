@@ -7,7 +7,7 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.image.depth_values import filled
-from lfgraph.image.flow import dis_flows
+from lfgraph.image.flow import dis_flows, texture_of
 from lfgraph.nodes._filters.smoothing import weighted_domain_transform
 from lfgraph.nodes.dims import Array, Count, RgbViews
 
@@ -79,14 +79,12 @@ def from_reliable_pixels(disparity: Array, view: Array) -> Array:
     texture, and down by its slope against the median slope (normalised convolution).
     """
     disparity = filled(disparity, ~unlit_corners(view))
-    grey = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    texture = cv2.GaussianBlur(np.square(grey - cv2.GaussianBlur(grey, (0, 0), 1)), (0, 0), 1)
     slope = cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     usual = 2 * np.median(slope[::3, ::3]) + np.float32(1e-6)
-    weight = np.square(texture / (texture + 1) / (1 + np.square(slope / usual)))
+    weight = np.square(texture_of(view) / (1 + np.square(slope / usual)))
     guide = cv2.GaussianBlur(view, (0, 0), 0.7)
     spread = weighted_domain_transform(
-        disparity, 100 * weight, guide, SPREAD * max(grey.shape), TOLERANCE
+        disparity, 100 * weight, guide, SPREAD * max(disparity.shape), TOLERANCE
     )
     return cv2.medianBlur(spread, 5)
 

@@ -11,16 +11,20 @@ from lfgraph.core.notes import note
 from lfgraph.errors import GraphError
 from lfgraph.image import view_order
 from lfgraph.image.depth_values import weighed
+from lfgraph.image.flow import texture_of
 from lfgraph.image.scaling import border_band, eight_bit
 from lfgraph.image.view_order import MARGIN, central, mean_of_sides, within_span
-from lfgraph.nodes.dims import GRID, VIEWS, Array, Plane, Shape
+from lfgraph.nodes.dims import GRID, VIEWS, Array, Count, Plane, Shape
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.scene import Scene
 
 Order = Literal["auto", "+y+x", "+y-x", "-y+x", "-y-x", "+x+y", "+x-y", "-x+y", "-x-y"]
 LEAST_PARALLAX = 0.004  # px per view step; smaller differences can be due to interpolation
 SURE_PARALLAX = 0.1  # px per view step; above it, a scene can overrule its folder's view axes
-LEAST_AGREEMENT = 0.15
+LEAST_AGREEMENT = 1.25  # the mean sum of opposite flows over their mean difference; 1 for noise
+WANTED_PARALLAX = 2.0  # px between the nearest and the farthest surface, from one view to the next
+MOST_LOST = 0.05  # of the textured pixels
+MOST_DRIFT = 0.5  # px
 
 
 def _count_views(scene: Scene, *, span: int) -> dict[str, int]:
@@ -30,22 +34,51 @@ def _count_views(scene: Scene, *, span: int) -> dict[str, int]:
 
 
 @node(dims=("chosen_view",), dtype=np.int32, sizes=_count_views)
-def view_indices(input_grid: Array, *, span: int = 7) -> Array:
+def view_indices(
+    input_grid: Array,
+    input_views: Frames | None = None,
+    shape: Shape | None = None,
+    *,
+    span: int = 7,
+    stride: Count | None = None,
+) -> Array:
     """Select the central `span` x `span` views. A lenslet camera's outer views are vignetted.
+
+    Adjacent views of a long, dense row differ too little to give depth, so some are skipped.
 
     Parameters
     ----------
     input_grid : ndarray (view, 2), int
         The (s, t) of each of the scene's views.
+    input_views : Frames (view, y, x, channel), optional
+        The scene's views, with the sizes and values of their files.
+    shape : (int, int), optional
+        The working height and width, in pixels.
     span : int
         The side of the central block of views; 2 or more.
+    stride : int, optional
+        Take every nth view, as far as the grid allows. By default, n gives about 2 px of parallax
+        from one chosen view to the next, within the central half of the grid.
 
     Returns
     -------
     view_indices : ndarray (chosen_view), int32
         Indices into the scene's views, in the order of their files.
     """
-    return within_span(input_grid, span)
+    adjacent = within_span(input_grid, span)
+    widest = np.maximum(input_grid.max(axis=0) // (span - 1) // (1 if stride else 2), 1)
+    if stride is None:
+        if widest.max() == 1 or input_views is None or shape is None:
+            return adjacent
+        shifts = view_order.shifts_of(_ends(input_views, input_grid, adjacent, shape))
+        spread = np.ptp(np.quantile(view_order.unsigned_axes(shifts)[1], [0.02, 0.98]))
+        stride = max(1, round(WANTED_PARALLAX / max(spread, LEAST_PARALLAX)))
+    strides = np.minimum(stride, widest)
+    chosen = within_span(input_grid, span, strides)
+    if strides.max() == 1 or len(chosen) != len(adjacent):  # the grid has gaps
+        return adjacent
+    note(f"the views that are used lie {strides.max()} apart (view_indices.stride)")
+    return chosen
 
 
 @node(dims=VIEWS, dtype=np.uint8)
@@ -83,6 +116,8 @@ def _ends(views: Frames, grid: Array, indices: Array, shape: Shape) -> view_orde
 def view_shifts(input_views: Frames, input_grid: Array, view_indices: Array, shape: Shape) -> Array:
     """Optical flow from the central view towards both ends of both grid indices.
 
+    It warns if the views move too far to be followed, or are not rectified.
+
     Parameters
     ----------
     input_views : Frames (view, y, x, channel)
@@ -99,7 +134,23 @@ def view_shifts(input_views: Frames, input_grid: Array, view_indices: Array, sha
     view_shifts : ndarray (index, side, y, x, axis), float32
         (dy, dx) in working-size pixels per view step; NaN where a side has no view.
     """
-    return view_order.shifts_of(_ends(input_views, input_grid, view_indices, shape))
+    ends = _ends(input_views, input_grid, view_indices, shape)
+    shifts = view_order.shifts_of(ends)
+    fit = view_order.fit_of(ends, shifts)
+    if fit.lost > MOST_LOST:
+        note(
+            f"{fit.lost:.0%} of the central view is not found in the outer ones, so disparity is "
+            f"unreliable; motion of over about {max(shape) // 16} px in {max(shape)} may be too "
+            "far to follow (view_indices.span=3 uses the nearest views)",
+            warning=True,
+        )
+    elif fit.drift > MOST_DRIFT:
+        note(
+            f"the views are not rectified: they are off their rows and columns by about "
+            f"{fit.drift:.1f} px in {max(shape)}, so disparity is unreliable; rectify them first",
+            warning=True,
+        )
+    return shifts
 
 
 @node(dims=("index", "axis"), dtype=np.int8, sizes={"index": 2, "axis": 2})
@@ -167,32 +218,50 @@ def view_axes(
 
 
 @node(dims=())
-def parallax(view_shifts: Array) -> float:
+def parallax(
+    view_shifts: Array,
+    input_views: Frames | None = None,
+    input_grid: Array | None = None,
+    view_indices: Array | None = None,
+) -> float:
     """The standard deviation of disparity, from the covariance of flows to opposite views.
 
-    Noise is uncorrelated between the views, and gives 0.
+    Noise is uncorrelated between the views, and gives 0. Only the component along the baseline
+    counts, since flow slides freely along a straight edge, and plain areas count little.
 
     Parameters
     ----------
     view_shifts : ndarray (index, side, y, x, axis), float32
         (dy, dx) in working-size pixels per view step; NaN where a side has no view.
+    input_views : Frames (view, y, x, channel), optional
+        The scene's views, with the sizes and values of their files.
+    input_grid : ndarray (view, 2), int, optional
+        The (s, t) of each of the scene's views.
+    view_indices : ndarray (chosen_view), int32, optional
+        Indices into the scene's views, in the order of their files.
 
     Returns
     -------
     parallax : ndarray (), float32
         The spread of disparity in pixels per view step; 0 if there is none.
     """
-    view_shifts = view_shifts[:, :, ::2, ::2]  # the flow was found at half size
-    inner = ~border_band(view_shifts.shape[2:4], MARGIN)
-    shared = total = 0.0
-    sides = [pair[:, inner] for pair in view_shifts if np.isfinite(pair[:, 0, 0]).all()]
+    weights = np.float64(~border_band(view_shifts.shape[2:4], MARGIN))
+    if input_views is not None and input_grid is not None and view_indices is not None:
+        centre = view_indices[[central(input_grid[view_indices])]]
+        weights *= np.square(texture_of(eight_bit(input_views[centre], weights.shape)[0])) + 1e-6
+    view_shifts, weights = view_shifts[:, :, ::2, ::2], weights[::2, ::2]  # as the flow was found
+    mean = partial(np.tensordot, weights / weights.sum(), axes=2)
+    sides = [pair for pair in view_shifts if np.isfinite(pair[:, 0, 0]).all()]
     if not sides:  # with two views on a line, there is no opposite one to compare with
-        sides = [np.array([mean_of_sides(pair)[inner]] * 2) for pair in view_shifts]
+        sides = [np.array([mean_of_sides(pair)] * 2) for pair in view_shifts]
+    shared = sums = differences = 0.0
     for pair in sides:
-        before, after = pair - pair.mean(axis=1, keepdims=True, dtype=np.float64)
-        shared += np.mean(before * after) * 2 / len(sides)
-        total += np.mean(before**2 + after**2) / len(sides)
-    if shared > max(LEAST_AGREEMENT * total, LEAST_PARALLAX**2):
+        before, after = (side - mean(side) for side in pair)
+        together, apart = mean(np.abs(before + after)), mean(np.abs(before - after))
+        along = np.argmax((together - apart) / (together + apart + LEAST_PARALLAX))
+        shared += mean(before * after)[along] / len(sides)
+        sums, differences = sums + together[along], differences + apart[along]
+    if sums > LEAST_AGREEMENT * differences and shared > LEAST_PARALLAX**2:
         return float(np.sqrt(shared))
     note("the views show no parallax, so they tell nothing of depth", warning=True)
     return 0.0
@@ -217,7 +286,8 @@ def view_walk(input_grid: Array, view_indices: Array, view_axes: Array) -> Array
         Indices into `view_indices`.
     """
     rows, columns = (input_grid[view_indices] @ view_axes).T
-    return np.lexsort((np.where((rows - rows.min()) % 2, -columns, columns), rows))
+    _, ranks = np.unique(rows, return_inverse=True)
+    return np.lexsort((np.where(ranks % 2, -columns, columns), rows))
 
 
 @node(dims=("view", "axis"), sizes={"axis": 2})

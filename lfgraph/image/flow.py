@@ -35,3 +35,10 @@ def dis_flows(
             for frame in pair
         )
         yield matcher.calc(first, second, None)[:height, :width]
+
+
+def texture_of(picture: np.ndarray) -> np.ndarray:
+    """How much fine detail flow has to hold on to, in [0, 1). One grey level of it gives 0.5."""
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    energy = cv2.GaussianBlur(np.square(grey - cv2.GaussianBlur(grey, (0, 0), 1)), (0, 0), 1)
+    return energy / (energy + 1)

@@ -13,6 +13,8 @@ from lfgraph.image.scaling import Array, border_band, resize
 MARGIN = 0.05  # fraction of the side; flow is unreliable this near the border
 EDGE_WIDTH = 15  # px over which a step in disparity is blurred
 PLAIN = 1.0  # if the layout's evidence exceeds this, the occlusion cue is skipped
+LEAST_TEXTURE = 4.0  # squared grey levels
+LEAST_MATCH = 0.6  # the normalised cross-correlation of two patches that show the same
 EYE_SIDE = 192  # px; enough for the coarse layout of a pair's disparity
 #: A pair with unlabelled eyes is swapped if `eye_evidence` is below the first value.
 #: Below the second, the evidence contradicts even eyes that the files label.
@@ -27,16 +29,24 @@ class Ends(NamedTuple):
     views: dict[tuple[int, int], tuple[Array, int]]
 
 
+class Fit(NamedTuple):
+    """How well the flows from the central view to the outermost ones suit a rectified grid."""
+
+    lost: float  # the share of the textured pixels that match in none of those views
+    drift: float  # px; the typical motion at right angles to the baseline
+
+
 def central(places: Array) -> int:
     """The index of the position nearest to the centre of the grid."""
     middle = (places.min(axis=0) + places.max(axis=0)) / 2
     return int(np.argmin(np.sum((places - middle) ** 2, axis=1)))
 
 
-def within_span(grid: Array, span: int) -> Array:
-    """The indices of the central `span` x `span` cells."""
-    first = np.maximum(grid.max(axis=0) + 1 - span, 0) // 2
-    return np.flatnonzero(np.all((grid >= first) & (grid < first + span), axis=1))
+def within_span(grid: Array, span: int, stride: Array | int = 1) -> Array:
+    """The indices of the central `span` x `span` cells, which lie `stride` cells apart."""
+    first = np.maximum(grid.max(axis=0) - (span - 1) * stride, 0) // 2
+    steps, rest = np.divmod(grid - first, stride)
+    return np.flatnonzero(np.all((steps >= 0) & (steps < span) & (rest == 0), axis=1))
 
 
 def ends_of(grid: Array, read: Callable[[Sequence[int]], Array]) -> Ends:
@@ -60,6 +70,33 @@ def shifts_of(ends: Ends) -> Array:
     for (at, (_, steps)), flow in zip(ends.views.items(), flows, strict=True):
         shifts[at] = flow[..., ::-1] / np.float32(steps)
     return shifts
+
+
+def fit_of(ends: Ends, shifts: Array) -> Fit:
+    """Check the flows against the views, at the half size at which they were found."""
+    shape = tuple(-(-side // 2) for side in ends.middle.shape[:2])
+
+    def detail(view: Array) -> Array:
+        grey = resize(cv2.cvtColor(view, cv2.COLOR_RGB2GRAY).astype(np.float32), shape)
+        return grey - cv2.GaussianBlur(grey, (0, 0), 1.5)
+
+    def mean(values: Array) -> Array:
+        return cv2.blur(values, (7, 7))
+
+    middle, pixels = detail(ends.middle), np.indices(shape, np.float32)
+    is_textured = (mean(middle**2) > LEAST_TEXTURE) & ~border_band(shape, MARGIN)
+    if not (ends.views and is_textured.any()):
+        return Fit(0.0, 0.0)
+    is_lost, drifts = is_textured.copy(), []
+    for at, (view, steps) in ends.views.items():
+        flow = resize(shifts[at], shape) * np.float32(steps)
+        y, x = pixels + np.moveaxis(flow, 2, 0) / 2
+        seen = cv2.remap(detail(view), x, y, cv2.INTER_LINEAR)
+        is_lost &= mean(seen * middle) <= LEAST_MATCH * np.sqrt(
+            np.abs(mean(seen**2) * mean(middle**2))
+        )
+        drifts.append(np.median(np.abs(flow[is_textured][::5]), axis=0).min())
+    return Fit(float(is_lost.sum() / is_textured.sum()), float(np.mean(drifts)))
 
 
 def mean_of_sides(sides: Array) -> Array:

@@ -76,7 +76,8 @@ def refocus(
     shape = scene.working_shape(size)
     if is_grid:
         scene = replace(scene, frames={k: f for k, f in scene.frames.items() if k != "focal_stack"})
-    graph = scene_graph().set("view_indices", span=span).set("focal_planes", slices=slices)
+    graph = scene_graph().set("view_indices", span=span, stride=1)
+    graph = graph.set("focal_planes", slices=slices)
     bound = graph.bind(scene, size=size if is_grid else WORKING_SIZE).variables
     if "depth" not in bound:
         raise InputError(f"{scene.name} has no depth, so it cannot be refocused.")

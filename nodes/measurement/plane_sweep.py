@@ -54,7 +54,7 @@ def swept_disparity(
     input_grid : ndarray (view, 2), int
         The (s, t) of each of the scene's views.
     view_indices : ndarray (chosen_view), int32
-        Indices into the scene's views. They only say which view is the central one.
+        Indices into the scene's views. They say which is the central one, and the stride.
     view_axes : ndarray (index, axis), int8
         The camera's step in (y, x) as each index grows: -1, 0 or 1.
     registration : ndarray (axis, affine), float32
@@ -66,7 +66,7 @@ def swept_disparity(
     picture : ndarray (input_y, input_x, channel), uint8
         The picture at the input's size, in RGB from 0 to 255.
     reach : int, 1 or more
-        The largest distance from the central view, in view steps.
+        The largest distance from the central view, in strides of `view_indices`.
     smoothness : float, above 0
         A factor on the penalties of semi-global matching.
 
@@ -80,8 +80,10 @@ def swept_disparity(
         return enlarged_disparity(np.full_like(flowed, np.median(flowed)), picture)
     centre = view_indices[central(input_grid[view_indices])]
     positions = (input_grid - input_grid[centre]).astype(np.int64) @ view_axes
+    stride = np.gcd.reduce(positions[view_indices], axis=None) or 1
     least, steps = np.sort(np.abs(positions)).T
-    chosen = np.flatnonzero((steps > 0) & (steps <= reach) & ((least == 0) | (least == steps)))
+    is_within = (steps > 0) & (steps <= reach * stride) & (steps % stride == 0)
+    chosen = np.flatnonzero(is_within & ((least == 0) | (least == steps)))
     positions = positions[chosen]
 
     # Match at the input's size, unless the views are smaller or their baseline is too wide.
