@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from lfgraph.evaluate.weighted_f import EPSILON, WeightedF
-from lfgraph.image.scaling import binary_mask, eight_bit_map, resize
+from lfgraph.image.scaling import eight_bit_map, labelled_mask, resize
 
 BETA_SQUARED = 0.3
 LEVELS = 256
@@ -33,13 +33,16 @@ class Scorer:
     """
 
     def __init__(self, mask: np.ndarray, *, with_weighted_f: bool = True) -> None:
-        mask = mask if mask.dtype == bool and mask.ndim == 2 else binary_mask(mask)
+        is_binary = mask.dtype == bool and mask.ndim == 2
+        mask, self._unlabelled = (mask, None) if is_binary else labelled_mask(mask)
         self.mask, self._with_weighted_f = np.ascontiguousarray(mask), with_weighted_f
         self._quadrants, self._boundary = _quadrants(self.mask), _boundary(self.mask)
         self._weighted_f = WeightedF(self.mask) if with_weighted_f and mask.any() else None
 
     def __call__(self, saliency: np.ndarray) -> dict[str, Any]:
         levels = resize(eight_bit_map(saliency), self.mask.shape)
+        if self._unlabelled is not None:  # there, the map is taken to agree with the mask
+            levels = np.where(self._unlabelled, levels.min(), levels)
         by_quadrant = np.array([_histogram(levels[box], self.mask[box]) for box in self._quadrants])
         counts = by_quadrant.sum(axis=0)
         value = _normalized_levels(counts.sum(axis=0))

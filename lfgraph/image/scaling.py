@@ -6,12 +6,14 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
+from lfgraph.errors import InputError
 from lfgraph.image.color import to_srgb
 
 Array = np.ndarray
 Shape = tuple[int, int]
 
-MOST_LABELS = 64
+MOST_LABELS, UNLABELLED = 64, 255
+WIDEST_RIM = 0.02  # of the long side; a wider unlabelled area is a thing of its own
 _RESIZABLE = (np.uint8, np.uint16, np.float32)
 
 
@@ -169,17 +171,64 @@ def eight_bit_map(saliency: Array) -> Array:
 
 
 def binary_mask(mask: Array) -> Array:
-    """Binarise a mask: foreground is above half its maximum, or is any small integer label.
+    """Binarise a mask. An unlabelled rim is split between the object and the background."""
+    inside, unlabelled = labelled_mask(mask)
+    if unlabelled is None or not inside.any():
+        return inside
+    to_inside, to_outside = (
+        cv2.distanceTransform(others.view(np.uint8), cv2.DIST_L2, 5)
+        for others in (~inside, inside | unlabelled)
+    )
+    return inside | (to_inside < np.minimum(to_outside, WIDEST_RIM * max(inside.shape)))
 
-    Masks of 0/1, of 0/255 and of one bit therefore agree. In a label image, 255 means unlabelled.
+
+def labelled_mask(mask: Array) -> tuple[Array, Array | None]:
+    """A mask's foreground, and its unlabelled pixels if it has any.
+
+    Foreground is above half the maximum, so masks of 0/1, of 0/255 and of one bit agree. In a
+    picture of small labels it is any label but the background's, and 255 means unlabelled.
     """
     mask = np.atleast_3d(mask)[..., 0]
     if mask.dtype.kind not in "iu":
         mask = np.nan_to_num(mask)
-        return mask > max(mask.max(), 0) / 2
+        return mask > max(mask.max(), 0) / 2, None
     top = max(int(mask.max()), 0)
-    if top == 255 or 1 < top <= MOST_LABELS:
-        marked, void = np.count_nonzero(mask > 0), np.count_nonzero(mask == 255)
-        if marked > 2 * void and np.count_nonzero(mask > MOST_LABELS) == void:
-            return (mask > 0) & (mask <= MOST_LABELS)
-    return mask > top // 2
+    if not (top == UNLABELLED or 1 < top <= MOST_LABELS):
+        return mask > top // 2, None
+    void, inside = mask == UNLABELLED, (mask > 0) & (mask <= MOST_LABELS)
+    if top == UNLABELLED and not _are_labels(mask, inside, void):
+        return mask > top // 2, None
+    if top == 3 and mask.min() == 1 and _is_trimap(mask):
+        return mask == 1, mask == 3
+    if 0 < mask.min() < mask.max(initial=0, where=inside):
+        inside &= mask != _background_label(mask)
+    return inside, void if top == UNLABELLED else None
+
+
+def _are_labels(mask: Array, small: Array, white: Array) -> bool:
+    """Whether the small values are the objects, and not the noise of a mask in black and white."""
+    if not small.any() or np.any((mask > MOST_LABELS) & ~white):
+        return False
+    if mask.min() == mask.max(initial=0, where=small):  # the only label is a background
+        return False
+    # Around a small object, the rim has more pixels than the labels. Unlike an object, it is thin.
+    solid_small, solid_white = (
+        cv2.erode(m.view(np.uint8), None, iterations=4) for m in (small, white)
+    )
+    return bool(small.sum() > white.sum() or solid_small.sum() > solid_white.sum())
+
+
+def _is_trimap(labels: Array) -> bool:
+    """Whether 3 is a rim between 1 and 2, as in Oxford-IIIT Pet, where 1 is the object."""
+    beside = cv2.dilate((labels == 1).view(np.uint8), None).view(bool)
+    return bool(np.sum(beside & (labels == 2)) < np.sum(beside & (labels == 3)) / 2)
+
+
+def _background_label(labels: Array) -> int:
+    """Of labels that start above 0, the one that covers most of the border."""
+    counts = np.bincount(np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]))
+    if counts.max() < 0.75 * counts.sum():
+        raise InputError(
+            "a mask has no label 0, nor one all around its border; make the background 0."
+        )
+    return int(counts.argmax())

@@ -5,6 +5,7 @@ from functools import reduce
 import numpy as np
 
 from lfgraph.errors import InputError
+from lfgraph.image.scaling import UNLABELLED
 from lfgraph.scenes.roles import channels_of
 
 GREY_TOLERANCE = 0.04  # fraction of the brightest value; the chroma noise of a grey JPEG
@@ -36,6 +37,8 @@ def with_channels(
         return colors
     brightest = _across(np.maximum, colors)
     tint = np.nan_to_num(brightest - _across(np.minimum, colors))
+    if role == "mask" and colors.dtype == np.uint8 and (void := _void(colors, brightest)).any():
+        return np.where(void, np.uint8(UNLABELLED), brightest > 0)
     if role == "mask" and np.mean(tint > 2 * COLOR_STEP * brightest.max()) > 1e-4:
         return _labelled(colors)[..., None] * brightest.max()
     if role != "mask" and tint.mean() > GREY_TOLERANCE * np.nanmax(brightest):
@@ -61,6 +64,12 @@ def _on_mean_color(colors: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     return result
 
 
+def _void(colors: np.ndarray, brightest: np.ndarray) -> np.ndarray:
+    """The unlabelled pixels of a mask in PASCAL VOC's palette, whose other colours are darker."""
+    void = _across(np.logical_and, colors == np.uint8(VOID))
+    return void if np.array_equal(void, brightest > VOID[2]) else np.zeros_like(void)
+
+
 def _is_drawn(colors: np.ndarray, alpha: np.ndarray) -> bool:
     """Whether the opaque pixels form a black-and-white mask, so that alpha is only a margin."""
     opaque = colors[alpha[..., 0] == alpha.max()]
@@ -73,4 +82,4 @@ def _labelled(colors: np.ndarray) -> np.ndarray:
     values, step = colors.astype(np.float32), COLOR_STEP * float(colors.max())
     border = np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
     ground = 0 if np.mean(border.max(axis=1) < step) > 0.05 else np.median(border, axis=0)
-    return (np.abs(values - ground).max(axis=2) > step) & np.any(colors != VOID, axis=2)
+    return np.abs(values - ground).max(axis=2) > step

@@ -13,7 +13,10 @@ from scenes import cli, compute, disc, load, save
 
 import lfgraph
 from lfgraph import open_scene
+from lfgraph.files.place import Place
 from lfgraph.graphs import scene_graph
+from lfgraph.image.scaling import binary_mask
+from lfgraph.io.maps import map_frames
 
 PICTURE, DEPTH, MASK = disc(0)
 PICTURE[:4], PICTURE[-4:] = 0, 255
@@ -121,10 +124,43 @@ MASKS = {
     "labels": lambda p: save(p, np.uint8(MASK * (1 + RIGHT))),
     "deep labels": lambda p: save(p, np.uint16(MASK * (1 + 30 * RIGHT))),
     "labels and void": lambda p: save(p, np.uint8(np.where(MARGIN, MASK * (1 + RIGHT), 255))),
+    "no label 0": lambda p: save(p, np.uint8(1 + MASK * (1 + RIGHT))),
+    "white on 1": lambda p: save(p, np.uint8(1 + 254 * MASK)),
+    "white with specks": lambda p: save(p, np.uint8(np.where(MASK, 255, PICTURE[..., 0] % 9 == 0))),
     "colours": lambda p: save(
         p, np.uint8(MASK[..., None] * np.where(RIGHT[:, None], (64, 0, 0), (0, 255, 255)))
     ),
 }
+
+
+def voc_palette(path, labels):
+    colors = np.zeros((256, 3), np.uint8)
+    colors[[7, 255]] = (128, 128, 128), (224, 224, 192)
+    (image := Image.fromarray(labels)).putpalette(colors.tobytes())
+    image.save(path)
+
+
+@pytest.mark.parametrize("kind", ["grey", "palette", "trimap"])
+def test_an_unlabelled_rim_does_not_count(tmp_path, kind):
+    inside = np.hypot(*(np.indices((200, 240)) - 90)) < 11  # the rim has more pixels than the rest
+    rim = cv2.morphologyEx(np.uint8(inside), cv2.MORPH_GRADIENT, np.ones((5, 5))) > 0
+    labels = np.where(rim, 3, 2 - inside) if kind == "trimap" else np.where(rim, 255, 7 * inside)
+    (tmp_path / "GT").mkdir()
+    (voc_palette if kind == "palette" else save)(tmp_path / "GT/a.png", np.uint8(labels))
+    maps = {"inner": inside & ~rim, "outer": inside | rim, "wrong": np.roll(inside, 8)}
+    for name, values in maps.items():
+        save(tmp_path / name / "a.png", values * np.uint8(255))
+    scores = lfgraph.score_maps([tmp_path / name for name in maps], tmp_path / "GT")
+    inner, outer, wrong = scores["s_measure"].values.ravel()
+    assert min(inner, outer) > 0.999 and wrong < 0.9
+    halved = binary_mask(*map_frames(Place.at(tmp_path / "GT/a.png").stat(), "mask"))
+    assert np.sum(halved != inside) < 0.1 * inside.sum()
+
+
+def test_labels_without_a_background_are_refused(tmp_path):
+    save(tmp_path / "maps/a.png", WHITE), save(tmp_path / "GT/a.png", np.uint8(1 + (RIGHT | MASK)))
+    with pytest.raises(lfgraph.InputError, match="make the background 0"):
+        lfgraph.score_maps(tmp_path / "maps", tmp_path / "GT")
 
 
 @pytest.mark.parametrize("kind", MASKS)
