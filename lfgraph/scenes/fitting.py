@@ -1,4 +1,4 @@
-"""Rotate a depth map or a mask to match the orientation of its picture."""
+"""Fit a scene's planes to its picture: their orientation, and the scale of a true disparity."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,6 +17,7 @@ EDGE_SHAPE = (64, 64)  # edges are compared at this size, which hides a depth se
 CLEAR_LEAD = 0.1  # the difference between two edge correlations that counts as decisive
 #: The roles that are registered to the picture, pixel by pixel.
 PLANES = {"depth": "depth map", "mask": "mask"}
+KITTI_LEVELS = 256  # in a pixel of disparity
 
 
 def fitted(part: Part) -> Part:
@@ -30,7 +31,31 @@ def fitted(part: Part) -> Part:
     for role in PLANES:
         if pictures and role in part.frames:
             part = merged([part, _fitted(role, part.frames[role], pictures[0])])
-    return part
+    return _in_pixels(part)
+
+
+def _in_pixels(part: Part) -> Part:
+    """Decode a true disparity in integers, in which 0 means unknown."""
+    truth = part.frames.get("true_disparity")
+    if truth is None or truth.dtype.kind != "u":
+        return part
+    reader, mark = partial(_read_disparity, truth.reader), f"{truth.fingerprint}:pixels"
+    frames = {
+        "true_disparity": replace(truth, reader=reader, dtype=np.dtype("f4"), fingerprint=mark)
+    }
+    if truth.dtype.itemsize == 1:
+        doubt = (
+            "the true disparity has 8 bits, and is taken as pixels; if it is scaled, give floats"
+        )
+        return merged([part, Part(frames, warnings=(doubt,))])
+    said = f"a true disparity with integers over 255 is divided by {KITTI_LEVELS}, as KITTI's is"
+    return merged([part, Part(frames, notes=(said,))])
+
+
+def _read_disparity(reader: Reader, indices: Sequence[int]) -> Iterator[Array]:
+    for frame in reader(indices):
+        levels = np.float32(KITTI_LEVELS if frame.max() > 255 else 1)
+        yield np.where(frame > 0, frame / levels, np.nan).astype(np.float32)
 
 
 def _fitted(role: str, plane: Frames, picture: Frames) -> Part:

@@ -36,6 +36,13 @@ def test_the_files_of_middlebury(tmp_path, name):
     assert np.array_equal(scene["true_disparity"], TRUTH)
 
 
+def test_a_truth_in_16_bits_is_kittis(tmp_path):
+    levels = np.uint16(256 * (TRUTH + 2))
+    levels[0] = 0
+    truth = open_scene(save(write_pair(tmp_path) / "disp_gt.png", levels).parent)["true_disparity"]
+    assert np.isnan(truth[0]).all() and np.allclose(truth[1:], TRUTH[1:] + 2, atol=1 / 256)
+
+
 def test_distances_are_outdated_once_the_calibration_changes(run, out, tmp_path):
     def status():
         return open_run(out).records["pair"]["status"]
