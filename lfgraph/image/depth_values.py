@@ -20,6 +20,7 @@ LOOK_SIDE = 200
 SURE, LIKELY, POSSIBLE = 1.2, 0.6, 1e-6
 #: Evidence below these margins is weak: from the layout alone, and with a salient object's outline.
 WEAK, WEAK_WITH_OBJECT = 0.3, 0.5
+MOST_METRES = 255
 FARTHEST_ROOM = 12_000  # mm
 
 
@@ -68,8 +69,21 @@ def _plane_and_belief(depth: Array) -> tuple[Array, float]:
     plane = filled(np.clip(values, usual.min(), usual.max()) - usual.min(), known)
     if np.any(np.isfinite(values) & known & (values > usual.max())):  # a renderer's sky
         return plane, SURE
-    has_holes = np.any(~known & (values == 0))  # holes marked 0 weakly suggest distances
-    return plane, _belief(usual, depth.dtype) or (POSSIBLE if has_holes else 0)
+    if _overflows(depth):
+        return plane, LIKELY
+    has_holes = bool(np.any(~known & (values == 0)))  # holes marked 0 weakly suggest distances
+    return plane, _belief(usual, depth.dtype, has_holes) or (POSSIBLE if has_holes else 0)
+
+
+def _overflows(depth: Array) -> bool:
+    """Whether a far surface passes the top of 16 bits and goes on from zero, as in fine units.
+
+    A map that was normalised ends at the top instead.
+    """
+    if depth.dtype != np.uint16 or not 65000 < depth.max() < 65535:
+        return False
+    is_top = cv2.dilate((depth > 64000).view(np.uint8), None, iterations=2).view(bool)
+    return bool(np.any(is_top & (depth > 0) & (depth < 1500)))
 
 
 def kind_of(looks: Sequence[Look]) -> str:
@@ -161,8 +175,8 @@ def _usual(values: Array) -> Array:
     return values
 
 
-def _belief(values: Array, dtype: np.dtype) -> float:
-    """How clearly the values look like distances: `SURE`, `LIKELY` or 0.
+def _belief(values: Array, dtype: np.dtype, has_holes: bool) -> float:
+    """How clearly the values look like distances: `SURE`, `LIKELY`, `POSSIBLE` or 0.
 
     Distances stay well above zero, are not normalised to a range, and were not widened from 8 bits.
     """
@@ -171,6 +185,8 @@ def _belief(values: Array, dtype: np.dtype) -> float:
     if dtype.itemsize == 1 or low < middle / 20 or high - low < middle / 500:
         return 0
     if dtype.kind == "f" and np.any(values % 1):  # metres
+        if middle > MOST_METRES:  # millimetres, or a network's inverse depth, which has no holes
+            return LIKELY if has_holes else POSSIBLE
         return LIKELY if high > 1.05 or (low > 0.1 and high < 0.99) else 0
     if not (255 < high < 65000 and np.any(values % 257) and np.any(values % 256)):
         return 0
