@@ -25,7 +25,6 @@ Shape = tuple[int, int]
 Array = np.ndarray
 Plane = Annotated[np.ndarray, Dims(PLANE)]
 Picture = Annotated[np.ndarray, Dims(PICTURE)]
-InputPicture = Annotated[np.ndarray, Dims(INPUT_PICTURE)]
 InputPlane = Annotated[np.ndarray, Dims(INPUT_PLANE)]
 Stack = Annotated[np.ndarray, Dims(STACK)]
 Views = Annotated[np.ndarray, Dims(VIEWS)]

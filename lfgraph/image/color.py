@@ -26,13 +26,6 @@ def to_srgb(pixels: np.ndarray, profile: bytes | None) -> np.ndarray:
     return _converted(pixels, profile, _srgb())
 
 
-def from_srgb(pixels: np.ndarray, profile: bytes | None) -> np.ndarray:
-    """The inverse of `to_srgb`, for colours within the sRGB gamut."""
-    if profile is None or _is_srgb(profile):
-        return pixels
-    return _converted(pixels, _srgb(), profile)
-
-
 def cmyk_to_srgb(inks: np.ndarray, profile: bytes | None) -> np.ndarray:
     """Convert CMYK (y, x, 4) to sRGB. Without a CMYK profile, each ink is an ideal filter."""
     if profile and profile[_SPACE] == b"CMYK":
