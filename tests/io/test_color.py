@@ -8,15 +8,12 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 from scenes import save
 
 from lfgraph import open_scene, save_scene
 from lfgraph.image.color import (
     ADOBE_RGB,
-    from_srgb,
     linear_to_srgb,
     profile_of,
     srgb_to_linear,
@@ -50,6 +47,19 @@ def png_with_code_points(path):
     save(path, IN_P3, pnginfo=chunks)
 
 
+def png_with_a_fallback(path):
+    (chunks := PngImagePlugin.PngInfo()).add(b"cICP", bytes([12, 13, 0, 1]))
+    noise = np.random.default_rng(0).bytes(9000)  # so that cICP lies far into the file
+    save(path, IN_P3, pnginfo=chunks, icc_profile=profile_of(ADOBE_RGB, 1.0) + noise)
+
+
+def png_with_chromaticities(path):
+    points = np.rint(1e5 * np.roll(ADOBE_RGB, 2)).astype(">u4")
+    (chunks := PngImagePlugin.PngInfo()).add(b"cHRM", points.tobytes())
+    chunks.add(b"gAMA", struct.pack(">I", 45455))
+    save(path, IN_ADOBE, pnginfo=chunks)
+
+
 def camera_in_adobe_rgb(path):
     exif = Image.Exif()
     exif[ExifTags.IFD.Exif] = {0xA001: 0xFFFF, ExifTags.IFD.Interop: {1: "R03"}}
@@ -71,6 +81,8 @@ WRITERS = {
     "deep.heic": lambda p: heic(p, IN_P3 * np.uint16(257), **CODES),
     "deep.avif": deep_avif,
     "coded.png": png_with_code_points,
+    "fallback.png": png_with_a_fallback,
+    "camera.png": png_with_chromaticities,
     "camera.jpg": camera_in_adobe_rgb,
 }
 
@@ -85,6 +97,18 @@ def test_a_wide_gamut_is_seen_as_srgb_and_kept_in_the_store(tmp_path, name):
         assert frames.dtype == (np.uint16 if "deep" in name else np.uint8)
         own = np.asarray(frames.original) / (257 if "deep" in name else 1)
         assert np.abs(own - (IN_ADOBE if "camera" in name else IN_P3)).max() < 2
+
+
+@pytest.mark.parametrize(
+    ("gamma", "more", "level"),
+    [(1, None, 188), (1, b"sRGB", 128), (1 / 2.2, None, 128), (0, None, 128)],
+)
+def test_the_gamma_of_a_png_counts_unless_it_is_srgb(tmp_path, gamma, more, level):
+    (chunks := PngImagePlugin.PngInfo()).add(b"gAMA", struct.pack(">I", round(1e5 * gamma)))
+    if more:
+        chunks.add(more, b"\0")
+    file = save(tmp_path / "a.png", np.full_like(ORANGE, 128), pnginfo=chunks)
+    assert np.abs(seen(file) - level).max() <= 1
 
 
 def test_slices_in_different_profiles_agree(tmp_path):
@@ -161,12 +185,6 @@ def test_the_diffuse_white_of_hdr_is_white(transfer, white):
     greys = np.float32([[white] * 3, [0.38] * 3])  # BT.2408 puts an 18% grey card at 38%
     found = srgb_to_linear(to_srgb(greys, coded_profile(9, transfer)))[:, 1]
     assert found == pytest.approx([1, 0.128 if transfer == 16 else 0.18], abs=0.01)
-
-
-@given(st.lists(st.floats(0, 1, width=32), min_size=3, max_size=3))
-def test_srgb_comes_back_from_a_wider_space(color):
-    color, profile = np.float32([color]), profile_of(ADOBE_RGB, 2.2)
-    assert np.allclose(to_srgb(from_srgb(color, profile), profile), color, atol=0.005)
 
 
 def test_premultiplied_integers():

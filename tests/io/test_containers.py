@@ -15,6 +15,7 @@ from PIL import Image
 from scenes import disc, focal_slices, save, texture
 
 from lfgraph import InputError, open_dataset, open_scene, save_scene
+from lfgraph.graphs import scene_graph
 from lfgraph.image.color import srgb_to_linear
 from lfgraph.image.orientation import upright
 from lfgraph.image.scaling import eight_bit
@@ -69,6 +70,39 @@ def test_gdepth_gives_metres_by_the_formulas_of_its_specification(tmp_path, tags
     assert scene.conventions["depth"] == "dark" and scene.input_shape == (80, 64)
     save_scene(scene, tmp_path / "a.zarr")
     assert np.array_equal(metres(open_scene(tmp_path / "a.zarr")), metres(scene))
+
+
+def test_gdepth_along_each_ray_is_turned_onto_the_axis(tmp_path):
+    rays = np.sqrt(1 + np.sum(((np.indices(MASK.shape).T - (32, 40)) / 60) ** 2, axis=2)).T
+    tags = (
+        'GDepth:Format="RangeLinear" GDepth:Near="1" GDepth:Far="3" GDepth:MeasureType="OpticRay"'
+    )
+    data = portraits.gdepth(PICTURE, np.uint16((2 * rays - 1) / 2 * 65535), tags)
+    save_scene(written(tmp_path / "a.jpg", data), tmp_path / "a.zarr")
+    assert "distance" not in scene_graph().bind(open_scene(tmp_path / "a.zarr"))
+    wall = open_scene(tmp_path / "a.zarr", intrinsics=(60, 60, 40, 32))
+    assert np.allclose(scene_graph().compute(wall, "distance"), 2, atol=1e-3)
+
+
+@pytest.mark.parametrize(("low", "high"), [(-1, 2), (2, 1), ("nan", 2), (1, "inf")])
+def test_an_impossible_range_gives_a_warning_and_no_metres(tmp_path, low, high):
+    apple = portraits.iphone(PICTURE, portraits.auxiliary(RAMP, "disparity", low, high))
+    google = portraits.gdepth(PICTURE, RAMP, f'GDepth:Near="{low}" GDepth:Far="{high}"')
+    for scene in (written(tmp_path / "a.jpg", apple), written(tmp_path / "g.jpg", google)):
+        assert scene.frames["depth"].scale is None and "gives no metres" in scene.warnings[0]
+
+
+def test_relative_depth_gives_no_metres(tmp_path):
+    depth = portraits.auxiliary(RAMP, "disparity", 0.5, 2, Accuracy="relative")
+    scene = written(tmp_path / "a.jpg", portraits.iphone(PICTURE, depth))
+    assert scene.frames["depth"].scale is None and scene.conventions["depth"] == "bright"
+
+
+def test_what_follows_a_jpeg_is_named(tmp_path):
+    picture = portraits.encoded(PICTURE)
+    for trailer in (picture, picture + b"edof" + RAMP.tobytes()):
+        assert "a trailer of" in written(tmp_path / "a.jpg", picture + trailer).notes[0]
+    assert not written(tmp_path / "a.jpg", picture + bytes(5000)).notes
 
 
 def test_lens_blur_has_no_unit(tmp_path):
@@ -131,11 +165,11 @@ def test_an_mpo_of_15_views_is_a_row(tmp_path):
 def test_the_real_portraits(data):
     iphone, android = (open_scene(data / f"portraits/{n}.jpg") for n in ("iphone", "android"))
     assert iphone.input_shape == (4032, 3024) and iphone.frames["depth"].shape[1:3] == (768, 576)
-    flowers, sky = metres(iphone)[[250, 50], [450, 50]]
-    assert flowers < 0.75 * sky
-    assert android.conventions["depth"] == "dark" and android.frames["depth"].scale is None
-    pug = metres(open_scene(data / "phone/portrait.heic"))
-    assert (pug.min(), pug.max()) == pytest.approx((1 / 4.383, 1 / 1.498), rel=0.05)
+    flowers, sky = values(iphone, "depth")[[250, 50], [450, 50]]
+    assert flowers > sky and iphone.conventions["depth"] == "bright"
+    assert android.conventions["depth"] == "dark"
+    for scene in (iphone, android, open_scene(data / "phone/portrait.heic")):  # all are relative
+        assert scene.frames["depth"].scale is None and not scene.warnings
 
 
 def test_heic_without_its_extra_says_what_to_install(tmp_path, monkeypatch):
@@ -195,6 +229,17 @@ RENDERS = {
         [("", layer("B.Combined.", LIGHT) | {"A.Depth.Z": 0 * Z, "B.Depth.Z": Z})],
         "A.Depth",
     ),
+    "composited": (
+        [
+            (
+                "",
+                layer("Background.Combined.", FLAT)
+                | layer("Composite.Combined.", LIGHT)
+                | {"Z": Z},
+            )
+        ],
+        "Background.Combined",
+    ),
     "depth in RGB": (
         [("", layer("", LIGHT) | layer("depth.", np.dstack([Z] * 3)) | layer("P.", FLAT, "XYZ"))],
         "P",
@@ -236,6 +281,23 @@ def test_a_stereo_render_has_the_left_eye_first(tmp_path):
     scene = render(tmp_path / "a.exr", ("", channels), multiView=["right", "left"])
     assert scene.is_stereo and distance(values(scene, "views")[0] * 255, PICTURE) < 0.01
     assert np.array_equal(values(scene, "depth"), Z)
+
+
+def test_a_render_whose_layers_leave_a_doubt(tmp_path):
+    channels = layer("A.Combined.", LIGHT) | layer("B.Combined.", FLAT)
+    scene = render(tmp_path / "a.exr", ("", channels | {"C.Depth.Z": Z, "D.Depth.Z": Z}))
+    assert "depth" not in scene and len(scene.warnings) == 2
+    assert "several finished pictures" in scene.warnings[0]
+
+
+def test_a_render_that_names_its_colour_space(tmp_path):
+    to_p3 = np.float32([[0.8225, 0.1774, 0], [0.0332, 0.9669, 0], [0.0171, 0.0724, 0.9108]])
+    spaces = {"lin_p3d65_scene": LIGHT @ to_p3.T, "g22_rec709_scene": LIGHT ** (1 / 2.2)}
+    for name, stored in spaces.items():
+        scene = render(tmp_path / f"{name}.exr", ("", layer("", stored)), colorInteropID=name)
+        assert distance(values(scene, "all_focus") * 255, PICTURE) < 0.5 and not scene.warnings
+    scene = render(tmp_path / "a.exr", ("", layer("", LIGHT)), colorInteropID="studio:log")
+    assert "studio:log, is not known" in scene.warnings[0]
 
 
 def test_a_render_in_aces_primaries(tmp_path):
@@ -356,6 +418,40 @@ def test_an_animation_is_like_a_gif(tmp_path, name):
         open_scene(tmp_path / name)
     scenes = open_dataset(tmp_path / name, layout="pictures")
     assert distance([values(scene, "all_focus") for scene in scenes.values()], clip) < 5
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.tif", {"imagej": True}),
+        ("a.tif", {"imagej": True, "truncate": True}),
+        ("a.ome.tif", {"byteorder": ">"}),
+        ("a.tif", {"compression": "zlib", "bigtiff": True}),
+    ],
+)
+def test_a_tiff_that_is_cut_off_anywhere_is_refused(tmp_path, name, options):
+    tifffile.imwrite(
+        tmp_path / name,
+        STACK[..., 1],
+        photometric="minisblack",
+        metadata={"axes": "ZYX"},
+        **options,
+    )
+    whole = (tmp_path / name).read_bytes()
+    assert len(open_scene(whole).frames["focal_stack"]) == len(STACK)
+    for length in (*range(300, len(whole) - 100, 997), len(whole) - 100):
+        with pytest.raises(InputError, match=r"cut off|corrupted"):
+            open_scene(whole[:length])
+
+
+@pytest.mark.parametrize("tags", [[(50706, "B", 4, (1, 4, 0, 0))], []], ids=["dng", "other"])
+def test_the_preview_of_a_raw_file_is_not_taken_for_its_picture(tags):
+    pattern = [(33421, "H", 2, (2, 2)), (33422, "B", 4, (0, 1, 1, 2))]
+    with tifffile.TiffWriter(stream := io.BytesIO()) as file:
+        file.write(PICTURE[::2, ::2], subfiletype=1, subifds=1, metadata=None, extratags=tags)
+        file.write(np.uint16(PICTURE[..., 1]), photometric="cfa", metadata=None, extratags=pattern)
+    with pytest.raises(InputError, match="raw file"):
+        open_scene(stream.getvalue())
 
 
 def test_twelve_bits_with_white_at_zero(tmp_path):

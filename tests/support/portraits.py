@@ -63,8 +63,8 @@ def multi_picture(jpegs, kinds, viewpoints=None):
     return first(table) + b"".join(rest)
 
 
-def auxiliary(pixels, kind, low=None, high=None):
-    tags = {"AuxiliaryImageType": kind, "FloatMinValue": low, "FloatMaxValue": high}
+def auxiliary(pixels, kind, low=None, high=None, **more):
+    tags = {"AuxiliaryImageType": kind, "FloatMinValue": low, "FloatMaxValue": high} | more
     elements = "".join(f"<apdi:{k}>{v}</apdi:{k}>" for k, v in tags.items() if v is not None)
     return with_segments(encoded(pixels), XMP + packet(elements=elements))
 

@@ -1,12 +1,12 @@
-"""ICC profiles for the ITU-T H.273 code points (CICP) that HEIC, AVIF and PNG files use."""
+"""ICC profiles for the ITU-T H.273 code points (CICP) of HEIC, AVIF and PNG, and PNG's gamma."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from lfgraph.image.color import REC_709, profile_of, srgb_to_linear
 
-_CHROMATICITIES = {
+CHROMATICITIES = {
     5: (0.64, 0.33, 0.29, 0.60, 0.15, 0.06, 0.3127, 0.3290),  # BT.601, 625 lines
     6: (0.630, 0.340, 0.310, 0.595, 0.155, 0.070, 0.3127, 0.3290),  # BT.601, 525 lines
     9: (0.708, 0.292, 0.170, 0.797, 0.131, 0.046, 0.3127, 0.3290),  # BT.2020
@@ -33,11 +33,26 @@ def coded_profile(primaries: int, transfer: int) -> bytes | None:
         curve = _hlg_light(signal) / _hlg_light(np.array(_HLG_WHITE_SIGNAL))
     elif transfer in _GAMMAS:
         curve = _GAMMAS[transfer]
-    elif primaries in _CHROMATICITIES:
+    elif primaries in CHROMATICITIES:
         curve = srgb_to_linear(signal)
     else:
         return None
-    return profile_of(_CHROMATICITIES.get(primaries, REC_709), curve)
+    return profile_of(CHROMATICITIES.get(primaries, REC_709), curve)
+
+
+@lru_cache(maxsize=32)
+def gamma_profile(gamma: float | None, points: tuple[float, ...] | None) -> bytes | None:
+    """The ICC profile for a PNG's gAMA and cHRM, or None for sRGB and for impossible values.
+
+    `gamma` is the exponent of encoding, and `points` are the chromaticities with white first.
+    Writers mark sRGB by an exponent of 1 / 2.2.
+    """
+    space = (*points[2:], *points[:2]) if points and len(points) == 8 else REC_709
+    if not all(0 < value < 1 for value in space) or np.allclose(space, REC_709, atol=0.005):
+        space = REC_709
+    if gamma and 0.1 < gamma < 10 and (space != REC_709 or abs(gamma - 1 / 2.2) > 0.01):
+        return profile_of(space, 1 / gamma)
+    return None if space == REC_709 else profile_of(space, srgb_to_linear(np.linspace(0, 1, 1024)))
 
 
 def _pq_nits(signal: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from lfgraph.image.color import ADOBE_RGB, cmyk_to_srgb, profile_of, rgb_profile
 from lfgraph.image.orientation import upright
-from lfgraph.io.formats.code_points import coded_profile
+from lfgraph.io.formats.code_points import coded_profile, gamma_profile
 from lfgraph.io.formats.contents import Contents
 from lfgraph.io.formats.header import ORIENTATION, Header, dpi_of, exif_dpi
 
@@ -26,6 +26,7 @@ _CODE_POINTS = {
     "AVIF": re.compile(rb"colrnclx\0(.)\0(.)", re.DOTALL),
     "PNG": re.compile(rb"\0\0\0\x04cICP(.)(.)", re.DOTALL),
 }
+_UNSPECIFIED = (2, 2)
 _AVIF_BITS = re.compile(rb"pixi\0{4}.(.)", re.DOTALL)
 _opening = threading.Lock()
 
@@ -66,6 +67,11 @@ class CommonFile:
 
     def pixels(self, number: int) -> np.ndarray:
         return upright(self._decoded(self._at(number)), self._orientation)
+
+    def trailer(self) -> bytes:
+        """What follows a JPEG's end marker, without padding."""
+        self._stream.seek(self._header_end)
+        return self._stream.read().partition(_JPEG_END)[2].strip(b"\0\xff\r\n ")
 
     def _decoded(self, image: Image.Image) -> np.ndarray:
         if self._is_deep_color:
@@ -118,16 +124,30 @@ class CommonFile:
         )
 
     def _profile(self) -> bytes | None:
-        if embedded := self.image.info.get("icc_profile"):
+        """The colour space. A PNG's chunks count in the order cICP, iCCP, sRGB, cHRM and gAMA."""
+        info, is_png = self.image.info, self.image.format == "PNG"
+        codes = self._code_points()
+        if codes and (is_png or not info.get("icc_profile")):
+            return coded_profile(*codes)
+        if embedded := info.get("icc_profile"):
             return rgb_profile(embedded)
-        pattern = _CODE_POINTS.get(self.image.format or "")
-        if pattern and (codes := pattern.search(self._start)):
-            return coded_profile(*map(ord, codes.groups()))
+        if is_png and "srgb" not in info and info.keys() & {"gamma", "chromaticity"}:
+            return gamma_profile(info.get("gamma"), info.get("chromaticity"))
         # Cameras mark Adobe RGB by an EXIF tag alone (DCF 2.0).
         has_tag = ExifTags.IFD.Interop in self.exif.get_ifd(ExifTags.IFD.Exif)
         if has_tag and self.exif.get_ifd(ExifTags.IFD.Interop).get(1) == "R03":
             return profile_of(ADOBE_RGB, 563 / 256)
         return None
+
+    def _code_points(self) -> tuple[int, ...] | None:
+        if not (pattern := _CODE_POINTS.get(self.image.format or "")):
+            return None
+        header = self._start
+        if self.image.format == "PNG":  # the chunk may follow a profile of any length
+            self._stream.seek(0)
+            header = self._stream.read(self._header_end)
+        codes = tuple(map(ord, found.groups())) if (found := pattern.search(header)) else None
+        return None if codes == _UNSPECIFIED else codes
 
     def _dpi(self) -> tuple[float, float] | None:
         """The resolution that the file states. Pillow's default of 72 dpi for JPEG is ignored."""

@@ -17,6 +17,7 @@ class Depth(NamedTuple):
     near: str | None = None
     scale: DepthScale | None = None
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 class Contents(NamedTuple):

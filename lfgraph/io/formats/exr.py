@@ -6,8 +6,16 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import OpenEXR
 
-from lfgraph.image.color import REC_709, linear_to_srgb, profile_of, to_srgb
+from lfgraph.image.color import (
+    ADOBE_RGB,
+    REC_709,
+    linear_to_srgb,
+    profile_of,
+    srgb_to_linear,
+    to_srgb,
+)
 from lfgraph.image.scaling import resize
+from lfgraph.io.formats.code_points import CHROMATICITIES
 from lfgraph.io.formats.contents import Contents, Depth
 from lfgraph.io.formats.header import Header, straight
 from lfgraph.scenes import limits
@@ -22,12 +30,17 @@ _PASSES = re.compile(
 _LONG_NAMES = {"RED": "R", "GREEN": "G", "BLUE": "B", "ALPHA": "A"}
 _COLOR_CHANNELS = {"R", "G", "B", "A", "Y", "RY", "BY"}
 _ACES_WHITE = (0.32168, 0.33767)
-#: Chromaticities by `colorInteropID`, an attribute that newer writers give in their place.
-_SPACES = {
-    "lin_ap0_scene": (0.7347, 0.2653, 0, 1, 0.0001, -0.077, *_ACES_WHITE),
-    "lin_ap1_scene": (0.713, 0.293, 0.165, 0.830, 0.128, 0.044, *_ACES_WHITE),
-    "lin_rec2020_scene": (0.708, 0.292, 0.170, 0.797, 0.131, 0.046, *REC_709[6:]),
+#: The primaries and the curves in a `colorInteropID` such as "lin_p3d65_scene", an attribute that
+#: newer writers give in place of chromaticities.
+_PRIMARIES = {
+    "rec709": REC_709,
+    "ap0": (0.7347, 0.2653, 0, 1, 0.0001, -0.077, *_ACES_WHITE),
+    "ap1": (0.713, 0.293, 0.165, 0.830, 0.128, 0.044, *_ACES_WHITE),
+    "p3d65": CHROMATICITIES[12],
+    "rec2020": CHROMATICITIES[9],
+    "adobergb": ADOBE_RGB,
 }
+_INTEROP_ID = re.compile(rf"(lin|srgb|g\d\d)_({'|'.join(_PRIMARIES)})_(?:scene|display)")
 
 
 class _Layer(NamedTuple):
@@ -41,6 +54,11 @@ class _Layer(NamedTuple):
     @property
     def word(self) -> str:
         return self.name.rpartition(".")[2].lower()
+
+    @property
+    def group(self) -> str:
+        """The render layer that it is a pass of, such as "Background"."""
+        return self.name.rpartition(".")[0]
 
     @property
     def colors(self) -> list[str]:
@@ -65,7 +83,8 @@ class ExrFile:
         if not self._layers:
             raise OSError("it holds only deep samples; flatten it first")
         self._pictures = _pictures(self._layers)
-        self._depth = _depth(self._layers, self._pictures[0])
+        self._depths = _depths(self._layers, self._pictures[0])
+        self._depth = self._depths[0] if len(self._depths) == 1 else None
 
     def contents(self) -> Contents:
         first, count = self._pictures[0], len(self._pictures)
@@ -75,6 +94,13 @@ class ExrFile:
         warnings = []
         if first.word not in _BEAUTY and any(layer.colors for layer in rest):
             warnings.append(f"no layer is named as the finished picture, so {first.name} is used")
+        elif any(_rank(layer) == _rank(first) and layer.name != first.name for layer in rest):
+            warnings.append(f"it has several finished pictures, of which {first.name} is used")
+        if self._depths[1:]:
+            warnings.append(f"none of its depth passes is that of {first.name or 'RGB'}")
+        space = self._headers[first.part].get("colorInteropID", "unknown")
+        if space not in ("unknown", "data") and not _INTEROP_ID.fullmatch(space):
+            warnings.append(f"its colour space, {space}, is not known, so colours may be wrong")
         depth = None
         if self._depth and self._depth != first:
             # The format defines Z as distance, but Nuke writes its inverse.
@@ -167,36 +193,38 @@ def _layers(headers: list[Any]) -> list[_Layer]:
     return [_Layer(*key, channels) for key, channels in found.items()]
 
 
+def _rank(layer: _Layer) -> tuple[Any, ...]:
+    """How unlikely a layer is to be the beauty pass. A composite is made from the render layers."""
+    order = _BEAUTY.index(layer.word) if layer.word in _BEAUTY else len(_BEAUTY)
+    is_pass, is_alpha = bool(_PASSES.search(layer.word)), {*layer.channels} == {"A"}
+    is_composite = layer.group.lower().startswith("composit")
+    return not layer.colors, is_pass, order, not is_composite, is_alpha, -len(layer.colors)
+
+
 def _pictures(layers: list[_Layer]) -> list[_Layer]:
     """The layer most likely to be the beauty pass: one per eye if stereo, otherwise one."""
-
-    def rank(layer: _Layer) -> tuple[Any, ...]:
-        order = _BEAUTY.index(layer.word) if layer.word in _BEAUTY else len(_BEAUTY)
-        is_pass = bool(_PASSES.search(layer.word))
-        return not layer.colors, is_pass, order, {*layer.channels} == {"A"}, -len(layer.colors)
-
-    best = min(layers, key=rank)
+    best = min(layers, key=_rank)
     same = {layer.view: layer for layer in layers if layer.name == best.name and layer.colors}
     return [same["left"], same["right"]] if {"left", "right"} <= same.keys() else [best]
 
 
-def _depth(layers: list[_Layer], picture: _Layer) -> _Layer | None:
-    """The depth layer of the picture's view, preferring the picture's own render layer."""
-    group = picture.name.rpartition(".")[0]
-    found = [
-        layer
-        for layer in layers
-        if layer.view in (picture.view, "") and (layer.word in _DEPTH or "depth" in layer.word)
+def _depths(layers: list[_Layer], picture: _Layer) -> list[_Layer]:
+    """The depth pass of the picture's own render layer, or else one for each of the others."""
+    found = [layer for layer in layers if layer.view in (picture.view, "")]
+    found = [layer for layer in found if layer.word in _DEPTH] or [
+        layer for layer in found if "depth" in layer.word
     ]
-    return min(
-        found,
-        key=lambda layer: (layer.word not in _DEPTH, layer.name.rpartition(".")[0] != group),
-        default=None,
-    )
+    by_group = {layer.group: layer for layer in reversed(found)}
+    return [by_group[picture.group]] if picture.group in by_group else list(by_group.values())
 
 
 def _as_srgb(light: np.ndarray, layer: _Layer, header: Any) -> np.ndarray:
-    space = header.get("chromaticities") or _SPACES.get(header.get("colorInteropID"), REC_709)
+    space = header.get("chromaticities") or REC_709
+    if named := _INTEROP_ID.fullmatch(header.get("colorInteropID", "")):
+        curve, space = named[1], _PRIMARIES[named[2]]
+        if curve != "lin":
+            light = light.clip(0)
+            light = srgb_to_linear(light) if curve == "srgb" else light ** (int(curve[1:]) / 10)
     if "RY" in layer.colors:  # RY = (R - Y) / Y, and BY likewise
         x, y = np.reshape(space, (4, 2)).T
         xyz = np.array([x, y, 1 - x - y])

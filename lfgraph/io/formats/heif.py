@@ -38,7 +38,8 @@ class HeifFile:
             # Phones add a picture of another size, for viewers without stereo support.
             unused += ["a picture for plain viewers" for n in numbers if n not in eyes]
             return Contents(eyes, "eyes", self._depth() if eyes[0] == 0 else None, unused=unused)
-        return Contents(numbers, "album", self._depth(), unused=unused)
+        depth = self._depth()
+        return Contents(numbers, "album", depth, (), unused, depth.warnings if depth else ())
 
     def header(self, number: int) -> Header:
         image = self._images[number]

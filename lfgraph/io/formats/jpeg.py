@@ -26,6 +26,7 @@ _ISO_GAIN_MAP = b"urn:iso:std:iso:ts:21496:-1"
 _NEXT_JPEG = re.compile(rb"\xff\xd9\0*(?=\xff\xd8\xff)")  # an end marker followed by another JPEG
 _PICTURE = re.compile(rb"\xff\xd8\xff|\x89PNG")
 _PICTURE_ENDS = (b"\xff\xd9", b"IEND\xaeB`\x82")
+SHORTEST_TRAILER = 256  # bytes; fewer are a signature or padding
 _MP_ENTRIES, _MP_VIEWPOINT = 0xB002, 0xB101
 _MP_THUMBNAILS, _MP_VIEWS = range(0x010000, 0x020000), (0x020002, 0x020003)
 
@@ -59,10 +60,25 @@ class JpegFile:
             depth = self._google_depth()
             if depth is None:
                 warnings.append("it announces a depth map, which is missing or damaged")
-        self._stream.seek(-4, io.SEEK_END)
-        if self._stream.read(4) == b"SEFT":
-            unused.append("Samsung's trailer")
+        unused += self._unused_trailer()
+        warnings += depth.warnings if depth else ()
         return contents._replace(depth=depth, unused=list(dict.fromkeys(unused)), warnings=warnings)
+
+    def _unused_trailer(self) -> list[str]:
+        """Name the bytes that no index lists, in which phones keep depth, originals and video."""
+        try:
+            trailer = self._opened(len(self._entries) - 1).trailer()
+        except OSError:  # `_listed_contents` reports it
+            return []
+        listed = xmp.container_items(self._xmp) if len(self._entries) == 1 else []
+        if trailer.endswith(b"SEFT"):
+            return ["Samsung's trailer"]
+        length = len(trailer) - sum(
+            int(n) for i in listed if (n := i.get("Length", "")).isdecimal()
+        )
+        if length < SHORTEST_TRAILER or (self._entries[1:] and xmp.container_items(self._xmp)[1:]):
+            return []
+        return [f"a trailer of {length:,} bytes, such as a phone's own depth map or video"]
 
     def _opened(self, number: int) -> CommonFile:
         """Open an image. Embedded images take the primary picture's EXIF orientation."""

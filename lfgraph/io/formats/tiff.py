@@ -5,6 +5,7 @@ Z is focus, C is channel and T is time. Pillow decodes the rare colour models, s
 
 import math
 import re
+import struct
 from functools import cached_property
 from typing import IO, Any, NamedTuple
 
@@ -28,6 +29,8 @@ from lfgraph.io.formats.header import (
 from lfgraph.io.formats.microscopy import channel_warnings, composite, rgb_channels
 
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
+_RAW = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
+_DESCRIPTION = 270  # the tag
 _OME_COLOR = re.compile(r"<(?:\w+:)?Channel\b[^>]*\bColor=\"(-?\d+)\"")
 MOST_PICTURES = 2**20  # a header can claim any number
 
@@ -45,6 +48,10 @@ class TiffFile:
     def __init__(self, stream: IO[bytes]) -> None:
         # Do not follow an OME file's links to other files, which are not watched for changes.
         self._stream, self._file = stream, tifffile.TiffFile(stream, _multifile=False)
+        if _is_cut_off(self._file):
+            raise OSError("it is cut off before its last picture; copy it again")
+        if _is_raw(self._file):
+            raise OSError("it is a camera's raw file; develop it into a TIFF or JPEG first")
         found = [series for series in self._file.series if not series.keyframe.is_mask]
         widest = max(series.keyframe.imagewidth for series in found)
         self._series = [series for series in found if not _is_thumbnail(series.keyframe, widest)]
@@ -168,6 +175,38 @@ class TiffFile:
             return [(int(code) % 2**32).to_bytes(4)[:3] for code in codes]
         tables = (self._file.imagej_metadata or {}).get("LUTs", ())
         return [table[:, -1] for table in np.reshape(tables, (-1, 3, 256))]
+
+
+def _is_cut_off(file: Any) -> bool:
+    """Whether the file points past its own end. Tifffile would only log that, and read the rest."""
+    if not len(file.pages):
+        return True
+    handle, layout, first = file.filehandle, file.tiff, file.pages.first
+    handle.seek(file.pages.next_page_offset)
+    following = handle.read(layout.offsetsize)
+    if len(following) < layout.offsetsize or any(following):
+        return True
+    # Tifffile drops a tag whose value lies past the end, as an OME file's description does.
+    handle.seek(first.offset)
+    (count,) = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))
+    for _ in range(count):
+        code, _, length, value = struct.unpack(layout.tagheaderformat, handle.read(layout.tagsize))
+        is_apart = code == _DESCRIPTION and length > layout.tagoffsetthreshold
+        if is_apart and struct.unpack(layout.offsetformat, value)[0] + length > handle.size:
+            return True
+    last = file.pages[-1]
+    ends = [sum(strip) for strip in zip(last.dataoffsets, last.databytecounts, strict=False)]
+    if len(file.pages) == 1 and file.is_imagej and first.is_final:  # its other pages have no header
+        ends.append(first.dataoffsets[0] + first.nbytes * file.imagej_metadata.get("images", 1))
+    return max(ends, default=0) > handle.size
+
+
+def _is_raw(file: Any) -> bool:
+    """Whether it is a DNG, or holds a sensor's mosaic as other raw formats do, beside previews."""
+    file.filehandle.seek(8)
+    is_canons = file.filehandle.read(3) == b"CR\2"
+    kinds = (series.keyframe.photometric for series in file.series)
+    return is_canons or file.pages.first.is_dng or any(kind in _RAW for kind in kinds)
 
 
 def _is_thumbnail(page: Any, widest: int) -> bool:

@@ -1,5 +1,6 @@
 """The XMP metadata of phones' depth maps: Apple's tags, GDepth and Dynamic Depth."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -62,8 +63,9 @@ def apple_depth(number: int, said: Mapping[str, str]) -> Depth | None:
     except (KeyError, ValueError, ZeroDivisionError):
         return depth
     if said.get("Accuracy") == "relative":
-        doubt = "the phone marks its depth as relative, so distances may be far from true metres"
-        depth = depth._replace(notes=(doubt,))
+        return depth._replace(notes=("the phone calls its depth relative, so it gives no metres",))
+    if not (0 <= low < high < math.inf and 0 < gain < math.inf):
+        return depth._replace(warnings=(_impossible(low, high),))
     return depth._replace(scale=DepthScale(low - gain * first, gain, kind == "disparity"))
 
 
@@ -78,8 +80,17 @@ def google_depth(number: int, root: ElementTree.Element, top: int) -> Depth:
     try:
         unit = _METRES[said.get("Units", "m" if is_metric else "").lower()]
         near, far = unit * float(said["Near"]), unit * float(said["Far"])
-        if said.get("Format", "").lower() == "rangelinear":
-            return depth._replace(scale=DepthScale(near, (far - near) / top))
-        return depth._replace(scale=DepthScale(1 / near, (1 / far - 1 / near) / top, True))
-    except (KeyError, ValueError, ZeroDivisionError):
+    except (KeyError, ValueError):
         return depth._replace(notes=("the depth map has no scale in metres",))
+    is_linear = said.get("Format", "").lower() == "rangelinear"
+    if not (0 <= near < far < math.inf and (near or is_linear)):
+        return depth._replace(warnings=(_impossible(near, far),))
+    first, last = (near, far) if is_linear else (1 / near, 1 / far)
+    is_radial = said.get("MeasureType", "").lower() == "opticray"
+    notes = ("its depth runs along each ray, so `distance` needs --intrinsics",) * is_radial
+    scale = DepthScale(first, (last - first) / top, not is_linear, is_radial)
+    return depth._replace(scale=scale, notes=notes)
+
+
+def _impossible(first: float, last: float) -> str:
+    return f"its depth map gives no metres, since its range is from {first:g} to {last:g}"
