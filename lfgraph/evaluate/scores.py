@@ -24,6 +24,18 @@ def score(saliency: np.ndarray, mask: np.ndarray) -> dict[str, Any]:
     return Scorer(mask)(saliency)
 
 
+def raw_scores(probability: np.ndarray, mask: np.ndarray) -> dict[str, float]:
+    """The S-measure and the MAE of a probability of the mask's size, which is taken as it is.
+
+    The benchmarks first spread a map over [0, 1], which would hide that a network is undecided.
+    """
+    levels, value = eight_bit_map(probability), np.arange(LEVELS) / 255
+    by_quadrant = np.array([_histogram(levels[box], mask[box]) for box in _quadrants(mask)])
+    outside, inside = by_quadrant.sum(axis=0)
+    mae = (inside @ (1 - value) + outside @ value) / mask.size
+    return {"s_measure": _s_measure(by_quadrant, value), "mae": mae}
+
+
 class Scorer:
     """Scores any number of maps against one mask.
 

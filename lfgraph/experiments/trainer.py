@@ -15,7 +15,7 @@ from lfgraph.core.cache import Cache
 from lfgraph.core.plan import Plan
 from lfgraph.core.program import Program
 from lfgraph.errors import InputError
-from lfgraph.evaluate.scores import Scorer
+from lfgraph.evaluate.scores import raw_scores
 from lfgraph.image.scaling import binary_mask
 from lfgraph.network.files import WeightsFile
 from lfgraph.progress import progress_bar
@@ -143,6 +143,7 @@ class Trainer(ABC):
             "best_epoch": fitted.epoch,
             "averaged_with_start": fitted.is_averaged,
             "validation": _means(fitted.after),
+            "validation_by_epoch": [round(score, 4) for score in fitted.history],
         }
         if self.start:
             provenance["validation_before"] = _means(fitted.before)
@@ -152,7 +153,7 @@ class Trainer(ABC):
 def scores_of(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> dict[str, np.ndarray]:
     """The validation scores of each (map, mask). A map that is not finite scores NaN."""
     each = [
-        Scorer(mask > 0.5, with_weighted_f=False)(saliency) if np.isfinite(saliency).all() else {}
+        raw_scores(saliency, mask > 0.5) if np.isfinite(saliency).all() else {}
         for saliency, mask in pairs
     ]
     return {name: np.array([own.get(name, np.nan) for own in each]) for name in VALIDATION_SCORES}

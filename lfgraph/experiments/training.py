@@ -94,8 +94,8 @@ def train(
     Returns
     -------
     dict
-        The provenance, which the file holds too. It has the scores `validation`, and after
-        fine-tuning also `validation_before`.
+        The provenance, which the file holds too. It has the scores `validation`, after fine-tuning
+        also `validation_before`, and the S-measure after each epoch in `validation_by_epoch`.
 
     Examples
     --------

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from lfgraph.progress import progress_bar
 
 WARM_UP, DECAY = 0.03, 2 / 3  # shares of all steps; between them the rate is held
 MOST_GROWTH = 30  # of the weights' norm, in a training whose loss has not fallen
+MOST_LINES = 20  # of progress
 CLEAR_GAIN = 0.05  # in S-measure, which counts however few the validation scenes are
 #: For each score's name, its value on each validation scene. "s_measure" decides.
 Scores = Mapping[str, np.ndarray]
@@ -24,12 +25,16 @@ State = dict[str, Tensor]
 
 @dataclass(frozen=True)
 class Fitted:
-    """The epoch whose weights were kept, and the validation scores of the start and the result."""
+    """The epoch whose weights were kept, and the validation scores of the start and the result.
+
+    `history` has the mean validation S-measure after each epoch.
+    """
 
     epoch: int
     is_averaged: bool
     before: Scores
     after: Scores
+    history: Sequence[float]
 
 
 @memory_watched()
@@ -62,7 +67,8 @@ def fit(
     start, before, first_norm, first_loss = None, {}, _norm(weights), None
     if validate and is_fine_tuning:
         start, before = _state(module), _validated(module, validate)
-    best, best_state = Fitted(epochs, False, before, {}), None
+    history: list[float] = []
+    best, best_state = Fitted(epochs, False, before, {}, history), None
 
     with progress_bar("training", epochs, unit="epochs", show=progress) as bar:
         for epoch in range(1, epochs + 1):
@@ -79,10 +85,13 @@ def fit(
                 raise _diverged(epoch)
             if validate:
                 scores = _validated(module, validate)
-                if np.isnan(scores["s_measure"]).any():
+                history.append(float(scores["s_measure"].mean()))
+                if math.isnan(history[-1]):
                     raise _diverged(epoch)
-                if not best.after or scores["s_measure"].mean() >= best.after["s_measure"].mean():
-                    best, best_state = Fitted(epoch, False, before, scores), _state(module)
+                if history[-1] == max(history):
+                    best, best_state = replace(best, epoch=epoch, after=scores), _state(module)
+                if epoch % math.ceil(epochs / MOST_LINES) == 0:
+                    bar.say(f"epoch {epoch} of {epochs}, validation s_measure {history[-1]:.4f}")
             bar.advance()
 
     if _norm(weights) > MOST_GROWTH * first_norm > 0 and loss.item() >= (first_loss or 0):
@@ -94,7 +103,7 @@ def fit(
         module.load_state_dict(_halfway(start, best_state))
         scores = _validated(module, validate)
         if not is_clear_gain(best.after["s_measure"] - scores["s_measure"]):
-            return Fitted(best.epoch, True, before, scores)
+            return replace(best, is_averaged=True, after=scores)
     module.load_state_dict(best_state)
     return best
 

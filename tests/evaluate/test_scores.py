@@ -13,7 +13,7 @@ from scipy import ndimage
 import lfgraph
 from lfgraph.evaluate.annotations import object_locations
 from lfgraph.evaluate.compare import as_dataset
-from lfgraph.evaluate.scores import score
+from lfgraph.evaluate.scores import raw_scores, score
 
 MASK = disc(0)[2]
 MAP = (texture(0, MASK.shape)[..., 0] // 2 + 100 * MASK).astype(np.uint8)
@@ -295,3 +295,14 @@ def test_a_folder_with_an_equals_sign_is_a_path_and_names_must_differ(benchmarks
     assert scores["method"].values.tolist() == ["size=100", "Ours"]
     with pytest.raises(lfgraph.InputError, match="two methods are called second"):
         lfgraph.score_maps(["second=first", "second"], "data")
+
+
+def test_raw_scores_are_the_usual_ones_but_see_an_undecided_map():
+    mask = disc(0)[2]
+    decided = np.float32(np.roll(mask, 3))
+    usual = score(decided, mask)
+    assert raw_scores(decided, mask) == pytest.approx({k: usual[k] for k in ("s_measure", "mae")})
+    undecided = np.float32(0.45 + 0.1 * mask)
+    assert (
+        raw_scores(undecided, mask)["s_measure"] < 0.7 < 0.99 < score(undecided, mask)["s_measure"]
+    )
