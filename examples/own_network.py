@@ -27,7 +27,7 @@ class FocusNet(nn.Module):
 for seed in range(40):
     family = ("plain", "camouflaged", "poster", "occluded")[seed % 4]
     scene = lfgraph.demo_scene(side=128, grid=5, seed=seed, family=family)
-    lfgraph.save_scene(scene, f"rendered/{scene.name}.zarr")
+    lfgraph.save_scene(scene, f"rendered/{scene.name}.zarr", overwrite=True)
 
 net = lfgraph.learned(FocusNet, inputs=["focal_stack"], shape=(128, 128), sizes={"focus": 6})
 graph = lfgraph.graphs.scene_graph().add(net)

@@ -107,7 +107,7 @@ class Cluster:
                 else:
                     client = _client(stack.enter_context(self._local(scenes, programs)))
                 stack.callback(_close, client)
-            if not self.is_local:
+            if self.scheduler or self.scheduler_file:  # a client's owner knows its dashboard
                 with suppress(KeyError):  # a scheduler need not serve one
                     say(f"dashboard: {client.dashboard_link}")
             yield client

@@ -3,12 +3,14 @@
 import uuid
 import warnings
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from functools import cached_property, partial
 from typing import Any
 
 from lfgraph.core.program import Program
 from lfgraph.engine.cluster import Cluster
+from lfgraph.engine.workers import Workers
 from lfgraph.errors import RunStopped
 from lfgraph.keys.portable import Portable
 from lfgraph.progress import progress_bar
@@ -25,7 +27,12 @@ class Tasks(ExitStack):
     @cached_property
     def _client(self) -> Any:
         with progress_bar("cluster", 1, show=self.progress) as bar:
-            return self.enter_context(self._cluster.connect(self._scenes, bar.say, [self._program]))
+            client = self.enter_context(
+                self._cluster.connect(self._scenes, bar.say, [self._program])
+            )
+            # It checks that the workers have lfgraph, and says so if there are none yet.
+            self._workers = Workers(client, bar.say, self._program.all_resources)
+        return client
 
     def connected(self) -> Cluster:
         """The cluster, for a job that is to use the same workers."""
@@ -88,5 +95,9 @@ class Tasks(ExitStack):
                 "a worker died, most likely for want of memory. Finished folds are kept; "
                 "run the same command with fewer --workers to go on."
             ) from None
+        except CancelledError:
+            self._workers.check_scheduler()
+            raise
         finally:
-            client.cancel(futures)
+            for future in futures:
+                future.release()

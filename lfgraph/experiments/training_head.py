@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,6 @@ from lfgraph.experiments.trainer import (
     scores_of,
     shuffled_batches,
 )
-from lfgraph.graphs.scene import scene_graph
 from lfgraph.image.scaling import binary_mask
 from lfgraph.network.devices import device_of
 from lfgraph.network.files import (
@@ -40,7 +39,6 @@ from lfgraph.network.modules import loaded, memory_watched
 from lfgraph.network.samples import batch_of, cached_copies
 from lfgraph.network.sizes import GRID
 from lfgraph.progress import progress_bar
-from lfgraph.scenes.scene import Scene
 
 LEARNING_RATE, FINE_TUNING_RATE = 1e-3, 2e-4
 WEIGHT_DECAY = 0.05
@@ -155,14 +153,6 @@ class HeadTrainer(Trainer):
 
 def _loss(logits: torch.Tensor, masks: torch.Tensor) -> torch.Tensor:
     return mask_loss(logits, masks, entropy_weight=1, smoothing=1)
-
-
-def labelled_pictures(scenes: Iterable[Scene]) -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:
-    """Each scene's picture, its mask, and whether it also has a source of depth."""
-    program = scene_graph().compile()
-    for scene in scenes:
-        plan = Plan(program, scene)
-        yield plan.compute("picture")[0], binary_mask(*scene.frames["mask"]), plan.has("depth")
 
 
 def default_cache(name: str) -> Path:
