@@ -84,7 +84,7 @@ def score_maps(
     parts = (partial(_score_batch, scenes[at : at + step]) for at in range(0, len(scenes), step))
     batches = dask.compute(*(dask.delayed(part, pure=False)() for part in parts))
     results = dict(zip(common, (result for batch in batches for result in batch), strict=True))
-    unreadable = [f"not scored: {why}" for why in results.values() if isinstance(why, str)]
+    unreadable = [f"not scored: {k}: {why}" for k, why in results.items() if isinstance(why, str)]
     scored = {name: result for name, result in results.items() if not isinstance(result, str)}
     stretched = [
         f"{method}: the map of {name} has another aspect ratio than its mask, and was stretched"
