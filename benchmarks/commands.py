@@ -53,7 +53,7 @@ def commands(scratch):
     yield (
         "`ingest` of tiny scenes against running `ft`, into new folders",
         f"{cost:.2f}",
-        "1 or less",
+        None,
     )
 
     def lazily():

@@ -7,18 +7,16 @@ its target and then moved, with the root `zarr.json` last. A store without that 
 import json
 import math
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import product
+from itertools import groupby, product
 from typing import Any
 
 import numpy as np
 
 from lfgraph.errors import InputError
 from lfgraph.files.place import PathLike, Place
-from lfgraph.io.formats import zarr_writer as writer
-from lfgraph.io.formats.zarr_arrays import zarr_location
+from lfgraph.io.formats.zarr_arrays import METADATA, NewStore, zarr_location
 from lfgraph.io.pictures import decoding
 from lfgraph.keys.digests import digest
 from lfgraph.scenes.channels import with_channels
@@ -27,11 +25,8 @@ from lfgraph.scenes.roles import DIMS, ROLES, SERIES, channels_of
 from lfgraph.scenes.scene import Intrinsics, Part, Scene
 
 FORMAT = 1
-ROOT = writer.METADATA
+ROOT = METADATA
 BLOCK_BYTES = 32 * 2**20  # the largest shard or single read held in memory
-
-# xarray needs consolidated metadata, which Zarr warns of. A local filter is not thread-safe.
-warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
 
 
 def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False) -> None:
@@ -55,12 +50,17 @@ def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False)
     >>> lfgraph.open_scene("a.zarr").light_field.shape
     (3, 3, 1, 64, 64, 3)
     """
+    import zarr
+
     target = Place.at(path)
     if target.exists() and not (overwrite and _is_replaceable(target)):
         raise InputError(f"{target} exists; only a scene's store is replaced, with overwrite=True.")
     with target.staging() as staged:
-        nodes: dict[str, Any] = {}
-        written = {role: _write_role(staged, scene, role, nodes) for role in scene.frames}
+        new = NewStore(staged)
+        root = zarr.create_group(new.store)
+        written = {
+            role: _write_role(new, root.create_group(role), scene, role) for role in scene.frames
+        }
         attributes = {
             "lfgraph_format": FORMAT,
             "name": scene.name,
@@ -72,9 +72,8 @@ def save_scene(scene: Scene, path: PathLike | Place, *, overwrite: bool = False)
             "warnings": scene.warnings,
             "written": written,
         }
-        for node, metadata in nodes.items():
-            writer.write_metadata(staged / node, metadata)
-        writer.write_metadata(staged, writer.group_metadata(attributes, nodes))
+        root.update_attributes(attributes)
+        new.finish()
         target.take_over(staged)
 
 
@@ -133,8 +132,10 @@ def _is_replaceable(place: Place) -> bool:
     return all(re.fullmatch(r"/\w+(/\w+)?/(zarr\.json|c(/\d+)+)", path) for path in inside)
 
 
-def _write_role(root: Place, scene: Scene, role: str, nodes: dict[str, Any]) -> dict[str, Any]:
-    """Write a role's chunks, add its metadata to `nodes`, and return its entry for `written`."""
+def _write_role(new: NewStore, group: Any, scene: Scene, role: str) -> dict[str, Any]:
+    """Write a role's array, one shard at a time, and return its entry for `written`."""
+    from zarr.codecs import BloscCodec
+
     frames, dims = scene.frames[role], ROLES[role].dims
     chunk = tuple(map(int, frames.frame_shape[: len(dims)]))
     cells: Any = scene.cells(role) if role in SERIES else [()]
@@ -144,27 +145,38 @@ def _write_role(root: Place, scene: Scene, role: str, nodes: dict[str, Any]) -> 
     for length in reversed(leading):
         shard, room = (min(length, room), *shard), max(1, room // length)
 
-    attributes, nodes[role] = frames.attributes, writer.group_metadata({})
+    attributes, dtype = frames.attributes, frames.dtype.newbyteorder("=")
     if len(cells) < math.prod(leading):
         present = np.zeros(leading[:2], bool)
         present[tuple(np.transpose(scene.grid))] = True
-        writer.write_chunks(root / role / "present", (), [((), present)])
-        nodes[f"{role}/present"] = writer.array_metadata(
-            DIMS[:2], present.dtype, (), present.shape, (), {}
-        )
+        group.create_array("present", data=present, dimension_names=DIMS[:2])
         attributes["coordinates"] = "present"
-    array = writer.array_metadata(dims, frames.dtype, leading, chunk, shard, attributes)
-    nodes[f"{role}/{role}"] = array
+        new.flush()
+    array = group.create_array(
+        role,
+        shape=(*leading, *chunk),
+        dtype=dtype,
+        chunks=(*(1 for _ in leading), *chunk),
+        shards=(*shard, *chunk) if shard else None,
+        compressors=BloscCodec(cname="zstd", clevel=1),
+        dimension_names=dims,
+        attributes=attributes,
+        config={"write_empty_chunks": True},  # so that a black frame is not taken for a lost file
+    )
 
-    order = sorted(range(len(cells)), key=lambda index: writer.shard_of(cells[index], shard))
-    values = (np.asarray(frame, frames.dtype).reshape(chunk) for frame in frames.original[order])
-    chunks = zip((cells[index] for index in order), values, strict=True)
-    files = writer.write_chunks(root / role / role, shard, chunks)
-    return {
-        "shape": array["shape"],
-        "shards": [*shard, *chunk] if shard else [],
-        "files": files + 1,
-    }
+    def corner_of(index: int) -> tuple[int, ...]:
+        return tuple(at - at % length for at, length in zip(cells[index], shard, strict=True))
+
+    order, files = sorted(range(len(cells)), key=corner_of), 1  # the first file is the metadata
+    values = iter(frames.original[order])
+    for corner, members in groupby(order, corner_of):
+        ends = np.minimum(np.add(corner, shard), leading).astype(int).tolist()
+        block = np.zeros((*np.subtract(ends, corner).astype(int), *chunk), dtype)
+        for index in members:
+            block[tuple(np.subtract(cells[index], corner))] = next(values).reshape(chunk)
+        array[(*map(slice, corner, ends), ...)] = block
+        files += new.flush()
+    return {"shape": list(array.shape), "shards": list(array.shards or ()), "files": files}
 
 
 def _check_whole(place: Place, role: str, array: Any, files: int, written: Any) -> None:

@@ -22,8 +22,8 @@ from lfgraph.engine.runner import RunSummary, caller_restored, run_job
 from lfgraph.errors import GraphError
 from lfgraph.files.place import PathLike, Place
 from lfgraph.graphs.products import with_products
+from lfgraph.io.formats.zarr_arrays import NewStore
 from lfgraph.io.search import Inputs, open_dataset
-from lfgraph.io.store import zarr_location
 from lfgraph.jobs.products import PRODUCTS, Product, check_writable_kinds, object_list, writable
 from lfgraph.keys.digests import digest
 from lfgraph.recipes.recipe import Recipe, as_recipe
@@ -317,7 +317,9 @@ def _keep(scene: str, whole: Schema, swept: dict[str, Any], *values: np.ndarray)
             parts = [next(remaining) for _ in np.ndindex(*lengths)]
             array = np.reshape(parts, (*lengths, *whole.shape(name))) if lengths else parts[0]
             variables[name] = xr.Variable((*spec.swept, *spec.dims), array, spec.attrs)
-        assembled(variables, whole).to_zarr(**zarr_location(place), zarr_format=3)
+        new = NewStore(place)
+        assembled(variables, whole).to_zarr(new.store, zarr_format=3, consolidated=False)
+        new.finish()
         if not (group := place.parent / "zarr.json").exists():  # for `xarray.open_datatree`
             group.write(b'{"zarr_format": 3, "node_type": "group", "attributes": {}}')
 

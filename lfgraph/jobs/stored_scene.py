@@ -11,8 +11,8 @@ from lfgraph.core.labelled.many_scenes import TRUTH_VARIABLES, read_truth, with_
 from lfgraph.core.labelled.plain import INPUT_PLANE
 from lfgraph.core.labelled.schema import Schema, VariableSpec
 from lfgraph.files.place import Place
+from lfgraph.io.formats.zarr_arrays import zarr_location
 from lfgraph.io.maps import map_frames
-from lfgraph.io.store import zarr_location
 from lfgraph.scenes.frames import Frames
 
 

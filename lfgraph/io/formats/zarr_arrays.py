@@ -1,11 +1,13 @@
-"""The arrays of any Zarr store, of version 2 or 3, and the names of their axes."""
+"""The arrays of any Zarr store, of version 2 or 3, and a place for Zarr to write to."""
 
+import json
 from typing import Any
 
 from lfgraph.files.place import Place
 
 #: The name given to the only array of a store that has no group.
 LONE = "the array"
+METADATA = "zarr.json"
 
 
 def zarr_location(place: Place) -> dict[str, Any]:
@@ -22,6 +24,44 @@ def zarr_location(place: Place) -> dict[str, Any]:
             )
         }
     return {"store": place.url, "storage_options": place.fs.storage_options}
+
+
+class NewStore:
+    """A Zarr v3 store in memory, whose files are moved to a place on any file system.
+
+    Give `store` to Zarr or xarray, and call `finish` at the end.
+    """
+
+    def __init__(self, place: Place) -> None:
+        from zarr.storage import MemoryStore
+
+        self._place = place
+        self._files: dict[str, Any] = {}
+        self.store = MemoryStore(self._files)
+
+    def flush(self) -> int:
+        """Write the chunks that are held, which must be final, and return their number."""
+        paths = [path for path in self._files if not path.endswith(METADATA)]
+        for path in paths:
+            (self._place / path).write_directly(self._files.pop(path).to_bytes())
+        return len(paths)
+
+    def finish(self) -> None:
+        """Write the rest. The root's metadata comes last, and has a copy of all the others'.
+
+        Xarray expects that copy. `zarr.consolidate_metadata` makes it too, but always warns.
+        """
+        self.flush()
+        root, below = json.loads(self._files.pop(METADATA).to_bytes()), {}
+        for path, content in self._files.items():
+            (self._place / path).write_directly(content.to_bytes())
+            below[path.removesuffix(f"/{METADATA}")] = json.loads(content.to_bytes())
+        root["consolidated_metadata"] = {
+            "kind": "inline",
+            "must_understand": False,
+            "metadata": below,
+        }
+        (self._place / METADATA).write_directly(json.dumps(root, indent=2).encode())
 
 
 def arrays_in(place: Place) -> dict[str, Any]:
