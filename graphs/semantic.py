@@ -71,7 +71,7 @@ def semantic(base: Graph | None = None) -> CueGraph:
         return built_in("semantic", semantic(base))
     nodes: dict[str, Any] = {**base.nodes, "saliency": outline.guided_map}
     nodes["confidence"] = wire(confidence, saliency="fused_map", warn_below=0.5)
-    nodes.setdefault("semantic_map", saliency.semantic_map)
+    nodes["semantic_map"] = saliency.semantic_map
     nodes.setdefault("depth_doubt", _DOUBTS)
     nodes.setdefault("fused_map", fused.fused_map)
     if "depth" in nodes:  # the object that the network finds helps to tell which end is near
@@ -84,7 +84,10 @@ def semantic(base: Graph | None = None) -> CueGraph:
         for way in nodes["all_focus"]
     )
     groups = {**_fusion_inputs(nodes, ()), **base.groups}
-    return with_products(SemanticGraph(*nodes.values(), groups=groups))
+    graph = with_products(SemanticGraph(*nodes.values(), groups=groups))
+    if "semantic_map" in base:  # it may read depth or views, which then must not read it
+        return graph.replace("semantic_map", *base.nodes["semantic_map"])
+    return graph
 
 
 def _fusion_inputs(outputs: Container[str], cues: Iterable[str]) -> dict[str, dict[str, str]]:
