@@ -187,8 +187,7 @@ def cross_validate(
         cache=cache,
         force=force,
         cluster=cluster,
-        **training,
-        **({"trials": trials} if trials else {}),
+        **training | ({"trials": trials} if trials else {}),
     )
     if len(run):
         print(score_table(lfgraph.score_maps(out), columns=["s_measure", "max_f", "max_e", "mae"]))

@@ -1,6 +1,5 @@
 """Cross-validation: fit on all folds but one, and map the scenes of that one."""
 
-import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,7 @@ from lfgraph.core.notes import note
 from lfgraph.core.plan import Plan
 from lfgraph.core.program import Program
 from lfgraph.engine.cluster import Cluster, chosen_cluster
-from lfgraph.engine.result_keys import content_key
+from lfgraph.engine.result_keys import content_key, scene_content
 from lfgraph.engine.runner import caller_restored, run_job
 from lfgraph.errors import GraphError, InputError, some
 from lfgraph.experiments.fitting import cache_before
@@ -180,8 +179,7 @@ def _recipe_of(
 
 
 def _seeds(seeds: int | Iterable[int], first: int) -> list[int]:
-    given = range(first, first + seeds) if isinstance(seeds, numbers.Integral) else seeds
-    chosen = [int(seed) for seed in given]  # type: ignore[union-attr]
+    chosen = list(map(int, seeds if isinstance(seeds, Iterable) else range(first, first + seeds)))
     if not chosen or min(first, *chosen) < 0 or len(set(chosen)) < len(chosen):
         raise InputError("a cross-validation needs one or more different seeds, from 0.")
     return chosen
@@ -212,7 +210,7 @@ def _folds(
         plan = Plan(fitting.program, scene, fitting.size)
         outputs = fitting.outputs_on(plan)
         keys = [content_key(plan, output) for output in outputs]
-        marks[name] = keys or scenes.capture(name).fingerprint(with_mask=True)
+        marks[name] = keys or scene_content(scene)
         undeclared |= fitting.program.impure & {k for own in outputs for k in plan.ancestors(own)}
     if isinstance(fitting, ByFunction):  # it may compute any output
         undeclared = fitting.program.impure

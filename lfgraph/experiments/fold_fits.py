@@ -149,7 +149,11 @@ class Searched(Fitting):
             drawn, place = draw_weights(self.graph, self.trials, seed), shared.place / FOLDS
             place /= f"seed={seed}/trials"
             job = Study.of({"job": "tune"}, self.graph, self.size, {}, drawn)
-            options = {"cache": shared.cache, "force": shared.force, "progress": tasks.progress}
+            options: Any = {
+                "cache": shared.cache,
+                "force": shared.force,
+                "progress": tasks.progress,
+            }
             summary = run_job(job, shared.scenes, place, tasks.connected(), **options)
             records = finished_records(place, summary, shared.scenes)
             fitters[seed] = Fitter(self.graph, place, records, drawn, seed)

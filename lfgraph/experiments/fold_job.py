@@ -34,7 +34,9 @@ class FoldJob:
         if len(self.seeds) == 1:
             swept = Programs({(): self.fitted[self.seeds[0], fold]}, {}, size)
         else:
-            programs = {(at,): self.fitted[seed, fold] for at, seed in enumerate(self.seeds)}
+            programs: dict[Any, Program] = {
+                (at,): self.fitted[seed, fold] for at, seed in enumerate(self.seeds)
+            }
             swept = Programs(programs, {"seed": Sweep("saliency", "seed", self.seeds)}, size)
         work = MapJob(self.setup, swept, {"map": PRODUCTS["map"]}, (), ()).work(scene, {})
         return replace(work, about={**work.about, "fold": fold})

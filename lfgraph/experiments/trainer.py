@@ -169,7 +169,7 @@ def mapped(examples: Iterable[Sequence[np.ndarray]]) -> list[list[np.ndarray]]:
     They are as quick to read as any while they fit into memory, and a larger set still trains.
     """
     with tempfile.TemporaryFile() as file:
-        layouts = []
+        layouts: list[list[Any]] = []
         for arrays in examples:
             layouts.append([])
             for array in arrays:

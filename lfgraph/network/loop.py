@@ -64,7 +64,8 @@ def fit(
         for optimizer in optimizers
     ]
     weights = [weight for weight in module.parameters() if weight.requires_grad]
-    start, before, first_norm, first_loss = None, {}, _norm(weights), None
+    start, first_norm, first_loss = None, _norm(weights), None
+    before: Scores = {}
     if validate and is_fine_tuning:
         start, before = _state(module), _validated(module, validate)
     history: list[float] = []
