@@ -70,7 +70,7 @@ def methods_of(maps: Methods) -> dict[str, Method]:
         listed: list[tuple[str | None, Any]] = list(maps.items())
     else:
         each = [maps] if isinstance(maps, Run | Method) else as_list(cast(Any, maps))
-        listed = [_name_and_path(given) for given in each]
+        listed = [name_and_path(given) for given in each]
     found = [
         (name, label, method)
         for name, given in listed
@@ -87,7 +87,7 @@ def methods_of(maps: Methods) -> dict[str, Method]:
     return methods
 
 
-def _name_and_path(given: Given) -> tuple[str | None, Given]:
+def name_and_path(given: Given) -> tuple[str | None, Given]:
     """Split "name=path", unless that is itself a path, as the folder of a swept value is."""
     named = isinstance(given, str) and re.fullmatch(r"([^=/\\]+)=(.+)", given)
     return (named[1], named[2]) if named and not Place.at(named[0]).exists() else (None, given)
