@@ -1,6 +1,7 @@
 """A function with a digest of its code, which runs on workers that lack the user's modules."""
 
 import io
+import marshal
 import os
 import pickle
 import sys
@@ -9,7 +10,7 @@ import uuid
 from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -141,6 +142,8 @@ class _Pickler(cloudpickle.Pickler):
         self.functions: list[FunctionType] = []  # the user's module-level functions
 
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle drops the file's name, which tracebacks need
+            return marshal.loads, (marshal.dumps(value),)
         # Pickle would store only its name.
         if isinstance(value, CACHED) and is_users(value.__module__):
             return _cached, (value.__wrapped__, value.cache_parameters())
