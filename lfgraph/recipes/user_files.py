@@ -9,7 +9,7 @@ from typing import Any
 
 from lfgraph.core.graph import Graph
 from lfgraph.errors import GraphError, LfgraphError, unknown
-from lfgraph.keys.sources import from_source, is_users
+from lfgraph.keys.sources import from_source, is_users, paths_of
 
 MODULE = "lfgraph_user_graph"
 
@@ -20,10 +20,8 @@ def load_from_file(words: str, is_called: bool = True) -> Any:
     file, function = file_and_function(words)
     if not file.is_file():
         raise GraphError(f"{file}: no such file.")
-    beside = {path.stem for path in file.parent.iterdir()} - {"__main__"}
-    for name in list(sys.modules):  # they may have been edited, or come from another folder
-        if name.partition(".")[0] in beside and is_users(name):
-            del sys.modules[name]
+    for name in _modules_beside(file):  # they may have been edited, or come from another folder
+        del sys.modules[name]
     sys.path[:] = [str(file.parent), *(path for path in sys.path if path != str(file.parent))]
     invalidate_caches()
     try:
@@ -40,6 +38,19 @@ def load_from_file(words: str, is_called: bool = True) -> Any:
         ]
         where = f"{file}, line {lines[-1]}" if lines else file
         raise GraphError(f"{where}: {type(error).__name__}: {error}") from error
+
+
+def files_behind(words: str) -> set[Path]:
+    """The file of "file.py:function", and those beside it that have been imported."""
+    file, _ = file_and_function(words)
+    return {file, *(Path(path) for name in _modules_beside(file) for path in paths_of(name))}
+
+
+def _modules_beside(file: Path) -> list[str]:
+    beside = {path.stem for path in file.parent.glob("*")} - {"__main__"}
+    return [
+        name for name in list(sys.modules) if name.partition(".")[0] in beside and is_users(name)
+    ]
 
 
 def file_and_function(words: str) -> tuple[Path, str]:
