@@ -23,7 +23,6 @@ from lfgraph.errors import InputError, some
 
 if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
-    from lfgraph.jobs.stored_run import Run
     from lfgraph.recipes.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
@@ -75,21 +74,20 @@ def show(
 
 
 @wraps(data_set)
-def _scenes_or_run(**options: Any) -> "DataSet | Run":
-    from lfgraph.report.explorer.source import run_at
+def _scenes_or_runs(**options: Any) -> "DataSet | list[str]":
+    from lfgraph.report.explorer.source import are_methods
 
-    run = run_at(options["inputs"][0]) if len(options["inputs"]) == 1 else None
-    if run is None:
+    if not are_methods(options["inputs"]):
         return data_set(**options)
     if any(value for name, value in options.items() if name != "inputs"):
         raise InputError("a run is opened as it was made, so give no option for its input.")
-    return run
+    return list(options["inputs"])
 
 
-@command("explore", data=_scenes_or_run, recipe=graph_recipe, cache=cache_options)
+@command("explore", data=_scenes_or_runs, recipe=graph_recipe, cache=cache_options)
 def explore(
     context: Context,
-    data: "DataSet | Run",
+    data: "DataSet | list[str]",
     recipe: "Recipe",
     cache: "Cache | None",
     size: Annotated[
@@ -101,11 +99,15 @@ def explore(
         Option(metavar="NODE.PARAMETER=A,B,...", help="Give a parameter a slider."),
     ] = None,
     port: Annotated[
-        int, Option(metavar="N", min=0, max=65535, help="On 127.0.0.1; 0 takes any free one.")
-    ] = 0,
+        int | None,
+        Option(metavar="N", min=0, max=65535, help="On 127.0.0.1. [default: 8765, or a free one]"),
+    ] = None,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:
-    """Look at a scene, a data set or a run in a browser. A run brings its own settings."""
+    """Look at a scene, a data set or some runs in a browser.
+
+    A run brings its own settings. Several runs are compared, and NAME=RUN names one.
+    """
     from lfgraph.report.explorer.opening import explore
 
     if getattr(context.get_parameter_source("graph"), "name", None) == "DEFAULT":

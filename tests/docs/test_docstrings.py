@@ -30,7 +30,7 @@ METHODS = {
 FUNCTIONS = {k: v for k, v in (PUBLIC | METHODS).items() if inspect.isfunction(v)}
 NODES = [node for nodes in MAKE["nodes_by_module"]().values() for node in nodes]
 EXAMPLES = PUBLIC | METHODS | {"lfgraph": lfgraph, "epipolar_images": epipolar_images}
-NEEDS = {"train": "torch", "torch_dataset": "torch", "TorchDataset": "torch", "explore": "panel"}
+NEEDS = {"train": "torch", "torch_dataset": "torch", "TorchDataset": "torch"}
 
 
 @pytest.mark.parametrize("function", [*FUNCTIONS.values(), *NODES], ids=lambda f: f.__name__)

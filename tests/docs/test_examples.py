@@ -51,11 +51,11 @@ def test_the_notebook(tmp_path):
     import nbclient
     import nbformat
 
-    pytest.importorskip("panel", reason="the extra `explore` is not installed")
+    pytest.importorskip("anywidget", reason="the extra `explore` is not installed")
     notebook = nbclient.execute(nbformat.read(EXAMPLES / "walk.ipynb", 4), cwd=str(tmp_path))
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     kinds = {kind for output in outputs for kind in output.get("data", ())}
-    assert {"image/svg+xml", "image/png", "application/vnd.holoviews_exec.v0+json"} <= kinds
+    assert {"image/svg+xml", "image/png", "application/vnd.jupyter.widget-view+json"} <= kinds
     assert "tuned: warmth" in (tmp_path / "walk/report/report.html").read_text("utf-8")
     ran = next(text for output in outputs if (text := output.get("text", "")).startswith("ran:"))
     assert "fusion" in ran and "flow" not in ran

@@ -1,16 +1,21 @@
 """The explorer: the command in a real browser, and `explore` in a real Jupyter server."""
 
+import json
 import os
+import random
 import re
 import secrets
 import shlex
 import signal
 import socket
+import stat
 import subprocess
 import sys
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import cv2
 import nbformat
@@ -21,11 +26,11 @@ from browsers import HOSTILE, chromium, pixels_of, watched
 from playwright.sync_api import expect
 from scenes import (
     COMMAND,
+    cli,
     disc,
-    focal_slices,
     free_port,
+    load,
     save,
-    texture,
     wait_until,
     write_rgbd_set,
     write_views,
@@ -33,51 +38,32 @@ from scenes import (
 
 from lfgraph.scenes.rendering import render
 
-pytest.importorskip("panel", reason="the extra `explore` is not installed")
+pytestmark = pytest.mark.browser
 expect.set_options(timeout=90_000)
 
 GRAPH = """
-import pathlib, time
+import numpy as np
 import lfgraph
 from lfgraph.nodes.object_location import enlarged
 
-HERE = pathlib.Path(__file__).parent
-
-def ran(name):
-    with open(HERE / "ran.txt", "a") as log:
-        print(name, file=log)
-
 @lfgraph.node(pure=True)
-def redness(all_focus):
+def redness(all_focus, *, gain: float = 1.0):
     '''The red <b>channel</b>.'''
-    ran("redness")
-    return all_focus[..., 0]
-
-@lfgraph.node(pure=True)
-def scaled(redness, *, gain: float = 1.0):
-    ran(f"scaled*{gain}")
-    return gain * redness
-
-@lfgraph.node(pure=True)
-def slow(all_focus):
-    while not (HERE / "go").exists():
-        time.sleep(0.02)
-    return all_focus[..., 1]
+    return gain * all_focus[..., 0]
 
 @lfgraph.node(pure=True)
 def faulty(all_focus):
     raise ValueError("<img src=x onerror=alert(1)>")
 
 @lfgraph.node(pure=True)
-def cut(redness, *, level: float = 150.0):
-    ran("cut")
-    return redness > level
+def cut(redness, weights, *, level: float = 150.0, shift: int = 0):
+    return np.roll(np.clip((redness - level) / 20, 0, 1), shift + round(9 * weights[1]) - 3, axis=1)
 
 def graph():
-    mine = lfgraph.graphs.multicue().add(redness, scaled, slow, faulty, cut)
+    mine = lfgraph.graphs.multicue().add(redness, faulty, cut)
     return mine.replace("saliency", lfgraph.wire(enlarged, values="cut"))
 """
-FIELD = render(side=96, grid=5)
+FIELD = render(side=64, grid=3)
 
 
 @contextmanager
@@ -100,51 +86,81 @@ def browser():
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     root = tmp_path_factory.mktemp("explored")
-    write_rgbd_set(root / "rgbd", 3, ["a", HOSTILE, "broken"])
+    write_rgbd_set(root / "rgbd", 5, ["a", "b", "flat", HOSTILE, "broken"])
     (root / "rgbd/RGB/broken.png").write_bytes((root / "rgbd/RGB/a.png").read_bytes()[:200])
+    save(root / "rgbd/depth/flat.png", np.zeros((64, 80), np.uint8))
+    save(root / "rgbd/GT/b.png", np.roll(disc(1)[2], 6, axis=1))
     write_views(root / "field", FIELD.views)
-    for index, picture in enumerate(focal_slices(texture(0, blur=0.7))):
-        save(root / f"stack/slice_{index}.png", picture)
     (root / "mine.py").write_text(GRAPH)
+    # A browser that notes its command line, and never exits.
+    (root / "browser").write_text(f'#!/bin/sh\necho "$@" > {root}/opened\nexec cat\n')
+    (root / "browser").chmod(0o700)
     return root
 
 
 @pytest.fixture(scope="module")
 def server(folder):
-    inputs = [folder / name for name in ("rgbd", "field", "stack")]
-    options = ["--graph", f"{folder}/mine.py:graph", "--sweep", "scaled.gain=1,2,3", "--no-browser"]
-    with started(*COMMAND, "explore", *inputs, *options) as process:
+    options = ["--graph", f"{folder}/mine.py:graph", "--sweep", "redness.gain=1,1.1", "--port", 0]
+    command = [*COMMAND, "explore", folder / "rgbd", folder / "field", *options]
+    env = os.environ | {"BROWSER": str(folder / "browser")}
+    with started(*command, env=env, stdin=subprocess.PIPE) as process:
         yield process, re.search(r"http\S+", process.stdout.readline())[0]
-        process.send_signal(signal.SIGINT)
-        assert process.wait(60) == 0
 
 
 @pytest.fixture(scope="module")
-def tab(browser, server):
-    page = browser.new_page(viewport={"width": 1300, "height": 1000})
-    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    with watched(page, server[1]):
-        page.goto(server[1])
-        expect(page.locator(".right canvas")).to_be_visible()
-        yield page
+def context(browser):
+    options = {"permissions": ["clipboard-read", "clipboard-write"]}
+    with browser.new_context(viewport={"width": 1366, "height": 680}, **options) as context:
+        yield context
 
 
-def choose(page, scene, left, right):
-    page.get_by_label("Scene", exact=True).select_option(label=scene)
-    for side, name in (("left", left), ("right", right)):
-        menu = page.get_by_label(f"Output on the {side}")
-        option = menu.locator("option", has_text=re.compile(f"^{name}( —|$)"))
-        menu.select_option(label=option.text_content())
-        if name not in ("slow", "faulty"):
-            expect(page.locator(f".{side} canvas")).to_have_attribute("aria-label", name)
-    if not {left, right} & {"slow", "faulty"}:  # the layout moves until every part has arrived
-        expect(page.locator(".explorer")).to_have_attribute("aria-busy", "false")
+@pytest.fixture
+def tab(context, server):
+    with watched(context.new_page(), server[1].partition("?")[0]) as page:
+        page.goto(f"{server[1]}#scene=a")
+        yield settled(page)
+
+
+def settled(page):
+    expect(page.locator(".explorer")).to_have_attribute("aria-busy", "false")
+    expect(page.locator("main .stale:visible")).to_have_count(0)
+    return page
+
+
+def choose(page, **menus):
+    labels = {"scene": "Scene", "node": "Parameters of", "method": "Method on the left"}
+    for name, value in menus.items():
+        page.get_by_label(labels.get(name, f"Output on the {name}"), exact=True).select_option(
+            value
+        )
+        settled(page)
+
+
+def field(page, node, parameter):
+    choose(page, node=node)
+    return page.get_by_label(parameter, exact=True)
+
+
+def enter(page, node, parameter, value):
+    field(page, node, parameter).fill(value)
+    page.keyboard.press("Enter")
+    settled(page)
+
+
+def copy(page, kind):
+    (button := page.get_by_role("button", name=f"Copy as {kind}")).click()
+    expect(button).to_have_class("done")
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def scores(page, side="right"):
+    rows = page.get_by_role("region", name=side).locator(".scores tr")
+    return dict(zip(*(rows.nth(at).locator("*").all_inner_texts() for at in (0, 1)), strict=True))
 
 
 def point_at(page, side, x, y, shape=(64, 80)):
     """The screen's position of a pixel, at no zoom."""
-    (canvas := page.locator(f".{side} canvas")).scroll_into_view_if_needed()
-    box = canvas.bounding_box()
+    box = page.locator(f".{side} canvas").bounding_box()
     scale = min(box["width"] / shape[1], box["height"] / shape[0])
     return (
         box["x"] + box["width"] / 2 + (x + 0.5 - shape[1] / 2) * scale,
@@ -152,37 +168,123 @@ def point_at(page, side, x, y, shape=(64, 80)):
     )
 
 
-def step(scope, label, key="ArrowRight"):
-    row = scope.locator(".bk-Row", has=scope.page.get_by_text(re.compile(f"^{label}:")))
-    row.get_by_role("slider").press(key)
+def slider(page, side, dim):
+    return page.get_by_role("region", name=side).get_by_role("slider", name=dim, exact=True)
 
 
-def ran(folder):
-    """The user's nodes that have run since the last call."""
-    names = (folder / "ran.txt").read_text().split()
-    (folder / "ran.txt").write_text("")
-    return names
+def test_copied_options_give_the_scores_that_are_shown(tab, folder, client, tmp_path):
+    chance = random.Random(0)
+
+    def either_side():
+        return chance.choice(["left", "right"])
+
+    def type_in(node, parameter, *values):
+        return lambda: field(tab, node, parameter).fill(chance.choice(values))  # with no Enter
+
+    def edit_a_side():
+        if (menu := tab.get_by_label("Side to edit")).is_visible():
+            menu.select_option(index=chance.randrange(2))
+
+    steps = [
+        lambda: choose(tab, scene=chance.choice(["a", "b", HOSTILE])),
+        lambda: choose(tab, **{either_side(): chance.choice(["saliency", "depth", "cutout"])}),
+        lambda: tab.get_by_label("Method on the left").select_option(index=chance.randrange(3)),
+        lambda: slider(tab, either_side(), "gain").press(chance.choice(["Home", "End"])),
+        lambda: tab.get_by_label("size", exact=True).fill(chance.choice(["32", "50", ""])),
+        lambda: field(tab, "weights", "depth").press("ArrowUp"),
+        type_in("cut", "shift", "3", "-4", "", "1.5"),
+        type_in("cut", "level", "190", "205", "0,5"),
+        type_in("weights", "depth", "2", "0", "-1"),
+        edit_a_side,
+        lambda: "#scene=a" in tab.url or tab.go_back(),
+        tab.reload,
+    ]
+    evaluated = {}
+    for step in chance.sample(steps, len(steps)) + chance.sample(steps, len(steps)):
+        settled(tab)
+        step()
+        options = copy(tab, "options")
+        is_left = settled(tab).get_by_label("Side to edit").input_value() == "left"
+        if options not in evaluated:
+            out = tmp_path / str(len(evaluated))
+            where = ["--scheduler", client.scheduler.address, "--scenes", folder / "scenes.txt"]
+            (folder / "scenes.txt").write_text(f"a\nb\n{HOSTILE}\n")
+            made = cli("run", folder / "rgbd", *shlex.split(options), "--out", out, *where)
+            assert made.exit_code == 0, made.stderr
+            (evaluated[options],) = json.loads(cli("eval", out, "--json").stdout)[
+                "methods"
+            ].values()
+        expected = evaluated[options]["scenes"][tab.get_by_label("Scene", exact=True).input_value()]
+        shown = scores(tab, "left" if is_left else "right")
+        for heading, key in (("S", "s_measure"), ("MAE", "mae")):
+            assert shown[heading] == f"{expected[key]:.3f}", (options, tab.url)
+    assert len({own["scenes"]["a"]["mae"] for own in evaluated.values()}) >= 4
 
 
-def test_outputs_are_listed_by_stage_and_computed_on_demand_with_progress(tab, folder):
-    menu = tab.get_by_label("Output on the right")
-    own = menu.locator("optgroup[label='Your own nodes'] option").all_text_contents()
-    assert "redness — The red <b>channel</b>." in own
-    assert menu.locator("optgroup").nth(1).get_attribute("label") == "Your own nodes"
-    assert (
-        menu.locator("optgroup[label=Regions] option").first.text_content().startswith("regions —")
+def test_a_field_shows_the_value_of_the_state(tab):
+    depth = field(tab, "weights", "depth")
+    default = float(depth.get_attribute("placeholder").removeprefix("default: "))
+    depth.press("ArrowUp")
+    raised = depth.input_value()
+    assert default < float(raised) <= 1.5 * default
+    for text in ("0,5", "-1"):
+        enter(tab, "weights", "depth", text)
+        expect(tab.locator(".field .error:visible")).to_contain_text("weights.depth takes")
+        expect(depth).to_have_value(raised)
+    enter(tab, "cut", "level", "170")
+    assert copy(tab, "Python").endswith(f'.set("cut", level=170).set("weights", depth={raised})')
+    enter(tab, "cut", "level", "")
+    expect(tab.get_by_label("level", exact=True)).to_have_value("150.0")
+    tab.get_by_role("button", name="Reset all").click()
+    expect(field(tab, "weights", "depth")).to_have_value("")
+
+
+def test_a_reload_the_back_button_and_a_link_keep_the_state(tab, server):
+    before = scores(tab)
+    enter(tab, "cut", "shift", "5")
+    edited = scores(tab)
+    choose(tab, left="redness", scene="b")
+    tab.go_back()
+    tab.reload()
+    assert scores(settled(tab)) == edited != before
+    expect(tab.locator(".left canvas")).to_have_attribute("aria-label", "redness")
+    expect(tab.get_by_label("shift", exact=True)).to_have_value("5")
+
+    # A link without the token chooses the scene, but no setting.
+    tab.goto(f"{server[1].partition('?')[0]}#scene=b&right.set.cut.shift=5")
+    expect(settled(tab).locator(".right h2")).to_have_text(
+        "b: saliency of mine.py:graph, redness.gain=1"
     )
-    assert ran(folder) == ["redness", "cut"]  # of one scene, and only for the map
-    choose(tab, "a", "all_focus", "slow")
-    expect(tab.get_by_role("status").first).to_have_text("Computing slow…")
-    expect(tab.locator("progress")).to_be_visible()
-    (folder / "go").touch()
-    expect(tab.locator(".right canvas")).to_have_attribute("aria-label", "slow")
-    expect(tab.locator("progress")).to_be_hidden()
 
 
-def test_the_pointer_shows_the_values_of_both_outputs_under_one_zoom(tab):
-    choose(tab, "a", "all_focus", "redness")
+def test_the_table_sorts_filters_and_says_what_an_edit_gains_and_loses(tab):
+    def names():
+        return tab.locator(".list tr td:first-child").all_inner_texts()
+
+    enter(tab, "cut", "shift", "6")
+    tab.get_by_role("button", name="Score all scenes").click()
+    expect(tab.locator(".summary th").first).to_have_text("4 scenes")
+    expect(tab.locator("p.gain")).to_contain_text("most on b +0.")
+    worst = tab.locator("p.loss button").first.inner_text()
+    assert (
+        names()[0] == worst
+        and names().index("b") in (2, 3)
+        and set(names()[4:]) == {"broken", "field"}
+    )
+    tab.get_by_role("button", name="B − A").click()
+    assert names()[0] == "b"
+    for only, expected in (("failed", "broken"), ("warned", "flat")):
+        tab.get_by_label("Show only").select_option(only)
+        assert expected in names() and "a" not in names()
+    tab.locator(".list").get_by_role("button", name="flat").click()
+    expect(tab.locator("main p.warning", has_text="flat").first).to_be_in_viewport()
+    tab.get_by_label("Show only").select_option("score")
+    tab.get_by_label("Limit").fill("0.9")
+    assert "a" in names() and "b" not in names()
+
+
+def test_values_zoom_outlines_and_saving(tab):
+    choose(tab, left="all_focus", right="redness")
     red, green, blue = disc(0)[0][20, 33]
     tab.mouse.move(*point_at(tab, "left", 33, 20))
     expect(tab.locator(".left .readout")).to_have_text(f"x 33, y 20: {red}, {green}, {blue}")
@@ -192,196 +294,133 @@ def test_the_pointer_shows_the_values_of_both_outputs_under_one_zoom(tab):
     expect(tab.locator(".right .readout")).to_have_text(f"x 43, y 30: {disc(0)[0][30, 43, 0]}")
     tab.get_by_role("button", name="Fit").click()
 
-
-@pytest.mark.parametrize(
-    ("kind", "color"),
-    [("true mask", (0, 255, 255)), ("map", (255, 128, 0)), ("regions", (255, 255, 255))],
-)
-def test_an_overlay_lies_over_the_picture(tab, kind, color):
     def drawn():
-        return np.argwhere(np.abs(pixels_of(canvas).astype(int) - color).sum(axis=2) < 150)
+        return np.argwhere((pixels_of(canvas) == (0, 255, 255)).all(axis=2))
 
-    choose(tab, "a", "all_focus", "redness")
     canvas = tab.locator(".left canvas")
-    wait_until(lambda: len(drawn()) < 50)
-    tab.get_by_label(kind, exact=True).check()
-    wait_until(lambda: len(drawn()) > 200)
-    if kind != "regions":
-        centre = np.argwhere(disc(0)[2]).mean(axis=0) + 0.5
-        assert np.allclose(
-            drawn().mean(axis=0) / pixels_of(canvas).shape[:2], centre / (64, 80), atol=0.02
-        )
-    tab.get_by_label(kind, exact=True).uncheck()
+    tab.get_by_label("true mask", exact=True).check()
+    wait_until(lambda: len(drawn()) > 100)
+    y, x = np.argwhere(disc(0)[2]).mean(axis=0)
+    corner = np.array([canvas.bounding_box()[axis] for axis in "xy"])
+    assert np.allclose(drawn().mean(axis=0)[::-1], point_at(tab, "left", x, y) - corner, atol=3)
+
+    with tab.expect_download() as download:
+        tab.locator(".left").get_by_role("button", name="Save").click()
+    assert np.array_equal(load(download.value.path()), disc(0)[0])
 
 
-def test_sliders_for_a_sweep_the_cues_and_the_scenes(tab, folder):
-    choose(tab, "a", "contrast", "scaled")
-    left, right = (tab.get_by_role("region", name=side) for side in ("left", "right"))
-    tab.mouse.move(*point_at(tab, "right", 5, 5))
-    step(right, "gain")
-    expect(right.locator(".readout")).to_have_text(f"x 5, y 5: {2 * int(disc(0)[0][5, 5, 0])}")
-    assert [name for name in ran(folder) if "*" in name] == ["scaled*1", "scaled*2"]
-    step(left, "cue")
-    expect(left.get_by_text("cue: depth")).to_be_visible()
-    step(tab.locator("header"), "scene", "End")
-    expect(tab.get_by_label("Scene", exact=True)).to_have_value("stack")
+def test_clicks_on_a_cut_out_are_settings_of_that_scene(tab):
+    choose(tab, right="cutout")
+    y, x = np.argwhere(disc(0)[2]).mean(axis=0).astype(int)
+    tab.mouse.click(*point_at(tab, "right", x, y))
+    expect(tab.locator("code.options")).to_contain_text(f"'choice.points=[[{x},{y}]]'")
+    choose(tab, scene="b")
+    expect(tab.locator("code.options")).not_to_contain_text("choice")
 
 
-def test_sliders_for_views_and_slices(tab):
-    choose(tab, "field", "input views", "view_grid")
-    left, right = (tab.get_by_role("region", name=side) for side in ("left", "right"))
-    tab.mouse.move(*point_at(tab, "left", 20, 80, (96, 96)))
-    step(left, "s")
-    expect(right.get_by_text("s: 3", exact=True)).to_be_visible()
-    step(left, "t", "Home")
-    for side in (left, right):
-        expect(side.locator(".readout")).to_have_text(
-            "x 20, y 80: {}, {}, {}".format(*FIELD.views[3, 0, 80, 20])
-        )
-    choose(tab, "field", "views", "focal_stack")
-    step(left, "view")
-    expect(left.get_by_text(re.compile(r"view: 1 \(.*view_t=\d"))).to_be_visible()
-    label = right.get_by_text(re.compile("^focus:"))
-    middle = label.text_content()
-    step(right, "focus", "End")
-    expect(label).not_to_have_text(middle)
-    near = float(label.text_content().split()[1])
-    assert near == pytest.approx(np.quantile(FIELD.disparity, 0.99), abs=0.1)
+def test_sliders_and_a_click_on_a_light_field_fit_a_small_screen(tab):
+    choose(tab, scene="field", right="view_grid")
+    tab.mouse.move(*point_at(tab, "left", 20, 50, (64, 64)))
+    slider(tab, "left", "s").press("End")
+    slider(tab, "left", "t").press("Home")
+    for side in ("left", "right"):
+        expected = "x 20, y 50: {}, {}, {}".format(*FIELD.views[2, 0, 50, 20])
+        expect(tab.locator(f".{side} .readout")).to_have_text(expected)
 
-
-def test_a_click_refocuses_and_shows_the_epipolar_images(tab):
-    def focused(x, y):
-        before = tab.locator(".focus figcaption").text_content()
-        tab.mouse.click(*point_at(tab, "left", x, y, (96, 96)))
-        expect(tab.locator(".focus figcaption")).not_to_have_text(before)
-        plane = re.search(r"disparity of (\S+)", tab.locator(".focus figcaption").text_content())
-        assert float(plane[1]) == pytest.approx(FIELD.disparity[y, x], abs=0.1)
-        grey = pixels_of(tab.locator(".focus canvas"))[..., 1]
-        top = grey[8 : len(grey) // 6, grey.shape[1] // 3 : -grey.shape[1] // 3]
-        return cv2.Laplacian(top, cv2.CV_32F).var()
-
-    choose(tab, "field", "all_focus", "depth")
     y, x = np.argwhere(FIELD.mask).mean(axis=0).astype(int)
-    assert focused(10, 8) > 1.3 * focused(x, y)  # the wall behind is sharp, and then blurred
-    expect(tab.locator(".cut figcaption")).to_have_text(
-        [re.compile(f"row {y}: 5"), re.compile(f"column {x}: 5")]
-    )
-    cut = cv2.resize(
-        pixels_of(tab.locator(".cut canvas").first), (96, 5), interpolation=cv2.INTER_NEAREST_EXACT
-    )
-    assert np.mean(cut == FIELD.views[2, :, y]) > 0.95
+    tab.mouse.click(*point_at(tab, "left", x, y, (64, 64)))
+    expect(caption := tab.locator(".point figcaption")).to_contain_text(f"x {x}, y {y}")
+    found = re.search(r"is (\S+) px", caption.text_content())[1]
+    assert float(found) == pytest.approx(FIELD.disparity[y, x], abs=0.1)
+    for part in (".point canvas", ".cut canvas >> nth=1", "text=aperture: 100%"):
+        expect(tab.locator(part)).to_be_in_viewport(ratio=1)
+    cut = pixels_of(tab.locator(".cut canvas").first)
+    cut = cv2.resize(cut, (64, 3), interpolation=cv2.INTER_NEAREST_EXACT)
+    assert np.mean(cut == FIELD.views[1, :, y]) > 0.9
 
-    choose(tab, "stack", "input focal_stack", "depth")
-    for x, sharpest in ((8, 0), (56, 3)):
-        tab.mouse.click(*point_at(tab, "left", x, 24, (48, 64)))
-        expect(tab.locator(".focus figcaption")).to_contain_text(f"Slice {sharpest}")
-    choose(tab, "a", "input all_focus", "depth")
-    tab.locator(".left canvas").click()
-    expect(tab.locator(".focus figcaption")).to_contain_text("A simulated lens")
-
-
-def test_a_setting_runs_what_follows_it_and_is_scored_and_copied(tab, folder):
-    def enter(node, parameter, value):
-        tab.get_by_label("Parameters of").select_option(node)
-        tab.get_by_label(parameter, exact=True).fill(value)
-        tab.keyboard.press("Enter")
-
-    choose(tab, "a", "all_focus", "saliency")
-    mae = tab.locator(".scores tr", has_text="MAE").locator("td")
-    expect(mae).to_have_text(["MAE", "0.000"])
-    ran(folder)
-    enter("cut", "level", "300")
-    lost = disc(0)[2].mean()
-    expect(mae).to_have_text(["MAE", f"{lost:.3f}", f"+{lost:.3f}"])
-    assert ran(folder) == ["cut"]
-    enter("weights", "depth", "-1")
-    expect(tab.get_by_text("weights.depth takes")).to_be_visible()
-    enter("weights", "depth", "0.25")
-    expect(tab.locator(".python code")).to_contain_text("0.25")
-    copied = {}
-    for kind in ("Python", "options"):
-        tab.get_by_role("button", name=f"Copy as {kind}").click()
-        copied[kind] = tab.evaluate("navigator.clipboard.readText()")
-    assert copied["Python"] == 'graph = graph.set("cut", level=300).set("weights", depth=0.25)'
-    assert (
-        shlex.split(copied["options"])[2:] == "--set cut.level=300 --set weights.depth=0.25".split()
-    )
-    tab.get_by_role("button", name="Reset all").click()
-    expect(mae).to_have_text(["MAE", "0.000"])
-
-
-def test_a_failure_is_shown_as_text_and_the_rest_goes_on(tab):
-    choose(tab, "a", "all_focus", "faulty")
-    expect(tab.locator(".right .error")).to_have_text("ValueError: <img src=x onerror=alert(1)>")
-    tab.get_by_label("Scene", exact=True).select_option("broken")
-    expect(tab.locator(".left .error")).to_contain_text("truncated")
-    choose(tab, HOSTILE, "all_focus", "depth")
-    expect(tab.locator(".error")).to_have_count(0)
-
-
-def test_a_narrow_window_needs_no_scrolling_sideways(tab):
     tab.set_viewport_size({"width": 375, "height": 700})
-    tab.wait_for_function("document.documentElement.scrollWidth <= 375")
     left, right = (tab.locator(f".{side} canvas").bounding_box() for side in ("left", "right"))
     assert left["width"] > 300 and right["y"] > left["y"] + left["height"]
-    tab.set_viewport_size({"width": 1300, "height": 1000})
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 375
 
 
-def status_of(url, path, headers=None):
-    with closing(HTTPConnection(urlsplit(url).netloc)) as connection:
-        connection.request("GET", path, headers=headers or {})
-        return connection.getresponse().status
+def test_names_and_errors_stay_text(tab):
+    own = tab.locator("section[aria-label=right] optgroup[label='Your own nodes'] option")
+    assert "redness — The red <b>channel</b>." in own.all_text_contents()
+    choose(tab, scene=HOSTILE, right="faulty")
+    expect(tab.locator(".right .error")).to_have_text(
+        "faulty: ValueError: <img src=x onerror=alert(1)>"
+    )
+    expect(tab.locator(".right .code")).to_contain_text("mine.py, line 13: raise")
+    expect(tab.locator(".left h2")).to_contain_text(HOSTILE)
 
 
-def test_the_server_listens_on_loopback_and_refuses_other_origins(server):
+def test_only_this_user_reaches_the_data(server, folder):
     process, url = server
-    listening = [
-        c.laddr for c in psutil.Process(process.pid).net_connections() if c.status == "LISTEN"
-    ]
-    assert [address.ip for address in listening] == ["127.0.0.1"]
-    headers = {
-        "Origin": "http://elsewhere.invalid",
-        "Upgrade": "websocket",
-        "Connection": "Upgrade",
-    }
-    assert status_of(url, f"{urlsplit(url).path}ws", headers) == 403
+    address = urlsplit(url)
+
+    def status_of(path, **headers):
+        upgrade = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13"}
+        with closing(HTTPConnection(address.netloc)) as connection:
+            connection.request("GET", path, headers=upgrade | {"Sec-WebSocket-Key": "a"} | headers)
+            return connection.getresponse().status
+
+    connections = psutil.Process(process.pid).net_connections()
+    assert [c.laddr.ip for c in connections if c.status == "LISTEN"] == ["127.0.0.1"]
+    assert status_of(f"/socket?{address.query}") == 101
+    assert status_of("/socket") == status_of(f"/socket?token={'0' * 32}") == 403
+    assert status_of(f"/socket?{address.query}", Origin="http://elsewhere.invalid") == 403
+    assert status_of(f"/socket?{address.query}", Host="elsewhere.invalid") == 404
+
+    wait_until(lambda: (folder / "opened").exists() and (folder / "opened").read_text())
+    command_line = (folder / "opened").read_text().strip()
+    redirect = Path(url2pathname(urlsplit(command_line).path))
+    assert address.query not in command_line and url in redirect.read_text()
+    assert stat.S_IMODE(redirect.parent.stat().st_mode) == 0o700
 
 
-def test_only_the_printed_address_is_served(server):
-    url = server[1]
-    assert status_of(url, urlsplit(url).path) == 200
-    for path in ("/", "/ws", "/autoload.js", f"/{'0' * 32}/"):
-        assert status_of(url, path) == 404
+def test_a_page_whose_server_does_not_answer_is_dimmed(tab, server):
+    """This stops the server, so it is the last test that uses it."""
+    process, _ = server
+    process.send_signal(signal.SIGSTOP)
+    try:
+        tab.get_by_label("Scene", exact=True).select_option("b")
+        for part in ("figure.left", "figure.right", "section[aria-label=right] .scores"):
+            expect(tab.locator(part)).to_have_css("opacity", "0.3")
+        expect(tab.locator(".right h2")).to_contain_text("a: saliency")
+    finally:
+        process.send_signal(signal.SIGCONT)
+    expect(settled(tab).locator(".right h2")).to_contain_text("b: saliency")
+    process.send_signal(signal.SIGINT)
+    expect(tab.get_by_role("status").first).to_contain_text("The explorer has stopped")
+    expect(tab.locator("figure.right")).to_have_css("opacity", "0.3")
+    assert process.wait(60) == 0
 
 
 def test_in_a_jupyter_server(browser, tmp_path):
     pytest.importorskip("jupyterlab")
+    pytest.importorskip("anywidget", reason="the extra `explore` is not installed")
     code = """import lfgraph
 scene = lfgraph.demo_scene(side=48, grid=3)
-lfgraph.show(scene["mask"])
+other = lfgraph.explore(scene)
 lfgraph.explore(scene, "ft")"""
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)])
     notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
     nbformat.write(notebook, tmp_path / "a.ipynb")
     port, token = free_port(), secrets.token_hex()
     folders = {f"JUPYTER_{k}_DIR": str(tmp_path / k) for k in ("CONFIG", "DATA", "RUNTIME")}
-    options = [
-        f"--port={port}",
-        "--ip=127.0.0.1",
-        "--no-browser",
-        "--allow-root",
+    options = [f"--port={port}", "--ip=127.0.0.1", "--no-browser", "--allow-root"]
+    options += [
         "--log-level=ERROR",
+        "--LabApp.news_url=None",
+        "--LabApp.extension_manager=readonly",
     ]
-    options += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
     options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     env = os.environ | folders | {"JUPYTER_TOKEN": token}
-    url, page = (
-        f"http://127.0.0.1:{port}/",
-        browser.new_page(viewport={"width": 1400, "height": 1000}),
-    )
+    url = f"http://127.0.0.1:{port}/"
     with (
         started(sys.executable, "-m", "jupyterlab", *options, cwd=tmp_path, env=env),
-        watched(page, url),
+        watched(browser.new_page(viewport={"width": 1400, "height": 1000}), url) as page,
     ):
         wait_until(lambda: is_listening(port))
         page.goto(f"{url}doc/tree/a.ipynb?token={token}")
@@ -389,17 +428,18 @@ lfgraph.explore(scene, "ft")"""
         page.locator(".jp-Cell .cm-content").first.click()
         page.keyboard.press("Control+Enter")
         expect(page.locator(".right canvas")).to_have_attribute("aria-label", "saliency")
-        left = page.get_by_role("region", name="left")
-        step(left, "s")
-        expect(left.get_by_text("s: 2", exact=True)).to_be_visible()
-        page.get_by_label("Parameters of").select_option("view_indices")
-        page.get_by_label("span").fill("2")
-        page.keyboard.press("Enter")
-        expect(page.locator(".python code")).to_contain_text("span=2")
+        slider(page, "left", "s").press("End")
+        enter(page, "view_indices", "span", "2")
+
+        page.locator(".jp-Cell .cm-content").first.click()
+        page.keyboard.press("Control+s")
+        wait_until(lambda: "widget-view" in (tmp_path / "a.ipynb").read_text())
+        assert (tmp_path / "a.ipynb").stat().st_size < 10_000
+        page.reload()
+        expect(page.locator("code.python")).to_contain_text("span=2")
+        expect(page.get_by_text("s: 2", exact=True)).to_be_visible()
         page.locator(".left canvas").click()
         expect(page.locator(".cut canvas").first).to_be_visible()
-        expect(page.locator(".jp-RenderedImage img")).to_have_count(1)
-    assert not list(tmp_path.glob("*.png"))
 
 
 def is_listening(port):

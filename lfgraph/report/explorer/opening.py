@@ -1,42 +1,38 @@
-"""The entry point `explore`, which needs the `explore` extra."""
+"""The entry point `explore`."""
 
-from collections.abc import Iterable, Mapping
-from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
 
 import xarray as xr
 
 from lfgraph.core.cache import CacheLike, as_cache
 from lfgraph.core.graph import Graph
 from lfgraph.core.notes import note
-from lfgraph.errors import LfgraphError
+from lfgraph.files.place import PathLike
 from lfgraph.io.search import Inputs
 from lfgraph.jobs.stored_run import Run
 from lfgraph.recipes.recipe import Recipe
-from lfgraph.report.explorer.source import source_of
-from lfgraph.report.notebooks import in_notebook
-
-if TYPE_CHECKING:
-    from lfgraph.report.explorer.app import Explorer
+from lfgraph.report.explorer.app import Explorer
+from lfgraph.report.explorer.methods import StoredMethod
+from lfgraph.report.explorer.source import source_maker
 
 
 def explore(
-    data: Inputs | Run | xr.DataArray,
+    data: Inputs | xr.DataArray | Run | Sequence[Run | PathLike] | Mapping[str, Run | PathLike],
     graph: Graph | Recipe | str | None = None,
     *,
     size: int | None = None,
     sweep: Mapping[str, Iterable[object]] | None = None,
     cache: CacheLike = True,
-) -> "Explorer":
-    """Look at any output of a graph, with sliders, refocusing and editable parameters.
+) -> Explorer:
+    """Look at any output of a graph or a run, edit its settings, and compare it on all scenes.
 
-    Make it the last line of a notebook's cell. In a script, call its method `serve()`, which opens
-    it in a browser. It needs the extra `explore`, and docs/explorer.md describes it.
+    Make it the last line of a notebook's cell, which needs the extra `explore`. In a script, call
+    its method `serve()`, which opens it in a browser. docs/explorer.md describes it.
 
     Parameters
     ----------
-    data : Scene, DataSet, Run, DataArray or path
-        What to explore. Only the displayed outputs of the displayed scene are computed.
+    data : Scene, DataSet, DataArray, Run or path, or a list or dict of runs
+        What to explore. After the first run, a folder of maps may stand for one. A dict names them.
     graph : Graph or str, optional
         A graph, which may be swept; the name of a built-in one; or "file.py:function". By default
         it is `multicue`, or for a run the built-in graph that made it.
@@ -50,7 +46,8 @@ def explore(
     Returns
     -------
     Explorer
-        A Panel component. Its attribute `graph` is the graph with the settings that you changed.
+        Its attribute `graph` is the graph with the settings that you changed, and `widget` is the
+        Jupyter widget that a notebook displays.
 
     Examples
     --------
@@ -58,15 +55,10 @@ def explore(
     >>> explorer.graph.cues[0]
     'color'
     """
-    if not find_spec("panel"):
-        raise LfgraphError("the explorer needs lfgraph's extra: pip install 'lfgraph[explore]'.")
-    source = source_of(data, graph, size, sweep or {})
-    for line in source.warnings:
-        note(line, warning=True)
-    import panel as pn
-
-    from lfgraph.report.explorer.app import Explorer
-
-    if in_notebook():
-        pn.extension(inline=True)  # or the page would fetch its scripts from the network
-    return Explorer(source, as_cache(cache))
+    sweeps = {setting: list(values) for setting, values in (sweep or {}).items()}
+    explorer = Explorer(source_maker(data, graph, size, sweeps), as_cache(cache))
+    stored = (own for own in explorer.source.methods.values() if isinstance(own, StoredMethod))
+    for line in dict.fromkeys(own.why_no_graph for own in stored if own.stored.run is not None):
+        if line:
+            note(line, warning=True)
+    return explorer

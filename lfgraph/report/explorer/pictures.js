@@ -1,6 +1,6 @@
 // Canvases that share one zoom. A position is a share of the picture's width and height, so that
 // outputs of different sizes line up.
-const MOST_ZOOM = 64;
+const MOST_ZOOM = 256;
 
 // What lies behind transparent pixels.
 const CHECKS = new OffscreenCanvas(16, 16);
@@ -8,27 +8,7 @@ for (const [color, ...square] of [["#fff", 0, 0, 16, 16], ["#cbd5e1", 0, 0, 8, 8
   Object.assign(CHECKS.getContext("2d"), { fillStyle: color }).fillRect(...square);
 }
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-function clamp(value, low, high) { return Math.min(high, Math.max(low, value)); }
-
-function number(value) { return Number.isInteger(value) ? String(value) : String(Number(value.toPrecision(4))); }
-
-function bitmapOf(png) { return png ? createImageBitmap(new Blob([png])) : null; }
-
-function table(rows, hasHead) {
-  const row = (cells, at) => element("tr", {}, ...cells.map(cell => element(hasHead && !at ? "th" : "td", {}, cell)));
-  return element("table", {}, ...rows.map(row));
-}
-
-function message({ error, details, text }) {
-  const more = details ? [element("details", {}, element("summary", {}, "Traceback"), element("pre", {}, details))] : [];
-  return error ? [element("p", { className: "error", role: "alert" }, error), ...more] : text ? [element("p", { className: "hint" }, text)] : [];
-}
+async function bitmapOf(png) { return png ? createImageBitmap(new Blob([bytesOf(png)])) : null; }
 
 // The context of a canvas that has been cleared, and has one pixel for each of the screen's.
 function cleared(canvas) {
@@ -50,7 +30,7 @@ function stroke(context, color, lines, thickness = 2) {
 }
 
 class View {
-  zoom = 1; centre = [0.5, 0.5]; pointer = null; point = null; layers = []; drawn = new Set();
+  zoom = 1; centre = [0.5, 0.5]; pointer = null; point = null; drawn = new Set();
 
   zoomBy(factor, fixed = this.point ?? this.centre) {
     const zoom = clamp(this.zoom * factor, 1, MOST_ZOOM);
@@ -67,34 +47,95 @@ class View {
   draw() { this.drawn.forEach(one => one.draw()); }
 }
 
-class Picture {
-  frame = {};
+// One part of the page as pixels: all of it, and the window that was last zoomed in on.
+class Layer {
+  constructor(page, part, redraw) { Object.assign(this, { page, part, redraw, frame: {} }); }
 
-  constructor(name, shared, onPoint) {
-    Object.assign(this, { name, shared, onPoint, view: shared, own: new View() });
+  async show({ key, frame }) {
+    if (key === this.latest) return;
+    this.latest = key;
+    const bitmap = await bitmapOf(frame.png);
+    if (key !== this.latest) return;
+    this.bitmap?.close();
+    Object.assign(this, { key, frame, bitmap, detail: null, asked: null });
+    this.redraw();
+  }
+
+  askFor(window) {
+    if (!this.frame.has_detail || String(window) === this.asked) return;
+    this.asked = String(window);
+    clearTimeout(this.timer);
+    if (String(window) === "0,0,1,1") this.detail = null;
+    else this.timer = setTimeout(() => this.page.send({ kind: "detail", part: this.part, window }), 80);
+  }
+
+  async receive({ key, png, window }) {
+    const bitmap = await bitmapOf(png);
+    if (!bitmap || key !== this.key) return;
+    this.detail = { bitmap, window };
+    this.redraw();
+  }
+
+  draw(context, [left, top, width, height], isSharp) {
+    const paint = (bitmap, rectangle) => {
+      context.imageSmoothingEnabled = !isSharp || rectangle[2] < 2 * bitmap.width;
+      context.drawImage(bitmap, ...rectangle);
+    };
+    context.save();
+    if (this.detail) {
+      const [u0, v0, u1, v1] = this.detail.window;
+      const rectangle = [left + u0 * width, top + v0 * height, (u1 - u0) * width, (v1 - v0) * height];
+      paint(this.detail.bitmap, rectangle);
+      context.beginPath();
+      context.rect(left, top, width, height);
+      context.rect(...rectangle);
+      context.clip("evenodd");
+    }
+    paint(this.bitmap, [left, top, width, height]);
+    context.restore();
+  }
+}
+
+class Picture {
+  constructor(page, part) {
+    Object.assign(this, { page, part, view: page.view, own: new View(), value: {} });
+    this.pixels = new Layer(page, part, () => this.describe());
+    this.overlay = new Layer(page, `${part} overlay`, () => this.draw());
+    for (const layer of [this.pixels, this.overlay]) page.listeners[`detail ${layer.part}`] = reply => layer.receive(reply);
+    page.listeners[`value ${part}`] = reply => {
+      this.value = reply;
+      this.isAsking = false;
+      this.readOut();
+    };
     this.canvas = element("canvas", { tabIndex: 0, role: "img", hidden: true });
-    this.other = element("div", { className: "other" });
+    this.title = element("h2");
+    this.other = box("other");
     this.legend = element("span", { className: "legend" });
     this.readout = element("output", { className: "readout", ariaLive: "off" });
     this.caption = element("figcaption");
-    const line = element("div", { className: "line" }, this.legend, this.readout);
-    this.root = element("figure", { className: name }, this.canvas, this.other, line, this.caption);
-    for (const view of [shared, this.own]) view.drawn.add(this);
+    this.save = button("Save", () => page.send({ kind: "save", part }), "Save this picture at its full size");
+    const line = box("line", this.legend, this.readout, this.save);
+    this.root = element("figure", { className: part }, this.title, this.canvas, this.other, line, this.caption);
+    for (const view of [page.view, this.own]) view.drawn.add(this);
     new ResizeObserver(() => this.draw()).observe(this.canvas);
     this.listen();
   }
 
-  async show(frame) {
-    this.latest = frame;
-    const bitmap = await bitmapOf(frame.png);
-    const values = frame.values && new Float32Array(await new Blob([frame.values]).arrayBuffer());
-    if (this.latest !== frame) return;
-    this.bitmap?.close();
-    Object.assign(this, { frame, bitmap, values, view: frame.is_linked ? this.shared : this.own });
-    this.canvas.hidden = !bitmap;
+  update() {
+    for (const layer of [this.pixels, this.overlay]) {
+      if (this.page.parts[layer.part]) layer.show(this.page.parts[layer.part]);
+    }
+    this.draw();
+  }
+
+  describe() {
+    const { frame, bitmap } = this.pixels;
+    this.view = frame.is_linked ? this.page.view : this.own;
+    this.canvas.hidden = this.save.hidden = !bitmap;
     this.canvas.ariaLabel = frame.name ?? "refocused";
     if (bitmap) this.canvas.style.aspectRatio = `${frame.shape[1]} / ${frame.shape[0]}`;
     this.other.replaceChildren(...(frame.table ? [table(frame.table, true)] : message(frame)));
+    this.title.textContent = this.title.title = frame.title ?? "";
     this.caption.textContent = this.caption.title = frame.caption ?? "";
     const { low, high, stops, is_clipped } = frame.scale ?? {};
     this.legend.replaceChildren(...(stops ? [
@@ -107,61 +148,73 @@ class Picture {
 
   // Where the whole picture lies on the canvas, as [left, top, width, height].
   box() {
-    const sides = [this.canvas.clientWidth, this.canvas.clientHeight], shape = [...this.frame.shape].reverse();
+    const sides = [this.canvas.clientWidth, this.canvas.clientHeight], shape = [...this.pixels.frame.shape].reverse();
     const scale = this.view.zoom * Math.min(sides[0] / shape[0], sides[1] / shape[1]);
     const lengths = shape.map(side => side * scale);
     return [...sides.map((side, axis) => side / 2 - this.view.centre[axis] * lengths[axis]), ...lengths];
   }
 
-  positionOf(event) {
+  positionOf({ offsetX, offsetY }) {
     const [left, top, width, height] = this.box();
-    return [(event.offsetX - left) / width, (event.offsetY - top) / height];
+    return [(offsetX - left) / width, (offsetY - top) / height];
+  }
+
+  // The part of the picture that is on the canvas, as [left, top, right, bottom].
+  window() {
+    if (this.view.zoom === 1) return [0, 0, 1, 1];
+    const corners = [{ offsetX: 0, offsetY: 0 }, { offsetX: this.canvas.clientWidth, offsetY: this.canvas.clientHeight }];
+    return corners.flatMap(corner => this.positionOf(corner)).map(at => clamp(at, 0, 1));
   }
 
   draw() {
-    if (!this.bitmap || !this.canvas.clientHeight || !this.canvas.clientWidth) return void (this.readout.textContent = "");
+    const isCurrent = this.page.isCurrent(this.part, this.pixels.key);
+    this.root.classList.toggle("stale", !isCurrent);
+    this.save.disabled = !isCurrent;
+    if (!this.pixels.bitmap || !this.canvas.clientHeight || !this.canvas.clientWidth) return void (this.readout.textContent = "");
     const [context] = cleared(this.canvas), box = this.box(), [left, top, width, height] = box;
     context.fillStyle = context.createPattern(CHECKS, "repeat");
     context.fillRect(left + 1, top + 1, width - 2, height - 2);
     context.imageSmoothingQuality = "high";
-    context.imageSmoothingEnabled = width < 3 * this.bitmap.width;
-    context.drawImage(this.bitmap, ...box);
-    context.imageSmoothingEnabled = true;
-    const layers = this.name === "focus" ? [] : this.view.layers;
-    for (const { left } of layers) if (left && this.name === "left") context.drawImage(left, ...box);
-    for (const { both } of layers) if (both) context.drawImage(both, ...box);
-    const cross = ([u, v], color, near, far) => {
-      const [x, y] = [left + u * width, top + v * height];
-      stroke(context, color, [[1, 0], [-1, 0], [0, 1], [0, -1]].map(([a, b]) => [x + a * near, y + b * near, x + a * far, y + b * far]));
-    };
-    if (this.view.point) cross(this.view.point, "#fde047", 5, 13);
-    if (this.view.pointer && !this.canvas.matches(":hover")) cross(this.view.pointer, "#fff", 3, 9);
-    this.canvas.style.touchAction = this.view.zoom > 1 ? "none" : "pan-y";
-    this.readout.textContent = this.valueAt(this.view.pointer ?? this.view.point);
-  }
-
-  valueAt(position) {
-    const { shape: [rows, columns], dims } = this.frame, { width, height } = this.bitmap;
-    if (!position) return `${columns} × ${rows}`;
-    const [u, v] = position, x = Math.floor(u * width), y = Math.floor(v * height);
-    let found;
-    if (this.values) {
-      const count = this.values.length / (width * height);
-      found = this.values.subarray(count * (y * width + x), count * (y * width + x + 1));
-    } else {
-      const context = new OffscreenCanvas(1, 1).getContext("2d");
-      context.drawImage(this.bitmap, -x, -y);
-      const pixel = context.getImageData(0, 0, 1, 1).data;
-      found = pixel[3] < 255 ? pixel : pixel.subarray(0, 3);
+    this.pixels.askFor(this.window());
+    this.pixels.draw(context, box, true);
+    const isLinked = this.view === this.page.view, keys = this.page.answer.keys;
+    // An outline is drawn only on the picture of the state that it was made for.
+    if (isLinked && this.overlay.bitmap && this.overlay.key === keys[this.overlay.part]) {
+      this.overlay.askFor(this.window());
+      this.overlay.draw(context, box, false);
     }
-    const [down, across] = this.frame.is_linked ? ["y", "x"] : dims;
-    return `${across} ${Math.floor(u * columns)}, ${down} ${Math.floor(v * rows)}: ${[...found].map(number).join(", ")}`;
+    const mark = ([u, v], color, arms, near, far) => {
+      const [x, y] = [left + u * width, top + v * height];
+      stroke(context, color, arms.map(([a, b]) => [x + a * near, y + b * near, x + a * far, y + b * far]));
+    };
+    const minus = [[1, 0], [-1, 0]], plus = [...minus, [0, 1], [0, -1]];
+    if (this.view.point) mark(this.view.point, "#fde047", plus, 5, 13);
+    for (const [position, isAdded] of isLinked ? this.page.clicks() : []) {
+      mark(position, isAdded ? "#4ade80" : "#f87171", isAdded ? plus : minus, 0, 7);
+    }
+    if (this.view.pointer && !this.canvas.matches(":hover")) mark(this.view.pointer, "#fff", plus, 3, 9);
+    this.canvas.style.touchAction = this.view.zoom > 1 ? "none" : "pan-y";
+    this.readOut();
   }
 
-  // A drag pans a picture that is zoomed in, and otherwise moves the point.
+  // Values come from Python, which has the array itself. One question is open at a time.
+  readOut() {
+    const { key, frame: { shape } } = this.pixels, at = this.view.pointer ?? this.view.point;
+    if (!shape) return;
+    const isKnown = this.value.key === key;
+    this.readout.textContent = at && isKnown ? this.value.text ?? "" : `${shape[1]} × ${shape[0]}`;
+    const question = String([key, at]);
+    if (!at || this.isAsking || question === this.question) return;
+    Object.assign(this, { question, isAsking: true });
+    this.page.send({ kind: "value", part: this.part, at });
+  }
+
+  // A drag pans a picture that is zoomed in, and otherwise moves the point of focus.
   listen() {
     const { canvas } = this, isInside = position => position.every(at => at >= 0 && at < 1);
-    const pick = position => this.view === this.shared && isInside(position) && this.onPoint(position);
+    const canPick = position => this.view === this.page.view && isInside(position);
+    const focusOn = position => canPick(position) && this.page.clickMode() === "refocus" && this.page.focusOn(position, "focus");
+    const click = (event, isReversed) => canPick(this.positionOf(event)) && this.page.click(this.positionOf(event), isReversed);
     let drag = null;
     canvas.onpointerdown = event => {
       if (event.button) return;
@@ -173,12 +226,17 @@ class Picture {
       this.view.pointer = isInside(position) ? position : null;
       if (drag) drag.hasMoved ||= Math.hypot(event.clientX - drag.x, event.clientY - drag.y) > 4;
       if (!drag?.hasMoved) this.view.draw();
-      else if (this.view.zoom === 1) pick(position);
+      else if (this.view.zoom === 1) focusOn(position);
       else this.view.moveTo(this.view.centre.map((at, axis) => at + drag.from[axis] - position[axis]));
     };
     canvas.onpointerup = event => {
-      if (drag && !drag.hasMoved) pick(this.positionOf(event));
+      if (drag && !drag.hasMoved) click(event, event.shiftKey);
       drag = null;
+    };
+    canvas.oncontextmenu = event => {
+      if (this.page.clickMode() === "refocus") return;
+      event.preventDefault();
+      click(event, true);
     };
     canvas.onpointerleave = canvas.onpointercancel = () => {
       drag = this.view.pointer = null;
@@ -194,7 +252,7 @@ class Picture {
       if (!step) return;
       event.preventDefault();
       event.stopPropagation();
-      pick((this.view.point ?? this.view.centre).map((at, axis) => at + step[axis] / 50 / this.view.zoom));
+      focusOn((this.view.point ?? this.view.centre).map((at, axis) => at + step[axis] / 50 / this.view.zoom));
     };
   }
 }
@@ -211,12 +269,13 @@ class Cut {
   }
 
   async show(frame) {
+    if (frame === this.latest) return;
     this.latest = frame;
     const bitmap = await bitmapOf(frame?.png);
     if (this.latest !== frame) return;
     Object.assign(this, { frame, bitmap });
     this.root.hidden = !bitmap;
-    this.caption.textContent = this.canvas.ariaLabel = frame?.caption ?? "";
+    this.caption.textContent = this.caption.title = this.canvas.ariaLabel = frame?.caption ?? "";
     this.draw();
   }
 

@@ -1,19 +1,17 @@
 """What a click shows: the picture refocused there, and the epipolar images through it."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from lfgraph.image.scaling import resample
 from lfgraph.io.encoding import png
 from lfgraph.nodes.refocus import lens_blur, refocused_stack
-from lfgraph.report.explorer.frames import Frame
-from lfgraph.report.explorer.outputs import Outputs
+from lfgraph.report.explorer.outputs import GraphOutputs
+from lfgraph.report.explorer.pictures import Frame, as_text, pixel_at
+from lfgraph.report.explorer.state import Point
 
-REACH = 2  # the radius in pixels over which the point's depth is estimated
-
-Point = tuple[float, float]  # (x, y), as fractions of the width and the height
+REACH = 6  # the radius in pixels over which a slice's sharpness is averaged
 
 
 class Focus(NamedTuple):
@@ -25,53 +23,50 @@ class Focus(NamedTuple):
     has_aperture: bool = True
 
 
-def focus_at(
-    outputs: Outputs, positions: Mapping[str, int], point: Point, aperture: float
-) -> Focus | None:
+def focus_at(outputs: GraphOutputs, point: Point, aperture: float) -> Focus | None:
     """Refocus on a point, using views, else a stack, else depth; None if the scene has none.
 
     `aperture` is in [0, 1].
     """
-    read = partial(outputs.values_of, positions=positions)
-    disparity = outputs.first_of("coarse_disparity", "disparity")
-    if disparity and "views" in outputs:
-        return _from_views(read("views"), read("view_positions"), read(disparity), point, aperture)
+    read = outputs.values
+    if "full_disparity" in outputs and "views" in outputs:
+        return _from_views(outputs, point, aperture)
     if "focal_stack" in outputs and "sharpness" in outputs:
         return _from_stack(read("focal_stack"), read("sharpness"), point)
-    if "depth" not in outputs or "all_focus" not in outputs:
+    if "full_depth" not in outputs or "all_focus" not in outputs:
         return None
-    focus = _from_depth(read, point, aperture)
-    if disparity and "stereo_pair" in outputs:
-        slope = float(np.median(_around(read(disparity), point)))
-        cut = _epipolar(read("stereo_pair"), np.array([[0, 0], [0, 1]]), "x", point, slope)
-        return focus._replace(cuts=cut)
-    return focus
+    picture, depth = read("all_focus"), read("full_depth")
+    plane = float(depth[pixel_at(depth.shape, point)])
+    blurred = lens_blur(picture, resample(depth, picture.shape[:2]), plane, aperture)
+    caption = f"A simulated lens, focused at a depth of {plane:.3f}, where 1 is near."
+    if "full_disparity" not in outputs or "stereo_pair" not in outputs:
+        return Focus(blurred, caption, [])
+    disparity, words = _disparity_at(outputs, point)
+    cut = _epipolar(read("stereo_pair"), np.array([[0, 0], [0, 1]]), "x", point, disparity)
+    return Focus(blurred, f"{words} {caption}", cut)
 
 
-def _pixel(shape: tuple[int, ...], point: Point) -> tuple[int, int]:
-    row, column = (
-        int(np.clip(at * side, 0, side - 1)) for at, side in zip(point[::-1], shape, strict=False)
-    )
-    return row, column
+def _disparity_at(outputs: GraphOutputs, point: Point) -> tuple[float, str]:
+    """The clicked pixel's disparity in working pixels, and words that give it in the input's."""
+    values = outputs.values("full_disparity")
+    row, column = pixel_at(values.shape, point)
+    disparity = float(values[row, column])
+    words = f"The disparity at x {column}, y {row} is {disparity:+.3f} px of the input."
+    return disparity * outputs.plan.sizes["x"] / values.shape[1], words
 
 
-def _around(values: np.ndarray, point: Point, reach: int = REACH) -> np.ndarray:
-    """The window around a point, of an array whose last dims are (y, x)."""
-    y, x = _pixel(values.shape[-2:], point)
-    return values[..., max(y - reach, 0) : y + reach + 1, max(x - reach, 0) : x + reach + 1]
-
-
-def _from_views(
-    views: np.ndarray, cameras: np.ndarray, disparity: np.ndarray, point: Point, aperture: float
-) -> Focus:
-    plane = float(np.median(_around(disparity, point)))
+def _from_views(outputs: GraphOutputs, point: Point, aperture: float) -> Focus:
+    views, cameras = outputs.values("views"), outputs.values("view_positions")
+    plane, words = _disparity_at(outputs, point)
+    if not np.isfinite(plane):
+        return Focus(outputs.values("all_focus"), "No disparity is known there.", [], False)
     radii = np.hypot(*cameras.T)
     used = radii <= max(aperture * radii.max(), radii.min())
     (picture,) = refocused_stack(
         views if used.all() else views[used], cameras[used], np.array([plane])
     )
     cuts = [cut for along in "xy" for cut in _epipolar(views, cameras, along, point, plane)]
-    return Focus(picture, f"{used.sum()} views, shifted to a disparity of {plane:.3f} px", cuts)
+    return Focus(picture, f"{words} This is the mean of {used.sum()} views, shifted by it.", cuts)
 
 
 def _epipolar(
@@ -88,29 +83,26 @@ def _epipolar(
     line = line[cameras[line, axis].argsort()]
     pixels, where = _cut(views, along, point)
     first, last = cameras[line[[0, -1]], axis].tolist()
-    at, length = _pixel(views.shape[1:], point)[axis] + 0.5, pixels.shape[1]
+    at, length = pixel_at(views.shape[1:], point)[axis] + 0.5, pixels.shape[1]
     ends = [(at - disparity * camera) / length for camera in (first - 0.5, last + 0.5)]
     order = "left to right" if along == "x" else "top to bottom"
-    caption = f"Epipolar image of {where}: {len(line)} views, {order}"
-    return [{"png": png(pixels[line]), "along": along, "ends": ends, "caption": caption}]
+    caption = f"Epipolar image of {where} at working size: {len(line)} views, {order}"
+    return [{"png": as_text(png(pixels[line])), "along": along, "ends": ends, "caption": caption}]
 
 
 def _cut(frames: np.ndarray, along: str, point: Point) -> tuple[np.ndarray, str]:
-    y, x = _pixel(frames.shape[1:], point)
+    y, x = pixel_at(frames.shape[1:], point)
     return (frames[:, y], f"row {y}") if along == "x" else (frames[:, :, x], f"column {x}")
 
 
 def _from_stack(stack: np.ndarray, sharpness: np.ndarray, point: Point) -> Focus:
-    sharpest, cuts = int(_around(sharpness, point, 3 * REACH).mean(axis=(1, 2)).argmax()), []
+    y, x = pixel_at(sharpness.shape[1:], point)
+    around = sharpness[:, max(y - REACH, 0) : y + REACH + 1, max(x - REACH, 0) : x + REACH + 1]
+    sharpest, cuts = int(around.mean(axis=(1, 2)).argmax()), []
     for along, at in zip("xy", point, strict=True):
         pixels, where = _cut(stack, along, point)
         caption = f"The focal stack at {where}: {len(stack)} slices"
-        cuts.append({"png": png(pixels), "along": along, "ends": [at, at], "caption": caption})
-    return Focus(stack[sharpest], f"Slice {sharpest}, the sharpest there", cuts, False)
-
-
-def _from_depth(read: Callable[[str], np.ndarray], point: Point, aperture: float) -> Focus:
-    depth = read("depth")
-    plane = float(np.median(_around(depth, point)))
-    picture = lens_blur(read("all_focus"), depth, plane, aperture)
-    return Focus(picture, f"A simulated lens, focused at a depth of {plane:.3f}", [])
+        cuts.append(
+            {"png": as_text(png(pixels)), "along": along, "ends": [at, at], "caption": caption}
+        )
+    return Focus(stack[sharpest], f"Slice {sharpest}, the sharpest there.", cuts, False)
