@@ -7,16 +7,15 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-PASTED, FURRY, HIDDEN = 0.2, 0.1, 0.02  # shares of the tiles; the rest are plain photographs
+PASTED, FURRY, HIDDEN = 0.2, 0.08, 0.02  # shares of the tiles; the rest are plain photographs
 FROM_HEAD = 0.7  # the share whose coarse map is the head's, and not a degraded truth
 WITH_DEPTH = 0.3
-LOGIT_STEPS = 8  # the head's log-odds are stored as int8, in steps of 1/8
 
 
 class Photograph(NamedTuple):
     picture: np.ndarray  # 8-bit RGB
     mask: np.ndarray  # 0 or 255
-    logits: Sequence[np.ndarray]  # the head's square maps, from several sizes of the picture
+    logits: np.ndarray  # the head's square map
 
 
 def tile(photographs: Sequence[Photograph], side: int, random: Generator) -> list[np.ndarray]:
@@ -60,7 +59,7 @@ def _window(mask: np.ndarray, side: int, random: Generator) -> np.ndarray:
     """The affine map from a tile to a part of the picture through which the outline runs."""
     size = np.array(mask.shape[::-1])
     outline = np.concatenate(cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0])
-    extent = np.exp(random.uniform(np.log(0.5), np.log(1.5))) * side
+    extent = np.exp(random.uniform(np.log(0.85), np.log(1.8))) * side
     extent = np.minimum(extent * np.exp(random.uniform(-0.25, 0.25) * np.array([1, -1])), size)
     center = outline[random.integers(len(outline)), 0] + random.uniform(-0.35, 0.35, 2) * extent
     center = np.clip(center, extent / 2, size - extent / 2)
@@ -79,17 +78,16 @@ def _head_logits(
     photograph: Photograph, window: np.ndarray, truth: np.ndarray, random: Generator
 ) -> np.ndarray | None:
     """The head's map, unless it is sure of a wrong object, which the refiner must not overrule."""
-    logits = photograph.logits[random.integers(len(photograph.logits))] / np.float32(LOGIT_STEPS)
-    logits = _seen(cv2.resize(logits, photograph.mask.shape[::-1]), window, len(truth))
+    logits = _seen(cv2.resize(photograph.logits, photograph.mask.shape[::-1]), window, len(truth))
     is_wrong = (logits * (2 * truth - 1) < -2.5).view(np.uint8)
-    if cv2.erode(is_wrong, np.ones((25, 25), np.uint8)).any():
+    if cv2.erode(is_wrong, np.ones((17, 17), np.uint8)).any():
         return None
     return logits * np.float32(random.uniform(0.7, 1.5)) + np.float32(random.normal(0, 0.5))
 
 
 def _degraded(truth: np.ndarray, random: Generator) -> np.ndarray:
     """Log-odds that have lost the truth's thin parts and small holes, and are a little off."""
-    blur = np.exp(random.uniform(np.log(1.5), np.log(11)))
+    blur = np.exp(random.uniform(np.log(1.2), np.log(6)))
     smooth = _blurred(_warped(truth, blur * random.uniform(0, 0.6), 10, random), blur)
     logits = (smooth - np.float32(random.normal(0.5, 0.06))) * np.float32(random.uniform(9, 20))
     if random.random() < 0.3:  # unsure of whole parts
@@ -121,7 +119,7 @@ def _with_fur(colors: np.ndarray, truth: np.ndarray, random: Generator) -> list[
     angle = np.arctan2(outward[y, x, 1], outward[y, x, 0]) + random.normal(0, 0.2, len(y))
     angle += 0.6 * _noise(side, 12, random)[y, x]  # hairs lie in tufts
     angles = angle[:, None] + random.normal(0, 0.18, (len(y), 1)) * np.arange(5)
-    step = np.exp(random.uniform(0.2, 2.4)) * random.gamma(5, 1 / 5, (len(y), 1, 1))
+    step = np.exp(random.uniform(0, 2)) * random.gamma(5, 1 / 5, (len(y), 1, 1))
     step *= np.exp(0.3 * _noise(side, 16, random)[y, x, None, None])
     steps = step * np.stack([np.cos(angles), np.sin(angles)], -1)
     hairs = np.rint(16 * (np.stack([x, y], -1)[:, None] + steps.cumsum(1) - 2 * steps[:, :1]))
@@ -149,7 +147,7 @@ def _depth(truth: np.ndarray, clutter: np.ndarray, random: Generator) -> np.ndar
         shape = _warped(shape, random.uniform(0, 0.7), 40, random)
     else:
         shape = _blurred(shape, random.uniform(0.5, 4)) > random.uniform(0.15, 0.6)
-        shape = _warped(shape.astype(np.float32), random.uniform(0, 6), 3, random)
+        shape = _warped(shape.astype(np.float32), random.uniform(0, 4), 3, random)
         shape = _warped(shape, random.uniform(0, 2.5), random.integers(12, 60), random)
     if random.random() < 0.4:  # in places, depth is plainly wrong
         is_wrong = _noise(side, 10, random) > random.uniform(0.7, 1.8)
@@ -182,7 +180,8 @@ def _recolored(picture: np.ndarray, random: Generator) -> np.ndarray:
 
 
 def _noise(side: int, cells: int, random: Generator) -> np.ndarray:
-    values = random.standard_normal((cells, cells), np.float32)
+    """Smooth noise, with so many independent values along 256 pixels."""
+    values = random.standard_normal((1 + cells * side // 256,) * 2, np.float32)
     return cv2.resize(values, (side, side), interpolation=cv2.INTER_CUBIC)
 
 
