@@ -24,7 +24,7 @@ examples are run as tests. They assume `import lfgraph`, `import numpy as np`, a
 which you may leave out.
 """
 TOPICS = {
-    "One capture": "detect",
+    "One capture": "detect save_picture",
     "Scenes": "open_scene scene_from_arrays render_light_field demo_scene save_scene refocus Scene",
     "Graphs": "Graph graphs.CueGraph node wire note Node regrid Cache",
     "Built-in graphs": " ".join(f"graphs.{n}" for n in lfgraph.graphs.__all__ if n.islower()),

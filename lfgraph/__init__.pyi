@@ -33,6 +33,7 @@ from .jobs.detection import detect as detect
 from .jobs.ingest import ingest as ingest
 from .jobs.maps import run_dataset as run_dataset
 from .jobs.refocusing import refocus as refocus
+from .jobs.saving import save_picture as save_picture
 from .jobs.stored_run import Run as Run
 from .jobs.stored_run import open_run as open_run
 from .jobs.torch_data import TorchDataset as TorchDataset
