@@ -1,4 +1,4 @@
-"""Restrict a graph's map to the objects that the user selects with points or a box."""
+"""Wire the user's clicks and box between a graph's map and its products."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,8 +13,9 @@ def with_choice(
     graph: AnyGraph,
     points: Sequence[Sequence[float]] | None = None,
     box: Sequence[float] | None = None,
+    exclude: Sequence[Sequence[float]] | None = None,
 ) -> AnyGraph:
-    """Narrow a graph's map to the objects at some points, or in a box.
+    """Correct a graph's map by clicks and a box.
 
     The node `choice` comes between the map and its products, which all follow it. The graph's own
     map and objects stay, as `salient_map` and `salient_objects`.
@@ -24,9 +25,12 @@ def with_choice(
     graph : Graph
         It has the output `saliency`. If it has a choice already, that is set anew.
     points : list of (x, y), optional
-        In pixels of the upright input, from its top left corner. Each chooses an object.
+        In pixels of the upright input, from its top left corner. Points on salient objects keep
+        only those, and any other point adds the thing under it.
     box : (left, top, right, bottom), optional
-        In the same pixels.
+        The object in it replaces the salient ones.
+    exclude : list of (x, y), optional
+        Each removes the thing under it.
 
     Returns
     -------
@@ -40,7 +44,7 @@ def with_choice(
     """
     if "salient_map" not in graph:
         graph = _with_choice_node(with_products(graph))
-    return graph.set("choice", points=choice.checked_points(points), box=choice.checked_box(box))
+    return graph.set("choice", **choice.checked_prompt(points, exclude, box)._asdict())
 
 
 def _with_choice_node(graph: AnyGraph) -> AnyGraph:
@@ -55,8 +59,6 @@ def _with_choice_node(graph: AnyGraph) -> AnyGraph:
     if graph.nodes["saliency"][0].dims == PLANE:
         chosen = replace(wire(chosen, input_shape="shape"), dims=PLANE)
     # A graph's own confidence refers to its automatic choice of objects, so it is replaced.
-    return (
-        graph.add(choice.choice)
-        .replace("saliency", chosen)
-        .replace("confidence", confidence.confidence)
-    )
+    warn_below = graph.nodes["confidence"][0].parameters.get("warn_below", 0.0)
+    doubt = wire(confidence.confidence, warn_below=warn_below)
+    return graph.add(choice.choice).replace("saliency", chosen).replace("confidence", doubt)

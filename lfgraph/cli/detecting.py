@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from lfgraph.cli.app import command
+import lfgraph
+from lfgraph.cli.app import command, say
 from lfgraph.cli.options import (
     Device,
     Force,
     Keep,
-    Out,
     Settings,
     Size,
     Write,
@@ -26,7 +26,12 @@ from lfgraph.errors import LfgraphError
 if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
     from lfgraph.engine.cluster import Cluster
+    from lfgraph.files.place import Place
+    from lfgraph.recipes.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
+
+#: An `--out` that ends in one of these is meant as a file.
+PICTURE_SUFFIXES = ".png .jpg .jpeg .webp .tif .tiff .avif .heic .gif .bmp".split()
 
 
 @command("detect", scenes=data_set, cluster=cluster_options, cache=cache_options)
@@ -34,10 +39,15 @@ def detect(
     scenes: "DataSet",
     cluster: "Cluster",
     cache: "Cache | None",
-    out: Out,
+    out: Annotated[
+        str, Option(metavar="DIR|FILE.png", help="The output folder, or the file for one cut-out.")
+    ],
     point: Annotated[
         list[str] | None,
-        Option(metavar="X,Y", help="Choose the object at this pixel of the input; may repeat."),
+        Option(metavar="X,Y", help="Add the thing here, or keep this salient object; may repeat."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="X,Y", help="Remove the thing here; may repeat.")
     ] = None,
     box: Annotated[
         str | None, Option(metavar="L,T,R,B", help="Choose the object in this box of pixels.")
@@ -51,20 +61,66 @@ def detect(
 ) -> None:
     """Write each scene's map and cut-out, with the most accurate graph.
 
-    This is short for `run --graph semantic --write cutout`. A point outside all salient objects
-    needs the extra `semantic`.
+    With a folder, this is short for `run --graph semantic --write cutout`. Clicks that add or
+    remove something need the extra `semantic`.
     """
-    recipe = graph_recipe("semantic", settings, device=device)
-    if point or box:
-        from lfgraph.nodes.products.choice import checked_box, checked_points
+    from lfgraph.files.place import Place
+    from lfgraph.results.lock import OtherSetupError
 
+    recipe = graph_recipe("semantic", settings, device=device)
+    clicks = _clicks(scenes, point or [], exclude or [], box) if point or exclude or box else {}
+    recipe = replace(recipe, settings={**recipe.settings, **clicks})
+    target = Place.at(out)
+    if target.suffix.lower() in PICTURE_SUFFIXES and not (target / "records").exists():
+        if write or keep:
+            raise LfgraphError("--write and --keep need a folder; name one with --out.")
+        _write_cutout(scenes, recipe, cache, target, size)
+        return
+    try:
+        run(scenes, recipe, cluster, cache, out, size, keep, ["cutout", *(write or ())], force)
+    except OtherSetupError:
+        if not clicks:
+            raise
+        raise LfgraphError(
+            f"{out} holds results that were made with other clicks or settings; add --force to "
+            "replace them, or write the new cut-out to a file, as with --out cutout.png."
+        ) from None
+
+
+def _clicks(
+    scenes: "DataSet", points: list[str], exclude: list[str], box: str | None
+) -> dict[str, Any]:
+    """The settings of the node `choice`."""
+    from lfgraph.nodes.products.choice import checked_prompt
+
+    prompt = checked_prompt(
+        [_numbers("--point", "X,Y", text) for text in points],
+        [_numbers("--exclude", "X,Y", text) for text in exclude],
+        _numbers("--box", "L,T,R,B", box) if box else None,
         # With several scenes, check the prompt later, so that only those too small for it fail.
-        shape = scenes.captures[0].open().input_shape if len(scenes) == 1 else None
-        points = checked_points([_numbers("--point", "X,Y", text) for text in point or ()], shape)
-        corners = checked_box(_numbers("--box", "L,T,R,B", box), shape) if box else None
-        chosen = {"choice.points": points, "choice.box": corners}
-        recipe = replace(recipe, settings={**recipe.settings, **chosen})
-    run(scenes, recipe, cluster, cache, out, size, keep, ["cutout", *(write or ())], force)
+        scenes.captures[0].open().input_shape if len(scenes) == 1 else None,
+    )
+    return {f"choice.{name}": value for name, value in prompt._asdict().items() if value}
+
+
+def _write_cutout(
+    scenes: "DataSet", recipe: "Recipe", cache: "Cache | None", file: "Place", size: int
+) -> None:
+    from lfgraph.files.own_files import check_writable, write_own
+    from lfgraph.jobs.saving import check_is_png, encoded_picture
+
+    check_is_png(file)
+    if len(scenes) != 1:
+        raise LfgraphError(
+            f"there are {len(scenes)} scenes for one file; name a folder with --out."
+        )
+    scene = scenes.captures[0].open()
+    check_writable(file, scene.files)
+    found = lfgraph.detect(scene, graph=recipe.build(), size=size, cache=cache)
+    write_own(file, encoded_picture(found["cutout"]))
+    for warning in (*found.attrs["warnings"], *(f"not used: {line}" for line in scenes.unused)):
+        say(f"warning: {warning}")
+    print(f"wrote {file}")
 
 
 def _numbers(option: str, form: str, text: str) -> list[float]:

@@ -23,7 +23,7 @@ from lfgraph.image.scaling import resize
 from lfgraph.io.encoding import like_input
 from lfgraph.io.given import given_scene
 from lfgraph.jobs.products import PRODUCTS, object_list
-from lfgraph.nodes.products.choice import checked_box, checked_points
+from lfgraph.nodes.products.choice import checked_prompt
 from lfgraph.nodes.products.view_saliency import seen_from
 from lfgraph.recipes.recipe import Recipe, as_recipe
 from lfgraph.scenes.camera import calibrated, stated_camera
@@ -34,7 +34,10 @@ def detect(
     source: Any = None,
     *,
     points: Sequence[Sequence[float]] | None = None,
+    exclude: Sequence[Sequence[float]] | None = None,
     box: Sequence[float] | None = None,
+    use_objects: bool | None = None,
+    model: str | None = None,
     graph: Graph | str = "semantic",
     size: int = WORKING_SIZE,
     near: str | None = None,
@@ -54,10 +57,16 @@ def detect(
         Anything that `open_scene` takes or gives; a file's content; or a picture (y, x, channel),
         a focal stack (focus, y, x, channel) or a light field (s, t, y, x, channel).
     points : list of (x, y), optional
-        Choose the objects at these pixels of the upright input, in place of the salient ones.
-        A point that is on none of `objects` needs the extra `semantic`.
+        Pixels of the upright input. Points on some of `objects` keep only those. Any other point
+        adds the thing under it, and needs the extra `semantic`.
+    exclude : list of (x, y), optional
+        Remove the things at these pixels. It needs that extra too.
     box : (left, top, right, bottom), optional
-        Choose the object in this box, likewise.
+        Give the object in this box, in place of the salient ones.
+    use_objects : bool, optional
+        If false, the points and the box start from an empty map, and SAM answers each.
+    model : str, optional
+        The SAM 2 model that answers clicks: its name on the Hugging Face hub, or a folder.
     graph : Graph or str
         A graph, the name of a built-in one, or "file.py:function".
     size : int
@@ -99,8 +108,8 @@ def detect(
         The attributes `warnings` and `notes` are lists of lines; nothing is printed. The attribute
         `objects` has each object's box (left, top, right, bottom), area and depth. With `xyz`, it
         also has the `center`, `size` and `axes` of the box around its visible surface, in metres.
-        `cutout` and `picture` have the input's `icc_profile` and `dpi` in their `encoding`, as
-        keywords for Pillow's `save`, and in their attributes, where the profile is in base64.
+        `cutout` and `picture` have the input's `icc_profile` and `dpi` in their `encoding`, and in
+        their attributes, where the profile is in base64. `save_picture` writes them to a file.
 
     Examples
     --------
@@ -118,10 +127,10 @@ def detect(
         raise InputError('with `unit`, the depth map holds distances, so leave out near="bright".')
     camera = stated_camera(intrinsics, unit)
     scene = calibrated(given_scene(source, arrays), [camera])
-    points, box = checked_points(points, scene.input_shape), checked_box(box, scene.input_shape)
-    if points or box:
-        built = with_choice(built, points, box)
-        built = built.set("choice", device=device) if device else built
+    if any(prompt := checked_prompt(points, exclude, box, scene.input_shape)):
+        stated = {"use_objects": use_objects, "model": model, "device": device}
+        built = with_choice(built, prompt.points, prompt.box, prompt.exclude)
+        built = built.set("choice", **{k: v for k, v in stated.items() if v is not None})
     programs = with_products(built).programs(size, cache)
     plan, caches = programs.plans(scene).first, (as_cache(cache), scene_memory())
     plan.key("saliency")

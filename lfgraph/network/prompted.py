@@ -22,20 +22,21 @@ _lock = threading.Lock()
 
 
 class Prompt(NamedTuple):
-    """One object: points (x, y) on it and a box (left, top, right, bottom) around it, in pixels."""
+    """One object: points (x, y) on it, a box around it, and points off it, in pixels."""
 
     points: Sequence[Sequence[float]] = ()
-    box: Sequence[float] | None = None
+    box: Sequence[float] | None = None  # left, top, right, bottom
+    exclude: Sequence[Sequence[float]] = ()
 
 
 def proposals(
     picture: np.ndarray, prompt: Prompt, model: str, device: str
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Masks as log-odds (mask, 256, 256), and the IoU that the model predicts for each.
+    """Three masks as log-odds (3, 256, 256), and the IoU that the model predicts for each.
 
-    A box gives one mask. A point is ambiguous, and gives three: a whole, a part and a subpart.
+    A prompt is ambiguous, so they are a whole, a part and a subpart.
     """
-    require_extra("choosing something that is not one of the salient objects")
+    require_extra("a click or a box that changes a salient object, or lies on none,")
     import torch
 
     from lfgraph.network.modules import memory_watched
@@ -47,15 +48,14 @@ def proposals(
 
     given = {}
     if prompt.points:
-        given["input_points"] = batch(scale * prompt.points)
-        given["input_labels"] = batch(np.ones(len(prompt.points)), torch.int64)
+        given["input_points"] = batch(scale * [*prompt.points, *prompt.exclude])
+        labels = [1] * len(prompt.points) + [0] * len(prompt.exclude)
+        given["input_labels"] = batch(labels, torch.int64)
     if prompt.box:
         given["input_boxes"] = batch(np.tile(scale, 2) * prompt.box)
     with _lock, memory_watched(), torch.inference_mode():
         embeddings = _embeddings(resize(picture, (SIDE, SIDE)).tobytes(), model, device)
-        answer = _loaded(model, device)(
-            image_embeddings=embeddings, multimask_output=not prompt.box, **given
-        )
+        answer = _loaded(model, device)(image_embeddings=embeddings, **given)
     return answer.pred_masks[0, 0].cpu().numpy(), answer.iou_scores[0, 0].cpu().numpy()
 
 

@@ -23,6 +23,10 @@ _OF_THE_LATEST_RUN = ("edition", "run", "outputs", "written_in")
 _ADVICE = "choose another --out, or replace them with --force."
 
 
+class OtherSetupError(InputError):
+    """The folder holds results of another graph, or of other parameters."""
+
+
 @dataclass(frozen=True)
 class Request:
     """What a run asks of its folder.
@@ -228,7 +232,7 @@ def _compare_records(
             )
         if other and record.setup != setup_name and not request.force:
             changed = some(_differences(other, json.loads(encoded(request.setup))), 3)
-            raise InputError(
+            raise OtherSetupError(
                 f"{folder.place} holds the results of another graph or other parameters "
                 f"({changed}); {_ADVICE}"
             )

@@ -1,5 +1,7 @@
 """The map of the objects that the user points at."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -14,14 +16,17 @@ from lfgraph.errors import InputError
 from lfgraph.image.depth_values import filled
 from lfgraph.image.scaling import resample, resize
 from lfgraph.network.prompted import DEFAULT_MODEL, Prompt, proposals
+from lfgraph.nodes._filters.clicks import Click, Point, Proposal, change_by, stability
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, InputRgb, Shape
+from lfgraph.nodes.products.cutout import otsu_threshold
+from lfgraph.nodes.semantic.outline import guided_map
 
-Point = tuple[float, float]
 Box = tuple[float, float, float, float]
 
 REACH = 0.05  # of the long side: how far from a chosen object its map is kept
 INSIDE = 0.9  # the share of an object that must lie in a box
-FILLED = 0.5  # the share of a box that the box around its objects must fill
+STRAY = 0.01  # the share of a region that is left out of its extent, on each side
+SLACK = 0.2  # of a box's width and height: how far its objects may stay from each of its sides
 
 
 @node(dims=INPUT_PLANE)
@@ -32,16 +37,17 @@ def choice(
     shape: Shape,
     *,
     points: Any = None,
+    exclude: Any = None,
     box: Any = None,
     use_objects: bool = True,
     model: FileName = DEFAULT_MODEL,
     device: str = "auto",
 ) -> Array:
-    """The map of the objects at some points, or in a box.
+    """The map, corrected by clicks and a box.
 
-    A point on a salient object, or a box that such objects fill, keeps their part of the map.
-    Anything else is segmented by SAM 2.1 (Ravi et al. 2024), which needs the extra `semantic`.
-    Each point chooses an object, except that the points in a box belong to the box's object.
+    A box gives the object in it, and points on salient objects keep only those objects. Any other
+    point adds the piece under it, and `exclude` removes one. SAM 2.1 (Ravi et al. 2024) finds such
+    pieces, and the object of a box that salient objects do not fill. It needs the extra `semantic`.
 
     Parameters
     ----------
@@ -54,11 +60,13 @@ def choice(
     shape : (int, int)
         The working height and width, in pixels.
     points : list of (x, y), optional
-        In pixels of the upright input, from its top left corner.
+        Pixels that belong to the result. They count from the upright input's top left corner.
+    exclude : list of (x, y), optional
+        Pixels that do not belong to it.
     box : (left, top, right, bottom), optional
-        In the same pixels. With neither points nor a box, the map stays as it is.
+        In the same pixels. With no click and no box, the map stays as it is.
     use_objects : bool
-        If false, SAM answers every prompt. That can separate things within one salient object.
+        If false, the points and the box start from an empty map, and SAM answers each.
     model : str
         A SAM 2 model on the Hugging Face hub, or a folder.
     device : str
@@ -69,26 +77,100 @@ def choice(
     choice : ndarray (input_y, input_x), float32
         The map of what was chosen, in [0, 1].
     """
-    full_shape = picture.shape[:2]
-    prompts = _prompts(checked_points(points, full_shape), checked_box(box, full_shape))
-    if not prompts:
-        return resize(salient_map, full_shape)
-    meant = [_objects_meant(prompt, salient_objects) if use_objects else [] for prompt in prompts]
-    labels = sorted({label for some in meant for label in some})
-    result = np.zeros(full_shape, np.float32)
-    if labels:
-        note(f"chosen from the salient objects: {', '.join(map(str, labels))}")
-        result = resize(salient_map, full_shape) * _territory(salient_objects, labels, shape)
-    for prompt in (prompt for prompt, some in zip(prompts, meant, strict=True) if not some):
-        note(f"{_described(prompt)} was segmented by {model}")
-        masks, scores = proposals(picture, prompt, model, device)
-        others = salient_objects if use_objects else np.zeros(shape, np.int32)
-        best = _best_proposal(masks, scores, resample(others, masks.shape[1:]))
-        if best.max() <= 0:
-            note(f"nothing was found at {_described(prompt)}", warning=True)
-        # A sum leaves no seam between two objects that touch, where each has a probability of 1/2.
-        result += resize(expit(resize(best, shape)), full_shape)
-    return np.minimum(result, 1, out=result)
+    prompt = checked_prompt(points, exclude, box, picture.shape[:2])
+    edit = _Edit(salient_map, salient_objects > 0, picture, shape, model, device)
+    adding = [Click(point, True) for point in prompt.points]
+    removing = [Click(point, False) for point in prompt.exclude]
+    objects = salient_objects if use_objects else np.zeros_like(salient_objects)
+    if prompt.box:
+        outside = [one for one in adding if not _is_in(prompt.box, one.point)]
+        pointed = _territory(objects, [objects[one.pixel] for one in outside], shape)
+        boxed = _objects_in(prompt.box, objects)
+        edit.keep(np.maximum(pointed, _within(prompt.box, _territory(objects, boxed, shape))))
+        if not boxed:
+            edit.add_box(prompt.box, [one.point for one in adding if one not in outside])
+    elif adding and not use_objects:
+        edit.keep(np.zeros_like(edit.map))
+    else:
+        # A point that puts back what `exclude` took away is no choice among the objects.
+        removing = edit.obey(removing)
+        if pointed := [objects[one.pixel] for one in adding if edit.mask[one.pixel]]:
+            edit.keep(_territory(objects, pointed, shape))
+    edit.obey(adding + removing, prompt.box)
+    return edit.map
+
+
+class _Edit:
+    """A map and its mask at the input's size, while they are corrected. SAM works at `shape`."""
+
+    def __init__(
+        self, saliency: Array, mask: Array, picture: Array, shape: Shape, model: str, device: str
+    ) -> None:
+        self.map, self.mask = resize(saliency, mask.shape).astype(np.float32), mask
+        self._picture, self._shape, self._model, self._device = picture, shape, model, device
+        self._scale = np.divide(mask.shape, shape)[::-1]
+        # `exclude` also takes what the map is unsure of, since such a thing has gaps in the mask.
+        self._faint = otsu_threshold(self.map) / 2
+        self._done: list[Click] = []
+
+    def keep(self, share: Array) -> None:
+        self.map *= share
+        self.mask &= share > 0.5
+
+    def add_box(self, box: Sequence[float], points: list[Point]) -> None:
+        """Add the proposal that SAM is surest of, and that best fills the box."""
+        window = _window(np.divide(box, np.tile(self._scale, 2)).tolist())
+
+        def merit(proposal: Proposal) -> float:
+            log_odds = proposal[0][window]
+            return proposal[1] * stability(log_odds) * (1 - _gaps(log_odds > 0).max())
+
+        log_odds, _ = max(self._proposals(Prompt(points, box)), key=merit)
+        is_found = log_odds[window].max() > 0
+        self._apply(_described("box", box), expit(log_odds) if is_found else None, True, box)
+
+    def obey(self, clicks: list[Click], box: Sequence[float] | None = None) -> list[Click]:
+        """Apply each click at which the mask is wrong, and return the others.
+
+        Those wait, since one may be there to correct the piece of a later click.
+        """
+        waiting = list(clicks)
+        while click := next(filter(self._is_needed, waiting), None):
+            waiting.remove(click)
+            small = Click(tuple(click.point / self._scale), click.adds)
+            mask = resize(self.mask * np.uint8(255), self._shape) > 127
+            if not click.adds:
+                mask |= resize(self.map, self._shape) > self._faint
+            mask[small.pixel] = not click.adds
+            change = change_by(mask, small, self._done, self._segment)
+            limit = box if box and click.adds and _is_in(box, click.point) else None
+            self._apply(_described("point", click.point), change, click.adds, limit)
+            self._done.append(small)
+        return waiting
+
+    def _is_needed(self, click: Click) -> bool:
+        is_in = self.mask[click.pixel]
+        return not is_in if click.adds else bool(is_in or self.map[click.pixel] > self._faint)
+
+    def _apply(
+        self, what: str, change: Array | None, adds: bool, box: Sequence[float] | None
+    ) -> None:
+        if change is None:
+            note(f"nothing was found at {what}", warning=True)
+            return
+        note(f"{what} was segmented by {self._model}")
+        change = guided_map(change, self._picture)
+        change = _within(box, change) if box else change
+        self.map += change * (np.float32(adds) - self.map)
+        self.mask[change > 0.5] = adds
+
+    def _segment(self, on: Sequence[Point], off: Sequence[Point]) -> list[Proposal]:
+        points, exclude = ([self._scale * point for point in some] for some in (on, off))
+        return self._proposals(Prompt(points, None, exclude))
+
+    def _proposals(self, prompt: Prompt) -> list[Proposal]:
+        masks, qualities = proposals(self._picture, prompt, self._model, self._device)
+        return list(zip((resize(mask, self._shape) for mask in masks), qualities, strict=True))
 
 
 @node(dims=INPUT_PLANE, name="saliency")
@@ -110,11 +192,19 @@ def chosen_map(choice: InputPlane, input_shape: Shape) -> Array:
     return resize(choice, input_shape)
 
 
-def checked_points(points: Any, shape: tuple[int, ...] | None = None) -> list[Point]:
+def checked_prompt(points: Any, exclude: Any, box: Any, shape: Shape | None = None) -> Prompt:
+    """The clicks and the box as plain numbers. They must lie in a picture of `shape`, if given."""
+    on, off = checked_points(points, shape), checked_points(exclude, shape, "exclude")
+    if both := set(on) & set(off):
+        raise InputError(f"{_described('point', both.pop())} is both added and excluded.")
+    return Prompt(on, checked_box(box, shape), off)
+
+
+def checked_points(points: Any, shape: Shape | None = None, name: str = "points") -> list[Point]:
     """Points as a list of (x, y), which lie in a picture of `shape`. One point may come alone."""
     values = _numbers(() if points is None else points)
     if values is None or (values.size and (values.ndim not in (1, 2) or values.shape[-1] != 2)):
-        raise InputError(f"points takes a list of (x, y) in pixels, not {points!r}.")
+        raise InputError(f"{name} takes a list of (x, y) in pixels, not {points!r}.")
     found = [(x, y) for x, y in values.reshape(-1, 2).tolist()]
     for x, y in found:
         if shape and not (0 <= x < shape[1] and 0 <= y < shape[0]):
@@ -134,7 +224,7 @@ def checked_box(box: Any, shape: tuple[int, ...] | None = None) -> Box | None:
         )
     clipped = np.clip(values, 0, shape[1::-1] * 2) if shape else values
     if shape and np.any(clipped[2:] <= clipped[:2]):
-        raise InputError(f"{_described(Prompt(box=list(values)))} lies outside {_picture(shape)}.")
+        raise InputError(f"{_described('box', list(values))} lies outside {_picture(shape)}.")
     left, top, right, bottom = clipped.tolist()
     return left, top, right, bottom
 
@@ -151,57 +241,50 @@ def _picture(shape: tuple[int, ...]) -> str:
     return f"the picture, in which x runs from 0 to {shape[1] - 1} and y from 0 to {shape[0] - 1}"
 
 
-def _described(prompt: Prompt) -> str:
-    kind, values = ("box", prompt.box) if prompt.box else ("point", prompt.points[0])
+def _described(kind: str, values: Sequence[float]) -> str:
     return f"the {kind} " + ",".join(f"{value:g}" for value in values)
 
 
-def _prompts(points: list[Point], box: Box | None) -> list[Prompt]:
-    if box is None:
-        return [Prompt([point]) for point in points]
-    inside = [(x, y) for x, y in points if box[0] <= x < box[2] and box[1] <= y < box[3]]
-    return [Prompt(inside, box), *(Prompt([point]) for point in points if point not in inside)]
+def _is_in(box: Sequence[float], point: Sequence[float]) -> bool:
+    return box[0] <= point[0] < box[2] and box[1] <= point[1] < box[3]
 
 
-def _objects_meant(prompt: Prompt, objects: Array) -> list[int]:
-    """The labels of the salient objects that match a prompt; empty if none does."""
-    clicked = sorted({int(objects[int(y), int(x)]) for x, y in prompt.points})
-    if 0 in clicked:
-        return []
-    if prompt.box is None:
-        return clicked
-    left, top, right, bottom = map(round, prompt.box)
-    within = objects[top:bottom, left:right]
-    enclosed = [
-        label
-        for label, place in enumerate(ndimage.find_objects(objects), 1)
-        if place and np.sum(within == label) >= INSIDE * np.sum(objects[place] == label)
-    ]
-    labels = clicked or enclosed
-    if not labels or not set(labels) <= set(enclosed):
-        return []
-    _, _, width, height = cv2.boundingRect(np.isin(within, labels).view(np.uint8))
-    return labels if width * height >= FILLED * within.size else []
+def _window(box: Sequence[float]) -> tuple[slice, slice]:
+    return slice(int(box[1]), math.ceil(box[3])), slice(int(box[0]), math.ceil(box[2]))
+
+
+def _within(box: Sequence[float], plane: Array) -> Array:
+    kept = np.zeros_like(plane)
+    kept[_window(box)] = plane[_window(box)]
+    return kept
+
+
+def _gaps(region: Array) -> Array:
+    """How far a region stays from each side of its array, as fractions of the width and height."""
+    gaps = []
+    for profile in (region.sum(axis=0), region.sum(axis=1)):
+        for along in (profile, profile[::-1]):
+            gaps.append(np.mean(np.cumsum(along) <= STRAY * along.sum()))
+    return np.array(gaps)
+
+
+def _objects_in(box: Sequence[float], objects: Array) -> list[int]:
+    """The labels of the salient objects in a box, if together they reach all its sides."""
+    within = objects[_window(box)]
+    sizes = np.bincount(objects.ravel())
+    is_enclosed = np.bincount(within.ravel(), minlength=len(sizes)) >= INSIDE * np.maximum(sizes, 1)
+    labels = [label for label in np.flatnonzero(is_enclosed).tolist() if label]
+    return labels if _gaps(np.isin(within, labels)).max() <= SLACK else []
 
 
 def _territory(objects: Array, labels: list[int], shape: Shape) -> Array:
     """A mask of the pixels near these objects and nearer to no other, to keep soft edges."""
+    if not (labels := sorted(set(labels) - {0})):
+        return np.zeros(objects.shape, np.float32)
+    note(f"chosen from the salient objects: {', '.join(map(str, labels))}")
     # Dilate before downsampling, which could otherwise miss a thin object.
     cell = np.ones((-(-objects.shape[0] // shape[0]),) * 2, np.uint8)
     small = resample(cv2.dilate(objects.astype(np.uint8), cell).astype(np.int32), shape)
     is_near = ndimage.distance_transform_edt(small == 0) <= REACH * max(shape)
     is_own = np.isin(filled(small, small > 0), labels) & is_near
     return resize(is_own.astype(np.float32), objects.shape)
-
-
-def _best_proposal(masks: Array, scores: Array, salient_objects: Array) -> Array:
-    """The mask with the largest area times predicted IoU, which favours whole objects.
-
-    The prompt matched no salient object, so masks that cover one are ranked last.
-    """
-    sizes = np.bincount(salient_objects.ravel())
-    covered = np.array(
-        [np.bincount(salient_objects[mask > 0], minlength=len(sizes)) for mask in masks]
-    )
-    is_apart = np.all(2 * covered[:, 1:] <= sizes[1:], axis=1) & covered.any(axis=1)
-    return masks[np.lexsort((scores * covered.sum(axis=1), is_apart))[-1]]
