@@ -7,11 +7,12 @@ import numpy as np
 
 from lfgraph.core.graph import Graph
 from lfgraph.core.labelled.plain import is_labelled
-from lfgraph.core.node import NodeLike, wire
+from lfgraph.core.node import Node, NodeLike, wire
 from lfgraph.core.pins import fixed
 from lfgraph.errors import GraphError
-from lfgraph.nodes import distances
-from lfgraph.nodes.dims import INPUT_PLANE, PLANE, REGION_PAIRS
+from lfgraph.nodes import added_cues, distances
+from lfgraph.nodes.added_cues import Salient
+from lfgraph.nodes.dims import INPUT_PLANE, PER_REGION, PLANE, REGION_PAIRS
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -33,19 +34,23 @@ class CueGraph(Graph):
         """The names of the cues."""
         return list(self.groups.get("cue", {}))
 
-    def add_cue(self, cue: "NodeLike | str | xr.DataArray", weight: float) -> Self:
-        """Add a cue that joins fusion and refinement like the others.
+    def add_cue(
+        self, cue: "NodeLike | str | xr.DataArray", weight: float, *, salient: Salient = None
+    ) -> Self:
+        """Add a cue to the fusion and the refinement, and in `multicue` to the growth too.
 
         Parameters
         ----------
         cue : function, Node, str or DataArray
             A node, the name of an output, or an array computed from `bind`. It gives values for
             each pixel (y, x, ...), values for each region (region, ...), or distances
-            (region, other_region). Regions whose values differ from the rest become salient; the
-            sign and the scale do not matter. An array is named after itself, with `_cue` added if
-            that name is taken.
+            (region, other_region). The scale does not matter. An array is named after itself, with
+            `_cue` added if that name is taken.
         weight : float
             0 or more. It is relative to the built-in cues, whose weights sum to 1.
+        salient : {"high", "low"}, optional
+            Which values are salient, for a cue of one number a pixel or region, such as another
+            model's map. By default, whatever differs from the rest is.
 
         Returns
         -------
@@ -67,19 +72,13 @@ class CueGraph(Graph):
         step: Any = self._holding(cue) if is_labelled(cue) else cue
         graph, name = (self, step) if isinstance(step, str) else (self.add(step), wire(step).name)
         graph.require([name])
-        dims = graph.nodes[name][0].dims
-        if dims == REGION_PAIRS:
-            distance: Any = distances.scaled_distance
-        elif dims[:1] == ("region",):
-            distance = distances.region_distance
-        elif dims[:2] in (PLANE, INPUT_PLANE):
-            distance = distances.pixel_distance
-        else:
-            raise GraphError(f"the cue {name} has dims {dims}; they must begin (y, x) or (region).")
+        distance, evidence = _readers(name, graph.nodes[name][0].dims, salient)
+        graph = graph.add(distance, evidence).join("added_cue", **{name: evidence.name})
+        if "trusted_weights" in graph and "added_evidence" not in graph:
+            graph = graph.add(added_cues.added_evidence)
         (weights,) = graph.nodes["weights"]
         return (
-            graph.add(wire(distance, f"{name}_distance", feature=name))
-            .join("cue", **{name: f"{name}_distance"})
+            graph.join("cue", **{name: f"{name}_distance"})
             .replace("weights", replace(weights, parameters={**weights.parameters, name: None}))
             .set("weights", **{name: weight})
         )
@@ -96,3 +95,31 @@ class CueGraph(Graph):
         rest = (f"{name}_value",) if others else ()
         first = tuple(dim for dim in REGION_PAIRS if dim in dims) or PLANE
         return fixed(name, array, (*first, *rest), np.float32, {})
+
+
+def _readers(name: str, dims: tuple[str, ...], salient: Salient) -> tuple[Node, Node]:
+    """The nodes that give a cue's distances between regions, and its evidence at each pixel."""
+    if salient not in (None, "high", "low"):
+        raise GraphError(f'salient must be "high", "low" or None, not {salient!r}.')
+    if salient and dims not in (PLANE, INPUT_PLANE, PER_REGION):
+        raise GraphError(
+            f"salient={salient!r} needs one value for each pixel or region, but the cue {name} "
+            f"has dims {dims}."
+        )
+    distance, evidence = f"{name}_distance", f"{name}_evidence"
+    if dims == REGION_PAIRS:
+        return (
+            wire(distances.scaled_distance, distance, feature=name),
+            wire(added_cues.distance_evidence, evidence, feature=distance),
+        )
+    between: NodeLike
+    if dims[:1] == PER_REGION:
+        between, alone = distances.region_distance, added_cues.region_evidence
+    elif dims[:2] in (PLANE, INPUT_PLANE):
+        between, alone = distances.pixel_distance, added_cues.pixel_evidence
+    else:
+        raise GraphError(f"the cue {name} has dims {dims}; they must begin (y, x) or (region).")
+    own = wire(alone, evidence, feature=name, salient=salient)
+    if salient:
+        return wire(distances.directed_distance, distance, feature=evidence), own
+    return wire(between, distance, feature=name), own

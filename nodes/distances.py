@@ -7,8 +7,9 @@ import numpy as np
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.errors import GraphError
-from lfgraph.image.scaling import resample
+from lfgraph.image.scaling import norm, resample
 from lfgraph.nodes.dims import REGION_PAIRS, Array, NonNegative, Plane
+from lfgraph.nodes.nearness import prominence
 from lfgraph.nodes.regions import region_means
 
 ROWS = 64  # matrix rows processed at a time, so that they stay in the CPU cache
@@ -74,6 +75,55 @@ def pixel_distance(
     if evidence is not None and not evidence:
         means = 0 * means
     return region_distance(means, noise=noise)
+
+
+@node(dims=REGION_PAIRS)
+def pop_out_distance(
+    feature: Plane, regions: Plane, evidence: Array | None = None, *, noise: NonNegative = 0.0
+) -> Array:
+    """`pixel_distance` in how far a feature rises above its surroundings, as `prominence` has it.
+
+    A floor's parallax grows steadily towards the camera. It has contrast, but no pop-out.
+
+    Parameters
+    ----------
+    feature : ndarray (y, x)
+        Finite values that are larger where the scene is nearer.
+    regions : ndarray (y, x), int32
+        Each pixel's region, numbered from 0.
+    evidence : ndarray (), optional
+        0 if the feature is known to be noise.
+    noise : float, 0 or more
+        The largest difference that is only noise, as a share of the greatest pop-out.
+
+    Returns
+    -------
+    pop_out_distance : ndarray (region, other_region), float32
+        In [0, 1].
+    """
+    return pixel_distance(prominence(norm(feature)), regions, evidence, noise=noise)
+
+
+@node(dims=REGION_PAIRS)
+def directed_distance(feature: Plane, regions: Plane) -> Array:
+    """By how much a region's mean exceeds another's, and 0 where it does not.
+
+    Under it, only high values have contrast.
+
+    Parameters
+    ----------
+    feature : ndarray (y, x)
+        Finite values in any unit.
+    regions : ndarray (y, x), int32
+        Each pixel's region, numbered from 0.
+
+    Returns
+    -------
+    directed_distance : ndarray (region, other_region), float32
+        In [0, 1].
+    """
+    means = region_means(feature, regions)
+    return region_distance(means) * (means[:, None] > means)
 
 
 @node(dims=REGION_PAIRS)

@@ -24,11 +24,13 @@ from lfgraph.nodes.dims import (
 )
 from lfgraph.nodes.fusion import CUES
 from lfgraph.nodes.random_walk import random_walker, soft_seeds
+from lfgraph.nodes.regions import region_means
 
 LEAST_STRUCTURE = 1.3
 SAMPLES = 256  # cells sampled for the appearance model
 LEAK = 1e-3  # the least conductance, across the strongest edge
 DEPTH_STEP = 0.04  # the depth difference at which conductance falls to 1/e
+ADDED_STEP = 0.1  # the same for the weighted evidence of added cues
 
 
 @node(dims=("cell",), gather=CUES)
@@ -40,6 +42,7 @@ def cell_evidence(
     cell_features: Array,
     depth_influence: Array,
     structure: Array,
+    added_evidence: Plane | None = None,
     *,
     depth_gain: Share = 0.8,
     floor: NonNegative = 0.25,
@@ -47,8 +50,8 @@ def cell_evidence(
     """Each cell's foreground evidence: the regions' saliency, blended with its depth pop-out.
 
     The blend's weight is `depth_gain` times `depth_influence`. Pop-out is first multiplied by
-    `floor` plus the saliency, and by a centre bias. A uniform texture in which no other cue has
-    contrast gives no evidence.
+    `floor` plus the saliency, and by a centre bias. Added cues are then blended in by their weight.
+    A uniform texture in which no other cue has contrast gives no evidence.
 
     Parameters
     ----------
@@ -66,6 +69,8 @@ def cell_evidence(
         In [0, 1].
     structure : ndarray (), float32
         A ratio of distances in Lab.
+    added_evidence : ndarray (y, x), float32, optional
+        The weighted evidence of the cues that were added, in [0, 1].
     depth_gain : float, in [0, 1]
         The greatest weight of prominence in the blend.
     floor : float, 0 or more
@@ -84,7 +89,11 @@ def cell_evidence(
     salient = np.bincount(own, region_saliency[regions[sample]].ravel(), count) / np.maximum(
         np.bincount(own, minlength=count), 1
     )
-    return _with_depth(salient, cell_features, depth_gain * depth_influence, floor)
+    evidence = _with_depth(salient, cell_features, depth_gain * depth_influence, floor)
+    if added_evidence is None or not added_evidence.any():
+        return evidence
+    added = region_means(added_evidence, cells)
+    return _to_one((1 - added.max()) * evidence + added)
 
 
 @node(dims=("cell",))
@@ -93,6 +102,8 @@ def grown(
     cell_features: Array,
     cell_contacts: Array,
     depth_influence: Array,
+    cells: Plane | None = None,
+    added_evidence: Plane | None = None,
     *,
     rounds: Count = 2,
     likeness: Share = 0.8,
@@ -105,7 +116,8 @@ def grown(
     Each round predicts the last result from colour, depth and position by kernel regression. That
     prediction is blended into the evidence by up to `likeness`, according to the variance that it
     explains. A random walk on the cells follows, in which those above `threshold` are soft
-    foreground seeds, and the rest soft background seeds.
+    foreground seeds, and the rest soft background seeds. Added cues count as depth does, in the
+    model and on the walk's edges, and weaken the centre bias by their weight.
 
     Parameters
     ----------
@@ -117,6 +129,10 @@ def grown(
         A neighbour's number, and the length of the shared edge.
     depth_influence : ndarray (), float32
         In [0, 1].
+    cells : ndarray (y, x), int32, optional
+        Each pixel's cell. It is needed with `added_evidence`.
+    added_evidence : ndarray (y, x), float32, optional
+        The weighted evidence of the cues that were added, in [0, 1].
     rounds : int, 1 or more
         The rounds of modelling and walking.
     likeness : float, in [0, 1]
@@ -135,8 +151,12 @@ def grown(
     """
     if not np.ptp(cell_evidence):
         return np.zeros(len(cell_evidence))
-    alike, every = _likenesses(cell_features, depth_influence)
-    edges, weights = _cell_graph(cell_features, cell_contacts, depth_influence)
+    added = np.zeros(len(cell_evidence))
+    if added_evidence is not None and cells is not None:
+        added = region_means(added_evidence, cells)
+    alike, every = _likenesses(cell_features, depth_influence, added)
+    edges, weights = _cell_graph(cell_features, cell_contacts, depth_influence, added)
+    center_bias *= 1 - float(added.max())
     result = cell_evidence
     share = tie / len(result)
     quiet_border = cell_features[:, BORDER] * (cell_evidence < 0.25)
@@ -167,6 +187,7 @@ def outlined(
     depth_influence: Array,
     input_shape: Shape,
     depth: Plane | None = None,
+    added_evidence: Plane | None = None,
 ) -> Array:
     """The map at the input's size. Each pixel averages nearby cells, weighted by similarity.
 
@@ -188,21 +209,23 @@ def outlined(
         The input's height and width, in pixels.
     depth : ndarray (y, x), float32, optional
         Nearness in [0, 1]; all 0 if it is flat.
+    added_evidence : ndarray (y, x), float32, optional
+        The weighted evidence of the cues that were added, in [0, 1].
 
     Returns
     -------
     saliency : ndarray (input_y, input_x), float32
         The map, in [0, 1].
     """
-    means = np.column_stack([cell_features[:, :4], cell_features[:, PLACE] * cells.shape - 0.5])
+    nothing = np.zeros(cells.shape, np.float32)
+    depth, added = (nothing if plane is None else plane for plane in (depth, added_evidence))
+    centres = cell_features[:, PLACE] * cells.shape - 0.5
+    means = np.column_stack([cell_features[:, :4], region_means(added, cells), centres])
     across = np.sqrt(len(grown) / cells.size)  # one over a cell's width
-    scales = np.array(
-        [*_color_scales(cell_features), depth_influence / DEPTH_STEP / 4, 2 * across, 2 * across],
-        np.float32,
-    )
-    depth = np.zeros(cells.shape, np.float32) if depth is None else depth
+    steps = [depth_influence / DEPTH_STEP / 4, 1 / ADDED_STEP, 2 * across, 2 * across]
+    scales = np.array([*_color_scales(cell_features), *steps], np.float32)
     neighbors = np.ascontiguousarray(cell_contacts[..., 0])
-    painted = paint(grown, cells, neighbors, means.astype(np.float32), lab, depth, scales)
+    painted = paint(grown, cells, neighbors, means.astype(np.float32), lab, depth, added, scales)
     gain = np.sqrt(input_shape[0] / len(cells))  # an enlarged outline stays about as sharp
     steeper = resize(0.5 + np.float32(max(gain, 1)) * (painted - 0.5), input_shape)
     return np.clip(steeper, 0, 1, out=steeper)
@@ -229,12 +252,13 @@ def _color_scales(features: Array) -> Array:
     return np.array([0.6, 1, 1]) * 6 / (np.sqrt(features[:, COLOR].var(axis=0).sum()) + 2)
 
 
-def _likenesses(features: Array, depth_influence: Array) -> tuple[Array, int]:
+def _likenesses(features: Array, depth_influence: Array, added: Array) -> tuple[Array, int]:
     """The weights of a kernel regression of all cells on every nth cell, and that n."""
     columns = (
         features[:, COLOR] * _color_scales(features),
         features[:, [DEPTH, STANDING]] * depth_influence,
         features[:, PLACE] / 0.6,
+        added[:, None] / ADDED_STEP / 2,
     )
     points, every = np.hstack(columns, dtype=np.float32), max(1, len(features) // SAMPLES)
     squares = np.square(points).sum(axis=1)
@@ -246,7 +270,7 @@ def _likenesses(features: Array, depth_influence: Array) -> tuple[Array, int]:
 
 
 def _cell_graph(
-    features: Array, contacts: Array, depth_influence: Array
+    features: Array, contacts: Array, depth_influence: Array, added: Array
 ) -> tuple[tuple[Array, Array], Array]:
     """The pairs of adjacent cells, and edge weights that fall with colour and depth differences."""
     own, place = np.nonzero(contacts[..., 0] > np.arange(len(contacts))[:, None])
@@ -254,4 +278,5 @@ def _cell_graph(
     steps = features[own, :4] - features[other, :4]
     color = np.linalg.norm(steps[:, COLOR], axis=1)
     edge = color / (color.mean() + 0.5) + depth_influence * np.abs(steps[:, DEPTH]) / DEPTH_STEP
+    edge = edge + np.abs(added[own] - added[other]) / ADDED_STEP
     return (own, other), length / length.mean() * (np.exp(-edge) + LEAK)

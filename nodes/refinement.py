@@ -19,7 +19,7 @@ from lfgraph.nodes.dims import (
     PerRegion,
     RegionPairs,
 )
-from lfgraph.nodes.fusion import CUES, otsu
+from lfgraph.nodes.fusion import CUES, WITH_VIEWS, otsu
 from lfgraph.nodes.random_walk import random_walker
 
 LEAST_RANGE = 20.0  # Lab units; a colourless picture must not flatten the other cues
@@ -45,7 +45,10 @@ def dissimilarity(distances: Mapping[str, Array], weights: Array, region_color: 
     dissimilarity : ndarray (region, other_region), float32
         In units of Lab.
     """
-    total = sum(w * distance for w, distance in zip(weights, distances.values(), strict=True))
+    total = sum(
+        weight * (distance if cue in WITH_VIEWS else np.maximum(distance, distance.T))
+        for weight, (cue, distance) in zip(weights, distances.items(), strict=True)
+    )  # an added cue's distances may be directed
     span = max(pdist(region_color).max(), LEAST_RANGE)
     return np.multiply(total, np.float32(span / (np.max(total) or 1)))
 

@@ -13,7 +13,7 @@ STAGES = {
     "Focus": "focus refocus",
     "Depth": "depth nearness",
     "Regions": "regions segmentation",
-    "Cues": "flow_cues saved_maps distances",
+    "Cues": "flow_cues saved_maps distances added_cues",
     "Location priors": "location",
     "Fusion": "reliability fusion learned_fusion",
     "Refinement": "refinement",
