@@ -1,5 +1,6 @@
 """The two light-field flows of Zhang 2017, section 3.1."""
 
+import math
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Literal
@@ -10,8 +11,7 @@ from lfgraph.core.node import node
 from lfgraph.image.flow import dis_flows
 from lfgraph.nodes._filters.variational_flow import RATIO, variational_flows
 from lfgraph.nodes.dims import Array, Count, Positive, RgbStack, RgbViews
-
-LEAST_SIDE = 180  # px; at smaller sizes, the flow no longer agrees with Liu's implementation
+from lfgraph.nodes.disparity import from_reliable_pixels, median_disparity, partners_of
 
 
 @node(over=("pairs", "focus"))
@@ -21,6 +21,7 @@ def focusing_flow(
     smoothness: Positive = 0.012,
     finest_level: int | None = None,
     warps: Count = 5,
+    side: Count = 180,
 ) -> Array:
     """The mean magnitude of the variational optical flow between consecutive slices.
 
@@ -34,17 +35,18 @@ def focusing_flow(
     smoothness : float, above 0
         The weight of the variational flow's smoothness term.
     finest_level : int, optional
-        The levels of the pyramid that are left out; 0 is full size. By default three, or
-        fewer where that would leave under 180 pixels on the long side.
+        The levels of the pyramid that are left out; 0 is full size. By default, `side` decides.
     warps : int, 1 or more
         The warping iterations on each level. Liu's own schedule has 7.
+    side : int, 1 or more
+        The least long side of the finest level, in pixels. Below 180, the flow departs from Liu's.
 
     Returns
     -------
     focusing_flow : ndarray (y, x), float32
         Working-size pixels per slice; 0 or more.
     """
-    flows = _focusing_flows(focal_stack, smoothness, finest_level, warps)
+    flows = _focusing_flows(focal_stack, smoothness, finest_level, warps, side)
     return _mean_magnitude(flows, np.ones(len(focal_stack) - 1))
 
 
@@ -118,6 +120,55 @@ def central_viewing_flow(
     return viewing_flow(views[near], view_positions[near], method=method, smoothness=smoothness)
 
 
+@node(name="viewing_flow")
+def relative_viewing_flow(
+    views: RgbViews,
+    view_positions: Array,
+    *,
+    pairs: Count = 4,
+    method: Literal["dis", "variational"] = "dis",
+    smoothness: Positive = 0.012,
+) -> Array:
+    """The flow from the central view to others, per baseline, less that of the farthest surface.
+
+    A camera's plane of zero parallax is arbitrary. If it lies within the scene, the plain magnitude
+    makes what is before it look like what is behind it. Plain areas, where flow is noise, are
+    filled in from textured pixels of like colour.
+
+    Parameters
+    ----------
+    views : ndarray (view, y, x, channel), uint8
+        The central views, in RGB from 0 to 255.
+    view_positions : ndarray (view, axis), float32
+        Each camera's (y, x), in baselines from the central view.
+    pairs : int, 1 or more
+        The most views to which the flow is found. They lie on the central row and column.
+    method : {"dis", "variational"}
+        The kind of flow.
+    smoothness : float, above 0
+        The weight of the variational flow's smoothness term.
+
+    Returns
+    -------
+    viewing_flow : ndarray (y, x), float32
+        Working-size pixels per baseline; 0 or more.
+    """
+    centre, partners = partners_of(view_positions, 2)
+    for reach in range(1, pairs):
+        partners += partners_of(view_positions, reach)[1]
+    partners = list(dict.fromkeys(partners))[:pairs]
+    if not partners:
+        return np.zeros(views.shape[1:3])
+    flows = (
+        flow
+        for index in partners
+        for flow in _viewing_flows(views[[centre, index]], method, smoothness)
+    )
+    parallax = median_disparity(flows, view_positions[partners])
+    parallax = from_reliable_pixels(parallax, views[centre])
+    return np.maximum(parallax - np.quantile(parallax[::2, ::2], 0.01), 0)
+
+
 @node(dims=("focus", "y", "x", "axis"), sizes={"axis": 2})
 def focusing_flow_vectors(
     focal_stack: RgbStack,
@@ -125,6 +176,7 @@ def focusing_flow_vectors(
     smoothness: Positive = 0.012,
     finest_level: int | None = None,
     warps: Count = 5,
+    side: Count = 180,
 ) -> Array:
     """The flow from each slice to the next, whose mean magnitude is `focusing_flow`.
 
@@ -132,7 +184,7 @@ def focusing_flow_vectors(
     ----------
     focal_stack : ndarray (focus, y, x, channel), uint8
         The slices, in RGB from 0 to 255.
-    smoothness, finest_level, warps
+    smoothness, finest_level, warps, side
         As for `focusing_flow`.
 
     Returns
@@ -140,7 +192,9 @@ def focusing_flow_vectors(
     focusing_flow_vectors : ndarray (focus, y, x, axis), float32
         (dy, dx) in working-size pixels. The last slice has no next one, and is NaN.
     """
-    return _vectors(_focusing_flows(focal_stack, smoothness, finest_level, warps), focal_stack)
+    return _vectors(
+        _focusing_flows(focal_stack, smoothness, finest_level, warps, side), focal_stack
+    )
 
 
 @node(dims=("view", "y", "x", "axis"), sizes={"axis": 2})
@@ -168,10 +222,10 @@ def viewing_flow_vectors(
 
 
 def _focusing_flows(
-    stack: Array, smoothness: float, finest_level: int | None, warps: int
+    stack: Array, smoothness: float, finest_level: int | None, warps: int, side: int
 ) -> Iterable[Array]:
     if finest_level is None:
-        finest_level = sum(max(stack.shape[1:3]) * RATIO**n >= LEAST_SIDE for n in (1, 2, 3))
+        finest_level = max(0, int(math.log(side / max(stack.shape[1:3]), RATIO)))
     return variational_flows(stack, smoothness=smoothness, finest_level=finest_level, warps=warps)
 
 
