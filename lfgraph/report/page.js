@@ -70,6 +70,14 @@ function remarks(scene) {
   ];
 }
 
+// A link that shows a scene in the explorer, with the methods by which the gallery is sorted.
+function explorerLinks(scene) {
+  if (!explorer) return [];
+  const left = explorer.methods[state.versus] ?? "";
+  const address = { scene: scene.name, right: explorer.methods[state.method], left, "left.output": left && "saliency" };
+  return [element("a", { className: "explore", href: `${explorer.url}#${new URLSearchParams(address)}`, target: "_blank" }, "explore")];
+}
+
 function card(scene) {
   const figures = scene.panels.map(panel => {
     const image = element("img", { src: panel.src, alt: `Open ${panel.title} of ${scene.name}` });
@@ -80,7 +88,7 @@ function card(scene) {
   const [own, other] = [state.method, state.versus].map(method => valueOf(scene, method));
   const hasGap = !byId("versus").parentNode.hidden && own !== null && other !== null;
   const gap = hasGap ? [element("p", { className: "small" }, `${methods[state.method]} minus ${methods[state.versus]}: ${(own - other).toFixed(3)}`)] : [];
-  const header = element("header", {}, element("h3", {}, scene.name), element("span", { className: "set" }, scene.set));
+  const header = element("header", {}, element("h3", {}, scene.name), element("span", { className: "set" }, scene.set), ...explorerLinks(scene));
   return element("article", { scene }, header, ...figures, ...gap, ...remarks(scene));
 }
 

@@ -1,6 +1,7 @@
 """The report: a page that needs no network, and a folder of its large pictures."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -24,6 +25,7 @@ from lfgraph.report import figures
 from lfgraph.report.comparison import Comparison
 from lfgraph.report.gallery import as_data_url, pictures_of
 from lfgraph.report.lazy_results import Results
+from lfgraph.report.links import EXPLORER_PORT, LOOPBACK, link_name
 
 OF_A_SCENE = (*STANDARD, "precision", "recall")
 ARROWS = {0: "", 1: " ↑", -1: " ↓"}  # by `tables.direction`
@@ -108,9 +110,10 @@ def write_page(compared: Comparison, out: PathLike, published: str | None) -> tu
         "keys": [[key, tables.HEADINGS.get(key, key), tables.direction(key)] for key in keys],
         "pairs": _pairs(scores) if scores else [],
         "leaders": leaders,
+        "explorer": _explorer_links(compared),
     }
     pages = jinja2.Environment(loader=jinja2.PackageLoader("lfgraph.report", ""), autoescape=True)
-    parts = _scored_parts(scores, page, published) if scores else {}
+    parts = _scored_parts(scores, page, published) | _left_out(compared, scores) if scores else {}
     html = pages.get_template("page.html").render(
         data=data, sets=natsorted({*compared.sets.values()}), **parts
     )
@@ -118,6 +121,34 @@ def write_page(compared: Comparison, out: PathLike, published: str | None) -> tu
     for name in {file.name for file in folder.children()} - {*files.values()}:
         remove_own(folder / name)
     return str(page), [line for name in compared.names for line in unreadable[name]]
+
+
+def _explorer_links(compared: Comparison) -> dict[str, Any] | None:
+    """The address of a running explorer, and its names for the methods. It needs a run."""
+    if not compared.runs:
+        return None
+    names = [link_name(method) for method in compared.methods.values()]
+    return {"url": f"http://{LOOPBACK}:{EXPLORER_PORT}/", "methods": names}
+
+
+def _left_out(compared: Comparison, scores: xr.Dataset) -> dict[str, Any]:
+    """Lists of what is amiss, by their headings."""
+    methods = compared.methods.items()
+    of_runs = [f"{name}: {line}" for name, method in methods for line in method.left_out]
+    statuses = {
+        (scene, why.partition(":")[0])
+        for _, method in methods
+        for scene, why in method.not_current.items()
+    }
+    counts = Counter(status for _, status in statuses)
+    others = [line for line in scores.attrs["unmatched"] if line not in of_runs]
+    stretched = scores.attrs["stretched"]
+    lists = {
+        ", ".join(f"{count} {status}" for status, count in sorted(counts.items())): of_runs,
+        f"{len(others)} unmatched or unreadable": others,
+        f"{len(stretched)} stretched": stretched,
+    }
+    return {"left_out": {heading: lines for heading, lines in lists.items() if lines}}
 
 
 def _about(name: str, compared: Comparison, errors: list[str]) -> dict[str, Any]:
@@ -146,7 +177,7 @@ def _scores_by_scene(compared: Comparison, scores: xr.Dataset | None) -> Mapping
         return {}
     parts = (scores, *compared.other_scores(scores["scene"].values).values())
     table = pd.concat(map(tables.scene_table, parts)).set_index(["method", "scene"])
-    return dict(zip(table.index, table[[*OF_A_SCENE]].round(4).values.tolist(), strict=True))
+    return dict(zip(table.index, table[[*OF_A_SCENE]].values.tolist(), strict=True))
 
 
 def _pairs(scores: xr.Dataset) -> list[list[list[list[str]]]]:
@@ -194,7 +225,6 @@ def _scored_parts(scores: xr.Dataset, page: Place, published: str | None) -> dic
         "tables": {title: _table(table) for title, table in shown.items()},
         "plots": plots,
         "scored": scores.sizes["scene"],
-        "unmatched": scores.attrs["unmatched"] + scores.attrs["stretched"],
     }
 
 

@@ -1,16 +1,20 @@
 """The report, in a real browser."""
 
 import shutil
+from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 import pytest
 from browsers import HOSTILE, chromium, pixels_of, watched
 from markdown_it import MarkdownIt
+from pages import Page
 from PIL import Image
 from playwright.sync_api import expect
 from scenes import cli, disc, load, save, write_rgbd_set
 
 import lfgraph
+
+pytestmark = pytest.mark.browser
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +46,13 @@ def test_a_run_with_masks(visit, client, tmp_path):
     assert [captions[0], captions[1], captions[3]] == ["picture", "mask", "depth"]
     assert page.locator("td").first.inner_text() == HOSTILE
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.locator("summary").all_inner_texts() == ["1 failed"]
+    link = urlsplit(page.get_by_role("link", name="explore").first.get_attribute("href"))
+    explorer = lfgraph.explore([f"Ours={tmp_path}/run"])
+    linked = Page(explorer).go(dict(parse_qsl(link.fragment, keep_blank_values=True)))
+    explorer.close()
+    assert linked["right"]["title"] == "worst: saliency of Ours, as stored"
+    assert f"S {linked.scores()['S']}" in captions[2]
     page.click("#order")
     assert names(page)[-2:] == ["worst", "broken"]
     for kind, magic in (("pdf", b"%PDF"), ("png", b"\x89PNG")):
@@ -197,6 +208,14 @@ def test_a_narrow_window(visit, rivals):
     assert page.locator("td").first.bounding_box()["x"] >= 0
     verdict = page.locator("#pair td").last.bounding_box()
     assert verdict["x"] + verdict["width"] <= 375
+    lines_of_words = """cells => cells.flatMap(cell => [...cell.textContent.matchAll(/\\S+/g)]
+      .map(word => {
+        const range = new Range();
+        range.setStart(cell.firstChild, word.index);
+        range.setEnd(cell.firstChild, word.index + word[0].length);
+        return range.getClientRects().length;
+    }))"""
+    assert max(page.locator("#pair :is(th, td)").evaluate_all(lines_of_words)) == 1
     page.click("article button")
     places = set()
     for _ in range(8):  # s7 lacks a map, and so has one more line
@@ -281,6 +300,16 @@ def test_an_unreadable_map_fails_the_command_and_nothing_unreached_is_best(visit
     page = visit(tmp_path / "report/report.html")
     assert names(page)[-1] == "absent" and page.get_by_text("not reached").count() == 2
     assert "not reached" not in page.locator("strong").all_inner_texts()
+
+
+def test_a_score_is_rounded_once(visit, tmp_path):
+    mask = np.arange(100 * 100).reshape(100, 100) < 5000
+    levels = np.where(mask, 255, 0).astype(np.uint8)
+    levels[-1, :15] = 254  # an MAE of 0.001494, which 0.0015 would round up
+    save(tmp_path / "GT/a.png", mask), save(tmp_path / "m/a.png", levels)
+    page = visit(lfgraph.write_report(tmp_path / "m", tmp_path, masks=tmp_path / "GT"))
+    page.select_option("#key", "mae")
+    assert page.locator("article figcaption").last.inner_text() == "m: MAE 0.001"
 
 
 def test_names_stay_text_in_markdown(rivals, tmp_path):

@@ -11,7 +11,7 @@ import xarray as xr
 from natsort import natsorted
 
 from lfgraph.core.graph import Graph
-from lfgraph.errors import InputError, LfgraphError, unknown
+from lfgraph.errors import InputError, LfgraphError, some
 from lfgraph.evaluate.methods import check_same_scenes, methods_of, name_and_path
 from lfgraph.files.place import PathLike
 from lfgraph.graphs.products import with_products
@@ -23,6 +23,7 @@ from lfgraph.recipes.values import text_of
 from lfgraph.report.explorer import runs
 from lfgraph.report.explorer.methods import GraphMethod, StoredMethod
 from lfgraph.report.explorer.state import SIDES, Address, Refused, State, Variant
+from lfgraph.report.links import link_name
 from lfgraph.scenes.arrays import as_scene
 from lfgraph.scenes.limits import MIN_SIDE
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
@@ -42,6 +43,9 @@ class Source:
     def state_at(self, address: Address) -> State:
         """Parse an address, and check it against these scenes and methods."""
         address = {**self.defaults, **address}
+        stored = {k: own for k, own in self.methods.items() if isinstance(own, StoredMethod)}
+        linked = {link_name(own.stored): name for name, own in stored.items()}
+        address |= {side: linked[address[side]] for side in SIDES if address.get(side) in linked}
         state = State.at(address)
         if state.scene not in self.names:
             raise Refused("scene", f"there is no scene {state.scene!r} here.")
@@ -88,7 +92,7 @@ class Source:
 
     def _check(self, side: str, variant: Variant) -> None:
         if variant.method not in self.methods:
-            raise Refused(side, unknown("method", variant.method, self.methods))
+            raise Refused(side, f"that method is not here; there are: {some(self.methods)}.")
         named, method = self.methods[variant.method], self.graph_of(variant)
         sweeps = named.graph.sweeps if isinstance(named, GraphMethod) else {}
         for dim, position in variant.swept:
