@@ -155,12 +155,13 @@ def _shape_around(scene: Scene, camera: Camera) -> tuple[int, int] | None:
     shapes = [scene.input_shape]
     if camera.file and "depth" in scene:
         shapes.append(scene.frames["depth"].frame_shape[:2])
-    if (lens := camera.lens) is None or camera.rig:  # a rectified pair's point may lie anywhere
+    if (lens := camera.lens) is None:
         return shapes[0]
-    offsets = [max(abs(lens.cy / rows - 0.5), abs(lens.cx / side - 0.5)) for rows, side in shapes]
-    return next(
-        (shape for shape, off in zip(shapes, offsets, strict=True) if off < OFF_CENTER), None
-    )
+    most = 0.5 if camera.rig else OFF_CENTER  # rectifying a pair moves the point
+    for height, width in shapes:
+        if max(abs(lens.cy / height - 0.5), abs(lens.cx / width - 0.5)) <= most:
+            return height, width
+    return None
 
 
 def _source_of(camera: Camera) -> str:

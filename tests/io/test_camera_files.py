@@ -66,7 +66,7 @@ def triangulated(scene, disparity):
     [
         ("camera-intrinsics.txt", "1.0e+02 0 30\n0 110 25\n0 0 1\n"),
         ("K.txt", "\ufeff# my camera\r\nK = [[100, 0, 30],\r\n [0, 110, 25],\r\n [0, 0, 1]]"),
-        ("kinect.csv", "100;0;0\n0;110;0\n30;25;1"),
+        ("kinect.csv", "Camera matrix\n100;0;0\n0;110;0\n30;25;1"),
         ("intrinsic/intrinsic_color.txt", "100 0 30 0\n0 110 25 0\n0 0 1 0\n0 0 0 1"),
         ("a.pincam", "64 48 100 110 30 25"),
         ("K.json", K),
@@ -188,6 +188,8 @@ def test_the_camera_of_middlebury_follows_resized_views(tmp_path):
     doubled = MIDDLEBURY.replace("width=64", "width=128").replace("height=48", "height=96")
     scene = open_scene(pair(tmp_path, doubled))
     assert triangulated(scene, 20) == pytest.approx(2) and scene.intrinsics.fx == 250
+    unsized = MIDDLEBURY.partition("width")[0].replace("500 20", "500 50")
+    assert "another resolution" in open_scene(pair(tmp_path, unsized)).warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -99,8 +99,8 @@ def _in_text(text: str, suffix: str) -> Iterator[Camera]:
 
 
 def _numbers(text: str) -> list[float]:
-    """The numbers of a matrix as NumPy, MATLAB or a spreadsheet writes it, without comments."""
-    matrix = re.sub(r"[#%].*|^\s*\w+\s*[=:]", "", text, flags=re.MULTILINE)
+    """The numbers of a matrix as NumPy, MATLAB or a spreadsheet writes it, without its titles."""
+    matrix = re.sub(r"[#%].*|^\s*\w+\s*[=:]|^[^\d\n]*$", "", text, flags=re.MULTILINE)
     return [float(word) for word in re.findall(r'[^\s,;()\[\]"]+', matrix)]
 
 
@@ -120,7 +120,8 @@ def _hci(config: configparser.ConfigParser) -> Camera:
 def _middlebury(rig: Mapping[str, str]) -> Camera:
     """Depth in mm is baseline * f / (disparity + doffs) (Scharstein et al. 2014)."""
     shape = (float(rig["height"]), float(rig["width"])) if {"height", "width"} <= {*rig} else None
-    camera = _with_lens(intrinsics_of(_numbers(rig["cam0"])), shape)
+    fx, _, cx, _, fy, cy, *_ = _numbers(rig["cam0"])
+    camera = _with_lens(Intrinsics(fx, fy, cx, cy), shape)
     if camera.lens is None:
         return camera
     baseline = float(rig["baseline"])
