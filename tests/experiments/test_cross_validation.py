@@ -182,3 +182,23 @@ def test_what_cannot_be_cross_validated_is_refused_at_once(tmp_path, options, wo
     with pytest.raises(lfgraph.LfgraphError, match=words):
         lfgraph.cross_validate("multicue", scenes, tmp_path / "cv", **{"part": "weights"} | options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.torch
+def test_the_command_tests_a_cue_in_the_fusion_on_given_folds(tmp_path, client):
+    scenes, file, out = write_rgbd_set(tmp_path / "set", 3), tmp_path / "cues.py", tmp_path / "cv"
+    file.write_text(
+        "import lfgraph\n"
+        "@lfgraph.node(pure=True)\n"
+        "def semantic_map(lab): return 1.0 * (lab[..., 1] > 20)\n"
+        "def ours(): return lfgraph.graphs.scene_graph().add(semantic_map)\n"
+    )
+    (tmp_path / "folds.json").write_text('{"s0": 0, "s1": 0, "s2": 4}')
+    words = ["--graph", f"{file}:ours", "--part", "fusion", "--cue", "lab", "--epochs", 1]
+    words += ["--folds", tmp_path / "folds.json", "--scheduler", client.scheduler.address]
+    done = cli("crossval", scenes, *words, "--out", out)
+    assert done.exit_code == 0 and done.stdout.splitlines()[-1].split()[1:4] == ["cv", "|", "3"]
+    assert sorted(weights_of(out)) == ["seed=0/fold=0", "seed=0/fold=4"]
+    run = lfgraph.open_run(out)
+    assert "fold=4" in run.fold_settings("s2")["fused_map.weights"]
+    assert np.allclose(run.replay("s2")["saliency"], run["s2"]["saliency"], atol=0.003)

@@ -1,6 +1,7 @@
 """Fine-tuning the fusion. A plain node stands in for the colour network."""
 
-from importlib.util import find_spec
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,9 +15,7 @@ from lfgraph.network.cues import Cue, cues_of
 from lfgraph.network.files import find_fusion
 from lfgraph.recipes.recipe import Recipe
 
-pytestmark = pytest.mark.skipif(
-    not find_spec("torch"), reason="the extra `semantic` is not installed"
-)
+pytestmark = pytest.mark.torch
 QUICK = {"part": "fusion", "progress": False}
 LEARNING = {**QUICK, "epochs": 25, "learning_rate": 0.003}  # a quarter of the default steps
 
@@ -178,3 +177,15 @@ def test_the_words_that_train_a_fusion_also_run_it(tmp_path):
     built = Recipe(graph, dict([setting.split("=")])).build()
     assert "redness" in built.groups["fusion_input"]
     assert score(built.compute(lfgraph.open_scene(scenes, name="s0")), disc(0)[2])["mae"] < 0.05
+
+
+def test_a_fusion_that_an_earlier_release_wrote_can_be_trained_further(tmp_path):
+    with zipfile.ZipFile(Path(__file__).parents[1] / "released/0.3.0.zip") as released:
+        old = released.extract("fusion.safetensors", tmp_path)
+    options = {"graph": quick_graph().add(blueness), "cues": ["blueness"], "epochs": 1}
+    result = lfgraph.train(two_discs(0, "cue"), tmp_path / "w", start=old, **options, **QUICK)
+    assert result["start"] == "fusion.safetensors"
+    before, after, shipped = (
+        find_fusion(weights=path).tensors()["up.0.0.weight"] for path in (old, tmp_path / "w", None)
+    )
+    assert 0 < np.abs(after - before).max() < 0.002 and not np.array_equal(after, shipped)
