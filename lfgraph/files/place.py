@@ -89,16 +89,16 @@ class Place:
     def parent(self) -> "Place":
         return Place(self.fs, posixpath.dirname(self._without_query), self.start, self.end, True)
 
-    @property
+    @cached_property
     def name(self) -> str:
         name = posixpath.basename(self._without_query)
         return unquote(name).replace("/", "_") if self._is_web else name
 
-    @property
+    @cached_property
     def stem(self) -> str:
         return self.name if self.is_folder else posixpath.splitext(self.name)[0]
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         return posixpath.splitext(self.name)[1].lower()
 
