@@ -1,10 +1,12 @@
 import json
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 from networks import near_disc, tiny_graph
+from pages import Page
 from scenes import cli, contents, wait_until, write_rgbd_set
 from test_experiments import one_good_cue
 
@@ -202,3 +204,17 @@ def test_the_command_tests_a_cue_in_the_fusion_on_given_folds(tmp_path, client):
     run = lfgraph.open_run(out)
     assert "fold=4" in run.fold_settings("s2")["fused_map.weights"]
     assert np.allclose(run.replay("s2")["saliency"], run["s2"]["saliency"], atol=0.003)
+
+
+@pytest.mark.torch
+def test_the_explorer_shows_the_run_and_the_learned_node(discs, tmp_path, where):
+    options = QUICK | {"folds": 2, "seeds": 2}
+    run = lfgraph.cross_validate(tiny_graph(), discs, tmp_path / "cv", **options, **where)
+    weights = run.fold_settings("s0")["saliency.weights"]
+    for data, graph, edits in (
+        (run, None, {}),
+        (discs, tiny_graph(), {"right.set.saliency.weights": weights}),
+    ):
+        with closing(lfgraph.explore(data, graph)) as explorer:
+            page = Page(explorer).go(edits)
+            assert "png" in page["right"] and float(page.scores()["S"]) > 0.9
