@@ -11,7 +11,14 @@ from natsort import natsorted
 
 from lfgraph.errors import InputError, RunStopped, some
 from lfgraph.evaluate.masks import Mask, Masks, find_masks, mask_frames
-from lfgraph.evaluate.methods import Methods, check_same_scenes, methods_of, own_masks
+from lfgraph.evaluate.methods import (
+    Method,
+    Methods,
+    check_same_scenes,
+    methods_of,
+    own_masks,
+    with_set,
+)
 from lfgraph.evaluate.scores import Scorer
 from lfgraph.files.place import PathLike, Place
 from lfgraph.io.maps import map_frames
@@ -58,13 +65,12 @@ def score_maps(
     """
     methods = methods_of(maps)
     check_same_scenes(methods, trusted=masks is not None)
-    files = {name: method.maps for name, method in methods.items()}
     if masks is None and not (masks := own_masks(methods)):
         raise InputError("these maps come with no masks; name them with --masks DIR.")
     if not isinstance(masks, Mapping):
         names = {k for method in methods.values() for k in (*method.maps, *method.not_current)}
         masks = find_masks(masks, names)
-    files = {method: _with_set_names(found, masks) for method, found in files.items()}
+    files = {name: _with_set_names(method, masks) for name, method in methods.items()}
     paired = {method: pair_up(masks, found) for method, found in files.items()}
     unmatched = [f"{name}: {line}" for name, method in methods.items() for line in method.left_out]
     sets = (masks if isinstance(masks, Masks) else Masks(masks)).sets
@@ -111,14 +117,17 @@ def score_maps(
     return as_dataset(list(files), scored).assign_coords(coords).assign_attrs(attrs)
 
 
-def _with_set_names(maps: Mapping[str, Any], masks: Mapping[str, Mask]) -> dict[str, Any]:
-    """Prefix maps with their folder where the masks' names are so.
+def _with_set_names(method: Method, masks: Mapping[str, Mask]) -> dict[str, Any]:
+    """A method's maps, prefixed with their data set where the masks' names are so.
 
-    A stem is shared by two data sets even if a method has maps of only one of them.
+    Two data sets may share a name, though this method has maps of only one of them.
     """
     named = {}
-    for name, file in maps.items():
-        longer = f"{file.parent.name}_{name}" if isinstance(file, Place) else name
+    for name, file in method.maps.items():
+        folder = file.parent.path if isinstance(file, Place) else ""
+        longer = with_set(
+            name, method.run.records[name].get("folder", "") if method.run else folder
+        )
         named[longer if longer in masks and name not in masks else name] = file
     return named
 

@@ -115,10 +115,21 @@ def _methods_at(given: Given, runs: dict[Place, Run]) -> dict[str, Method]:
 def own_masks(methods: Mapping[str, Method]) -> Masks:
     """The masks of the runs' own scenes. If several runs have a scene, the first is used."""
     masks = Masks()
-    for run in (method.run for method in methods.values() if method.run is not None):
+    runs = [method.run for method in methods.values() if method.run is not None]
+    for run in runs:
         for name in (name for name in run.masks if name not in masks):
             masks[name], masks.folders[name] = run.masks[name], run.records[name].get("folder", "")
+    for name, folder in list(masks.folders.items()):
+        longer = with_set(name, folder)
+        is_beside = folder and masks.folders.get(longer) == folder
+        if is_beside and not any({name, longer} <= run.records.keys() for run in runs):
+            del masks[name], masks.folders[name]  # it is one scene under two names
     return masks
+
+
+def with_set(name: str, folder: str) -> str:
+    """A scene's name in a run over several data sets that share it."""
+    return f"{folder.rpartition('/')[2]}_{name}"
 
 
 def check_same_scenes(methods: Mapping[str, Method], trusted: bool) -> None:

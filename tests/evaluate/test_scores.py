@@ -306,3 +306,12 @@ def test_raw_scores_are_the_usual_ones_but_see_an_undecided_map():
     assert (
         raw_scores(undecided, mask)["s_measure"] < 0.7 < 0.99 < score(undecided, mask)["s_measure"]
     )
+
+
+def test_a_run_on_one_of_two_sets_with_like_names_pairs_with_a_run_on_both(benchmarks, where):
+    for name, inputs in (("both", "data"), ("one", "data/C")):
+        lfgraph.run_dataset("ft", benchmarks / inputs, benchmarks / name, **where)
+    scores = lfgraph.score_maps([benchmarks / "both", benchmarks / "one"], by_set=True)
+    assert scores["set"].values.tolist() == ["A&B", "A&B", "C", "C"]
+    both, one = scores["mae"].values
+    assert np.isnan(one[:2]).all() and np.array_equal(one[2:], both[2:])
