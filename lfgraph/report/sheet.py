@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 
 from lfgraph.core.cache import CacheLike
 from lfgraph.core.graph import Graph
-from lfgraph.core.plan import Plan
 from lfgraph.engine.runner import caller_restored
 from lfgraph.errors import InputError
 from lfgraph.files.own_files import check_writable
@@ -17,7 +16,7 @@ from lfgraph.files.place import PathLike, Place
 from lfgraph.image.scaling import binary_mask
 from lfgraph.recipes.recipe import Recipe, as_recipe
 from lfgraph.report import figures
-from lfgraph.report.arrays import outline, unpadded
+from lfgraph.report.arrays import labels_of, outline, unpadded
 from lfgraph.report.notebooks import in_notebook
 from lfgraph.report.panels import facets, panels, sheet
 from lfgraph.scenes.scene import WORKING_SIZE, Scene
@@ -47,7 +46,8 @@ def show(
         An array, such as one that `Graph.bind` gives, gets a panel for up to 12 positions along a
         further dim, and only those are computed. For a Dataset, its pictures are drawn.
     graph : Graph or str
-        For a scene: a graph, the name of a built-in one, or "file.py:function".
+        For a scene: a graph, the name of a built-in one, or "file.py:function". Of a swept
+        graph, the sheet has the stages of the first values, and the map of each.
     out : path, optional
         A .png, .pdf or .svg file, or a folder for `<scene>-stages.png` or `<array>-sheet.png`.
         Outside a notebook, it is the working folder by default.
@@ -92,25 +92,39 @@ def show_stages(
     cache: CacheLike = None,
 ) -> xr.Dataset:
     graph, _ = as_recipe(graph)
-    plan = Plan(graph.compile(), scene, size)
+    plan = graph.programs(size).plans(scene).first
     reads = [*scene.files, *(file for f in plan.program.functions for file in f.files)]
     place = _file(out, f"{scene.name}-stages.png", reads)
     plan.key("saliency")
     used = plan.ancestors("saliency") | {"all_focus"}
     order = nx.lexicographical_topological_sort(graph.digraph, key=[*graph.digraph].index)
     lazy = graph.bind(scene, size=size, cache=cache)
-    result = lazy[
-        _with_pictures(lazy, (n for n in order if n in used and n not in HIDDEN))
-    ].compute()
+    first = dict.fromkeys(graph.sweeps, 0)
+    stages = (name for name in order if name in used and name not in HIDDEN)
+    result = lazy[_with_pictures(lazy.isel(first, missing_dims="ignore"), stages)].compute()
 
-    pictures = _titled(result)
+    pictures, title = _titled(result.isel(first, missing_dims="ignore")), scene.name
+    if swept := [dim for dim in graph.sweeps if dim in result["saliency"].dims]:
+        maps = _swept_maps(result["saliency"], swept)
+        del pictures["saliency"]
+        pictures, title = pictures | maps, f"{title}, with the stages of {next(iter(maps))}"
     if "regions" in pictures and "all_focus" in pictures:
         edges = outline(pictures["regions"].values)[..., None]
         pictures["regions"] = pictures["all_focus"].where(~edges, np.uint8(255))
     if "mask" in scene:
         pictures["true mask"] = xr.DataArray(binary_mask(*scene.frames["mask"]), dims=("y", "x"))
-    _deliver(sheet(pictures, scene.name), place)
+    _deliver(sheet(pictures, title), place)
     return result if place is None else result.assign_attrs(sheet=str(place))
+
+
+def _swept_maps(saliency: xr.DataArray, dims: list[str]) -> dict[str, xr.DataArray]:
+    """The map for each combination of swept values, by its title."""
+    maps = {}
+    for indices in np.ndindex(*(saliency.sizes[dim] for dim in dims)):
+        at = dict(zip(dims, indices, strict=True))
+        title = ", ".join(f"{dim}={labels_of(saliency, dim)[index]}" for dim, index in at.items())
+        maps[title] = saliency.isel(at)
+    return maps
 
 
 def _pictures_of(data: xr.Dataset) -> Figure:

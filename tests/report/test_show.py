@@ -110,6 +110,18 @@ def test_edges_run_down_and_nothing_overlaps(pairs):
         assert layer != other_layer or abs(x - other_x) > 22  # the width of a box
 
 
+def test_a_swept_graph_has_a_map_for_each_value(rgbd, tmp_path, monkeypatch):
+    drawn = {}
+    monkeypatch.setattr("lfgraph.report.sheet.sheet", lambda pictures, _: drawn.update(pictures))
+    monkeypatch.setattr("lfgraph.report.sheet._deliver", lambda *_: None)
+    scene, graph = lfgraph.open_dataset(rgbd)["s0"], multicue()
+    lfgraph.show(scene, graph.sweep("regions", region_size=[50, 400]), tmp_path)
+    for size in (50, 400):
+        expected = graph.set("regions", region_size=size).compute(scene)
+        assert np.array_equal(drawn[f"region_size={size}"], expected)
+    assert not np.array_equal(drawn["region_size=50"], expected) and "depth" in drawn
+
+
 def test_a_full_disk_is_named_with_the_file(rgbd, tmp_path, monkeypatch):
     def full(place, data):
         raise OSError(errno.ENOSPC, "No space left on device")
