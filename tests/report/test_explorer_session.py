@@ -24,11 +24,11 @@ from lfgraph.report.explorer.copied import as_options, as_python
 from lfgraph.report.explorer.fields import _fields
 
 ORANGE = (255, 128, 0, 255)
-MINE = """import lfgraph
+MINE = """import lfgraph, numpy
 from lfgraph.nodes.object_location import enlarged
 
 @lfgraph.node(pure=True)
-def cut(all_focus, *, level: float = 150.0):
+def cut(all_focus, *, level: float = 150.0, shift: int = 0):
     return {body}
 
 def graph():
@@ -62,8 +62,9 @@ def with_map(node):
     return scene_graph().add(node).add(lfgraph.wire(enlarged, values=lfgraph.wire(node).name))
 
 
-def write_graph(folder, body="all_focus[..., 0] > level"):
-    (folder / "mine.py").write_text(MINE.format(body=body))
+def write_graph(folder, body="numpy.roll(all_focus[..., 0] > level, shift, 1)"):
+    (folder / "draft").write_text(MINE.format(body=body))
+    (folder / "draft").replace(folder / "mine.py")  # so that no half of it is loaded
     return f"{folder}/mine.py:graph"
 
 
@@ -254,6 +255,25 @@ def test_the_change_over_all_scenes_is_that_of_eval(opened, run, tmp_path):
     assert stored.table["summary"] == page.table["summary"]
 
 
+def test_a_cross_validation_beside_a_baseline_shows_the_scene_that_loses_most(
+    opened, run, rgbd, out, where
+):
+    def fit(graph, training_scenes, folder, seed):
+        return graph.set("cut", shift=seed + (1 if "s2" in training_scenes else 9))
+
+    name, folds = write_graph(out.parent), {f"s{at}": at for at in range(4)}
+    run(name)
+    lfgraph.cross_validate(name, rgbd, out.parent / "cv", part=fit, folds=folds, seeds=2, **where)
+    page = opened([out, out.parent / "cv"], name).go().filled()
+    assert page.table["labels"] == ["out, as stored", "cv/seed=0, as stored"]
+    changes = {scene: b["scores"][0] - a["scores"][0] for scene, (a, b) in page.rows.items()}
+    assert min(changes, key=changes.get) == "s2"
+    for scene, shift in (("s2", 10), ("s1", 2)):
+        stored = page.go({"scene": scene, "right": "cv/seed=1"}).scores()
+        assert page.go({"right": "cv/seed=1, computed again"}).scores() == stored
+        assert f"cut.shift={shift}" in page.answer["copied"]["options"]
+
+
 def test_a_scene_that_hangs_in_the_table_does_not_delay_the_one_in_view(opened, rgbd):
     has_started, may_end = threading.Event(), threading.Event()
 
@@ -326,7 +346,8 @@ def test_saving_the_graphs_file_reloads_it_and_an_error_shows_its_line(opened, r
     (tmp_path / "beside.py").write_text("LEVEL = 150")
     write_graph(tmp_path, "all_focus[..., 0] > beside.LEVEL\nimport beside")
     assert page.reloaded().scores()["MAE"] == "0.000"
-    (tmp_path / "beside.py").write_text("LEVEL = 1500")
+    with (tmp_path / "beside.py").open("a") as file:
+        file.write("0")
     assert page.reloaded().scores()["MAE"] == f"{disc(0)[2].mean():.3f}"
 
 

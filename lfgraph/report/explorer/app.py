@@ -14,6 +14,7 @@ from lfgraph.report.explorer.pictures import Frame
 from lfgraph.report.explorer.server import serve
 from lfgraph.report.explorer.session import Session
 from lfgraph.report.explorer.source import Source
+from lfgraph.report.explorer.state import State
 from lfgraph.report.explorer.table import Results
 from lfgraph.report.explorer.watching import Watcher
 from lfgraph.report.notebooks import in_notebook
@@ -25,7 +26,7 @@ class Explorer:
     def __init__(self, build: Callable[[], Source], cache: Cache | None) -> None:
         self._watcher, self._results, self._cache = Watcher(build), Results(cache), cache
         self._sessions: WeakSet[Session] = WeakSet()
-        self._latest: Session | None = None
+        self._latest = self.source, self.source.state_at({})  # of any page
 
     @property
     def source(self) -> Source:
@@ -34,10 +35,8 @@ class Explorer:
     @property
     def graph(self) -> Graph:
         """The graph of the right side, with the settings that have been changed."""
-        wanted = self._latest and self._latest.wanted
-        source = wanted.source if wanted else self.source
-        variant = (wanted.state if wanted else source.state_at({})).right.variant
-        if (method := source.graph_of(variant)) is None:
+        source, state = self._latest
+        if (method := source.graph_of(variant := state.right.variant, state.scene)) is None:
             raise GraphError(f"{variant.method} has stored maps, but no graph.")
         return method.with_settings({key: value_of(text) for key, text in variant.settings}).graph
 
@@ -53,9 +52,12 @@ class Explorer:
 
     def start_session(self, send: Callable[[Frame], None]) -> Session:
         """Start to answer a page, to which `send` passes a message."""
-        self._latest = Session(self._watcher, self._results, self._cache, send)
-        self._sessions.add(self._latest)
-        return self._latest
+        session = Session(self._watcher, self._results, self._cache, send, self._remember)
+        self._sessions.add(session)
+        return session
+
+    def _remember(self, source: Source, state: State) -> None:
+        self._latest = source, state
 
     def close(self) -> None:
         """Stop computing, once the nodes that are running end."""

@@ -1,6 +1,6 @@
 """The two kinds of method that a side can show: a graph, and a folder of stored maps."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,12 +17,17 @@ class GraphMethod:
     """A graph at a working size.
 
     `recipe` says how the command builds it, if it can. `settings` are those made by the explorer.
+    For a cross-validation, `fitted` gives the settings that were fitted without a scene.
     """
 
     graph: Graph
     recipe: Recipe | None
     size: int
     settings: Mapping[str, Any] = field(default_factory=dict)
+    fitted: Callable[[str], Mapping[str, Any]] | None = None
+
+    def for_scene(self, scene: str) -> "GraphMethod":
+        return self.with_settings(self.fitted(scene)) if self.fitted else self
 
     def changes(self, variant: Variant) -> dict[str, Any]:
         """A variant's swept values and settings, by "node.parameter"."""
@@ -41,7 +46,7 @@ class GraphMethod:
                 graph = graph.set("choice", device=recipe.device)
         recipe = recipe and replace(recipe, settings={**recipe.settings, **settings})
         graph = with_settings(graph, settings)
-        return GraphMethod(graph, recipe, self.size, {**self.settings, **settings})
+        return replace(self, graph=graph, recipe=recipe, settings={**self.settings, **settings})
 
     def varied(self, variant: Variant) -> "GraphMethod":
         """The method that a variant describes. Its graph has no sweeps."""

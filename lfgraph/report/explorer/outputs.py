@@ -88,7 +88,7 @@ class OpenScene:
     def outputs(self, variant: Variant) -> "Outputs":
         method = self.source.method_of(variant)
         if isinstance(method, GraphMethod):
-            return GraphOutputs(self, method)
+            return GraphOutputs(self, method.for_scene(self.name).varied(variant))
         return StoredOutputs(self, method)
 
 

@@ -138,7 +138,7 @@ class Viewer:
         outputs = self.outputs(variant)
         if not isinstance(outputs, GraphOutputs):  # stored maps hold no depth
             if (key := ("graph of", variant)) not in self._outputs:
-                method = self._source.graph_of(variant)
+                method = self._source.graph_of(variant, self.opened.name)
                 method = method or GraphMethod(scene_graph(), None, WORKING_SIZE)
                 self._outputs[key] = GraphOutputs(self.opened, method)
             outputs = self._outputs[key]
@@ -213,12 +213,12 @@ class Viewer:
         return Part(frame)
 
     def fields(self, variant: Variant) -> Part:
-        if (method := self._source.graph_of(variant)) is None:
+        if (method := self._source.graph_of(variant, self.opened.name)) is None:
             return Part({"text": f"{variant.method} has no graph to edit."})
         return Part(fields_of(self.opened, method, variant))
 
     def weights(self, variant: Variant) -> Part:
-        method = self._source.graph_of(variant)
+        method = self._source.graph_of(variant, self.opened.name)
         return Part({"defaults": default_weights(self.opened, method, variant) if method else {}})
 
     def remarks(self, state: State) -> Part:

@@ -3,8 +3,8 @@
 import json
 import shlex
 from dataclasses import replace
+from functools import partial
 from itertools import product
-from typing import Any
 
 from lfgraph.core.graph import Graph
 from lfgraph.errors import GraphError, LfgraphError
@@ -35,7 +35,7 @@ def with_graphs(
                 raise GraphError("they are not those of a run.")
             if run.place not in built:
                 built[run.place] = own_graph(run, given)
-            own = built[run.place].with_settings(_swept_values(run, method.place))
+            own = _for_maps(built[run.place], run, method.place)
         except (LfgraphError, OSError) as error:
             methods[name] = StoredMethod(method, why_no_graph=f"Only its maps are shown: {error}")
         else:
@@ -46,9 +46,8 @@ def with_graphs(
 
 def own_graph(run: Run, given: Graph | Recipe) -> GraphMethod:
     """The graph that made a run. A graph file is imported only if the user has named it."""
-    if "cross_validation" in run.summary:
-        raise GraphError("its graph was fitted anew for each fold.")
-    if any(node is None for node, _, _ in run.summary.get("sweeps", {}).values()):
+    is_varied = any(node is None for node, _, _ in run.summary.get("sweeps", {}).values())
+    if is_varied and "cross_validation" not in run.summary:
         raise GraphError("its variants have graphs of their own.")
     if isinstance(given, Graph) and is_graph_of(run, given):
         graph, recipe = as_recipe(given)
@@ -83,10 +82,11 @@ def edited_recipe(run: Run, changes: Recipe) -> Recipe:
     return replace(replace(own, **given), settings={**own.settings, **changes.settings})
 
 
-def _swept_values(run: Run, maps: Place) -> dict[str, Any]:
-    """The settings that gave one of a run's folders of maps."""
-    if not run.methods:
-        return {}
+def _for_maps(method: GraphMethod, run: Run, maps: Place) -> GraphMethod:
+    """A run's graph with the swept values or the seed that gave one of its folders of maps."""
+    position = list(run.methods.values()).index(maps) if run.methods else 0
+    if stated := run.summary.get("cross_validation"):
+        return replace(method, fitted=partial(run.fold_settings, seed=stated["seeds"][position]))
     sweeps = run.summary.get("sweeps", {}).values()
     each = ([(f"{node}.{key}", value) for value in values] for node, key, values in sweeps)
-    return dict(dict(zip(run.methods.values(), product(*each), strict=True))[maps])
+    return method.with_settings(dict(list(product(*each))[position]))

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from lfgraph.core.cache import Cache
+from lfgraph.errors import LfgraphError
 from lfgraph.evaluate.tables import HEADINGS, direction
 from lfgraph.keys.digests import digest
 from lfgraph.recipes.values import text_of
@@ -40,22 +41,29 @@ class Wanted(NamedTuple):
 class Session:
     """Answers one page's messages through `send`, which any thread may call.
 
-    `receive` returns at once. Nodes run on a thread of the session's own.
+    `on_state` is told of each state that is accepted. `receive` returns at once. Nodes run on a
+    thread of the session's own.
     """
 
     def __init__(
-        self, watcher: Watcher, results: Results, cache: Cache | None, send: Callable[[Frame], None]
+        self,
+        watcher: Watcher,
+        results: Results,
+        cache: Cache | None,
+        send: Callable[[Frame], None],
+        on_state: Callable[[Source, State], None],
     ) -> None:
+        self._on_state = on_state
         self._watcher, self._results, self._cache, self._send = watcher, results, cache, send
         self._lock = threading.RLock()
         self._has_work, self._is_idle = threading.Event(), threading.Event()
         self._is_closed = False
         self._asked: Frame | None = None  # the latest message with an address
         self._version: int | None = None  # of the source that the page knows
-        self.wanted: Wanted | None = None
+        self._wanted: Wanted | None = None
         self._running: Wanted | None = None
         self._sent: dict[str, tuple[str, Part]] = {}
-        self._to_save: list[str] = []
+        self._to_save: list[tuple[Wanted, str]] = []
         self._is_reload_asked = False
         self._viewer: Viewer | None = None
         self._stamps: Stamps = {}  # of the files that the viewer has read
@@ -68,8 +76,8 @@ class Session:
                 self._accept(message)
             case "detail" | "value":
                 self._look_closer(message)
-            case "save":
-                self._to_save.append(message["part"])
+            case "save" if self._wanted:
+                self._to_save.append((self._wanted, message["part"]))
                 self._has_work.set()
             case "reload":
                 self._is_reload_asked = True
@@ -78,7 +86,7 @@ class Session:
     def close(self) -> None:
         """Stop computing, once the node that is running ends."""
         with self._lock:
-            self._is_closed, self.wanted = True, None
+            self._is_closed, self._wanted = True, None
             self._stop_table()
             self._has_work.set()
             self._is_idle.set()
@@ -91,7 +99,7 @@ class Session:
             if self._asked is None:
                 self._thread.start()
             if message.get("is_first"):  # the page has been loaded anew, and holds nothing
-                self._version, self.wanted, self._sent = None, None, {}
+                self._version, self._wanted, self._sent = None, None, {}
                 self._stop_table()
             self._asked = message | {"is_first": False}
             source, version, error = self._watcher.current
@@ -104,18 +112,19 @@ class Session:
             except Refused as refusal:
                 self._send(answer | {"kind": "refused", "key": refusal.key, "error": str(refusal)})
                 return
+            self._on_state(source, state)
             parts = {
                 name: (digest(repr((version, state.scene, request.arguments))), request)
                 for name, request in requests(state).items()
             }
             # Sorting the table, for one, changes the address and no part.
-            if self.wanted is None or self.wanted.parts != parts:
-                self.wanted = Wanted(state, source, error, parts)
+            if self._wanted is None or self._wanted.parts != parts:
+                self._wanted = Wanted(state, source, error, parts)
                 self._is_idle.clear()
             keys = {name: key for name, (key, _) in parts.items()}
             keys["table"] = _table_key(state, version)
             self._send(answer | {"kind": "keys", "keys": keys} | _labels(source, state))
-            self._start_table(self.wanted, version, keys["table"])
+            self._start_table(self._wanted, version, keys["table"])
             self._has_work.set()
 
     def _start_table(self, wanted: Wanted, version: int, key: str) -> None:
@@ -154,7 +163,7 @@ class Session:
             self._has_work.wait(SECONDS_BETWEEN_CHECKS)
             self._has_work.clear()
             self._follow_files()
-            wanted = self.wanted
+            wanted = self._wanted
             if wanted is not None and (wanted is not self._running or self._to_save):
                 self._running = wanted
                 with suppress(Superseded):
@@ -184,10 +193,10 @@ class Session:
                 if self._viewer is not None:
                     self._stamps |= stamps_of(self._viewer.files - self._stamps.keys())
         while self._to_save:
-            self._send({"kind": "file"} | self._file(wanted, self._to_save[0]))
+            self._send({"kind": "file"} | self._file(*self._to_save[0]))
             del self._to_save[0]
         with self._lock:
-            if wanted is self.wanted:
+            if wanted is self._wanted:
                 self._is_idle.set()
 
     def _file(self, wanted: Wanted, part: str) -> Frame:
@@ -217,7 +226,7 @@ class Session:
         self._send({"kind": "progress", "text": f"{doing}…", "share": share})
 
     def _stop_if_superseded(self) -> None:
-        if self._running is not self.wanted:
+        if self._running is not self._wanted:
             raise Superseded
 
 
@@ -239,7 +248,10 @@ def _introduction(source: Source) -> Frame:
 
 def _labels(source: Source, state: State) -> Frame:
     """The texts that follow from a state without any computing."""
-    method = source.graph_of(state.edited)
+    try:
+        method = source.graph_of(state.edited, state.scene)
+    except LfgraphError:  # the scene has no fitted graph, as its side will say
+        method = None
     return {
         "methods": {name: source.name_of(side.variant) for name, side in state.sides.items()},
         "edited": source.label_of(state.edited),

@@ -4,7 +4,7 @@ class SettingsPanel {
     this.page = page;
     this.side = menu("Side to edit", side => page.change({ edit: side }));
     this.node = menu("Parameters of", node => page.change({ node }));
-    this.scoreAll = button("Score all scenes", () => page.change({ tab: "scenes", sort: null, order: null }), "Compare with the graph before your edits");
+    this.scoreAll = button("Score all scenes", () => page.change({ tab: "scenes", sort: null, order: null }), "Compare with the method on the left, or else with the graph before your edits");
     this.reset = button("Reset all", () => page.change(without(variantKeys(page.state, this.edited, "set|size"))));
     this.copies = ["Python", "options"].map(kind => this.copier(kind));
     for (const part of ["fields", "size", "text"]) this[part] = box(part);

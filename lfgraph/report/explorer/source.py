@@ -60,15 +60,20 @@ class Source:
             return method.graph
         return variant.method
 
-    def graph_of(self, variant: Variant) -> GraphMethod | None:
-        """A variant's method before any change; for stored maps, the graph that made them."""
+    def graph_of(self, variant: Variant, scene: str | None = None) -> GraphMethod | None:
+        """A variant's method before any change; for stored maps, the graph that made them.
+
+        Given a scene, a cross-validated graph has the settings of its fold.
+        """
         method = self.methods[variant.method]
         found = self.methods.get(method.graph) if isinstance(method, StoredMethod) else method
-        return found if isinstance(found, GraphMethod) else None
+        if not isinstance(found, GraphMethod):
+            return None
+        return found if scene is None else found.for_scene(scene)
 
     def method_of(self, variant: Variant) -> GraphMethod | StoredMethod:
-        method = self.methods[self.name_of(variant)]
-        return method.varied(variant) if isinstance(method, GraphMethod) else method
+        """The method that gives a variant's outputs, before any change."""
+        return self.methods[self.name_of(variant)]
 
     def label_of(self, variant: Variant) -> str:
         """Words that tell a variant from every other."""
@@ -76,7 +81,8 @@ class Source:
         if isinstance(method, StoredMethod):
             return f"{name}, as stored"
         changes = [f"{key}={text_of(value)}" for key, value in method.changes(variant).items()]
-        return ", ".join([name, *changes, *([f"size {variant.size}"] if variant.size else [])])
+        size = [f"size {variant.size}"] if variant.size else []
+        return ", ".join([f"{name} by fold" if method.fitted else name, *changes, *size])
 
     @property
     def files(self) -> set[Path]:

@@ -93,7 +93,8 @@ class TablePanel {
       confidence: ["conf.", row => row.confidence?.toFixed(2) ?? "", row => row.confidence ?? NaN],
       remarks: ["remarks", remarksOf, row => -1000 * row.errors.length - row.warnings.length],
     };
-    const sort = Object.hasOwn(columns, state.sort ?? "") ? state.sort : isPaired ? "change" : "score", keyOf = columns[sort][2];
+    const usual = !entries.some(row => row.score !== undefined) ? "confidence" : isPaired ? "change" : "score";
+    const sort = Object.hasOwn(columns, state.sort ?? "") ? state.sort : usual, keyOf = columns[sort][2];
     const passes = {
       warned: row => row.warnings.length, failed: row => row.errors.length,
       score: row => sign * row.score < sign * limit, confidence: row => row.confidence < limit,
