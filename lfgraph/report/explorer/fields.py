@@ -78,6 +78,7 @@ def _field(node: Node, parameter: str) -> Frame:
         "name": parameter,
         "default": "" if value is None else text_of(as_json(value)),
         "help": _help(node, parameter),
+        "is_number": only in (int, float) or isinstance(value, int | float),
         "is_whole": only is int,
     }
     if get_origin(only) is Literal:

@@ -88,9 +88,9 @@ class Page {
   focusOn(position, group) { this.change({ point: position.map(at => at.toFixed(5)).join(), tab: "point" }, group); }
 
   click(position, isReversed) {
-    const mode = this.clickMode(), shape = this.frame("right menu").input_shape;
+    const mode = this.clickMode(), { scene, input_shape: shape } = this.frame("right menu");
     if (mode === "refocus") return this.focusOn(position);
-    if (!shape || !this.isCurrent("right menu")) return;
+    if (!shape || scene !== this.state.scene) return;
     const kind = (mode === "add") !== isReversed ? "add" : "remove";
     const pixel = position.map((at, axis) => Math.floor(at * shape[1 - axis]));
     this.change({ [CLICKS[kind]]: JSON.stringify([...this.pixelsOf(kind), pixel]) });

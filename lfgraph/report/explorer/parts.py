@@ -107,10 +107,13 @@ class Viewer:
         stages: dict[str, dict[str, str]] = {stage: {} for stage in order}
         for output, (stage, description) in self._listed(variant).items():
             stages[stage][output] = description
-        frame = {"stages": {stage: own for stage, own in stages.items() if own}}
-        is_open = bool(self.opened.inputs)
-        shape = {"input_shape": self.opened.scene.input_shape} if is_open else {}
-        return Part(frame | shape | {"suitable": self._shown(name, Side(variant))})
+        frame = {
+            "stages": {stage: own for stage, own in stages.items() if own},
+            "suitable": self._shown(name, Side(variant)),
+            "scene": self.opened.name,
+            "input_shape": self.opened.scene.input_shape if self.opened.inputs else None,
+        }
+        return Part(frame)
 
     def side(self, name: str, side: Side, lens: Lens | None) -> Part:
         shown, listed = self._shown(name, side), self._listed(side.variant)
@@ -181,8 +184,8 @@ class Viewer:
         first, second = map(self._source.label_of, (right.variant, reference))
         about = {
             "name": "difference",
-            "title": f"{self.opened.name}: the map of {first} minus that of {second}",
-            "caption": "Red is more salient on the right.",
+            "title": f"{self.opened.name}: the difference of the maps",
+            "caption": f"Red is more salient in {first}. Blue is more salient in {second}.",
         }
         return _drawn(differences.of_maps(*maps), about)
 

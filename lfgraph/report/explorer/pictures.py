@@ -64,8 +64,7 @@ class Picture:
         """A window, widened to whole pixels. If it is small enough, they are the array's own."""
         height, width = self.array.shape[:2]
         (left, right), (top, bottom) = _span(window[::2], width), _span(window[1::2], height)
-        values = self._values[top:bottom, left:right]
-        values = resample(values, _fitted(values.shape, min(LONGEST, max(values.shape[:2]))))
+        values = _shrunk(self._values[top:bottom, left:right])
         exact = [left / width, top / height, right / width, bottom / height]
         return {"png": as_text(png(self._colors(values))), "window": exact}
 
@@ -144,6 +143,17 @@ def table_of(array: xr.DataArray) -> list[list[str]]:
 
 def _number(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _shrunk(values: np.ndarray) -> np.ndarray:
+    if max(values.shape[:2]) <= LONGEST:
+        return values
+    shape = _fitted(values.shape, LONGEST)
+    if values.shape[2:] != (4,):
+        return resample(values, shape)
+    # Colours are weighted by their alpha, or a cut-out would get a dark rim.
+    weighted = resample(cv2.cvtColor(values, cv2.COLOR_RGBA2mRGBA), shape)
+    return cv2.cvtColor(weighted, cv2.COLOR_mRGBA2RGBA)
 
 
 def _span(ends: Sequence[float], length: int) -> tuple[int, int]:

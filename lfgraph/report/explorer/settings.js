@@ -11,7 +11,7 @@ class SettingsPanel {
     this.label = element("h2");
     this.copied = box("copied", this.label, ...this.copies.map(({ code }) => code));
     this.editor = box("", element("label", { className: "row" }, "Parameters of", this.node), this.fields, this.size);
-    const actions = box("tools", this.scoreAll, this.reset, ...this.copies.map(({ action }) => action));
+    const actions = box("tools", ...this.copies.map(({ action }) => action), this.reset, this.scoreAll);
     this.root = box("settings", actions, this.side, this.text, this.editor, this.copied);
   }
 
@@ -48,7 +48,7 @@ class SettingsPanel {
     if (!frame.nodes) return;
     const node = Object.hasOwn(frame.nodes, state.node ?? "") ? state.node : frame.first;
     offer(this.node, Object.entries(frame.stages).map(([stage, names]) => [stage, names.map(name => [name, name])]), node);
-    const size = { name: "size", default: String(frame.size), is_whole: true, help: "The long side of the working size, in pixels." };
+    const size = { name: "size", default: String(frame.size), is_number: true, is_whole: true, help: "The long side of the working size, in pixels." };
     this.show(this.fields, (frame.nodes[node] ?? []).map(field => ({ ...field, key: `${edited}.set.${node}.${field.name}` })));
     this.show(this.size, [{ ...size, key: `${edited}.size` }]);
   }
@@ -66,7 +66,7 @@ class SettingsPanel {
     });
   }
 
-  field({ key, name, default: plain, help, choices, is_whole }) {
+  field({ key, name, default: plain, help, choices, is_number, is_whole }) {
     const commit = (text, group) => {
       if (text === input.shown) return;
       input.shown = null;
@@ -88,7 +88,7 @@ class SettingsPanel {
         const act = { Enter: input.onchange, ArrowUp: () => step(1), ArrowDown: () => step(-1) }[event.key];
         if (act) { event.preventDefault(); act(); }
       };
-      if (!Number.isNaN(Number(plain))) parts.push(button("−", () => step(-1), `Less ${name}`), button("+", () => step(1), `More ${name}`));
+      if (is_number) parts.push(button("−", () => step(-1), `Less ${name}`), button("+", () => step(1), `More ${name}`));
     }
     return box("field", box("row", ...parts), element("p", { className: "error", role: "alert" }), element("p", { className: "hint" }, help));
   }
