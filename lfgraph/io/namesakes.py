@@ -41,7 +41,7 @@ def with_unique_names(captures: Sequence[Capture]) -> list[Capture]:
                     "case, so their results would be one file on many disks; rename one."
                 )
             found = replace(found, sources=(refusal(message, *found.places()),))
-        unique[folded(name)] = replace(found, name=name)
+        unique[folded(name)] = found if name == found.name else replace(found, name=name)
     return list(unique.values())
 
 

@@ -31,16 +31,23 @@ def folded(name: str) -> str:
 @lru_cache(maxsize=2**15)
 def parsed(name: str) -> Name:
     """`DUTS-TE-Mask` is a mask of ("duts", "te"), and `depth000012` the depth of ("12",)."""
-    words = [word.casefold() for word in _WORD.findall(unicodedata.normalize("NFC", name))]
-    roles, rest = set(), []
-    while words:  # a role's word may be written as two or three, as in `all_in_focus`
-        count = next((n for n in (3, 2, 1) if "".join(words[:n]) in _ROLE_OF), 0)
+    words = _WORD.findall(unicodedata.normalize("NFC", name))
+    role, kept = _role_in(tuple(["0" if word.isdigit() else word for word in words]))
+    return Name(role, tuple([word or words[at].lstrip("0") or "0" for at, word in kept]))
+
+
+@lru_cache(maxsize=1024)  # the names of a series differ only in their numbers, which are "0" here
+def _role_in(spelled: tuple[str, ...]) -> tuple[str | None, list[tuple[int, str]]]:
+    """The role among some words, and the index and text of each other word; "" for a number."""
+    words, roles, kept, at = [word.casefold() for word in spelled], set(), [], 0
+    while at < len(words):  # a role's word may be written as two or three, as in `all_in_focus`
+        count = next((n for n in (3, 2, 1) if "".join(words[at : at + n]) in _ROLE_OF), 0)
         if count:
-            roles.add(_ROLE_OF["".join(words[:count])])
-        elif words[0] not in _FILLERS:
-            rest.append((words[0].lstrip("0") or "0") if words[0].isdigit() else words[0])
-        del words[: count or 1]
-    return Name(next((role for role in WORDS if role in roles), None), tuple(rest))
+            roles.add(_ROLE_OF["".join(words[at : at + count])])
+        elif words[at] not in _FILLERS:
+            kept.append((at, words[at].strip("0")))
+        at += count or 1
+    return next((role for role in WORDS if role in roles), None), kept
 
 
 def pair_up(names: Iterable[str], partners: Mapping[str, T]) -> dict[str, T]:
@@ -74,12 +81,13 @@ def pair_up(names: Iterable[str], partners: Mapping[str, T]) -> dict[str, T]:
         if all(left):
             shared = set.intersection(*({*parsed(name).rest} for name in left[side]))
             shared -= {word for name in left[1 - side] for word in parsed(name).rest}
-            match(partial(_without, shared))
+            if shared := {word for word in shared if not word.isdigit()}:
+                match(partial(_without, shared))
     return paired
 
 
 def _without(words: set[str], name: str) -> object:
-    return tuple(word for word in parsed(name).rest if word.isdigit() or word not in words) or name
+    return tuple([word for word in parsed(name).rest if word not in words]) or name
 
 
 def shortest_endings(paths: Iterable[str]) -> dict[str, str]:
