@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 from typing import TypeVar
 
@@ -13,6 +13,7 @@ from lfgraph.files.place import Place
 from lfgraph.scenes.pairing import folded, pair_up, parsed
 
 T = TypeVar("T")
+Rule = Callable[[list[str], list[str]], dict[str, str]]
 
 HEIF = {".heic", ".heif", ".hif"}
 PICTURES = set(".png .jpg .jpeg .bmp .tif .tiff .gif .webp .avif .exr".split()) | HEIF
@@ -22,6 +23,7 @@ ARRAYS = {".npy", ".mat", ".h5", ".hdf5"}
 EXACT = {".pfm", ".exr", ".tif", ".tiff", *ARRAYS}
 READABLE = PICTURES | ARRAYS | {".lfp", ".lfr", ".mpo", ".jps"}
 
+SAMPLE = 200  # names on which the ways to match them are tried first
 _NUMBER = re.compile(r"(?:(?<![^_ ])-)?\d+(?:\.\d+)?")
 
 
@@ -49,35 +51,57 @@ def by_template(files: Iterable[Place]) -> list[list[Place]]:
 
 def matched(names: Iterable[str], partners: Mapping[str, T]) -> dict[str, T]:
     """Match pictures to their partners by name, by nearest time, or else by number."""
-    names = list(names)
-    found = pair_up(names, partners)
-    for rule in (_by_time, _by_affix, _by_number):
-        if 2 * len(found) <= min(len(names), len(partners)):  # so few may match by chance
-            more = rule(names, list(partners))
-            found = {k: partners[v] for k, v in more.items()} if len(more) > len(found) else found
-    return found
+    if not partners:
+        return {}
+    names, others = list(names), list(partners)
+    rules = [_by_name, _by_time, _by_affix, _by_number]
+    if len(names) > SAMPLE and (start := _first_to_fit(rules, names[:SAMPLE], others[:SAMPLE])):
+        rules.insert(0, start[0])  # a long recording is then read only once
+    _, found = _first_to_fit(rules, names, others) or (None, _by_name(names, others))
+    return {name: partners[other] for name, other in found.items()}
+
+
+def _first_to_fit(
+    rules: list[Rule], names: list[str], others: list[str]
+) -> tuple[Rule, dict[str, str]] | None:
+    """The first rule that matches most of the shorter list, and its matches."""
+    tries = ((rule, rule(names, others)) for rule in rules)
+    return next((one for one in tries if 2 * len(one[1]) > min(len(names), len(others))), None)
+
+
+def _by_name(names: list[str], others: list[str]) -> dict[str, str]:
+    return pair_up(names, {other: other for other in others})
 
 
 def _by_time(names: list[str], others: list[str]) -> dict[str, str]:
     """Match time stamps that are each other's nearest, and less than half a frame apart."""
     recordings: dict[object, tuple[dict[float, str], ...]] = defaultdict(lambda: ({}, {}))
+    are_times = True
     for side, own in enumerate((names, others)):
         for name in own:
-            fields = _NUMBER.findall(name)
-            # A time has a fraction, or more digits than a date or a frame's number.
-            if times := [at for at, text in enumerate(fields) if "." in text or len(text) > 8]:
-                recordings[tuple(fields[: times[0]])][side][float(fields[times[0]])] = name
-    found = {}
+            if fields := _NUMBER.findall(name):
+                # A time has a fraction, or more digits than a date or a frame's number.
+                at = next((n for n, text in enumerate(fields) if "." in text or text[8:]), -1)
+                recordings[tuple(fields[:at])][side][float(fields[at])] = name
+                are_times &= at >= 0
     sides = [[np.array(sorted(side)) for side in both] for both in recordings.values()]
-    steps = [np.median(np.diff(times)) for both in sides for times in both if len(times) > 1]
-    tolerance = min(steps, default=np.inf) / 2
+    steps = [np.diff(times) for both in sides for times in both if len(times) > 1]
+    if not (are_times or (steps and all(map(_is_a_clock, steps)))):
+        return {}
+    found, tolerance = {}, min(map(np.median, steps), default=np.inf) / 2
     for (seeking, offered), (times, other_times) in zip(recordings.values(), sides, strict=True):
         if seeking and offered:
             nearest = _nearest(times, other_times)
-            is_pair = (_nearest(nearest, times) == times) & (abs(nearest - times) <= tolerance)
+            is_pair = (_nearest(nearest, times) == times) & (abs(nearest - times) < tolerance)
             pairs = zip(times[is_pair], nearest[is_pair], strict=True)
             found |= {seeking[time]: offered[other] for time, other in pairs}
     return found
+
+
+def _is_a_clock(steps: np.ndarray) -> bool:
+    """Whether whole numbers rise as a camera's milliseconds do: by large and even steps."""
+    usual = np.median(steps)
+    return bool(len(steps) > 1 and usual > 10 and np.mean(abs(steps - usual) < usual / 4) > 0.75)
 
 
 def _nearest(times: np.ndarray, among: np.ndarray) -> np.ndarray:

@@ -66,21 +66,23 @@ def mostly(votes: Sequence[bool]) -> bool:
 
 
 def show_parallax(one: Array, other: Array) -> bool:
-    """Whether two grey pictures show one scene from two places side by side.
-
-    What then remains of their flow, after the camera's turn is taken out, is horizontal.
-    """
+    """Whether two grey pictures show one scene from two places side by side."""
     if not are_related(one, other):
         return False
+    across, down = parallax(one, other)
+    return bool(across > LEAST_SIDEWAYS * max(down, LEAST_MOTION / 2))
+
+
+def parallax(one: Array, other: Array) -> Array:
+    """The (x, y) flow in px that is left at textured places, once a camera's turn is taken out."""
     (flow,) = dis_flows([(np.dstack([one] * 3), np.dstack([other] * 3))])
     corners = cv2.cornerMinEigenVal(one, 7)
     y, x = np.nonzero((corners > np.median(corners)) & ~border_band(one.shape, 0.1))
     if not len(y):
-        return False
+        return np.zeros(2)
     places = np.column_stack([x, y, np.ones_like(x)])
     rest = flow[y, x] - places @ np.linalg.lstsq(places, flow[y, x], rcond=None)[0]
-    across, down = np.quantile(np.abs(rest), 0.75, axis=0)
-    return bool(across > LEAST_SIDEWAYS * max(down, LEAST_MOTION / 2))
+    return np.quantile(np.abs(rest), 0.75, axis=0)
 
 
 def parallax_fits(frames: Frames, cells: Sequence[tuple[int, int]]) -> bool | None:

@@ -63,7 +63,10 @@ ASIDE = "aside"
 
 #: The words that identify each role in a name. If a name has words of several, the first role wins.
 WORDS = {
-    ASIDE: "confidence contour contours edge edges disp disparity disparities occlusion occlusions",
+    ASIDE: (
+        "confidence contour contours depthmask edge edges "
+        "disp disparity disparities occlusion occlusions"
+    ),
     **{name: ROLES[name].words for name in ("depth", "mask")},
     **{eye: eye for eye in EYES[::-1]},
     **{name: ROLES[name].words for name in ("focal_stack", "views", "all_focus")},

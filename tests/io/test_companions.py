@@ -54,6 +54,9 @@ def words(n):
         ("c{n}.png", "range-{n:03}.tif"),
         ("{n:04}_0.png", "{n:04}_1.png"),
         ("photos/{word}.jpg", "tof/{word}.png"),
+        ("{n}.jpg", "depth/{n}.png"),
+        ("{word}.jpg", "out/{word}.png"),
+        ("s{n}/photo{n}.jpg", "s{n}/range.png"),
         ("a/seq/data/{n}.png", "b/seq/data/{n}.png"),
         ("rgb/{n:05}-00{n}335.jpg", "kinect/{n:05}-00{n}100.png"),
     ],
@@ -97,7 +100,8 @@ def test_time_stamps_with_jitter_and_dropped_frames(seed):
 
 
 def test_numbers_that_are_no_times_must_agree():
-    assert not matched(["0001", "0011", "0021"], dict.fromkeys(["0002", "0012", "0022"]))
+    assert not matched(["0001", "0031", "0521"], dict.fromkeys(["0002", "0033", "0522"]))
+    assert matched(["000", "033", "067"], {"005": 0, "038": 1, "071": 2})["067"] == 2
     assert not matched(["cat_1", "dog_2"], dict.fromkeys(["cow_1", "hen_2"]))
 
 
@@ -134,6 +138,21 @@ def test_photographs_without_parallax_are_no_second_eyes(tmp_path, names, second
         save(tmp_path / names[0].format(n), photo(n))
         save(tmp_path / names[1].format(n), second(n))
     assert len(open_dataset(tmp_path)) == 6
+
+
+def test_of_four_cameras_the_colour_ones_are_the_pair(tmp_path):
+    eyes = (photo(0), other_eye(photo(0)))
+    for n, picture in enumerate([eyes[0][..., 1], eyes[1][..., 1], *eyes]):
+        save(tmp_path / f"image_0{n}/data/0.png", picture)
+    assert np.array_equal(open_scene(tmp_path).frames["views"], eyes)
+
+
+def test_a_preview_of_a_depth_map_is_no_scene(tmp_path):
+    for n in range(3):
+        save(tmp_path / f"p{n}.jpg", photo(n)), write(tmp_path / f"p{n}-dpt.pfm", depth(n))
+        save(tmp_path / f"p{n}-dpt.png", photo(n + 9))
+    scenes = open_dataset(tmp_path)
+    assert list(scenes) == ["p0", "p1", "p2"] and np.array_equal(scenes["p1"]["depth"], depth(1))
 
 
 def test_two_views_beside_their_disparities(tmp_path):

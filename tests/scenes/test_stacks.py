@@ -93,6 +93,13 @@ def test_a_walk_is_a_scene_for_each_frame(tmp_path, name):
         open_scene(tmp_path / "walk.npy")
 
 
+def test_two_numbers_make_no_grid_of_a_clip(tmp_path):
+    for index in range(9):
+        frame = np.vstack([moved(CAT, 2 * index)[:80], CAT[80:]])
+        save(tmp_path / f"take{index // 3}_{index % 3}.png", frame)
+    assert len(open_dataset(tmp_path)) == 9
+
+
 def test_a_run_of_slices_ends_where_the_scene_changes(tmp_path):
     frames = [*sweep(CAT, 3), *sweep(CUP, 7), TISSUE, *sweep(CAT[::-1], 4)]
     for index, frame in enumerate(frames, 98):

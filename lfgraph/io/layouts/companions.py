@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from itertools import chain
 
 from lfgraph.files.place import Place
 from lfgraph.io.glance import are_eyes, are_maps, role_beside
@@ -17,6 +18,7 @@ from lfgraph.scenes.scene import Part
 
 ROLES = ("depth", "mask", ASIDE)
 MOST_KINDS = 12  # groups of like files that are looked at in one folder
+_LETTERS = re.compile(r"[^\W\d_]+")
 _TOKEN = re.compile(r"[^\W\d_]+|\d+")
 
 
@@ -44,11 +46,16 @@ class Companions:
                 self._named[role] = {k: file for k, file in own.items() if _is_plainly_named(file)}
             if role != ASIDE:
                 search.reasons |= dict.fromkeys(self._named[role].values(), "has no picture")
-        taken = {(file.parent, stem) for own in self._named.values() for stem, file in own.items()}
-        self.pictures = [file for file in files if (file.parent, file.stem) not in taken]
+        taken = {_bare(file) for own in self._named.values() for file in own.values()}
+        self.pictures = [file for file in files if _bare(file) not in taken]
 
         if not search.options.series_role:
             self._look_for_maps()
+
+    @property
+    def each_has_depth(self) -> bool:
+        """Whether there are about as many depth maps as pictures, as in an RGB-D recording."""
+        return 2 * (len(self._named["depth"]) + len(self._seen["depth"])) > len(self.pictures)
 
     def leave_out(self, files: set[Place]) -> None:
         self.pictures = [file for file in self.pictures if file not in files]
@@ -65,6 +72,21 @@ class Companions:
                 self._take(pairs, role)
                 break
         return []
+
+    def take_folder(self, below: Place) -> bool:
+        """Take a sub-folder's files if they are maps of the pictures; True if they were taken."""
+        pictures = {file.stem: file for file in self.pictures}
+        found = matched(pictures, {file.stem: file for file in self._search.folder(below).files})
+        pairs = [(pictures[stem], file) for stem, file in found.items()]
+        role = (
+            self._search.settled(("below", below.name), partial(role_beside, pairs))
+            if pairs
+            else None
+        )
+        if role:
+            said = parsed(below.name).role
+            self._take(pairs, said if said in ROLES else role)
+        return bool(role)
 
     def sources(self, names: Sequence[str]) -> dict[str, list[Source]]:
         """The depth and the mask of each of these scenes."""
@@ -87,8 +109,15 @@ class Companions:
         others = {file for group in maps for file in group}
         photographs = {file.stem: file for file in self.pictures if file not in others}
         for group in maps:
-            found = matched(photographs, {file.stem: file for file in group})
-            is_alone = not found and len(self.pictures) == 2  # then their names need not agree
+            offered = {file.stem: file for file in group}
+            # A map may have a preview of the same stem, and its picture another name.
+            found = matched((stem for stem in photographs if stem not in offered), offered)
+            if 2 * len(found) > len(group):
+                self.leave_out({photographs.pop(stem) for stem in offered.keys() & photographs})
+            else:
+                found = matched(photographs, offered)
+            # With one picture, the names need not agree.
+            is_alone = not found and len(photographs) == len(group) == 1 and len(maps) < 3
             found = dict.fromkeys(photographs, group[0]) if is_alone else found
             pairs = [(photographs[stem], file) for stem, file in found.items()]
             if (role := role_beside(pairs)) and not (is_alone and role == ASIDE):
@@ -98,7 +127,7 @@ class Companions:
                 self._take(pairs, role)
 
     def _take(self, pairs: Sequence[tuple[Place, Place]], role: str) -> None:
-        doubt = "may be a depth map or a mask; if so, end its name in _depth or _mask"
+        doubt = "may be depth or a mask; if so, name it a_depth or a_mask, or give --folder"
         taken = {picture.stem: file for picture, file in pairs}
         why = doubt if role == ASIDE else f"looks like its picture's second {role}"
         self._search.reasons |= dict.fromkeys(taken.values(), why)
@@ -110,6 +139,10 @@ def seen_as(role: str, file: Place, options: Options) -> Source:
     """The source of a map whose role only its pixels give."""
     note = f"{file.name} is taken for its {role}, by its pixels"
     return remarked(single_file.in_role(file, role, options), Part({}, notes=(note,)))
+
+
+def _bare(file: Place) -> str:
+    return file.path.removesuffix(file.name) + file.stem
 
 
 def _role_of(file: Place, by_folder: bool) -> str | None:
@@ -124,10 +157,11 @@ def _is_plainly_named(file: Place) -> bool:
 
 def _like_files(files: Sequence[Place]) -> list[tuple[Place, ...]]:
     """Group files by their format and the words that many names have, the largest group first."""
-    words = [[w for w in _TOKEN.findall(folded(file.stem)) if w.isalpha()] for file in files]
-    counts, groups = Counter(word for own in words for word in {*own}), defaultdict(list)
+    words = [tuple(_LETTERS.findall(folded(file.stem))) for file in files]
+    counts, groups = Counter(chain.from_iterable(words)), defaultdict(list)
+    common = {own: [word for word in own if 5 * counts[word] >= len(files)] for own in {*words}}
     for file, own in zip(files, words, strict=True):
-        groups[file.suffix, *(word for word in own if 5 * counts[word] >= len(files))].append(file)
+        groups[file.suffix, *common[own]].append(file)
     return sorted(map(tuple, groups.values()), key=len, reverse=True)
 
 

@@ -4,6 +4,7 @@ from lfgraph.files.place import Place
 from lfgraph.files.run_marker import removed_scenes
 from lfgraph.io.layouts import series, single_file, stereo
 from lfgraph.io.layouts.companions import Companions
+from lfgraph.io.layouts.unnamed_folders import MOST_FOLDERS
 from lfgraph.io.listing import Folder, Search
 from lfgraph.io.names import HEIF, PICTURES
 from lfgraph.io.pictures import pages_of
@@ -18,7 +19,7 @@ def find(folder: Folder, search: Search) -> list[Place]:
     companions.leave_out({file for _, *pair in pairs for file in pair})
     if any(not name for name, *_ in pairs):  # `left` and `right`, beside which nothing is a scene
         companions.leave_out({*companions.pictures})
-    found, remarks = series.found_in(place, companions.pictures, search)
+    found, remarks = series.found_in(place, companions.pictures, search, companions.each_has_depth)
     members = {file for one in found for file in one.files}
     is_one_series = 2 * len(members) > len(companions.pictures) or any(s.is_said for s in found)
     companions.leave_out(members)
@@ -27,6 +28,8 @@ def find(folder: Folder, search: Search) -> list[Place]:
             {f for f in companions.pictures if not (f in remarks or _has_frames(f))}
         )
     seen = [] if search.options.layout else companions.unnamed_pairs()
+    has_few_folders = companions.pictures and len(folder.folders) <= MOST_FOLDERS
+    maps = [*filter(companions.take_folder, folder.folders)] if has_few_folders else []
     singles = _without_copies(companions.pictures, search)
 
     names = [*(name for name, *_ in (*pairs, *seen, *found)), *(file.stem for file in singles)]
@@ -50,7 +53,7 @@ def find(folder: Folder, search: Search) -> list[Place]:
     if any(below.suffix == ".zarr" for below in folder.folders):  # `ingest` deletes nothing
         stores = {place / f"{name}.zarr" for name in removed_scenes(place)}
         search.reasons |= dict.fromkeys(stores, "is of a scene that was removed from its data set")
-    return [below for below in folder.folders if below not in search.reasons]
+    return [below for below in folder.folders if below not in search.reasons and below not in maps]
 
 
 def _has_frames(file: Place) -> bool:

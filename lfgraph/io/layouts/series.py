@@ -3,9 +3,11 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from lfgraph.errors import InputError, some
 from lfgraph.files.place import Place
@@ -13,7 +15,7 @@ from lfgraph.io.layouts import container, focal_stack, single_file, stereo, view
 from lfgraph.io.listing import Folder, Options, Search, source
 from lfgraph.io.names import HEIF, PICTURES, by_template, numbers
 from lfgraph.io.pictures import Page, pages_of, picture_frames, sampled_frames
-from lfgraph.scenes import resemblance, stacks
+from lfgraph.scenes import limits, resemblance, stacks
 from lfgraph.scenes.dataset import Source
 from lfgraph.scenes.frames import Frames
 from lfgraph.scenes.pairing import folded, parsed
@@ -21,6 +23,7 @@ from lfgraph.scenes.roles import SERIES
 from lfgraph.scenes.scene import Part, merged
 
 FEWEST_IN_SQUARE = 25  # views with one index, for their count to suggest a grid
+MOST_VIEWS = limits.MAX_GRID_SIDE**2
 ROW_REACH = 24  # views apart, at most, when a row is tested for parallax
 #: Besides a role, a look may find stacks among other pictures, or pictures that are only alike.
 RUNS, ALIKE, IN_A_ROW = "runs", "alike", "in a row"
@@ -63,9 +66,12 @@ class Series(NamedTuple):
 
 
 def found_in(
-    place: Place, files: Sequence[Place], search: Search
-) -> tuple[list[Series], dict[Place, Part]]:
-    """The series among a folder's files, and remarks on the numbered pictures that are in none."""
+    place: Place, files: Sequence[Place], search: Search, have_depth: bool = False
+) -> tuple[list[Series], dict[Place, Part | None]]:
+    """The series among a folder's files, and the other numbered pictures, with any remark.
+
+    Pictures that each `have_depth` may be views, but they are slices only if their names say so.
+    """
     options = search.options
     if options.layout and not options.series_role:
         return [], {}
@@ -78,18 +84,18 @@ def found_in(
         return _scenes(members, role, is_said=True) if is_series else [], {}
 
     found: list[Series] = []
-    remarks: dict[Place, Part] = {}
+    remarks: dict[Place, Part | None] = {}
     for group in by_template(pictures):
         if len(group) < (2 if 2 * len(group) > len(pictures) else stacks.SHORTEST_RUN):
             break
-        answer = _kind_of(group, search)
+        answer = _kind_of(group, search, have_depth)
         if answer == RUNS:
             runs = (group[run.start : run.stop] for run in stacks.stacks_in(_sampled(group)))
             found += [Series(run[0].stem, "focal_stack", run) for run in runs]
         elif answer in SERIES and all(other.role == answer for other in found[:1]):
             found += _scenes(group, answer)
         if answer not in SERIES:
-            remarks |= dict.fromkeys(group, _REMARKS.get(answer or "", Part({})))
+            remarks |= dict.fromkeys(group, _REMARKS.get(answer or ""))
     return found, remarks
 
 
@@ -108,43 +114,48 @@ def _scenes(files: Sequence[Place], role: str, is_said: bool = False) -> list[Se
     return [Series(name, role, own, is_said) for name, own in by_scene(files, role).items()]
 
 
-def _kind_of(files: Sequence[Place], search: Search) -> str | None:
+def _kind_of(files: Sequence[Place], search: Search, have_depth: bool) -> str | None:
     stem, count = folded(files[0].stem), len(files)
     hint = next((role for role, words in _HINTS.items() if words.search(stem)), None)
     cells = view_grid.two_indices(files) if len(numbers(stem)) > 1 else None
-    may_be_square = count >= FEWEST_IN_SQUARE and math.isqrt(count) ** 2 == count
+    may_be_square = math.isqrt(count) ** 2 == count and FEWEST_IN_SQUARE <= count <= MOST_VIEWS
 
     def look() -> str | None:
         if len(pages_of(files[0])) > 1:
             return None
-        return "views" if search.options.grid else _look(files, hint, cells, may_be_square)
+        if search.options.grid or _are_views(files, hint, cells, may_be_square):
+            return "views"
+        return None if have_depth and not hint else _stacks_among(files, hint)
 
-    size = (count >= FEWEST_IN_SQUARE, may_be_square)
+    form = (files[0].suffix, len(numbers(stem)), count >= FEWEST_IN_SQUARE, may_be_square)
     try:
-        return search.settled((files[0].suffix, hint, len(numbers(stem)), bool(cells), size), look)
+        return search.settled((*form, hint, bool(cells), have_depth), look)
     except InputError:  # a damaged file fails its own scene later
         return "views" if cells else hint
 
 
-def _look(
+def _are_views(
     files: Sequence[Place], hint: str | None, cells: list[view_grid.Cell] | None, is_square: bool
-) -> str | None:
+) -> bool:
     if cells and hint != "focal_stack" and _are_a_grid(files, cells):
-        return "views"
-    first = max(list(by_scene(files, "focal_stack").values())[:3], key=len)
-    related = _related(first, resemblance.pair_starts(len(first))) if len(first) > 1 else []
-    if not (any(related) or (len(first) > 2 and any(_related(first, [0])))):
+        return True
+    if hint == "views":
+        return _show_one_scene(_first_scene(files))
+    is_row = len(numbers(files[0].stem)) > 1 and view_grid.is_middle_row(files)
+    if not (is_square or is_row) or _first_scene(files) != files:
+        return False
+    return _show_one_scene(files) and (is_row or view_grid.moves_as_a_square(files))
+
+
+def _stacks_among(files: Sequence[Place], hint: str | None) -> str | None:
+    first = _first_scene(files)
+    if len(first) < 2 or not any(_related(first, [0, *resemblance.pair_starts(len(first))])):
         return None
-    is_whole, frames = len(first) == len(files), _sampled(first)
-    if resemblance.mostly(related):
-        if hint == "views" or (is_whole and view_grid.is_middle_row(files)):
-            return "views"
-        if is_whole and is_square and view_grid.moves_as_a_square(files):
-            return "views"
+    frames = _sampled(first)
     runs = stacks.stacks_in(frames)
     if runs == [range(len(first))] or (hint and not runs and stacks.may_be_a_stack(frames)):
         return "focal_stack"
-    if runs and is_whole:
+    if runs and first == files:
         return RUNS
     ends = resemblance.greys(frames, (0, min(len(first) // 2, ROW_REACH)))
     return IN_A_ROW if len(first) > 2 and resemblance.show_parallax(*ends) else ALIKE
@@ -154,10 +165,24 @@ def _are_a_grid(files: Sequence[Place], cells: list[view_grid.Cell]) -> bool:
     """Whether two indices number views. They could also be (scene, slice) or (eye, time)."""
     at, middle = dict(zip(cells, files, strict=True)), sorted(cells)[len(cells) // 2]
     lines = [[file for cell, file in at.items() if cell[axis] == middle[axis]] for axis in (0, 1)]
-    votes = (_related(line, resemblance.pair_starts(len(line))) for line in lines if line[1:])
-    if not all(map(resemblance.mostly, votes)):
+    if not all(_show_one_scene(line) for line in lines if len(line) > 1):
         return False
-    return min(map(len, lines)) != 2 or view_grid.moves_as_a_grid(files, cells) is not False
+    if min(map(len, lines)) == 2 and view_grid.moves_as_a_grid(files, cells) is False:
+        return False
+    # Cameras need not be aligned, but the two indices cannot both move the scene the same way.
+    ends = (resemblance.greys(_sampled(own), (0, min(2, len(own) - 1))) for own in lines)
+    flows = np.array([resemblance.parallax(*pair) for pair in ends])
+    return not (flows > np.maximum(3 * flows[:, ::-1], 1)).all(axis=0).any()
+
+
+def _first_scene(files: Sequence[Place]) -> list[Place]:
+    """The files of one scene, if their names start with their scenes', and otherwise all."""
+    return max(list(by_scene(files, "focal_stack").values())[:3], key=len)
+
+
+def _show_one_scene(files: Sequence[Place]) -> bool:
+    starts = resemblance.pair_starts(len(files)) if len(files) > 1 else []
+    return resemblance.mostly([*_related(files, starts)])
 
 
 def _sampled(files: Sequence[Place]) -> Frames:
@@ -165,14 +190,14 @@ def _sampled(files: Sequence[Place]) -> Frames:
     return sampled_frames([Page(file) for file in files], "focal_stack")
 
 
-def _related(files: Sequence[Place], starts: Sequence[int]) -> list[bool]:
+def _related(files: Sequence[Place], starts: Sequence[int]) -> Iterator[bool]:
     """For some of the pictures, whether the next has the same size and shows the same scene."""
     frames = _sampled(files)
-    return [
+    return (
         len({picture_frames([Page(file)], "views").shape for file in files[at : at + 2]}) == 1
         and resemblance.are_related(*resemblance.greys(frames, [at, at + 1]))
         for at in starts
-    ]
+    )
 
 
 def by_scene(files: Sequence[Place], role: str) -> dict[str, list[Place]]:

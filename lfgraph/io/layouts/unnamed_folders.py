@@ -7,13 +7,12 @@ from itertools import permutations
 from lfgraph.files.place import Place
 from lfgraph.io.glance import are_eyes, glance_at, role_beside
 from lfgraph.io.listing import Folder, Search
-from lfgraph.io.names import matched
+from lfgraph.io.names import SAMPLE, matched
 from lfgraph.scenes.pairing import Name, parsed
 from lfgraph.scenes.roles import ASIDE, EYES, SERIES
 
 MOST_FOLDERS = 16  # more are scenes or sets, and not the parts of one
 DEEPEST = 6  # folder levels, as in Scene Flow's frames_cleanpass/TRAIN/A/0000/left
-MOST_FILES = 200  # of each folder, whose names are matched
 CAMERA = re.compile(r"(?i)(?:image|img|im|cam|camera|view)[_ -]?\d+")
 _PHOTOGRAPHS = (None, "all_focus", "left")
 
@@ -59,6 +58,10 @@ def _roles(places: list[Place], search: Search) -> Iterator[tuple[str, str | Non
     is_stereo = eyes and "right" not in said.values() and are_eyes(eyes, is_said)
     if is_stereo:
         yield from zip((place.name for place in photographs), EYES, strict=True)
+        # Other cameras, such as KITTI's grey ones, are left out.
+        yield from (
+            (p.name, None) for p in places if said[p] == "all_focus" and p not in photographs
+        )
         photographs = photographs[:1]
 
     taken = {*said.values()}
@@ -89,7 +92,7 @@ def _first_files(place: Place, search: Search) -> tuple[str, dict[str, Place]]:
     for _ in range(DEEPEST):
         if folder.folders and not folder.files and folder.folders[0].suffix != ".zarr":
             folder = search.folder(folder.folders[0])
-    files = {file.stem: file for file in folder.files[:MOST_FILES]}
+    files = {file.stem: file for file in folder.files[:SAMPLE]}
     return folder.place.path.removeprefix(place.path), files
 
 

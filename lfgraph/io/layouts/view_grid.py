@@ -61,8 +61,6 @@ def two_indices(files: Sequence[Place]) -> list[Cell] | None:
 
 def moves_as_a_square(files: Sequence[Place]) -> bool:
     side = math.isqrt(len(files))
-    if side**2 != len(files) or side > limits.MAX_GRID_SIDE:
-        return False
     return bool(moves_as_a_grid(files, [divmod(n, side) for n in range(len(files))]))
 
 
