@@ -18,6 +18,7 @@ import exploring  # noqa: E402
 import interfaces  # noqa: E402
 import lazily  # noqa: E402
 import learning  # noqa: E402
+import listing  # noqa: E402
 import network  # noqa: E402
 import on_a_cluster  # noqa: E402
 import one_scene  # noqa: E402
@@ -38,6 +39,7 @@ SECTIONS = {
     "startup": one_scene.startup,
     "commands": commands.commands,
     "interfaces": interfaces.section,
+    "listing": listing.section,
     "binding": lazily.binding,
     "cache": lazily.cache,
     "workers": on_a_cluster.workers,
