@@ -1,4 +1,15 @@
-"""Context-based saliency (Jiang, Wang, Yuan, Liu, Zheng and Li 2011, section 2.2)."""
+"""Context-based saliency (Jiang, Wang, Yuan, Liu, Zheng and Li 2011, section 2.2).
+
+From the paper, with constants from an edited copy of the authors' code (GitHub, zhfe99/sal):
+
+- eight graph-based segmentations, with blur from 0.3 to 1 px, k = 350 and regions from 1,200 px;
+- histograms of L, a, b and hue with 8, 16, 16 and 4 bins, and merging below 0.2 in χ²;
+- Eq. 1, although that code takes the logarithm before the mean, and Eq. 2.
+
+Ours: the histogram is joint, and a and b span -128 to 128. Histograms with no common bin count as
+sharing one pixel, which keeps the logarithm finite. A small picture is not enlarged. The shape
+prior and the graph cut give only the paper's binary mask, and are left out.
+"""
 
 import cv2
 import numpy as np

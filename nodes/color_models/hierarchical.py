@@ -1,4 +1,16 @@
-"""Hierarchical saliency (Yan, Xu, Shi and Jia 2013)."""
+"""Hierarchical saliency (Yan, Xu, Shi and Jia 2013).
+
+Only the abstract, the first paragraphs and part of a reader's notes were read.
+
+- From the notes: the watershed over-segmentation; local contrast in Lab, with σ² = 0.2² times the
+  scale; a location cue with λ = 9; an energy on the tree of regions, with a data term and a term
+  between parent and child.
+- Unconfirmed: that a region's scale is the side of its largest square; that regions below 5, 17
+  and 33 px join the neighbour nearest in colour; the cues' exact forms; that the terms are squares.
+- Ours: all small regions merge at once, in rounds. Each term counts by its region's area, and the
+  second weighs 4 times the first. Constants were chosen to agree with the authors' maps of 25 ECSSD
+  pictures.
+"""
 
 import math
 

@@ -1,4 +1,19 @@
-"""Saliency by low-rank matrix recovery (Shen and Wu 2012)."""
+"""Saliency by low-rank matrix recovery (Shen and Wu 2012).
+
+From the paper: the 53 features; regions by mean shift; robust PCA of TFP, where the L1 norm of a
+region's sparse column is its saliency (Eq. 7); the priors P of location, faces and colour; and T
+by gradient descent from the identity (Eq. 4 to 6).
+
+The paper omits most constants. Ours: colours lie in [0, 1], responses are magnitudes, and the
+"bandwidth" of 8 is a wavelength. Mean shift uses colour alone, at 7 px and 10 levels. λ = 0.03,
+γ = 10, the Frobenius norm, 20x20 bins of chromaticity, and the priors' σs (0.35, 0.2, 0.7). Faces
+come from scikit-image's cascade; their prior is 1 plus the Gaussians, so a false one hides nothing.
+
+The paper learns on MSRA. `python tools/low_rank.py DUTS-TR nodes/color_models/low_rank.npz` made
+the shipped file, from every 20th of 3,000 random pictures of DUTS-TR (Wang et al. 2017). The paper
+gains much from T, and we do not: on 30 other pictures S was 0.641 with the identity and 0.646 with
+T, and lower with a smaller γ.
+"""
 
 import io
 from hashlib import sha256

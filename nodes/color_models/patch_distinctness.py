@@ -1,4 +1,10 @@
-"""Patch distinctness by principal components (Margolin, Tal and Zelnik-Manor 2013)."""
+"""Patch distinctness by principal components (Margolin, Tal and Zelnik-Manor 2013).
+
+The steps and constants follow a third party's copy of what appears to be the authors' code (GitHub,
+yonidishon/ver1_2015_4_1); the paper was not read. Ours are the SLIC, the pyramid's filter, and that
+the Gaussians' σ is a quarter of the long side, where the code has 100 px. A channel whose patterns
+are only rounding, such as a and b of a grey picture, is left out.
+"""
 
 import cv2
 import numpy as np

@@ -1,6 +1,17 @@
 """LFS: saliency from the focusness of a stack's slices (Li, Ye, Ji, Ling and Yu 2014).
 
-docs/methods.md says which steps come from a source that was read, and which are ours.
+Only the abstract was read, and the selection of slices as the code of DILF has it.
+
+- From that code: a slice's background likelihood, from its profiles of focusness through a U-shaped
+  filter; and, from lines that it has commented out, the choice of the foreground slices.
+- Unconfirmed: regions by mean shift; the location cue exp(-8 L); the contrast cue as a harmonic
+  mean of colour differences from the background; the weighting by objectness.
+- Ours: Laplacian energy in place of a measure on DCT responses; profiles of region means, with
+  scores spread over [0, 1]; the background as the regions above the mean of L; all constants, which
+  were chosen on two real stacks and four rendered light fields.
+
+A floor that runs from the object towards the camera is in focus in the foreground slices, and so
+is lit too.
 """
 
 import numpy as np

@@ -1,7 +1,17 @@
 """WSC: saliency by weighted sparse coding (Li, Sun and Yu 2015).
 
-Only the paper's abstract was read. docs/methods.md says which steps are ours; all constants are.
-Sparse coding needs only the inner products of descriptors, so the nodes pass Gram matrices.
+Only the abstract and a few lines were read. They say that likely foreground superpixels form a
+first dictionary, that outliers are pruned, and that testing the other superpixels refines it.
+
+- Unconfirmed: the descriptors; that an atom costs more the less it resembles a region; the error
+  under the border's regions; the Gaussian around the object.
+- Ours: the descriptors' scaling. Border regions that the other three sides cannot reconstruct are
+  left out. No region is its own atom. Each round is multiplied by `background_error`, or one wrong
+  atom would draw the whole background in. All constants, which were chosen on two real stacks, four
+  rendered light fields and 12 RGB-D scenes.
+
+The Gaussian and the pruning favour one object, so a second one far from it fades. Sparse coding
+needs only the inner products of descriptors, so the nodes pass Gram matrices.
 """
 
 import cv2
