@@ -5,6 +5,10 @@ from lfgraph.core.node import wire
 from lfgraph.graphs.contrast import contrast_graph
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.nodes import cells, flow_cues, fusion, growth, location, refinement, reliability
+from lfgraph.nodes.distances import pop_out_distance
+
+#: Chosen on light fields that were rendered from DUTS-TR.
+FOCUSING_FLOW = {"side": 80, "warps": 3, "smoothness": 0.004}
 
 
 def multicue() -> CueGraph:
@@ -33,8 +37,12 @@ def multicue() -> CueGraph:
         growth.cell_evidence,
         growth.grown,
     )
+    parallax = wire(pop_out_distance, feature="viewing_flow", evidence="parallax")
     graph = (
-        graph.replace("viewing_flow", flow_cues.central_viewing_flow)
+        graph.replace("viewing_flow", flow_cues.relative_viewing_flow)
+        .replace("viewing_flow_distance", parallax)
+        .set("focusing_flow", **FOCUSING_FLOW)
+        .set("focusing_flow_vectors", **FOCUSING_FLOW)
         .replace("fusion", wire(fusion.fusion, weights="trusted_weights"))
         .replace("dissimilarity", wire(refinement.dissimilarity, weights="trusted_weights"))
         .replace("region_saliency", refinement.saturated_product)

@@ -1,6 +1,5 @@
 """The two light-field flows of Zhang 2017, section 3.1."""
 
-import math
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Literal
@@ -9,9 +8,12 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.image.flow import dis_flows
-from lfgraph.nodes._filters.variational_flow import RATIO, variational_flows
+from lfgraph.image.scaling import resize
+from lfgraph.nodes._filters.variational_flow import RATIO, rescaled, variational_flows
 from lfgraph.nodes.dims import Array, Count, Positive, RgbStack, RgbViews
 from lfgraph.nodes.disparity import from_reliable_pixels, median_disparity, partners_of
+
+LEAST_SIDE = 180  # px; at smaller sizes, the flow no longer agrees with Liu's implementation
 
 
 @node(over=("pairs", "focus"))
@@ -21,7 +23,7 @@ def focusing_flow(
     smoothness: Positive = 0.012,
     finest_level: int | None = None,
     warps: Count = 5,
-    side: Count = 180,
+    side: Count | None = None,
 ) -> Array:
     """The mean magnitude of the variational optical flow between consecutive slices.
 
@@ -35,11 +37,12 @@ def focusing_flow(
     smoothness : float, above 0
         The weight of the variational flow's smoothness term.
     finest_level : int, optional
-        The levels of the pyramid that are left out; 0 is full size. By default, `side` decides.
+        The levels of the pyramid that are left out; 0 is full size. By default three, or
+        fewer where that would leave under 180 pixels on the long side.
     warps : int, 1 or more
         The warping iterations on each level. Liu's own schedule has 7.
-    side : int, 1 or more
-        The least long side of the finest level, in pixels. Below 180, the flow departs from Liu's.
+    side : int, optional
+        Shrink the slices to this long side first, which is quicker than leaving levels out.
 
     Returns
     -------
@@ -176,7 +179,7 @@ def focusing_flow_vectors(
     smoothness: Positive = 0.012,
     finest_level: int | None = None,
     warps: Count = 5,
-    side: Count = 180,
+    side: Count | None = None,
 ) -> Array:
     """The flow from each slice to the next, whose mean magnitude is `focusing_flow`.
 
@@ -222,11 +225,16 @@ def viewing_flow_vectors(
 
 
 def _focusing_flows(
-    stack: Array, smoothness: float, finest_level: int | None, warps: int, side: int
+    stack: Array, smoothness: float, finest_level: int | None, warps: int, side: int | None
 ) -> Iterable[Array]:
+    shape = stack.shape[1:3]
+    scale = min(1, side / max(shape)) if side else 1
+    small = tuple(max(round(length * scale), min(length, 4)) for length in shape)
     if finest_level is None:
-        finest_level = max(0, int(math.log(side / max(stack.shape[1:3]), RATIO)))
-    return variational_flows(stack, smoothness=smoothness, finest_level=finest_level, warps=warps)
+        finest_level = sum(max(small) * RATIO**n >= LEAST_SIDE for n in (1, 2, 3))
+    slices = (resize(frame, small) for frame in stack)
+    flows = variational_flows(slices, smoothness=smoothness, finest_level=finest_level, warps=warps)
+    return flows if small == shape else (rescaled(flow, shape) for flow in flows)
 
 
 def _viewing_flows(views: Array, method: str, smoothness: float) -> Iterable[Array]:

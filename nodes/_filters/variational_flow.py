@@ -39,8 +39,8 @@ def variational_flows(
     for (shape, first), (_, second) in pairwise(pyramids):
         flow = np.zeros((*first[-1].shape, 2), np.float32)
         for one, other in zip(reversed(first), reversed(second), strict=True):
-            flow = _refined(one, other, _rescaled(flow, one.shape), smoothness, warps)
-        yield _rescaled(flow, shape)
+            flow = _refined(one, other, rescaled(flow, one.shape), smoothness, warps)
+        yield rescaled(flow, shape)
 
 
 def _pyramid(frame: np.ndarray, finest_level: int) -> list[_Level]:
@@ -84,6 +84,7 @@ def _refined(
     return cv2.merge([*flat.reshape(2, -1, shape[2])[:, PAD:-PAD, PAD : PAD + width]])
 
 
-def _rescaled(flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def rescaled(flow: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A flow at another size, in the pixels of that size."""
     resized = cv2.resize(flow, shape[::-1])
     return cv2.multiply(resized, (shape[1] / flow.shape[1], shape[0] / flow.shape[0], 0, 0))
