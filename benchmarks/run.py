@@ -15,6 +15,7 @@ import commands  # noqa: E402
 import cutouts  # noqa: E402
 import depth  # noqa: E402
 import exploring  # noqa: E402
+import flows  # noqa: E402
 import interfaces  # noqa: E402
 import lazily  # noqa: E402
 import learning  # noqa: E402
@@ -30,6 +31,7 @@ SECTIONS = {
     "scene": on_a_cluster.scene,
     "scaling": one_scene.scaling,
     "graphs": one_scene.graphs,
+    "flows": flows.section,
     "rivals": rivals.section,
     "network": network.section,
     "learning": learning.section,
