@@ -1,23 +1,13 @@
 """The oriented bounding box of the visible surface of an object."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 MOST_POINTS = 20_000
 STARTS, KEPT, ROUNDS, TRIES = 1500, 6, 12, 40  # rotations in the search, and in each refinement
 
 
-class OrientedBox(NamedTuple):
-    """A box's centre, its three sides, and their directions as rows."""
-
-    center: np.ndarray
-    size: np.ndarray
-    axes: np.ndarray
-
-
-def oriented_box(points: np.ndarray) -> OrientedBox:
-    """The box around points (n, 3) whose sides have the least sum.
+def box_axes(points: np.ndarray) -> np.ndarray:
+    """The axes, as rows, of the box around points (n, 3) whose sides have the least sum.
 
     Principal axes would lean towards the faces that show the most pixels. The least volume, which
     libraries offer, is ambiguous for a box of which two faces are seen: the box along their
@@ -26,9 +16,9 @@ def oriented_box(points: np.ndarray) -> OrientedBox:
     from scipy.spatial import ConvexHull
     from scipy.spatial.transform import Rotation
 
-    random, origin = np.random.default_rng(0), points.mean(axis=0, dtype=float)
-    points = points - origin
-    sample = points[random.permutation(len(points))[:MOST_POINTS]]
+    random = np.random.default_rng(0)
+    sample = points[random.choice(len(points), min(len(points), MOST_POINTS), replace=False)]
+    sample = sample - sample.mean(axis=0, dtype=float)
     corners = sample[ConvexHull(sample, qhull_options="QJ").vertices]  # QJ allows a flat object
     corners = corners[np.unique((random.normal(size=(1000, 3)) @ corners.T).argmax(axis=1))]
 
@@ -41,8 +31,4 @@ def oriented_box(points: np.ndarray) -> OrientedBox:
         turns = Rotation.from_rotvec([(0, 0, 0), *random.normal(0, angle, (TRIES, 3))])
         tried = turns.as_matrix() @ best[:, None]
         best = tried[np.arange(KEPT), lengths(tried).argmin(axis=1)]
-    axes = best[lengths(best).argmin()]
-
-    along = axes @ points.T
-    low, high = along.min(axis=1), along.max(axis=1)
-    return OrientedBox(origin + (low + high) / 2 @ axes, high - low, axes)
+    return best[lengths(best).argmin()]

@@ -9,14 +9,15 @@ from scipy import ndimage
 
 from lfgraph.core.node import node
 from lfgraph.image.depth_values import filled
-from lfgraph.image.oriented_box import oriented_box
+from lfgraph.image.oriented_box import box_axes
 from lfgraph.image.scaling import resample, shape_within
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, Positive
 
 ANALYSED_PIXELS = 200_000  # of an object and its surroundings; more add noise, and no shape
 FEWEST_POINTS = 16
-NOISE_WINDOW = 9  # pixels
-NOISE_PEAK = 4  # standard deviations, which the extremes of some thousand points reach
+STEEPENING = 2.5  # at a ball's rim, the last step in depth is 1 + √2 times the one before
+FINE_NOISE, COARSE_NOISE = 9, 25  # window sides in pixels; the errors of matching come in patches
+NOISE_PEAK = 7  # standard deviations
 # Lengths are fractions of the object's width in the picture.
 SURROUNDINGS = 0.03, 0.12  # the distances from the mask between which planes are sought
 ROUGHEST_PLANE = 0.03
@@ -26,6 +27,7 @@ LARGEST_GAP = 0.25  # in depth, between two parts of one object
 # These are fractions of a number of points.
 SMALLEST_PLANE = 0.2
 SMALLEST_PART = 0.01
+MOST_OUTSIDE = 0.01  # on each side of a box
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
@@ -64,13 +66,19 @@ def surfaces(objects: InputPlane, xyz: Array, *, steepest: Positive = 6.0) -> Ar
 def measured(surface: Array, xyz: Array) -> dict[str, Any]:
     """The centre, size and axes of the box around a surface, given as a mask; None if it is tiny.
 
-    Noise moves points along their rays, so its peak is taken off the sides that lie along them.
+    Noise moves points along their rays, and so widens the box. Each face is therefore moved in past
+    a few points, but no farther than the noise reaches in that direction.
     """
     if np.count_nonzero(surface) < FEWEST_POINTS:
         return dict.fromkeys(("center", "size", "axes"))
-    center, size, axes = oriented_box(xyz[surface])
-    along_rays = np.abs(axes @ center) / np.linalg.norm(center)
-    size = np.maximum(size - 2 * NOISE_PEAK * _noise(xyz[..., 2], surface) * along_rays, 0)
+    points = xyz[surface]
+    axes, middle = box_axes(points), points.mean(axis=0, dtype=float)
+    noise = max(_noise(xyz[..., 2], surface, side) for side in (FINE_NOISE, COARSE_NOISE))
+    reach = NOISE_PEAK * noise * np.abs(axes @ middle) / np.linalg.norm(middle)
+    quantiles = np.quantile(axes @ points.T, [0, MOST_OUTSIDE, 1 - MOST_OUTSIDE, 1], axis=1)
+    low = np.minimum(quantiles[0] + reach, quantiles[1])
+    high = np.maximum(quantiles[3] - reach, quantiles[2])
+    center, size = (low + high) / 2 @ axes, high - low
     order = np.argsort(-size)
     first, second = (axis * np.sign(axis[np.abs(axis).argmax()]) for axis in axes[order[:2]])
     axes = np.array([first, second, np.cross(first, second)])
@@ -78,9 +86,9 @@ def measured(surface: Array, xyz: Array) -> dict[str, Any]:
     return {name: values.round(5).tolist() for name, values in fields.items()}
 
 
-def _noise(distance: Array, surface: Array) -> float:
+def _noise(distance: Array, surface: Array, side: int = FINE_NOISE) -> float:
     """The standard deviation of a surface's distances about their local means, from the MAD."""
-    window = np.ones((NOISE_WINDOW, NOISE_WINDOW), np.uint8)
+    window = np.ones((side, side), np.uint8)
     is_inner = cv2.erode(surface.view(np.uint8), window).view(bool)
     if not is_inner.any():
         return 0.0
@@ -133,10 +141,15 @@ def _pixel_angle(xyz: Array) -> float:
 
 
 def _flying(distance: Array, inside: Array, slope: float) -> Array:
-    """The pixels that lie far from both their nearest and their farthest neighbour."""
+    """The pixels that lie far from both their nearest and their farthest neighbour.
+
+    A surface that curves away may be steeper, if the step before leads up to it.
+    """
     nearest, farthest = cv2.erode(distance, _CROSS), cv2.dilate(distance, _CROSS)
     apart = np.minimum(distance - nearest, farthest - distance)
-    return apart > slope * distance + 2 * _noise(distance, inside)
+    before, step = nearest - cv2.erode(nearest, _CROSS), slope * distance
+    allowed = np.clip(STEEPENING * before, step, STEEPENING * step)
+    return apart > allowed + 2 * _noise(distance, inside)
 
 
 def _on_planes(distance: Array, ring: Array, roughest: float) -> Iterator[Array]:

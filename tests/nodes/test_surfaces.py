@@ -13,7 +13,7 @@ from solids import Solid
 
 import lfgraph
 from lfgraph.graphs import scene_graph
-from lfgraph.image.oriented_box import oriented_box
+from lfgraph.image.oriented_box import box_axes
 from lfgraph.nodes.measurement.distance import distance_from_disparity, xyz
 from lfgraph.nodes.products.surfaces import measured, surfaces
 
@@ -102,7 +102,8 @@ def test_the_box_of_two_or_three_faces_is_the_true_one(seed, faces):
     for face in range(faces):
         points[face, :, face] = 0
     turned = Rotation.from_quat(random.normal(size=4)).apply(points.reshape(-1, 3) * size)
-    assert np.sort(oriented_box(turned).size) == pytest.approx(np.sort(size), rel=0.02)
+    sides = np.ptp(turned @ box_axes(turned).T, axis=0)
+    assert np.sort(sides) == pytest.approx(np.sort(size), rel=0.02)
 
 
 def test_a_run_writes_clouds_that_trimesh_reads(run, out, tmp_path):
