@@ -3,7 +3,7 @@
 import numpy as np
 
 MOST_POINTS = 20_000
-STARTS, KEPT, ROUNDS, TRIES = 1500, 6, 12, 40  # rotations in the search, and in each refinement
+STARTS, KEPT, ROUNDS, TRIES = 1500, 32, 12, 30  # rotations in the search, and in each refinement
 
 
 def box_axes(points: np.ndarray) -> np.ndarray:

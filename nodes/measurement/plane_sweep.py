@@ -47,6 +47,10 @@ def swept_disparity(
     sweep at half size narrows the range of the planes, and finds the views in which each point is
     occluded.
 
+    The views are first blurred in proportion to their noise. A difference of e grey levels costs
+    e / (e + 1). Semi-global matching along eight paths chooses the plane, with smaller penalties at
+    colour edges. A V-shaped fit, a median and a bilateral filter then give the fraction.
+
     Parameters
     ----------
     input_views : Frames (view, y, x, channel)
