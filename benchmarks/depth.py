@@ -16,6 +16,8 @@ import lfgraph
 from lfgraph.evaluate.disparity_scores import disparity_scores
 from lfgraph.evaluate.tables import as_text
 from lfgraph.graphs import scene_graph
+from lfgraph.nodes.measurement.distance import xyz
+from lfgraph.nodes.products.surfaces import measured, surfaces
 from lfgraph.nodes.refocus import lens_blur
 from lfgraph.scenes.layers import family_layers
 from lfgraph.scenes.motorcycle import motorcycle_pair
@@ -53,6 +55,11 @@ def section(scratch):
     with one_core():
         blur = timed(partial(lens_blur, picture, depth, 0.8), 1)
     yield "synthetic aperture at 12 megapixels", f"{blur / one:.2f} units", ""
+    places = xyz(3 - 2 * depth, (4000, 4000, 2000, 1500))
+    objects = np.int32(depth > np.quantile(depth, 0.7))
+    with one_core():
+        box = timed(lambda: measured(surfaces(objects, places) == 1, places), 1)
+    yield "an object's surface and size at 12 megapixels", f"{box / one:.2f} units", ""
 
 
 def _as_files(scratch, side):

@@ -66,7 +66,7 @@ def _on_mean_color(colors: np.ndarray, alpha: np.ndarray) -> np.ndarray:
 
 def _void(colors: np.ndarray, brightest: np.ndarray) -> np.ndarray:
     """The unlabelled pixels of a mask in PASCAL VOC's palette, whose other colours are darker."""
-    void = _across(np.logical_and, colors == np.uint8(VOID))
+    void = _across(np.logical_and, colors == np.array(VOID, np.uint8))
     return void if np.array_equal(void, brightest > VOID[2]) else np.zeros_like(void)
 
 

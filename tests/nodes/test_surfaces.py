@@ -106,6 +106,25 @@ def test_the_box_of_two_or_three_faces_is_the_true_one(seed, faces):
     assert np.sort(sides) == pytest.approx(np.sort(size), rel=0.02)
 
 
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(0, 9999))
+def test_any_mask_and_any_depth_give_a_finite_box_or_none(seed):
+    random, shape = np.random.default_rng(seed), (40, 50)
+    mask = np.zeros(shape, bool)
+    mask[: random.choice([1, 2, 20, 40]), : random.choice([1, 20, 50])] = True
+    mask &= random.random(shape) < random.choice([0.3, 1])
+    metres = random.choice([1e-4, 1, 1e6]) * (
+        1 + random.choice([0, 0.01, 50]) * random.random(shape)
+    )
+    metres[random.random(shape) < random.choice([0, 0.5, 0.99])] = random.choice([np.nan, np.inf])
+    surface, found = measure(mask, np.float32(metres), (60, 60, 25, 20))
+    assert not (surface & ~(mask & np.isfinite(metres))).any()
+    if found["size"]:
+        assert np.isfinite([found["center"], found["size"]]).all()
+        assert found["size"][0] >= found["size"][1] >= found["size"][2] >= 0
+
+
 def test_a_run_writes_clouds_that_trimesh_reads(run, out, tmp_path):
     picture, metres, mask = solids.seen(BOX, 128)
     save(tmp_path / "box/rgb.png", picture)
