@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NoReturn, TypeVar
@@ -95,6 +96,13 @@ class Search:
         if place not in self.listed:
             self.listed[place] = Folder(place)
         return self.listed[place]
+
+    def entries(self, place: Place) -> tuple[list[Place], list[Place]]:
+        """A folder's files and sub-folders; none if it is unreadable, as its own walk reports."""
+        with suppress(InputError, OSError):
+            if place.suffix != ".zarr":
+                return self.folder(place).files, self.folder(place).folders
+        return [], []
 
     def add(
         self, name: str, layout: str, within: Place, *sources: Source, warnings: Sequence[str] = ()

@@ -7,6 +7,7 @@ from PIL import Image
 from scenes import disc, focal_slices, save, texture
 
 from lfgraph import open_dataset, open_scene
+from lfgraph.files.place import Place
 from lfgraph.io.names import matched
 
 SHAPE = (64, 80)
@@ -213,6 +214,21 @@ def test_grey_photographs_of_sixteen_bits_are_scenes(tmp_path):
             )
     scenes = open_dataset(tmp_path).values()
     assert [(list(s.frames), s.warnings) for s in scenes] == [(["all_focus"], ())] * 9
+
+
+def test_an_unreadable_folder_fails_only_itself(tmp_path, monkeypatch):
+    for name in ("a.png", "open/b.png", "shut/c.png"):
+        save(tmp_path / name, photo(0))
+    children = Place.children
+
+    def refusing(place, **options):
+        if place.name == "shut":
+            raise PermissionError("permission denied")
+        return children(place, **options)
+
+    monkeypatch.setattr(Place, "children", refusing)
+    scenes = open_dataset(tmp_path)
+    assert list(scenes) == ["a", "b", "shut"] and "all_focus" in scenes["b"]
 
 
 def test_a_stack_with_its_picture_and_depth_in_sub_folders(tmp_path):

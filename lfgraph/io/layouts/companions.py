@@ -75,14 +75,13 @@ class Companions:
 
     def take_folder(self, below: Place) -> bool:
         """Take a sub-folder's files if they are maps of the pictures; True if they were taken."""
-        pictures = {file.stem: file for file in self.pictures}
-        found = matched(pictures, {file.stem: file for file in self._search.folder(below).files})
-        pairs = [(pictures[stem], file) for stem, file in found.items()]
-        role = (
-            self._search.settled(("below", below.name), partial(role_beside, pairs))
-            if pairs
-            else None
+        pictures, (files, _) = (
+            {file.stem: file for file in self.pictures},
+            self._search.entries(below),
         )
+        found = matched(pictures, {file.stem: file for file in files})
+        pairs = [(pictures[stem], file) for stem, file in found.items()]
+        role = pairs and self._search.settled(("below", below.name), partial(role_beside, pairs))
         if role:
             said = parsed(below.name).role
             self._take(pairs, said if said in ROLES else role)

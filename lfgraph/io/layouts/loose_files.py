@@ -14,46 +14,49 @@ RICHER = {".mpo", *HEIF}  # cameras write a plain JPEG beside these
 
 
 def find(folder: Folder, search: Search) -> list[Place]:
-    place, companions = folder.place, Companions(folder.files, search)
-    pairs = stereo.pairs(companions.pictures)
-    companions.leave_out({file for _, *pair in pairs for file in pair})
-    if any(not name for name, *_ in pairs):  # `left` and `right`, beside which nothing is a scene
-        companions.leave_out({*companions.pictures})
-    found, remarks = series.found_in(place, companions.pictures, search, companions.each_has_depth)
-    members = {file for one in found for file in one.files}
-    is_one_series = 2 * len(members) > len(companions.pictures) or any(s.is_said for s in found)
-    companions.leave_out(members)
-    if is_one_series:  # other pictures beside it are previews
-        companions.leave_out(
-            {f for f in companions.pictures if not (f in remarks or _has_frames(f))}
-        )
-    seen = [] if search.options.layout else companions.unnamed_pairs()
-    has_few_folders = companions.pictures and len(folder.folders) <= MOST_FOLDERS
-    maps = [*filter(companions.take_folder, folder.folders)] if has_few_folders else []
-    singles = _without_copies(companions.pictures, search)
+    place, rest = folder.place, Companions(folder.files, search)
+    named_pairs = stereo.pairs(rest.pictures)
+    rest.leave_out({file for _, *pair in named_pairs for file in pair})
+    if any(not name for name, *_ in named_pairs):  # beside `left` and `right`, nothing is a scene
+        rest.leave_out({*rest.pictures})
 
-    names = [*(name for name, *_ in (*pairs, *seen, *found)), *(file.stem for file in singles)]
-    more = companions.sources(names)
-    for name, *pair in (*pairs, *seen):
-        eyes = series.pair_source(pair, is_named=not seen or (name, *pair) in pairs)
-        within = place if name else place.parent
-        search.add(name or place.name, "stereo pair", within, eyes, *more[name])
+    found, remarks = series.found_in(place, rest.pictures, search, rest.each_has_depth)
+    members = {file for one in found for file in one.files}
+    if 2 * len(members) > len(rest.pictures) or any(one.is_said for one in found):
+        # The folder is that of its series, and other pictures are previews.
+        others = {*rest.pictures} - members - remarks.keys()
+        rest.leave_out({file for file in others if not _has_frames(file)})
+    rest.leave_out(members)
+
+    seen_pairs = [] if search.options.layout else rest.unnamed_pairs()
+    below = _without_removed_stores(folder, search)
+    if rest.pictures and len(below) <= MOST_FOLDERS:
+        below = [one for one in below if not rest.take_folder(one)]
+    singles = _without_copies(rest.pictures, search)
+
+    names = [name for name, *_ in (*named_pairs, *seen_pairs, *found)]
+    more = rest.sources([*names, *(file.stem for file in singles)])
+    for pairs in (named_pairs, seen_pairs):
+        for name, *pair in pairs:
+            eyes = series.pair_source(pair, is_named=pairs is named_pairs)
+            within = place if name else place.parent
+            search.add(name or place.name, "stereo pair", within, eyes, *more[name])
     for one in found:
-        is_named = len(found) + len(singles) > 1 or (
-            one.name and parsed(place.name).role == one.role
-        )
-        name, within = (
-            (one.name or one.files[0].stem, place) if is_named else (place.name, place.parent)
-        )
+        name, within = place.name, place.parent
+        if len(found) + len(singles) > 1 or (one.name and parsed(place.name).role == one.role):
+            name, within = one.name or one.files[0].stem, place
         layout = "view grid" if one.role == "views" else "focal stack"
         search.add(name, layout, within, one.source(search.options), *more[one.name])
     for file in singles:
         single_file.add(file, search, *more[file.stem], remark=remarks.get(file))
+    return below
 
+
+def _without_removed_stores(folder: Folder, search: Search) -> list[Place]:
     if any(below.suffix == ".zarr" for below in folder.folders):  # `ingest` deletes nothing
-        stores = {place / f"{name}.zarr" for name in removed_scenes(place)}
+        stores = {folder.place / f"{name}.zarr" for name in removed_scenes(folder.place)}
         search.reasons |= dict.fromkeys(stores, "is of a scene that was removed from its data set")
-    return [below for below in folder.folders if below not in search.reasons and below not in maps]
+    return [below for below in folder.folders if below not in search.reasons]
 
 
 def _has_frames(file: Place) -> bool:

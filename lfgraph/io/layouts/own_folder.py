@@ -5,7 +5,7 @@ from lfgraph.files.place import Place
 from lfgraph.io.glance import role_beside
 from lfgraph.io.layouts import companions, series, single_file, stereo
 from lfgraph.io.listing import Folder, Search, source
-from lfgraph.io.names import EXACT, READABLE, by_template
+from lfgraph.io.names import EXACT, by_template
 from lfgraph.scenes.pairing import parsed
 from lfgraph.scenes.roles import ASIDE, EYES, SERIES
 
@@ -18,10 +18,10 @@ def find(folder: Folder, search: Search) -> list[Place] | None:
     if options.folders:
         return None
     if folder.files[1:]:  # beside slices or views, a folder may hold their one picture or map
-        inside = {
-            role: search.folder(folders[role][0]).children for role in folders.keys() - SERIES
-        }
-        files = {role: own for role, own in inside.items() if _is_one_file(own)} | files
+        inside = {role: search.entries(folders[role][0]) for role in folders.keys() - SERIES}
+        files = {
+            k: own for k, (own, below) in inside.items() if len(own) == 1 and not below
+        } | files
     has_pictures = any(parsed(place.name).role == "all_focus" for place in folder.folders)
     if not files and not (
         folders and all(_holds_one_scene(*item, search) for item in folders.items())
@@ -66,10 +66,6 @@ def find(folder: Folder, search: Search) -> list[Place] | None:
         sources.append(series.pair_source(pair))
     search.add(folder.place.name, "scene folder", folder.place.parent, *sources)
     return []
-
-
-def _is_one_file(places: list[Place]) -> bool:
-    return len(places) == 1 and not places[0].is_folder and places[0].suffix in READABLE
 
 
 def _maps_of(picture: Place, files: list[Place], search: Search) -> dict[str, Place]:

@@ -1,7 +1,6 @@
 """Find the roles of parallel folders whose names do not give them, from a few of their files."""
 
 import re
-from collections.abc import Iterator
 from itertools import permutations
 
 from lfgraph.files.place import Place
@@ -15,6 +14,8 @@ MOST_FOLDERS = 16  # more are scenes or sets, and not the parts of one
 DEEPEST = 6  # folder levels, as in Scene Flow's frames_cleanpass/TRAIN/A/0000/left
 CAMERA = re.compile(r"(?i)(?:image|img|im|cam|camera|view)[_ -]?\d+")
 _PHOTOGRAPHS = (None, "all_focus", "left")
+#: For two folders, the files of theirs that go together.
+Pairs = dict[tuple[Place, Place], list[tuple[Place, Place]]]
 
 
 def names_in(folder: Folder, search: Search) -> dict[Place, Name]:
@@ -29,7 +30,7 @@ def names_in(folder: Folder, search: Search) -> dict[Place, Name]:
     if not (is_open and 1 < len(places) <= MOST_FOLDERS) or search.options.series_role:
         return names
     form = tuple(place.name for place in places)
-    seen = search.settled(form, lambda: dict(_roles(places, search)))
+    seen = search.settled(form, lambda: _roles(places, search))
     for place in (place for place in places if place.name in seen):
         names[place] = Name(seen[place.name], ())
         if seen[place.name] == ASIDE:
@@ -39,61 +40,67 @@ def names_in(folder: Folder, search: Search) -> dict[Place, Name]:
     return names
 
 
-def _roles(places: list[Place], search: Search) -> Iterator[tuple[str, str | None]]:
+def _roles(places: list[Place], search: Search) -> dict[str, str | None]:
+    """The roles that the pixels add to the folders' names or change, by name."""
     said = {place: parsed(place.name).role for place in places}
-    firsts = {p: _first_files(p, search) for p in places if said[p] not in SERIES}
-    pairs: dict[tuple[Place, Place], list[tuple[Place, Place]]] = {}
+    pairs, found = _pairs_among(said, search), dict[Place, str | None]()
+    photographs = _photographs(pairs, said)
+    eyes = pairs.get((photographs[0], photographs[1])) if len(photographs) == 2 else None
+    are_cameras = all(CAMERA.fullmatch(place.name) for place in photographs)
+    if eyes and "right" not in said.values() and are_eyes(eyes, are_cameras):
+        # Other cameras, such as KITTI's grey ones, are left out.
+        found = {place: None for place in places if said[place] == "all_focus"}
+        found |= zip(photographs, EYES, strict=True)
+        del photographs[1]
+
+    for place in places:
+        owners = [one for one in photographs if (one, place) in pairs]
+        owners = [one for one in owners if said[one]] or _most_alike(owners, place)
+        if not owners or place in photographs:
+            continue
+        own = pairs[owners[0], place]
+        role = role_beside(own)
+        if said[place] == ASIDE and (role or not glance_at(own[0][1]).has_color):
+            found[place] = ASIDE
+        elif role and owners[1:]:  # it is in doubt, unless the names settle it
+            found |= {} if said[place] and said[owners[0]] else {place: ASIDE}
+        elif role:
+            if not said[owners[0]]:
+                found.setdefault(owners[0], "all_focus")
+            if said[place] in (None, "all_focus"):
+                found[place] = ASIDE if role in (*said.values(), *found.values()) else role
+    return {place.name: role for place, role in found.items()}
+
+
+def _pairs_among(said: dict[Place, str | None], search: Search) -> Pairs:
+    """Match the first files of each folder that may hold photographs with those of every other."""
+    firsts = {p: _first_files(p, search) for p, role in said.items() if role not in SERIES}
+    pairs = {}
     for one, other in permutations(firsts, 2):
         (path, own), (other_path, offered) = firsts[one], firsts[other]
         if said[one] in _PHOTOGRAPHS and path == other_path and (found := matched(own, offered)):
             pairs[one, other] = [(own[stem], file) for stem, file in found.items()]
-    glances = {one: glance_at(own[0][0]) for (one, _), own in pairs.items()}
-    photographs = (
-        [place for place, glance in glances.items() if glance.has_color and not glance.is_map]
-        or [place for place, glance in glances.items() if not glance.is_map]
-        or [place for place in glances if said[place]]
-    )
-    eyes = pairs.get((photographs[0], photographs[1]), []) if len(photographs) == 2 else []
-    is_said = all(CAMERA.fullmatch(place.name) for place in photographs)
-    is_stereo = eyes and "right" not in said.values() and are_eyes(eyes, is_said)
-    if is_stereo:
-        yield from zip((place.name for place in photographs), EYES, strict=True)
-        # Other cameras, such as KITTI's grey ones, are left out.
-        yield from (
-            (p.name, None) for p in places if said[p] == "all_focus" and p not in photographs
-        )
-        photographs = photographs[:1]
-
-    taken = {*said.values()}
-    for place in (place for place in firsts if place not in photographs):
-        owners = [one for one in photographs if (one, place) in pairs]
-        owners = [one for one in owners if said[one]] or _most_alike(owners, place)
-        if not owners or not (role := role_beside(pairs[owners[0], place])):
-            if (
-                owners
-                and said[place] == ASIDE
-                and not glance_at(pairs[owners[0], place][0][1]).has_color
-            ):
-                yield place.name, ASIDE
-            continue
-        if said[place] == ASIDE or (owners[1:] and not said[owners[0]]):
-            yield place.name, ASIDE
-            continue
-        if not (said[owners[0]] or is_stereo):
-            yield owners[0].name, "all_focus"
-        if said[place] in (None, "all_focus"):
-            yield place.name, ASIDE if role in taken else role
-            taken.add(role)
+    return pairs
 
 
 def _first_files(place: Place, search: Search) -> tuple[str, dict[str, Place]]:
     """The first folder with files in or below a folder: its path there, and some files by stem."""
-    folder = search.folder(place)
+    below = place
     for _ in range(DEEPEST):
-        if folder.folders and not folder.files and folder.folders[0].suffix != ".zarr":
-            folder = search.folder(folder.folders[0])
-    files = {file.stem: file for file in folder.files[:SAMPLE]}
-    return folder.place.path.removeprefix(place.path), files
+        files, folders = search.entries(below)
+        if files or not folders:
+            break
+        below = folders[0]
+    return below.path.removeprefix(place.path), {file.stem: file for file in files[:SAMPLE]}
+
+
+def _photographs(pairs: Pairs, said: dict[Place, str | None]) -> list[Place]:
+    """The folders of colour photographs; else those of grey ones; else those that are so named."""
+    firsts = {one: own[0][0] for (one, _), own in pairs.items()}
+    glances = {place: glance_at(file) for place, file in firsts.items()}
+    found = [place for place, glance in glances.items() if not glance.is_map]
+    in_color = [place for place in found if glances[place].has_color]
+    return in_color or found or [place for place in glances if said[place]]
 
 
 def _most_alike(places: list[Place], other: Place) -> list[Place]:
