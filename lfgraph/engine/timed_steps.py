@@ -139,7 +139,8 @@ def _apply_settings() -> None:
             multiprocessing.set_start_method, multiprocessing.get_start_method(), True
         )
         process.daemon = False
-        multiprocessing.set_start_method(None, force=True)
+        # A user's code came by value, so only a fork has it, which is no default in Python 3.14.
+        multiprocessing.set_start_method("fork" if sys.platform == "linux" else None, force=True)
 
 
 @cache

@@ -299,7 +299,7 @@ def pooled(depth):
 if __name__ == "__main__":
     graph = lfgraph.graphs.multicue().add_cue(pooled, 0.1)
     before = dict(os.environ), list(sys.path)
-    print(lfgraph.run_dataset(graph, "set", "out", workers=1))
+    print(lfgraph.run_dataset(graph, "set", "out", workers=1, timeout=60))
     assert before == (dict(os.environ), sys.path)
 """)
     environment = {k: v for k, v in os.environ.items() if "THREADS" not in k}
