@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import shutil
+import sys
 import threading
 
 import numpy as np
@@ -434,6 +435,14 @@ def test_copied_python_builds_the_same_graph(recipe):
     names = {"lfgraph": lfgraph}
     exec(as_python(recipe, recipe.settings, 200), names)
     assert names["graph"].describe() == recipe.build().describe() and names["size"] == 200
+
+
+def test_a_notebook_without_the_extra_is_told_what_to_install(rgbd, monkeypatch):
+    monkeypatch.setitem(sys.modules, "anywidget", None)
+    lfgraph.explore(rgbd)
+    monkeypatch.setattr("lfgraph.report.explorer.opening.in_notebook", lambda: True)
+    with pytest.raises(lfgraph.LfgraphError, match=r"\[explore\]"):
+        lfgraph.explore(rgbd)
 
 
 def test_the_command_opens_a_run_with_its_own_graph_unless_one_is_named(run, out, monkeypatch):

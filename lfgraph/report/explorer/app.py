@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from importlib.util import find_spec
 from typing import Any
 from weakref import WeakSet
 
 from lfgraph.core.cache import Cache
 from lfgraph.core.graph import Graph
-from lfgraph.errors import GraphError, LfgraphError, some
+from lfgraph.errors import GraphError, some
 from lfgraph.recipes.values import value_of
 from lfgraph.report.explorer.pictures import Frame
 from lfgraph.report.explorer.server import serve
@@ -67,10 +66,6 @@ class Explorer:
     @cached_property
     def widget(self) -> Any:
         """The explorer as a Jupyter widget."""
-        if not find_spec("anywidget"):
-            raise LfgraphError(
-                "a notebook's explorer needs an extra: pip install 'lfgraph[explore]'."
-            )
         from lfgraph.report.explorer.widget import ExplorerWidget
 
         return ExplorerWidget(self.start_session)

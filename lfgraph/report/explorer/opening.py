@@ -1,12 +1,14 @@
 """The entry point `explore`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from importlib.util import find_spec
 
 import xarray as xr
 
 from lfgraph.core.cache import CacheLike, as_cache
 from lfgraph.core.graph import Graph
 from lfgraph.core.notes import note
+from lfgraph.errors import LfgraphError
 from lfgraph.files.place import PathLike
 from lfgraph.io.search import Inputs
 from lfgraph.jobs.stored_run import Run
@@ -14,6 +16,7 @@ from lfgraph.recipes.recipe import Recipe
 from lfgraph.report.explorer.app import Explorer
 from lfgraph.report.explorer.methods import StoredMethod
 from lfgraph.report.explorer.source import source_maker
+from lfgraph.report.notebooks import in_notebook
 
 
 def explore(
@@ -55,6 +58,8 @@ def explore(
     >>> explorer.graph.cues[0]
     'color'
     """
+    if in_notebook() and not find_spec("anywidget"):
+        raise LfgraphError("in a notebook, the explorer needs: pip install 'lfgraph[explore]'.")
     sweeps = {setting: list(values) for setting, values in (sweep or {}).items()}
     explorer = Explorer(source_maker(data, graph, size, sweeps), as_cache(cache))
     stored = (own for own in explorer.source.methods.values() if isinstance(own, StoredMethod))
