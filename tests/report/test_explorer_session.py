@@ -190,13 +190,13 @@ def test_an_edit_of_a_run_shows_the_new_map_with_its_own_scores(
     assert shown_scores(load(out / "maps/s0.png")).items() <= stored.items()
     assert page.answer["copied"]["options"].endswith("--set cut.level=140 --size 48")
 
-    page.go({"right.set.cut.level": 300})
+    page.go({"right.set.cut.level": 250})
     assert not pixels(page["right"]).any() and not pixels(page["right overlay"]).any()
     assert shown_scores(np.zeros((64, 80))).items() <= page.scores().items()
     assert page["right scores"]["reference"] == "out, as stored"
-    assert page.explorer.graph.nodes["cut"][0].parameters["level"] == 300
+    assert page.explorer.graph.nodes["cut"][0].parameters["level"] == 250
 
-    page = opened(out, Recipe(name, {"cut.level": 300})).go()
+    page = opened(out, Recipe(name, {"cut.level": 250})).go()
     assert page.scores("left") == stored and pixels(page["left"]).any()
     assert page.scores("right") != stored and not pixels(page["right"]).any()
 
@@ -348,7 +348,7 @@ def test_saving_the_graphs_file_reloads_it_and_an_error_shows_its_line(opened, r
     write_graph(tmp_path, "all_focus[..., 0] > beside.LEVEL\nimport beside")
     assert page.reloaded().scores()["MAE"] == "0.000"
     with (tmp_path / "beside.py").open("a") as file:
-        file.write("0")
+        file.write(" + 100")
     assert page.reloaded().scores()["MAE"] == f"{disc(0)[2].mean():.3f}"
 
 
