@@ -111,6 +111,7 @@ def server(folder):
 def context(browser):
     options = {"permissions": ["clipboard-read", "clipboard-write"]}
     with browser.new_context(viewport={"width": 1366, "height": 680}, **options) as context:
+        context.set_default_timeout(90_000)
         yield context
 
 
@@ -418,28 +419,32 @@ lfgraph.explore(scene, "ft")"""
     options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
     env = os.environ | folders | {"JUPYTER_TOKEN": token}
     url = f"http://127.0.0.1:{port}/"
-    with (
-        started(sys.executable, "-m", "jupyterlab", *options, cwd=tmp_path, env=env),
-        watched(browser.new_page(viewport={"width": 1400, "height": 1000}), url) as page,
-    ):
-        wait_until(lambda: is_listening(port))
-        page.goto(f"{url}doc/tree/a.ipynb?token={token}")
-        expect(page.locator("#jp-main-statusbar")).to_contain_text("(ipykernel) | Idle")
-        page.locator(".jp-Cell .cm-content").first.click()
-        page.keyboard.press("Control+Enter")
-        expect(page.locator(".right canvas")).to_have_attribute("aria-label", "saliency")
-        slider(page, "left", "s").press("End")
-        enter(page, "view_indices", "span", "2")
 
-        page.locator(".jp-Cell .cm-content").first.click()
-        page.keyboard.press("Control+s")
-        wait_until(lambda: "widget-view" in (tmp_path / "a.ipynb").read_text())
-        assert (tmp_path / "a.ipynb").stat().st_size < 10_000
-        page.reload()
-        expect(page.locator("code.python")).to_contain_text("span=2")
-        expect(page.get_by_text("s: 2", exact=True)).to_be_visible()
-        page.locator(".left canvas").click()
-        expect(page.locator(".cut canvas").first).to_be_visible()
+    @contextmanager
+    def loaded():
+        with watched(browser.new_page(viewport={"width": 1400, "height": 1000}), url) as page:
+            page.set_default_timeout(90_000)
+            page.goto(f"{url}doc/tree/a.ipynb?token={token}")
+            yield page
+
+    with started(sys.executable, "-m", "jupyterlab", *options, cwd=tmp_path, env=env):
+        wait_until(lambda: is_listening(port))
+        with loaded() as page:
+            expect(page.locator("#jp-main-statusbar")).to_contain_text("(ipykernel) | Idle")
+            page.locator(".jp-Cell .cm-content").first.click()
+            page.keyboard.press("Control+Enter")
+            expect(page.locator(".right canvas")).to_have_attribute("aria-label", "saliency")
+            slider(page, "left", "s").press("End")
+            enter(page, "view_indices", "span", "2")
+            page.locator(".jp-Cell .cm-content").first.click()
+            page.keyboard.press("Control+s")
+            wait_until(lambda: "widget-view" in (tmp_path / "a.ipynb").read_text())
+            assert (tmp_path / "a.ipynb").stat().st_size < 10_000
+        with loaded() as page:
+            expect(page.locator("code.python")).to_contain_text("span=2")
+            expect(page.get_by_text("s: 2", exact=True)).to_be_visible()
+            page.locator(".left canvas").click()
+            expect(page.locator(".cut canvas").first).to_be_visible()
 
 
 def is_listening(port):

@@ -21,7 +21,7 @@ from lfgraph.report.explorer.state import Variant
 def fields_of(opened: OpenScene, method: GraphMethod, variant: Variant) -> Frame:
     """The fields of each node that the scene uses, by stage, and the node to start at.
 
-    That is the user's own, or `weights`, or the last before the map.
+    That is the user's own, or `weights`, or the last that leads to the map.
     """
     plan, graph = GraphOutputs(opened, method.varied(variant)).plan, method.graph
     stages: dict[str, list[str]] = {stage: [] for stage in ORDER}
@@ -31,7 +31,7 @@ def fields_of(opened: OpenScene, method: GraphMethod, variant: Variant) -> Frame
             stages[stage_of(choices)].append(name)
             nodes[name] = own
     before = nx.ancestors(graph.digraph, "saliency") if "saliency" in graph else ()
-    last = [name for name in reversed(nodes) if name in before]
+    last = [name for name in reversed(nodes) if name in before or name == "saliency"]
     wanted = (*stages[OTHER][-1:], "weights", *last, *nodes)
     return {
         "stages": {stage: names for stage, names in stages.items() if names},
