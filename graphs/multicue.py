@@ -43,6 +43,7 @@ def multicue() -> CueGraph:
         .replace("viewing_flow_distance", parallax)
         .set("focusing_flow", **FOCUSING_FLOW)
         .set("focusing_flow_vectors", **FOCUSING_FLOW)
+        .replace("weights", fusion.tuned_weights)
         .replace("fusion", wire(fusion.fusion, weights="trusted_weights"))
         .replace("dissimilarity", wire(refinement.dissimilarity, weights="trusted_weights"))
         .replace("region_saliency", refinement.saturated_product)

@@ -1,6 +1,6 @@
 """Each cue's contrast, and their weighted sum (Zhang 2017, Eq. 1)."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -94,17 +94,55 @@ def weights(
     weights : ndarray (cue), float32
         Non-negative weights that sum to 1.
     """
-    paper = WITH_VIEWS if "viewing_flow" in distances else WITHOUT_VIEWS
-    total = sum(weight for cue, weight in paper.items() if cue in distances)
-    given = dict(zip(WITH_VIEWS, (color, depth, focusing_flow, viewing_flow), strict=True)) | added
+    given = dict(zip(WITH_VIEWS, (color, depth, focusing_flow, viewing_flow), strict=True))
+    return _normalized(distances, given | added, WITH_VIEWS)
+
+
+@node(dims=("cue",), name="weights", gather=CUES)
+def tuned_weights(
+    distances: Mapping[str, Array],
+    *,
+    color: NonNegative | None = None,
+    depth: NonNegative | None = None,
+    focusing_flow: NonNegative | None = None,
+    viewing_flow: NonNegative | None = None,
+    **added: NonNegative,
+) -> Array:
+    """Each cue's weight, with the defaults that did best on light fields rendered from DUTS-TR.
+
+    They are those of `weights`, except that the focusing flow of a scene with views has 0.10.
+
+    Parameters
+    ----------
+    distances : dict of ndarray (region, other_region)
+        Each cue's distances, in [0, 1].
+    color, depth, focusing_flow, viewing_flow : float, optional
+        The weight of that cue; 0 or more.
+    **added : float
+        The weight of each cue that was added.
+
+    Returns
+    -------
+    weights : ndarray (cue), float32
+        Non-negative weights that sum to 1.
+    """
+    given = dict(zip(WITH_VIEWS, (color, depth, focusing_flow, viewing_flow), strict=True))
+    return _normalized(distances, given | added, WITH_VIEWS | {"focusing_flow": 0.10})
+
+
+def _normalized(
+    cues: Collection[str], given: Mapping[str, float | None], with_views: Mapping[str, float]
+) -> Array:
+    defaults = with_views if "viewing_flow" in cues else WITHOUT_VIEWS
+    total = sum(weight for cue, weight in defaults.items() if cue in cues)
     chosen = []
-    for cue in distances:
+    for cue in cues:
         weight = given.get(cue)
-        if weight is None and cue not in paper:
+        if weight is None and cue not in defaults:
             raise GraphError(f"the cue {cue} needs a weight.")
-        chosen.append(paper[cue] / total if weight is None else weight)
+        chosen.append(defaults[cue] / total if weight is None else weight)
     if not any(chosen):
-        raise GraphError(f"every cue that the scene has ({', '.join(distances)}) has weight 0.")
+        raise GraphError(f"every cue that the scene has ({', '.join(cues)}) has weight 0.")
     return np.divide(chosen, sum(chosen))
 
 

@@ -8,8 +8,7 @@ from lfgraph.core.node import node
 from lfgraph.image.scaling import resize
 from lfgraph.nodes.cells import DEPTH, HEIGHT, STANDING
 from lfgraph.nodes.dims import Array, Picture, Positive, RegionPairs, Share
-from lfgraph.nodes.fusion import CUES, WITH_VIEWS
-from lfgraph.nodes.fusion import weights as default_weights
+from lfgraph.nodes.fusion import CUES, WITH_VIEWS, tuned_weights
 
 
 @node(dims=("cue",), gather=CUES)
@@ -112,7 +111,7 @@ def depth_influence(distances: Mapping[str, Array], weights: Array, depth_clarit
     if "depth" not in distances:
         return 0.0
     built_in = {cue: distance for cue, distance in distances.items() if cue in WITH_VIEWS}
-    default = default_weights(built_in)[list(built_in).index("depth")]
+    default = tuned_weights(built_in)[list(built_in).index("depth")]
     return float(depth_clarity * min(1, weights[list(distances).index("depth")] / default))
 
 

@@ -12,7 +12,7 @@ import lfgraph
 from lfgraph.evaluate.scores import score
 from lfgraph.graphs import dilf, multicue, zhang2017
 from lfgraph.image.scaling import norm
-from lfgraph.nodes import location
+from lfgraph.nodes import fusion, location
 from lfgraph.nodes.fusion import otsu
 from lfgraph.nodes.refinement import saturated_product
 from lfgraph.recipes.recipe import GRAPHS
@@ -99,7 +99,10 @@ def test_the_printed_location_prior_is_the_other_way_round():
 def test_the_papers_weights(small):
     stack = small.views[0]
     with_views = lfgraph.scene_from_arrays(views=small.views)
-    assert compute(multicue(), with_views, "weights") == pytest.approx([0.5, 0.17, 0.23, 0.1])
+    tuned = np.divide([0.5, 0.17, 0.1, 0.1], 0.87)
+    assert compute(multicue(), with_views, "weights") == pytest.approx(tuned)
+    paper = multicue().replace("weights", fusion.weights)
+    assert compute(paper, with_views, "weights") == pytest.approx([0.5, 0.17, 0.23, 0.1])
     without = lfgraph.scene_from_arrays(focal_stack=stack)
     assert compute(multicue(), without, "weights") == pytest.approx([0.54, 0.33, 0.13])
 
