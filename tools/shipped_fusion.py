@@ -46,7 +46,7 @@ def train(
     is_rendered = table["source"].isin(["stack", "views", "pair"])
     shows_depth = ~is_rendered | (table["correlation"] > WELL_MEASURED)
     shares = np.where(table["kind"].isin(NEW_KINDS), 0, teaching)
-    shares[is_rendered & (table["correlation"] == 0)] = 1  # nothing was measured
+    shares[table["correlation"] == 0] = 1  # there is no depth, so nothing new to learn
     shows_depth, shares = (
         torch.tensor(np.float32(a), device=device) for a in (shows_depth, shares)
     )
