@@ -33,25 +33,27 @@ from made_up.fields import LARGE
 from made_up.photos import photo_of
 from made_up.scenes import Sample, SceneMaker
 
-#: Each kind of scene: its share of all, and the shares of `SOURCES` in it.
+#: Each kind of scene, and its share of all.
 KINDS = {
-    "with_depth": (0.44, (0.47, 0.4, 0.08, 0.05)),
-    "receding_group": (0.05, (0.3, 0.6, 0.06, 0.04)),
-    "receding_row": (0.04, (0.3, 0.62, 0.05, 0.03)),
-    "with_useless_depth": (0.05, (0.65, 0.3, 0.03, 0.02)),
-    "before_a_wall": (0.05, (0.7, 0.15, 0.1, 0.05)),
-    "camouflaged": (0.02, (0.6, 0.2, 0.15, 0.05)),
-    "shapes": (0.08, (0.45, 0.17, 0.33, 0.05)),
-    "bare_wall": (0.03, (0.7, 0.2, 0.1, 0)),
-    "without_depth": (0.14, (1, 0, 0, 0)),
-    "graphic": (0.08, (1, 0, 0, 0)),
-    "on_a_plain_ground": (0.02, (1, 0, 0, 0)),
+    "with_depth": 0.42,
+    "receding_group": 0.04,
+    "receding_row": 0.08,
+    "with_useless_depth": 0.05,
+    "before_a_wall": 0.05,
+    "camouflaged": 0.02,
+    "shapes": 0.07,
+    "bare_wall": 0.03,
+    "without_depth": 0.14,
+    "graphic": 0.08,
+    "on_a_plain_ground": 0.02,
 }
+#: Each source of depth, and its share. These are the same for every kind of scene, or else the
+#: fusion would learn that a source goes with a choice of object.
 SOURCES = {
-    "sensor": captures.by_sensor,
-    "stack": captures.by_stack,
-    "views": captures.by_views,
-    "pair": captures.by_pair,
+    "sensor": (captures.by_sensor, 0.52),
+    "stack": (captures.by_stack, 0.34),
+    "views": (captures.by_views, 0.1),
+    "pair": (captures.by_pair, 0.04),
 }
 SEEN_SIDE = 20 * PATCH  # the backbone's input for photographs, at which the head errs a little more
 BATCH = 64
@@ -60,12 +62,12 @@ _shared: dict[str, Any] = {}  # what forked workers inherit
 
 def drawn(maker: SceneMaker, random: np.random.Generator) -> tuple[Sample, dict[str, Any]]:
     """A random scene with measured depth, and its row of `samples.csv`."""
-    kind = str(random.choice(list(KINDS), p=[share for share, _ in KINDS.values()]))
+    kind = str(random.choice(list(KINDS), p=list(KINDS.values())))
     exact = getattr(maker, kind)(random)
-    source = str(random.choice(list(SOURCES), p=KINDS[kind][1]))
+    source = str(random.choice(list(SOURCES), p=[share for _, share in SOURCES.values()]))
     if exact.depth is None:
         return exact, {"kind": kind, "source": "none", "correlation": 0}
-    sample = SOURCES[source](random, exact)
+    sample = SOURCES[source][0](random, exact)
     is_flat = not (np.ptp(sample.depth) and np.ptp(exact.depth))
     correlation = 0 if is_flat else np.corrcoef(sample.depth.ravel(), exact.depth.ravel())[0, 1]
     return sample, {"kind": kind, "source": source, "correlation": correlation}

@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 import torch
 import typer
+from fusion_samples import KINDS, SOURCES
 from torch import Tensor
 
 from lfgraph._version import __version__
 from lfgraph.network.files import find_fusion
-from lfgraph.network.fusing import DEPTH_PLANES
+from lfgraph.network.fusing import DEPTH_PLANES, PLANES
 from lfgraph.network.fusion import Fusion
 from lfgraph.network.loop import fit, mask_loss
 from lfgraph.network.modules import loaded, serialized
@@ -42,7 +43,7 @@ def train(
     """Train the fusion further on made-up scenes."""
     stored = np.load(samples / "planes.npy", mmap_mode="r")
     table = pd.read_csv(samples / "samples.csv")
-    chances = np.where(table["kind"].str.startswith("receding"), groups, 1.0)
+    chances = _chances(table) * np.where(table["kind"].str.startswith("receding"), groups, 1)
     is_rendered = table["source"].isin(["stack", "views", "pair"])
     shows_depth = ~is_rendered | (table["correlation"] > WELL_MEASURED)
     shares = np.where(table["kind"].isin(NEW_KINDS), 0, teaching)
@@ -59,6 +60,8 @@ def train(
         for _ in range(2)
     )
     teacher.eval()
+    for network in (model, teacher):  # both begin by reading a stack's depth as a depth map
+        network.stem.weight.data[:, PLANES - 1] = 0
 
     def read(indices: np.ndarray) -> Tensor:
         return torch.from_numpy(stored[indices]).to(device)
@@ -73,7 +76,6 @@ def train(
                 with torch.no_grad():
                     shown = planes.clone()
                     shown[:, DEPTH_PLANES] *= shows_depth[indices, None, None, None]
-                    shown[:, -1] = 0  # the teacher would ignore depth from focus
                     taught = teacher.logits(shown).sigmoid()
                 target = both[:, -1:].float().lerp(taught, shares[indices, None, None, None])
                 yield mask_loss(model.logits(planes), target)
@@ -93,6 +95,15 @@ def train(
         "seed": seed,
     }
     out.write_bytes(serialized(model, provenance))
+
+
+def _chances(table: pd.DataFrame) -> np.ndarray:
+    """Weights that give each kind of scene its share, and each source its share of that kind."""
+    shares = table["source"].map({name: share for name, (_, share) in SOURCES.items()}).fillna(1)
+    weights = shares / table.groupby(["kind", "source"])["kind"].transform("size")
+    return np.array(
+        table["kind"].map(KINDS) * weights / weights.groupby(table["kind"]).transform("sum")
+    )
 
 
 if __name__ == "__main__":

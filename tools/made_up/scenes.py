@@ -60,6 +60,7 @@ class SceneMaker:
         self._shares = np.cumsum(weights) / weights.sum()
         self._things = [p for p, error in zip(self._photos, errors, strict=True) if error < 0.2]
         self._things = self._things or self._photos
+        self._solid_things = [p for p in self._things if _is_solid(p.mask)] or self._things
 
     def with_depth(self, random: Random) -> Sample:
         """A photograph whose object stands in a room, among other things."""
@@ -170,27 +171,29 @@ class SceneMaker:
         picture, _, logits, segments = self._photo(random)
         logits = np.minimum(logits, random.uniform(-13, -6) + noise(random, 8))
         horizon, vanishing = random.uniform(0.05, 0.45), random.uniform(0.75, 1.3)
-        column, size = random.uniform(0.12, 0.4), random.uniform(0.35, 0.85)
+        column, size = random.uniform(0.12, 0.4), random.uniform(0.45, 0.95)
         foot = random.uniform(max(horizon + 0.25, size * 0.9), 1)
-        distances = np.cumsum([1, *log_uniform(random, 0.3, 1) * random.uniform(0.7, 1.3, 6)])
-        distances = distances[: random.integers(3, 8)].tolist()
-        wall = random.uniform(0.4, 1) / distances[-1]
+        steps = log_uniform(random, 0.4, 1.1) * random.uniform(0.7, 1.3, random.integers(2, 9))
+        distances = np.cumsum([1, *steps]).tolist()
+        wall = random.uniform(0.5, 1) / distances[-1]
         ground = np.maximum((ROW - horizon) / (foot - horizon), wall + relief.wall(random) / 4)
         depth = relief.cluttered(random, ground, segments, 0.15)
-        target, doubt = np.zeros_like(depth), random.uniform(0, 9)
-        photo = self._things[random.integers(len(self._things))]
+        target, sure = np.zeros_like(depth), random.uniform(1, 8)
+        photo = self._solid_things[random.integers(len(self._solid_things))]
         for distance in distances[::-1]:
             if random.random() < 0.2:
-                photo = self._things[random.integers(len(self._things))]
+                photo = self._solid_things[random.integers(len(self._solid_things))]
             row = horizon + (foot - horizon - 0.45 * size) / distance
             place = vanishing + (column - vanishing) / distance, row
             thing = _placed(random, photo, size / distance, place)
-            own_doubt = doubt * (1 - 1 / distance) / (1 - 1 / distances[-1])
-            logits, picture = _pasted(logits, picture, thing, thing.mask, own_doubt)
+            # The network is less sure of the far ones.
+            most = sure + (12 - sure) / distance**2 + noise(random, 12) / 2
+            thing = thing._replace(logits=np.minimum(thing.logits, most))
+            logits, picture = _pasted(logits, picture, thing, thing.mask, 0)
             depth = over(depth, relief.body(random, thing.mask, 1 / distance, 0.1), thing.mask)
             target = np.maximum(target, thing.mask)
         if random.random() < 0.5:  # a camera's slices do not reach the nearest floor
-            depth = np.minimum(depth, random.uniform(0.9, 1.2))
+            depth = np.minimum(depth, random.uniform(0.6, 1.2))
         logits = blurred(logits, random.uniform(0.3, 1.2))
         return Sample(logits, picture, depth, target, random.random() ** 2)
 
@@ -421,6 +424,12 @@ def _support(random: Random, inside: Array) -> Array:
     reach, start = width * log_uniform(random, 0.3, 1.5), top + height * random.uniform(0.85, 1)
     is_under = (start < ROW) & (start + random.uniform(0.08, 0.6) > ROW)
     return np.asarray(is_under & (np.abs(COLUMN - left - width / 2) < reach), np.float32)
+
+
+def _is_solid(mask: Array) -> bool:
+    """Whether an object fills most of its box, and is about as tall as wide or taller."""
+    _, _, width, height = cv2.boundingRect(np.asarray(mask > 0.5, np.uint8))
+    return bool(mask.sum() > 0.55 * width * height and height > 0.9 * width)
 
 
 def _error(photo: Photo) -> float:
