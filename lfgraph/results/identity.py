@@ -7,7 +7,7 @@ from lfgraph.results.folder import RunFolder
 from lfgraph.results.origins import is_gone, relocated
 from lfgraph.results.record import Record
 from lfgraph.results.sources import SceneSources, source_name
-from lfgraph.scenes.dataset import DataSet
+from lfgraph.scenes.dataset import Capture, DataSet
 
 MOST_COMPARED = 20  # scenes, in search of one that shows a data set to have been moved
 
@@ -52,24 +52,33 @@ class Matching:
         """
         if not self._unlisted:
             return {}
-        readers = defaultdict(set)
+        readers = defaultdict(list)
         for capture in self.scenes.captures:
             for file in capture.places():
-                readers[capture.folder, source_name(file, capture)].add(capture.name)
+                readers[source_name(file, capture)].append(capture)
         found = {}
         for record in self._unlisted:
             first_file = next(iter(record.sources), "")
-            names = {n for folder in self._folders_of(record) for n in readers[folder, first_file]}
-            # One file may hold many scenes, so the names must be alike too.
-            alike = [name for name in names if record.scene in name or name in record.scene]
-            if len(names) == len(alike) == 1:
-                found[record.scene] = alike[0]
+            names = {own.name for own in readers[first_file] if self._is_of(record, own)}
+            if len(names) == 1:
+                found[record.scene] = names.pop()
         return found
+
+    def _is_of(self, record: Record, capture: Capture) -> bool:
+        """Whether a record is of a scene that reads a file of the same name."""
+        # One file may hold many scenes, so the names must be alike too.
+        short, long = sorted((record.scene, capture.name), key=len)
+        if f"_{short}_" not in f"_{long}_":
+            return False
+        folders = self._folders_of(record)
+        if capture.folder in folders:
+            return True
+        return all(map(is_gone, folders)) and self._has_same_content(record, capture)
 
     def _folders_of(self, record: Record) -> set[str]:
         """Where the record's input lay, and where it lies if it has moved along with the run."""
         return {record.folder or "", relocated(record.folder, record.written_in, self.folder.place)}
 
-    def _has_same_content(self, record: Record) -> bool:
-        capture = self.scenes.capture(record.scene)
+    def _has_same_content(self, record: Record, capture: Capture | None = None) -> bool:
+        capture = capture or self.scenes.capture(record.scene)
         return SceneSources.of(capture, self.with_truths, record.sources).digest == record.inputs

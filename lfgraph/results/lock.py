@@ -159,9 +159,14 @@ def take_folder(
 
     outputs, run = sorted(request.outputs), uuid.uuid4().hex
     lock = OutputLock(found.name, edition, origin_key(scenes.origin), outputs, run, earlier_run)
-    latest = (edition, run if request.has_undeclared else earlier_run, outputs, folder.path)
+    latest = {
+        "edition": edition,
+        "run": run if request.has_undeclared else earlier_run,
+        "outputs": outputs,
+        "written_in": folder.path,
+    }
     file = folder.place / f"{SETUPS}/{found.name}.json"
-    file.write(encoded({**request.setup} | dict(zip(_OF_THE_LATEST_RUN, latest, strict=True))))
+    file.write(encoded({**request.setup, **latest}))
     if others := [other for other in (folder.place / SETUPS).children() if other != file]:
         (folder.place / INPUTS).remove()  # the scenes of another setup are no part of this run
         for other in others:

@@ -28,7 +28,7 @@ def write_summary(
     about: Mapping[str, Any],
     checked: Collection[str],
 ) -> dict[str, str]:
-    """Write run.json, and give each scene's status.
+    """Write run.json, and return each scene's status.
 
     Other shards may finish meanwhile, so it is written again if the records have changed.
     """

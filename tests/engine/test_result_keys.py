@@ -283,9 +283,11 @@ def test_another_data_set_is_refused_though_the_first_is_gone(run, rgbd, tmp_pat
         run("ft", write_rgbd_set(tmp_path / "other", 2, shape=(50, 50)))
 
 
-def test_a_namesake_renames_a_finished_scene_and_its_files(run, out, tmp_path):
-    write_rgbd_set(tmp_path / "data/day1", 2, ["a", "b"])
-    run(graph_of(), tmp_path / "data", keep=["depth"], write=["mask"])
+@pytest.mark.parametrize("first_place", ["data", "moved_since"])
+def test_a_namesake_renames_a_finished_scene_and_its_files(run, out, tmp_path, first_place):
+    write_rgbd_set(tmp_path / first_place / "day1", 2, ["a", "b"])
+    run(graph_of(), tmp_path / first_place, keep=["depth"], write=["mask"])
+    (tmp_path / first_place).rename(tmp_path / "data")
     before = maps_of(out)
     write_rgbd_set(tmp_path / "data/day2", 1, ["a"], (50, 50))
     done = run(graph_of(), tmp_path / "data")
