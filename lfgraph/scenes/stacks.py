@@ -20,6 +20,7 @@ from lfgraph.scenes.frames import Frames
 SAMPLES = 5  # frames that are compared, evenly spaced
 PIXELS = 112**2  # the size at which scenes are compared
 BLURS = (0.7, 1, 1.4, 2, 2.8, 4, 5.6)  # px at that size; the first is applied to both frames
+NOISE = 2  # grey levels at that size
 #: Shares of the picture. Between two slices, a little changes at highlights and at occlusions.
 NO_CHANGE, MOST_CHANGE, MOST_CHANGE_IF_SAID = 0.01, 0.03, 0.1
 #: Log ratios of fine detail. Resampling a frame that moved costs up to about half of `CLEAR_BLUR`.
@@ -157,7 +158,8 @@ def _unexplained(one: Array, other: Array) -> Array:
     least = np.min([cv2.blur(error, (3, 3)) for error in errors], axis=0)
     # Registration is not exact, which shows in proportion to the local contrast.
     contrast = np.sqrt(np.maximum(_blur(one**2, 3) - _blur(one, 3) ** 2, 0))
-    return least > max(2, one.std() / 8, other.std() / 8) + 0.15 * contrast
+    spread = max(one.std(), other.std())
+    return least > max(spread / 8, min(spread, NOISE)) + 0.15 * contrast
 
 
 def _is_round(*details: Array) -> bool:

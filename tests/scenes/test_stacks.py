@@ -3,15 +3,16 @@
 import cv2
 import numpy as np
 import pytest
-from scenes import save
-from skimage import data
+from natsort import natsorted
+from scenes import save, texture
+from skimage.data import chelsea, coffee, immunohistochemistry
 
 from lfgraph import InputError, open_dataset, open_scene
 from lfgraph.scenes.stacks import may_be_a_stack, stacks_in
 
 CAT, CUP, TISSUE = (
     cv2.resize(picture, (240, 160), interpolation=cv2.INTER_AREA)
-    for picture in (data.chelsea(), data.coffee(), data.immunohistochemistry())
+    for picture in (chelsea(), coffee(), immunohistochemistry())
 )
 
 
@@ -66,6 +67,9 @@ OTHERS = {
     "a bracket": [cv2.convertScaleAbs(CUP, alpha=gain) for gain in (0.5, 1, 2)],
     "colourways": [np.roll(CAT, index, axis=2) for index in range(3)],
     "camera shake": [cv2.blur(CAT, (length, 1)) for length in (5, 1, 3, 9)],
+    "faint labels": [
+        np.uint8(texture(seed, (160, 240), 30)[..., [0] * 3] > 128) * 2 + 1 for seed in range(5)
+    ],
     "one take out of focus": [CAT, CAT, blurred(CAT, 3)],
     **{f"a burst {seed}": shaken([CUP] * 5, seed) for seed in range(3)},
 }
@@ -124,3 +128,19 @@ def test_a_row_of_views_needs_a_word(tmp_path):
         )
     assert "--grid 1xN" in open_scene(tmp_path, name=3).warnings[0]
     assert open_scene(tmp_path, grid="1x7").grid_shape == (1, 7)
+
+
+@pytest.mark.parametrize(
+    "folder", ["stacks/lfsd/focus_stack", "more_stacks/lfsd48", "more_stacks/balls"]
+)
+def test_a_real_stack_is_one_under_any_name(data, tmp_path, folder):
+    files = natsorted((data / folder).iterdir())
+    for index, file in enumerate(files):
+        (tmp_path / f"IMG_{index}.jpg").symlink_to(file)
+    assert len(open_scene(tmp_path).frames["focal_stack"]) == len(files)
+
+
+def test_real_recordings_are_a_scene_for_each_frame(data):
+    camel, row = (open_dataset(data / name) for name in ("recordings/camel", "row/mannequin"))
+    assert len(camel) == 8 and not camel["00003"].warnings
+    assert len(row) == 101 and "--grid" in row["Frame_050"].warnings[0]
