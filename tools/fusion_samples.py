@@ -78,7 +78,7 @@ def make_samples(
     masks: Annotated[Path, typer.Argument(help="A folder of their masks, as PNG.")],
     out: Annotated[Path, typer.Option(help="The folder to write. A sample takes 0.56 MB.")],
     head: Annotated[str | None, typer.Option(help="A head that errs on these photographs.")] = None,
-    count: Annotated[int, typer.Option(min=1, help="How many samples are made.")] = 50_000,
+    count: Annotated[int, typer.Option(min=1, help="How many samples are made.")] = 10_000,
     backbone: str = DEFAULT_BACKBONE,
     device: str = "cpu",
     workers: int = os.cpu_count() or 1,
