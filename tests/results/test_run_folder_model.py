@@ -10,6 +10,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -30,6 +31,7 @@ from lfgraph.graphs import scene_graph
 NAMES = st.sampled_from("abc")
 GAINS = st.sampled_from([0.5, 0.7, 0.9])
 TROUBLES = ["interrupt", "open", "move_to", "new input", "new weights"]
+OPENINGS = [(True, ("new weights", 1)), (False, ("interrupt", 1)), (True, ("new input", 1))]
 
 
 def graph_with(weights, power, floor, is_pure):
@@ -50,8 +52,9 @@ def graph_with(weights, power, floor, is_pure):
 
 
 class RunFolder(RuleBasedStateMachine):
-    def __init__(self, client):
+    def __init__(self, client, opening):
         super().__init__()
+        self.opening = opening
         self.client, self.scratch = client, Path(tempfile.mkdtemp())
         self.root, self.data_name, self.moves = self.scratch / "0", "set", 0
         self.edit, self.last_run, self.results = (1, 0.0, True), None, set()
@@ -66,10 +69,14 @@ class RunFolder(RuleBasedStateMachine):
     def teardown(self):
         shutil.rmtree(self.scratch)
 
-    @initialize(is_pure=st.booleans())
-    def first_run(self, is_pure):
+    @initialize()
+    def first_runs(self):
+        """Random steps seldom change the weights and then disturb a run, so every example does."""
+        is_pure, trouble = self.opening
         self.edit = (1, 0.0, is_pure)
         self.run((), (), None, False, None, False)
+        self.change_the_weights(0.7)
+        self.run((), (), None, False, trouble, False)
 
     @rule(power=st.integers(1, 2), floor=st.sampled_from([0.0, 0.0, 0.1]))
     def edit_a_node(self, power, floor):
@@ -125,8 +132,10 @@ class RunFolder(RuleBasedStateMachine):
         force=st.booleans(),
         trouble=st.none() | st.tuples(st.sampled_from(TROUBLES), st.integers(0, 2)),
         as_scenes=st.booleans(),
+        gain=GAINS,
     )
-    def run_again(self, keep, write, shard, force, trouble, as_scenes):
+    def run_again(self, keep, write, shard, force, trouble, as_scenes, gain):
+        self.change_the_weights(gain)
         self.run(keep, write, shard, force, trouble, as_scenes)
 
     def run(self, keep, write, shard, force, trouble, as_scenes):
@@ -220,7 +229,8 @@ class RunFolder(RuleBasedStateMachine):
                 assert np.all(depth[inside] > 0.5)
 
 
-def test_no_step_loses_or_confuses_anything(client, monkeypatch):
+@pytest.mark.parametrize("opening", OPENINGS)
+def test_no_step_loses_or_confuses_anything(client, monkeypatch, opening):
     monkeypatch.setenv("MODEL_WEIGHTS", "")
-    chosen = settings(max_examples=14, stateful_step_count=12, phases=[Phase.generate])
-    run_state_machine_as_test(lambda: RunFolder(client), settings=chosen)
+    chosen = settings(max_examples=4, stateful_step_count=12, phases=[Phase.generate])
+    run_state_machine_as_test(lambda: RunFolder(client, opening), settings=chosen)
