@@ -27,7 +27,7 @@ LARGEST_GAP = 0.25  # in depth, between two parts of one object
 # These are fractions of a number of points.
 SMALLEST_PLANE = 0.2
 SMALLEST_PART = 0.01
-MOST_OUTSIDE = 0.01  # on each side of a box
+MOST_OUTSIDE = 0.005  # on each side of a box
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
