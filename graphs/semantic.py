@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 from typing import Any, Self
 
 from lfgraph.core.graph import Graph, built_in
-from lfgraph.core.node import Node, wire
+from lfgraph.core.node import Node, NodeLike, wire
 from lfgraph.errors import GraphError
 from lfgraph.graphs.cues import CueGraph
 from lfgraph.graphs.products import with_products
@@ -14,7 +14,7 @@ from lfgraph.network.cues import cues_of
 from lfgraph.network.files import find_fusion
 from lfgraph.nodes import flow_cues, focus, pictures
 from lfgraph.nodes.products.confidence import confidence
-from lfgraph.nodes.semantic import fused, outline, saliency
+from lfgraph.nodes.semantic import closer, fused, outline, saliency
 
 # In the order in which `depth` chooses its source.
 _DOUBTS = (
@@ -27,10 +27,19 @@ _DOUBTS = (
 
 
 class SemanticGraph(SceneGraph):
-    """A graph in which `fused_map` is given the cues that its weights were trained with."""
+    """A graph in which `fused_map` is given the cues that its weights were trained with.
+
+    The closer look runs the network of `semantic_map` again, so it takes that node's settings. It
+    is left out once the map comes from elsewhere, since it would redraw that with our head.
+    """
 
     def set(self, name: str, /, **parameters: object) -> Self:
         edited = super().set(name, **parameters)
+        if name == "semantic_map":
+            origin = edited.origin  # the recipe has only what the user set
+            for look in self._closer_looks():
+                edited = edited.set(look, **parameters)
+            edited.origin = origin
         if name != "fused_map" or "weights" not in parameters:
             return edited
         path = edited.nodes[name][0].parameters["weights"]
@@ -44,7 +53,23 @@ class SemanticGraph(SceneGraph):
         wired.origin = edited.origin
         return wired
 
-    set.__doc__ = SceneGraph.set.__doc__
+    def replace(self, name: str, *choices: NodeLike) -> Self:
+        edited = super().replace(name, *choices)
+        if name not in ("semantic_map", "fused_map"):
+            return edited
+        new, nodes = edited.nodes[name][0], dict(edited.nodes)
+        for look in self._closer_looks():
+            if new.function is saliency.semantic_map:
+                nodes[look] = (wire(nodes[look][0], resources=new.resources, **new.parameters),)
+            elif new.function is not fused.fused_map:
+                nodes[look] = (wire(outline.guided_map, look),)
+        return edited._edited(nodes)
+
+    def _closer_looks(self) -> list[str]:
+        """The outputs that the closer look makes: `saliency`, or with clicks `salient_map`."""
+        return [name for name, ways in self.nodes.items() if ways[0].function is closer.closer_look]
+
+    set.__doc__, replace.__doc__ = SceneGraph.set.__doc__, SceneGraph.replace.__doc__
 
 
 def semantic(base: Graph | None = None) -> CueGraph:
@@ -69,7 +94,7 @@ def semantic(base: Graph | None = None) -> CueGraph:
     if base is None:
         base = scene_graph().add(flow_cues.focusing_flow, flow_cues.central_viewing_flow)
         return built_in("semantic", semantic(base))
-    nodes: dict[str, Any] = {**base.nodes, "saliency": outline.guided_map}
+    nodes: dict[str, Any] = {**base.nodes, "saliency": closer.closer_look}
     nodes["confidence"] = wire(confidence, saliency="fused_map", warn_below=0.5)
     nodes["semantic_map"] = saliency.semantic_map
     nodes.setdefault("depth_doubt", _DOUBTS)

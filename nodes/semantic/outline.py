@@ -48,10 +48,22 @@ def guided_map(
     saliency : ndarray (input_y, input_x), float32
         The map, in [0, 1].
     """
+    reach = radius * max(fused_map.shape) / DETAIL
+    return enlarged(fused_map, picture, reach, smoothing, steepness, unfiltered)
+
+
+def enlarged(
+    probability: Array,
+    picture: Array,
+    reach: float,
+    smoothing: float,
+    steepness: float,
+    unfiltered: float,
+) -> Array:
+    """`guided_map`, with the radius `reach` in pixels of the probability."""
     large = resize(picture, shape_within(picture.shape, MOST_PIXELS))
-    guide = resize(large, fused_map.shape) / np.float32(255)
-    reach = max(1, round(radius * max(fused_map.shape) / DETAIL))
-    result = guided_filter(fused_map, guide, reach, smoothing, cv2.split(large))
+    guide = resize(large, probability.shape) / np.float32(255)
+    result = guided_filter(probability, guide, max(1, round(reach)), smoothing, cv2.split(large))
     result = np.clip(0.5 + steepness * (result - 0.5), 0, 1)
-    result += np.float32(unfiltered) * (resize(fused_map, result.shape) - result)
+    result += np.float32(unfiltered) * (resize(probability, result.shape) - result)
     return resize(result, picture.shape[:2])

@@ -11,11 +11,11 @@ from lfgraph.network.inference import logits_of
 from lfgraph.nodes.dims import Array, InputRgb, Shape
 
 
-def _most_workers(memory: int, *, device: str = "auto", backbone: str = DEFAULT_BACKBONE) -> int:
+def most_workers(memory: int, *, device: str = "auto", backbone: str = DEFAULT_BACKBONE) -> int:
     return workers_that_fit(device, memory, needs_torch=backbone != DEFAULT_BACKBONE)
 
 
-@node(files={"model": find_backbone, "trained": find_head}, most_workers=_most_workers)
+@node(files={"model": find_backbone, "trained": find_head}, most_workers=most_workers)
 def semantic_map(
     picture: InputRgb, shape: Shape, model: Backbone, trained: WeightsFile, *, device: str = "auto"
 ) -> Array:
