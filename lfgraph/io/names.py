@@ -54,7 +54,7 @@ def matched(names: Iterable[str], partners: Mapping[str, T]) -> dict[str, T]:
     if not partners:
         return {}
     names, others = list(names), list(partners)
-    rules = [_by_name, _by_time, _by_affix, _by_number]
+    rules: list[Rule] = [_by_name, _by_time, _by_affix, _by_number]
     if len(names) > SAMPLE and (start := _first_to_fit(rules, names[:SAMPLE], others[:SAMPLE])):
         rules.insert(0, start[0])  # a long recording is then read only once
     _, found = _first_to_fit(rules, names, others) or (None, _by_name(names, others))
@@ -88,7 +88,8 @@ def _by_time(names: list[str], others: list[str]) -> dict[str, str]:
     steps = [np.diff(times) for both in sides for times in both if len(times) > 1]
     if not (are_times or (steps and all(map(_is_a_clock, steps)))):
         return {}
-    found, tolerance = {}, min(map(np.median, steps), default=np.inf) / 2
+    found: dict[str, str] = {}
+    tolerance = min(map(np.median, steps), default=np.inf) / 2
     for (seeking, offered), (times, other_times) in zip(recordings.values(), sides, strict=True):
         if seeking and offered:
             nearest = _nearest(times, other_times)

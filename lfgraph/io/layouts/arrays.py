@@ -74,7 +74,7 @@ def _recording(file: Place) -> dict[str, Frames]:
     """A file's array of many pictures, with the arrays that hold a map for each, by role."""
     # Of `depths` and `rawDepths`, the plainer name wins.
     found = sorted(_arrays_in(file), key=lambda variable: -len(parsed(variable.name).rest))
-    named = {named_role(variable.name): variable for variable in found}
+    named = {named_role(variable.name) or "": variable for variable in found}
     shape = named["all_focus"].shape if "all_focus" in named else ()
     for axes in ("fyxc", "yxcf", "fcyx") if len(shape) == 4 else ():
         sizes = dict(zip(axes, shape, strict=True))

@@ -81,7 +81,9 @@ class Companions:
         )
         found = matched(pictures, {file.stem: file for file in files})
         pairs = [(pictures[stem], file) for stem, file in found.items()]
-        role = pairs and self._search.settled(("below", below.name), partial(role_beside, pairs))
+        if not pairs:
+            return False
+        role = self._search.settled(("below", below.name), partial(role_beside, pairs))
         if role:
             said = parsed(below.name).role
             self._take(pairs, said if said in ROLES else role)

@@ -34,7 +34,7 @@ def find(folder: Folder, search: Search) -> list[Place]:
         below = [one for one in below if not rest.take_folder(one)]
     singles = _without_copies(rest.pictures, search)
 
-    names = [name for name, *_ in (*named_pairs, *seen_pairs, *found)]
+    names = [name for name, *_ in named_pairs + seen_pairs] + [one.name for one in found]
     more = rest.sources([*names, *(file.stem for file in singles)])
     for pairs in (named_pairs, seen_pairs):
         for name, *pair in pairs:

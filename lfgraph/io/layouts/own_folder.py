@@ -32,7 +32,8 @@ def find(folder: Folder, search: Search) -> list[Place] | None:
     named = {role: files.get(role, []) + folders.get(role, []) for role in (*files, *folders)}
     used = {*(place for places in named.values() for place in places), *pair}
 
-    rest, loose = [file for file in folder.files if file not in used], []
+    rest = [file for file in folder.files if file not in used]
+    loose: list[series.Series] = []
     if not named.keys() & SERIES and len(numbered := next(iter(by_template(rest)), [])) > 1:
         loose, _ = series.found_in(folder.place, numbered, search)
         if len(loose) != 1 or len(loose[0].files) < len(numbered):

@@ -79,7 +79,7 @@ def found_in(
     if members := [file for file in pictures if "__refocus_" in folded(file.stem)]:
         return _scenes(members, "focal_stack", is_said=True), {}
     if role := options.series_role or _said_by(place) or _said_by(place.parent):
-        members = mostly_one_series(pictures)
+        members = list(mostly_one_series(pictures))
         is_series = len(members) > 1 and len(pages_of(members[0])) == 1
         return _scenes(members, role, is_said=True) if is_series else [], {}
 
