@@ -35,15 +35,17 @@ from made_up.scenes import Sample, SceneMaker
 
 #: Each kind of scene, and its share of all.
 KINDS = {
-    "with_depth": 0.42,
+    "with_depth": 0.39,
     "receding_group": 0.04,
     "receding_row": 0.08,
+    "before_a_crowd": 0.03,
     "with_useless_depth": 0.05,
+    "with_stray_depth": 0.02,
     "before_a_wall": 0.05,
     "camouflaged": 0.02,
-    "shapes": 0.07,
+    "shapes": 0.06,
     "bare_wall": 0.03,
-    "without_depth": 0.14,
+    "without_depth": 0.13,
     "graphic": 0.08,
     "on_a_plain_ground": 0.02,
 }

@@ -6,6 +6,7 @@ Forgetting): on the kinds of scene that the teacher knows, its map is part of th
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from pathlib import Path
 from typing import Annotated
 
@@ -24,18 +25,24 @@ from lfgraph.network.loop import fit, mask_loss
 from lfgraph.network.modules import loaded, serialized
 from lfgraph.network.muon import muon_and_adamw
 
-NEW_KINDS = ("receding_group", "receding_row", "shapes")  # which the teacher never saw
+NEW_KINDS = (
+    "receding_group",
+    "receding_row",
+    "before_a_crowd",
+    "shapes",
+)  # which the teacher never saw
 WELL_MEASURED = 0.75  # the correlation with the exact depth from which the teacher is shown it
 
 
 def train(
     samples: Annotated[Path, typer.Argument(help="The folder that fusion_samples.py wrote.")],
     out: Annotated[Path, typer.Option(help="The safetensors file to write.")],
-    start: Annotated[str | None, typer.Option(help="By default, the shipped fusion.")] = None,
-    teaching: Annotated[float, typer.Option(help="The teacher's share of the target.")] = 0.5,
+    teacher: Annotated[str | None, typer.Option(help="By default, the shipped fusion.")] = None,
+    start: Annotated[str | None, typer.Option(help="By default, the teacher.")] = None,
+    teaching: Annotated[float, typer.Option(help="The teacher's share of the target.")] = 0.7,
     groups: Annotated[float, typer.Option(help="The weight of receding groups and rows.")] = 1,
-    steps: int = 3000,
-    batch: int = 64,
+    steps: int = 1200,
+    batch: int = 16,
     learning_rate: float = 0.001,
     device: str = "cpu",
     seed: int = 0,
@@ -55,13 +62,11 @@ def train(
         len(table), (steps, batch), p=chances / chances.sum()
     )
 
-    model, teacher = (
-        loaded(Fusion(), find_fusion(weights=start)).to(device, memory_format=torch.channels_last)
-        for _ in range(2)
-    )
-    teacher.eval()
-    for network in (model, teacher):  # both begin by reading a stack's depth as a depth map
-        network.stem.weight.data[:, PLANES - 1] = 0
+    earlier = loaded(Fusion(), find_fusion(weights=teacher)).eval()
+    earlier.stem.weight.data[:, PLANES - 1] = 0  # it reads a stack's depth as a depth map
+    model = loaded(Fusion(), find_fusion(weights=start)) if start else deepcopy(earlier)
+    for network in (model, earlier):
+        network.to(device, memory_format=torch.channels_last)
 
     def read(indices: np.ndarray) -> Tensor:
         return torch.from_numpy(stored[indices]).to(device)
@@ -76,7 +81,7 @@ def train(
                 with torch.no_grad():
                     shown = planes.clone()
                     shown[:, DEPTH_PLANES] *= shows_depth[indices, None, None, None]
-                    taught = teacher.logits(shown).sigmoid()
+                    taught = earlier.logits(shown).sigmoid()
                 target = both[:, -1:].float().lerp(taught, shares[indices, None, None, None])
                 yield mask_loss(model.logits(planes), target)
 
@@ -85,6 +90,7 @@ def train(
     provenance = {
         "lfgraph": __version__,
         "part": "fusion",
+        "teacher": teacher and Path(teacher).name,
         "start": start and Path(start).name,
         "samples": len(table),
         "teaching": teaching,

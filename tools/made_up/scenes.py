@@ -197,14 +197,47 @@ class SceneMaker:
         logits = blurred(logits, random.uniform(0.3, 1.2))
         return Sample(logits, picture, depth, target, random.random() ** 2)
 
+    def before_a_crowd(self, random: Random) -> Sample:
+        """An object before others of its kind, which stand side by side. They do not count."""
+        picture, _, logits, segments = self._photo(random)
+        logits = np.minimum(logits, random.uniform(-13, -6) + noise(random, 8))
+        ground = relief.room(random) * random.uniform(0.3, 1)
+        depth = relief.cluttered(random, ground, segments, 0.2)
+        photo = self._solid_things[random.integers(len(self._solid_things))]
+        size, row = random.uniform(0.45, 0.85), random.uniform(0.5, 0.65)
+        level = float(ground.max()) + random.uniform(0, 0.5)
+        behind, sure = level * random.uniform(0.3, 0.75), random.uniform(0, 7)
+        scale, rise = random.uniform(0.6, 0.95), random.uniform(0, 0.25)
+        for column in np.linspace(0.15, 0.85, random.integers(2, 6)):
+            thing = _placed(random, photo, scale * size, (column, row - rise))
+            thing = thing._replace(logits=np.minimum(thing.logits, sure + noise(random, 12)))
+            logits, picture = _pasted(logits, picture, thing, thing.mask, 0)
+            surface = relief.body(random, thing.mask, behind + random.normal(0, 0.03), 0.1)
+            depth = over(depth, np.maximum(surface, ground), thing.mask)
+        thing = _placed(random, photo, size, (random.uniform(0.35, 0.65), row))
+        logits, picture = _pasted(logits, picture, thing, thing.mask, random.uniform(0, 3))
+        depth = over(depth, relief.body(random, thing.mask, level, 0.15), thing.mask)
+        return Sample(logits, picture, depth, thing.mask, random.random() ** 2)
+
+    def with_stray_depth(self, random: Random) -> Sample:
+        """An object printed on a wall, and a step in depth that matches nothing in the picture."""
+        thing = self._thing(random, random.uniform(0.3, 0.7), random.uniform(0.3, 0.7))
+        logits, picture = _pasted(_blind(random, -6), self._texture(random), thing, thing.mask, 0)
+        stray = blob(random, random.random(), random.random(), random.uniform(0.05, 0.2))
+        depth = over(relief.wall(random), 1.0, stray)
+        return Sample(logits, picture, depth, expit(logits), random.random() ** 3)
+
     def shapes(self, random: Random) -> Sample:
         """Flat shapes before a wall, as a simple renderer makes them, seen by the shipped head.
 
-        A shape may have the wall's own texture, and another may be only printed on the wall.
+        A shape may have the wall's own texture, or another may be only printed on the wall. Never
+        both: depth that matches nothing in the picture must not overrule what the head sees.
         """
-        picture = wall = self._surface(random)
-        depth = ground = relief.wall(random) if random.random() < 0.8 else relief.room(random) / 2
         count = random.choice([1, 2, 3], p=[0.5, 0.43, 0.07])
+        is_hidden = count == 1 and random.random() < 0.35
+        plain = self._texture if random.random() < 0.35 else drawings.pattern
+        picture = wall = plain(random) if is_hidden else self._surface(random)
+        depth = ground = relief.wall(random) if random.random() < 0.8 else relief.room(random) / 2
         places = (random.permutation(count) + 0.5) / count
         target = np.zeros_like(depth)
         for index in reversed(range(count)):  # the first is solid, and is drawn last
@@ -213,7 +246,7 @@ class SceneMaker:
             alpha = drawings.solid(random, row, column, radius)
             is_printed = index > 0 and random.random() < 0.7
             surface = self._surface(random)
-            if not is_printed and random.random() < 0.35 / count:
+            if is_hidden:
                 surface = wall if random.random() < 0.3 else np.roll(wall[::-1], LARGE // 3, 1)
             elif random.random() < 0.2:
                 thing = self._thing(random, 2.2 * radius, column)
