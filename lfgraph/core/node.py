@@ -115,6 +115,8 @@ def node(
     One that defaults to None is optional. Its keyword-only arguments are its parameters. You can
     still call it yourself, on NumPy arrays or on DataArrays; it gives back the same kind.
 
+    To have an argument's dims checked, annotate it with a type from `lfgraph.nodes.dims`.
+
     These outputs are in every built-in graph, at the working size. `print(graph)` lists them all.
 
     ===========  =====================  ==========================================================
@@ -155,7 +157,7 @@ def node(
         The function may be called on chunks of `dim` side by side, which overlap by one frame for
         pairs. Their results are joined if the output has `dim`, and otherwise averaged.
     gather : dict, optional
-        For an argument, the group whose members it receives as a dict.
+        For an argument, the group whose members it receives as a dict. `Graph.join` adds members.
     files : dict, optional
         For an argument, a function of the scene and of its own keyword-only parameters. It returns
         a handle whose `fingerprint` changes with the scene's file, or None if there is no file.
