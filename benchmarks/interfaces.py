@@ -23,7 +23,7 @@ class Sizes(NamedTuple):
     scenes: int
 
 
-SIZES = {"small": Sizes((600, 400), 200, 5, 6), "large": Sizes((4200, 2800), 720, 11, 60)}
+SIZES = {"small": Sizes((600, 400), 200, 5, 6), "large": Sizes((4200, 2800), 720, 11, 30)}
 #: Each runs in the inputs' folder, after those before it.
 COMMANDS = """
 graph multicue
@@ -36,9 +36,13 @@ ingest set --out set_stores
 detect photo.jpg --out photo_out
 detect stack --out stack_out
 detect views --out views_out --write disparity,refocused,views
+detect photo.jpg --out one.png
+detect photo.jpg --out clicked.png --exclude 300,200
+detect set --out clouds --intrinsics 500,500,220,220 --unit 0.01 --write cloud
 run views --out views_run
 run set --out multicue
 run set --out ft --graph ft
+status multicue
 show photo.jpg --out photo.png
 show views --out views.png
 eval multicue ft
@@ -51,6 +55,7 @@ tune set --out tuned
 ablate set --out ablation --study leave-out
 compare views_set --paper zhang2017 --out paper
 train set --part fusion --epochs 1 --out fusion.safetensors
+crossval set --part fusion --folds 2 --epochs 1 --out folds
 """.strip().splitlines()
 
 
@@ -93,6 +98,16 @@ def cold(folder, command):
     return time.perf_counter() - start
 
 
+def one_layer():
+    from torch import nn
+
+    return nn.Conv2d(3, 1, 3, padding=1)
+
+
+def network():
+    return lfgraph.graphs.scene_graph().add(lfgraph.learned(one_layer, inputs=["all_focus"]))
+
+
 def functions(folder):
     """The public functions that no command above stands for, each with what it needs made."""
     graph, names = lfgraph.graphs.multicue(), (str(folder / f"new{number}") for number in count())
@@ -101,7 +116,7 @@ def functions(folder):
     bound, found = graph.bind(views)[["saliency", "depth"]].compute(), lfgraph.detect(photo)
     scores, run = lfgraph.score_maps(folder / "ft"), folder / "multicue"
     measured = lfgraph.detect(views)["disparity"].compute()
-    masks = [found["mask"].values] * 3
+    masks, nearness = [found["mask"].values] * 3, bound["depth"].values
     return {
         "open_scene(views)": lambda: lfgraph.open_scene(folder / "views"),
         "open_dataset(set), and each scene": lambda: [
@@ -110,6 +125,10 @@ def functions(folder):
         "scene_from_arrays(views)": lambda: lfgraph.scene_from_arrays(views=pixels),
         "save_scene(views)": lambda: lfgraph.save_scene(views, f"{next(names)}.zarr"),
         "demo_scene": lambda: lfgraph.demo_scene(side=pixels.shape[2], grid=len(pixels)),
+        "render_light_field, of a view": lambda: lfgraph.render_light_field(pixels[0, 0], nearness),
+        "save_picture(the photo's cut-out)": lambda: lfgraph.save_picture(
+            found["cutout"], f"{next(names)}.png"
+        ),
         "detect(photo)": lambda: lfgraph.detect(photo),
         "detect(views)": lambda: lfgraph.detect(views),
         "graph.set, wire and add_cue": lambda: graph.set("regions", region_size=200).add_cue(
@@ -126,6 +145,11 @@ def functions(folder):
         "show(the photo's map)": lambda: lfgraph.show(found["saliency"], out=f"{next(names)}.png"),
         "open_run, and its mean map": lambda: (
             lfgraph.open_run(run).to_dataset()["saliency"].mean("scene").compute()
+        ),
+        "Run.to_dataframe": lambda: lfgraph.open_run(run).to_dataframe(),
+        "score_table": lambda: lfgraph.score_table(scores),
+        "learned, and train(set) for an epoch": lambda: lfgraph.train(
+            scenes, f"{next(names)}.safetensors", graph=network(), epochs=1
         ),
         "score(run)": lambda: lfgraph.score(lfgraph.open_run(run).to_dataset()).compute(),
         "score(disparity)": lambda: lfgraph.score(measured, measured.rename("true_disparity")),

@@ -5,12 +5,16 @@ import logging
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import psutil
+from distributed import Client, LocalCluster
 from workloads import hfut_parts, peak_megabytes, small_scenes, stores, unit
 
 import lfgraph
@@ -88,6 +92,28 @@ def workers(scratch, each=20):
         yield f"{count} workers against one", f"{rates[count] / rates[1]:.2f}x", target
 
 
+def closed(scratch, count=200):
+    """What TLS costs: the local cluster as it is, against the same one left open."""
+    scenes = lfgraph.open_dataset(small_scenes(scratch / "set", count))
+
+    def measure(is_closed):
+        def local(**options):
+            return LocalCluster(**options | {"security": is_closed or None})
+
+        with mock.patch("distributed.LocalCluster", local):
+            start = time.perf_counter()
+            with Cluster(workers=2).connect(count, print) as client:
+                started = time.perf_counter() - start
+                wall(lfgraph.run_dataset, scenes.select(list(scenes)[:4]), scratch / "out", client)
+                out = tempfile.mkdtemp(dir=scratch)
+                return started, 1000 * wall(lfgraph.run_dataset, scenes, out, client) / count
+
+    rounds = [[measure(is_closed) for is_closed in (True, False)] for _ in range(3)]
+    (start, each), (open_start, open_each) = np.median(rounds, axis=0)
+    yield "starting two workers, closed and open", f"{start:.2f} and {open_start:.2f} s", None
+    yield "a small scene, closed and open", f"{each:.1f} and {open_each:.1f} ms", None
+
+
 def search(scratch, count=20):
     scenes = lfgraph.open_dataset(stores(scratch / "set", count))
     with warm_cluster(2, scenes, scratch) as client:
@@ -129,8 +155,6 @@ def _cpu_seconds(processes):
 
 
 def _measure(inputs, scratch):
-    from distributed import Client
-
     dask, file = [sys.executable, "-m", "dask"], scratch / f"{inputs.name}.json"
     common = [
         "--host",

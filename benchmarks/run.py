@@ -45,6 +45,7 @@ SECTIONS = {
     "binding": lazily.binding,
     "cache": lazily.cache,
     "workers": on_a_cluster.workers,
+    "closed": on_a_cluster.closed,
     "growth": on_a_cluster.growth,
     "runs": run_folders.section,
     "search": on_a_cluster.search,
