@@ -35,16 +35,18 @@ def test_the_network_on_fewer_scenes(tmp_path):
     assert rows == [["FocusNet", "2"], ["multicue", "2"], ["semantic", "2"]]
 
 
-def test_a_script_without_a_main_guard_starts_its_own_cluster(tmp_path):
+def test_a_script_without_a_main_guard_starts_its_own_cluster(tmp_path, rgbd):
     (tmp_path / "script.py").write_text(
         "import lfgraph\n"
-        "def shade(lab): return lab[..., 0]\n"
+        "def shade(lab):\n"
+        "    import distributed\n"
+        "    distributed.get_worker()  # it raises anywhere else\n"
+        "    return lab[..., 0]\n"
         "graph = lfgraph.graphs.multicue().add_cue(shade, 0.1)\n"
-        "print(lfgraph.run_dataset(graph, lfgraph.demo_scene(side=48, grid=3), 'out'))\n"
+        "print(lfgraph.run_dataset(graph, 'set', 'out', workers=1))\n"
     )
-    assert subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path).startswith(
-        b"1 done"
-    )
+    printed = subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True)
+    assert printed.startswith("4 done") and printed.count("done") == 1
 
 
 def test_the_notebook(tmp_path):

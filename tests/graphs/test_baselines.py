@@ -33,8 +33,10 @@ def light_field():
 @pytest.mark.parametrize("name", COLOR_MODELS)
 def test_a_colour_model_finds_a_disc(name):
     picture, _, mask = disc(0, (90, 120))
+    picture, mask = (np.roll(array, 24, axis=1) for array in (picture, mask))  # off the centre
     found = color_model(name).compute(lfgraph.scene_from_arrays(all_focus=picture))
-    assert score(found, mask)["f_curve"].max() > 0.8
+    blob = 1 - np.hypot(*(np.indices(mask.shape) - np.reshape((45, 60), (2, 1, 1)))) / 75
+    assert score(found, mask)["f_curve"].max() > 0.8 > score(blob, mask)["f_curve"].max() + 0.2
 
 
 @pytest.mark.parametrize("name", [*COLOR_MODELS, "wsc"])
