@@ -245,10 +245,11 @@ def parallax(
     parallax : ndarray (), float32
         The spread of disparity in pixels per view step; 0 if there is none.
     """
-    weights = np.float64(~border_band(view_shifts.shape[2:4], MARGIN))
+    shape = (view_shifts.shape[2], view_shifts.shape[3])
+    weights = np.where(border_band(shape, MARGIN), 0.0, 1.0)
     if input_views is not None and input_grid is not None and view_indices is not None:
         centre = view_indices[[central(input_grid[view_indices])]]
-        weights *= np.square(texture_of(eight_bit(input_views[centre], weights.shape)[0])) + 1e-6
+        weights *= np.square(texture_of(eight_bit(input_views[centre], shape)[0])) + 1e-6
     view_shifts, weights = view_shifts[:, :, ::2, ::2], weights[::2, ::2]  # as the flow was found
     mean = partial(np.tensordot, weights / weights.sum(), axes=2)
     sides = [pair for pair in view_shifts if np.isfinite(pair[:, 0, 0]).all()]

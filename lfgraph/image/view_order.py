@@ -113,7 +113,7 @@ def unsigned_axes(shifts: Array) -> tuple[Array, Array]:
     first, second = (-moves[index] @ axes[index].astype(np.float32) for index in (0, 1))
     if np.median(first * second) < 0:  # both indices must give the disparity the same sign
         axes[0], first = -axes[0], -first
-    return axes, (first + second) / np.float32(max(1, np.sum(strength.any(axis=1))))
+    return axes, (first + second) / np.float32(max(1, int(strength.any(axis=1).sum())))
 
 
 def sign_evidence(axes: Array, disparity: Array, ends: Callable[[], Ends] | None) -> float:
