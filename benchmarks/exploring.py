@@ -33,6 +33,12 @@ def one_scene(scratch, one):
 
     with one_core():
         yield f"{what}: the first page, with its map", f"{page.go({}) / one:.2f} units", ""
+        seconds = page.go({"right.output": "full_disparity"})
+        yield (
+            f"{what}: full_disparity, which the first click needs",
+            f"{seconds / one:.2f} units",
+            "",
+        )
         for left, right, dim, count in (
             ("input views", "saliency", "t", GRID),
             ("view_grid", "view_saliency", "t", 7),
@@ -43,12 +49,6 @@ def one_scene(scratch, one):
             _, *steps = (page.go(shown | positions) for positions in each)
             step = f"a step along {dim}, with {left} beside {right}"
             yield f"{what}: {step}", f"{median(steps) / one:.3f} units", "0.1 or less"
-        seconds = page.go({"right.output": "full_disparity"})
-        yield (
-            f"{what}: full_disparity, which the first click needs",
-            f"{seconds / one:.2f} units",
-            "",
-        )
         first, *clicks = (page.go({"tab": "point", "point": f"0.{at},0.5"}) for at in range(1, 10))
         yield (
             f"{what}: the first refocus, given disparity",
