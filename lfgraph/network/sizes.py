@@ -5,4 +5,3 @@ GRID = 28  # tokens per side
 SIDE = PATCH * GRID  # the side of the backbone's input, in pixels
 DETAIL = 8 * GRID  # the side of the head's picture input and of its output, in pixels
 FUSION_SIDE = 128  # the side of the fusion's inputs, in pixels
-CELL = 16  # the sides of the refiner's planes are multiples of this, in pixels
