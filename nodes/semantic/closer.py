@@ -14,7 +14,7 @@ from lfgraph.network.devices import device_of
 from lfgraph.network.files import Backbone, WeightsFile, find_backbone, find_head
 from lfgraph.network.fusing import MOST_LOGIT, log_odds
 from lfgraph.network.inference import logits_at, square
-from lfgraph.network.sizes import DETAIL, SIDE
+from lfgraph.network.sizes import DETAIL, GRID, SIDE
 from lfgraph.nodes._filters.tiles import Tile, covering_tiles, surrounding_tile, taper
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputRgb, Plane, Positive, Shape, Share
 from lfgraph.nodes.semantic.outline import enlarged, guided_map
@@ -31,6 +31,8 @@ NEIGHBORHOOD = 0.3  # of a crop's long side: the window in which agreement is me
 AGREEMENT = 0.6, 0.9  # over this range, a crop's weight rises from 0 to 1
 THICK = 0.1  # of a crop's long side: the window in which lost parts are measured
 LOSS = 0.33, 0.66  # the lost share of that window, over which the weight falls to 0
+RIDGE_GAIN = 0.6
+UNDECIDED = -6.0, 2.0  # the log-odds within which a ridge is raised
 
 
 @node(
@@ -56,7 +58,7 @@ def closer_look(
 
     The head sees the whole picture as 28x28 tokens, which loses thin parts. So it runs again on
     crops, and their log-odds are averaged with the map's. A crop counts only where it agrees with
-    what the map is sure of. The result is enlarged as in `guided_map`.
+    what the map is sure of. Thin ridges are raised, and the result is enlarged as in `guided_map`.
 
     Parameters
     ----------
@@ -100,7 +102,9 @@ def closer_look(
         return logits_at(SIDE, crop, model, trained, device_of(device))
 
     logits = _merged(resize(log_odds(fused_map), shape), picture, tiles, look)
-    reach = radius * min(logits[tiles[-1]].shape) / DETAIL
+    side = min(logits[tiles[-1]].shape)
+    logits += RIDGE_GAIN * _ridges(logits, side // GRID)
+    reach = radius * side / DETAIL
     return enlarged(expit(logits), picture, reach, smoothing, steepness, unfiltered)
 
 
@@ -134,6 +138,15 @@ def _merged(
         total[tile] += weight * found
         weights[tile] += weight
     return total / weights
+
+
+def _ridges(logits: Array, token: int) -> Array:
+    """By how much the log-odds stand out in ridges that are no wider than a token (a top-hat).
+
+    The head blurs so thin a part into its background, and so rates it too low.
+    """
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (token | 1,) * 2)
+    return cv2.morphologyEx(np.clip(logits, *UNDECIDED), cv2.MORPH_TOPHAT, disc)
 
 
 def _agreement(found: Array, whole: Array) -> Array:
