@@ -1,4 +1,4 @@
-"""Depth cues for matting: which side of the outline a pixel is on, and where holes are."""
+"""What depth tells matting: which side of the outline a pixel is on, and where the edge is."""
 
 import cv2
 import numpy as np
@@ -11,31 +11,23 @@ RIM = 0.01  # of the long side: how far the map's outline and the step in depth 
 SURE = 1.0  # the log-odds beyond which a pixel's depth is a sample of its side
 DEPTH_NOISE = 0.015  # of the range of depth
 MOST_DEPTH_ODDS = 3.0
-WIDEST_HOLE = 0.08  # of the long side
-WIDEST_BAR = 0.012  # of the long side: holes with less between them are judged together
-THROUGH = 0.6  # a pit is a hole if it spans this much of the depth to the background
-# Least fractions of a background-coloured patch in pits and on walls.
-PIT_SHARE, WALL_SHARE = 0.2, 0.05
 
 
-def depth_evidence(
-    depth: Array, log_odds: Array, color_odds: Array, long_side: float
-) -> tuple[Array, Array]:
-    """The log-odds that depth adds to the map's, and a mask of holes in the object.
+def depth_evidence(depth: Array, log_odds: Array, long_side: float) -> tuple[Array, Array]:
+    """The log-odds that depth adds to the map's, and how near a sharp step is, in [0, 1].
 
     A pixel's vote runs from -1 at the depth of the local background to 1 at that of the object. It
     fades where the two surfaces meet, as where an object stands on the floor. Depth is weighted by
     how well its votes agree with the map along the outline: 0 below a correlation of 1/2, and fully
-    above 3/4. Holes are opened only at full weight.
+    above 3/4.
     """
-    nothing = np.zeros_like(depth), np.zeros(depth.shape, bool)
     step = max(1, round(RIM * long_side))
     inside, outside = (
         cv2.erode(side.view(np.uint8), _square(2 * step + 1)).view(bool)
         for side in (log_odds > SURE, log_odds < -SURE)
     )
     if not (inside.any() and outside.any()):
-        return nothing
+        return np.zeros_like(depth), np.zeros_like(depth)
     (front, front_variance), (back, back_variance) = (
         _surface(depth, side, step) for side in (inside, outside)
     )
@@ -47,40 +39,10 @@ def depth_evidence(
     map_vote = np.tanh(log_odds[rim] / 2)
     agreement = np.sum(vote[rim] * map_vote) / max(np.sum(clarity[rim] * np.abs(map_vote)), 1)
     trust = float(np.clip(4 * agreement - 2, 0, 1))
-    holes = _holes(depth, back, inside, color_odds, long_side) if trust == 1 else nothing[1]
-    return trust * MOST_DEPTH_ODDS * vote, holes
-
-
-def _holes(depth: Array, back: Array, inside: Array, color_odds: Array, long_side: float) -> Array:
-    """Find holes: pits in the object's depth (its black top-hat) that show the background.
-
-    A recess or a depth error is also a pit, so a second cue is required. Either the pit has steep
-    walls and reaches the background's depth, or it has the background's colours. The second case is
-    for stereo pairs, whose two cameras seldom see the same background through a small hole.
-    """
-    around = cv2.morphologyEx(depth, cv2.MORPH_CLOSE, _square(round(WIDEST_HOLE * long_side) | 1))
-    drop, room = around - depth, around - back
-    is_pit = drop > 3 * DEPTH_NOISE
-
-    is_through = (is_pit & (room > 0) & (drop > THROUGH * room)).view(np.uint8)
-    _, pits = cv2.connectedComponents(is_through * inside, connectivity=4)
-    is_wall = cv2.erode(is_through, _square(3)) == 0
-    slope = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, _square(3))
-    is_steep = _means(pits, slope * is_wall) > THROUGH * _means(pits, drop) * _means(pits, is_wall)
-    deep = (pits > 0) & is_steep & (_means(pits, color_odds) < 1)
-
-    alike = (inside & (color_odds < -1)).view(np.uint8)
-    alike = cv2.morphologyEx(alike, cv2.MORPH_OPEN, _square(3))
-    bridged = cv2.dilate(alike, _square(round(WIDEST_BAR * long_side) | 1))
-    patches = cv2.connectedComponents(bridged, connectivity=4)[1] * alike
-    has_walls = _means(patches, is_pit & (slope > THROUGH * drop)) > WALL_SHARE
-    return deep | ((patches > 0) & has_walls & (_means(patches, is_pit) > PIT_SHARE))
-
-
-def _means(labels: Array, values: Array) -> Array:
-    """At each pixel, the mean over its label."""
-    flat = labels.ravel()
-    return (np.bincount(flat, values.ravel()) / np.maximum(np.bincount(flat), 1))[labels]
+    # A step is sharp if the vote goes most of its way, from -1 to 1, within three pixels.
+    sharpness = np.clip(cv2.morphologyEx(vote, cv2.MORPH_GRADIENT, _square(3)) * 2 - 2, 0, 1)
+    nearby = cv2.dilate(sharpness, _square(4 * step + 1))
+    return trust * MOST_DEPTH_ODDS * vote, trust * cv2.blur(nearby, (2 * step + 1,) * 2)
 
 
 def _square(side: int) -> Array:

@@ -16,10 +16,10 @@ BINS = 32  # of a colour histogram, for each channel
 COLOR_WEIGHT = 1.5  # of the colours' log-likelihood ratio, against the map's log-odds
 MOST_COLOR_ODDS = 3.0  # so that colour alone never overrules a map that is sure
 COLOR_NOISE = 1e-3  # the variance, summed over channels in [0, 1], that any surface has
-SEPARABLE = 0.6  # the between-class fraction of variance at which the sides' colours are distinct
+SEPARABLE = 0.75  # the between-class share of variance at which the sides' colours are distinct
 NEIGHBORHOOD = 0.015  # of the long side: the sigma within which the sides' colours are compared
-HOLE_ODDS = -3.0  # in the unknown band, so that matting finds a hole's exact rim
-FIRM_WEIGHT = 0.15  # of the data term, where the two sides have the same colours
+REACH = 0.06  # of the long side: how far hair may stand off from the mask
+FIRM_WEIGHT = 0.15  # of the data term, where the edge is hard
 
 
 def log_odds_of(probability: Array) -> Array:
@@ -69,33 +69,36 @@ def prior_of(
     margin: float,
     weight: float,
 ) -> tuple[Prior, Array]:
-    """The prior, and the `color_ambiguity` that went into it.
+    """The prior, and how hard the edge should be at each pixel, in [0, 1].
 
+    It is hard where colour cannot tell the two sides apart, and where depth has a sharp step.
     `long_side` is that of the whole picture, in the pixels of the planes.
     """
-    color_odds, holes = color_log_odds(picture, log_odds), np.zeros(log_odds.shape, bool)
-    is_settled = holes
+    color_odds = color_log_odds(picture, log_odds)
+    hardness = color_ambiguity(picture, log_odds, long_side)
     if depth is not None:
-        depth_odds, holes = depth_evidence(depth, log_odds, color_odds, long_side)
-        log_odds = np.where(holes, np.minimum(log_odds, HOLE_ODDS), log_odds + depth_odds)
-        is_settled = (log_odds > OBJECT) & (depth_odds > 1)  # by the map and by depth
-    # Closed-form matting opens a hole only from a pixel in it that is known.
-    seeds = cv2.erode(holes.view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
-    unknown = unknown_band(log_odds, margin * long_side) & (seeds == 0)
-
-    ambiguity = color_ambiguity(picture, log_odds, long_side)
-    log_odds = np.where(holes, log_odds, log_odds + color_odds)
-    certainty = np.square(np.square(np.tanh(log_odds / 2))) + np.float32(0.01)
-    firmness = np.maximum(ambiguity**2, is_settled)
-    return Prior(log_odds, unknown, (weight + FIRM_WEIGHT * firmness) * certainty), ambiguity
+        depth_odds, is_step = depth_evidence(depth, log_odds, long_side)
+        log_odds, color_odds = log_odds + depth_odds, color_odds * (1 - is_step)
+        hardness = np.maximum(hardness, is_step)
+    unknown = unknown_band(log_odds, margin * long_side, REACH * long_side)
+    firmness = weight + FIRM_WEIGHT * hardness**2
+    return Prior(log_odds + unknown * color_odds, unknown, firmness), hardness
 
 
-def unknown_band(log_odds: Array, margin: float) -> Array:
+def unknown_band(log_odds: Array, margin: float, reach: float) -> Array:
     """The trimap's unknown band: where the map is uncertain, dilated by `margin` pixels.
 
-    The inward margin is smaller, since missed hair extends farther out than gaps extend in.
+    The inward margin is smaller, since missed hair extends farther out than gaps extend in. A thing
+    that the map is unsure of stays out if it lies more than `reach` pixels from the mask.
     """
-    return _widened(log_odds > BACKGROUND, margin) & _widened(log_odds < OBJECT, margin * 2 / 3)
+    is_near = (
+        cv2.distanceTransform((log_odds <= 0).view(np.uint8), cv2.DIST_L2, 3) <= reach + margin
+    )
+    outer, inner = (
+        _widened(log_odds > BACKGROUND, margin),
+        _widened(log_odds < OBJECT, margin * 2 / 3),
+    )
+    return is_near & outer & inner
 
 
 def _widened(region: Array, radius: float) -> Array:

@@ -9,7 +9,7 @@ from lfgraph.core.node import node
 from lfgraph.image.scaling import resize, shape_within
 from lfgraph.nodes._filters.guided import guided_filter
 from lfgraph.nodes._filters.matting import matte
-from lfgraph.nodes._filters.matting_prior import BACKGROUND, log_odds_of, prior_of
+from lfgraph.nodes._filters.matting_prior import log_odds_of, prior_of
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, InputRgb, Positive, Share
 from lfgraph.nodes.products.cutout import otsu_threshold
 
@@ -21,7 +21,8 @@ PRIOR_PIXELS = 160_000
 # Solving on fewer pixels acts as larger windows do (He et al. 2010), and opens the gaps in fur.
 PIXELS_FOR_EACH, FEWEST_PIXELS = 8, 60_000
 CONTEXT = 0.08  # of the long side: how much background around the objects is looked at
-AMBIGUOUS_GAIN = 3.0  # extra steepness where object and background have the same colours
+HARD_GAIN = 3.0  # extra steepness where the edge is hard
+RIM = 0.01  # of the long side: deeper inside its outline than this, an object is opaque
 
 
 @node(dims=INPUT_PLANE)
@@ -32,8 +33,8 @@ def alpha(
     full_depth: InputPlane | None = None,
     *,
     margin: Share = 0.008,
-    weight: Positive = 0.001,
-    epsilon: Positive = 3e-5,
+    weight: Positive = 0.002,
+    epsilon: Positive = 1e-5,
     steepness: Positive = 1.08,
     megapixels: Positive = 1.0,
 ) -> Array:
@@ -42,9 +43,9 @@ def alpha(
     Alpha is unknown where the map's probability lies between 0.02 and 0.999, and within `margin`
     of that. There it minimises the matting Laplacian's cost, plus a data term that draws each pixel
     to its likelier side. That side is judged from the map and from colour histograms of both sides.
-    Where the two sides have the same colours nearby, the data term is firm and the edge is steep,
-    so that a solid object does not fade into a cluttered background. Depth that agrees with the
-    map's outline is evidence too, and opens holes through which the background is seen.
+    Depth that agrees with the map's outline is evidence too. Where it steps sharply, or the two
+    sides have the same colours, the data term is firm and the edge is steep, so that a solid object
+    grows no fur. Only the rim is partly transparent: the inside of the result is made opaque.
 
     Parameters
     ----------
@@ -77,7 +78,7 @@ def alpha(
     if not mask.any() or mask.all():
         return opacity + mask
     log_odds = _log_odds(saliency, mask)
-    box, small_box = _boxes(log_odds > BACKGROUND, mask.shape)
+    box, small_box = _boxes(log_odds >= min(log_odds.max(), 0), mask.shape)
     picture, log_odds = picture[box], log_odds[small_box]
     pixels = min(max(picture[..., 0].size / PIXELS_FOR_EACH, FEWEST_PIXELS), 1e6 * megapixels)
     solved = resize(picture, shape_within(picture.shape, pixels))
@@ -88,11 +89,11 @@ def alpha(
     log_odds = resize(log_odds, small.shape[:2])
     depth = None if full_depth is None else resize(full_depth[box], small.shape[:2])
 
-    prior, ambiguity = prior_of(small, log_odds, depth, long_side, margin, weight)
+    prior, hardness = prior_of(small, log_odds, depth, long_side, margin, weight)
     found = matte(solved, prior, epsilon)
     # No gain may make an edge sharper than a pixel, which would alias.
     rise = cv2.morphologyEx(found, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    gain = resize(AMBIGUOUS_GAIN * ambiguity, found.shape)
+    gain = resize(HARD_GAIN * hardness, found.shape)
     gain = steepness + np.minimum(gain, 1 / np.maximum(rise, 0.01) - 1)
     if solved is not picture:
         guide = solved * np.float32(1 / 255)
@@ -100,8 +101,18 @@ def alpha(
     found -= 0.5
     found *= resize(gain, found.shape)
     found += 0.5
-    np.clip(found, 0, 1, out=opacity[box])
+    np.clip(found, 0, 1, out=found)
+    np.maximum(found, _interior(found, RIM * max(mask.shape)), out=opacity[box])
     return opacity
+
+
+def _interior(opacity: Array, rim: float) -> Array:
+    """1 where a pixel lies deeper than `rim` pixels inside the outline, and 0 within half of it."""
+    shape = shape_within(opacity.shape, MAP_PIXELS)
+    inside = resize((opacity > 0.5) * np.uint8(255), shape) == 255
+    depth = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3)
+    depth = np.minimum(depth, max(shape)) * (len(opacity) / shape[0] / max(rim, 3))
+    return resize(np.clip(2 * depth - 1, 0, 1), opacity.shape)
 
 
 def _log_odds(saliency: Array, mask: Array) -> Array:

@@ -116,28 +116,30 @@ def test_a_mask_of_ones_own_overrules_the_map():
     assert np.abs(found - (both & left)).mean() < 0.002
 
 
-def wheel():
-    """A ring on a slanted floor, and a map that fills it."""
-    radius = radii(200)
-    ring, floor = (radius < 60) & (radius > 6), np.linspace(0, 0.5, 200, dtype=np.float32)[:, None]
-    saliency = np.clip(blurred(radius < 60, 2), 0.001, 0.999)
-    return saliency, composite(np.float32(ring)), np.where(ring, np.float32(0.9), floor), ring
+def test_the_inside_is_opaque_though_the_map_is_unsure_of_it():
+    body, highlight = radii(200) < 60, np.clip(1.5 - radii(200) / 20, 0, 0.7)
+    found = alpha_of(0.95 * blurred(body, 2) - 0.4 * highlight, composite(body - highlight))
+    assert found[radii(200) < 55].min() == 1
 
 
-def test_depth_opens_a_hole_that_the_map_fills():
-    saliency, picture, depth, ring = wheel()
-    assert alpha_of(saliency, picture)[100, 100] == 1
-    assert np.abs(alpha_of(saliency, picture, depth) - ring).max() < 0.1
+def test_a_thing_that_the_map_is_unsure_of_is_wholly_out():
+    body, bystander = (np.roll(radii(200), shift, 1) < 25 for shift in (-20, 45))
+    picture = composite(np.float32(body | bystander))
+    found = alpha_of(blurred(body + 0.2 * bystander, 1), picture)
+    assert found[body].mean() > 0.98 and not found[bystander].any()
 
 
-def test_a_pit_in_depth_is_no_hole_where_it_has_the_objects_color():
-    saliency, _, depth, _ = wheel()
-    assert alpha_of(saliency, composite(np.float32(radii(200) < 60)), depth)[100, 100] == 1
+def test_a_sharp_step_in_depth_keeps_fur_off_a_rigid_edge():
+    body = radii(200) < 50
+    grass = np.float32(np.random.default_rng(0).random((200, 200)) > 0.9) / 2
+    picture, saliency = composite(np.maximum(body, grass)), blurred(body, 4)
+    alone, helped = (alpha_of(saliency, picture, *more) for more in ([], [np.float32(body)]))
+    assert helped[~body].sum() < alone[~body].sum() / 2 and helped[body].mean() > 0.99
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
 def test_depth_that_does_not_follow_the_outline_changes_nothing(seed):
-    saliency, picture, _, _ = wheel()
+    saliency, picture = blurred(radii(200) < 60, 2), composite(np.float32(radii(200) < 60))
     noise = cv2.resize(np.random.default_rng(seed).random((25, 25), np.float32), (200, 200))
     assert np.array_equal(alpha_of(saliency, picture, noise), alpha_of(saliency, picture))
 
