@@ -1,8 +1,12 @@
-"""What a cut-out costs. As a command, how near its alpha is to true mattes:
+"""What a cut-out costs. As a command, how good it is, also beside ONNX models that you name:
 
-python benchmarks/cutouts.py DATA      # DATA/matting holds images/ and alpha/
+python benchmarks/cutouts.py DATA [outlines] [mattes] [clicks] [--peer NAME=FILE.onnx]...
+
+DATA holds davis/ and ecssd/ with images/ and masks/, matting/ with images/ and alpha/, and rgbd/.
+A peer takes one square RGB picture and gives a map, as the models of rembg do.
 """
 
+import argparse
 import subprocess
 import sys
 import time
@@ -18,10 +22,14 @@ from tabulate import tabulate
 from workloads import hfut_parts, one_core, timed, unit
 
 import lfgraph
-from lfgraph.graphs import semantic
+from lfgraph.evaluate.scores import score
+from lfgraph.graphs import semantic, with_choice
 from lfgraph.image.color import ADOBE_RGB, profile_of
+from lfgraph.image.scaling import binary_mask, norm, resize
+from lfgraph.network.inference import standardized
 from lfgraph.nodes.products.alpha import alpha
 from lfgraph.nodes.products.cutout import cutout
+from lfgraph.nodes.products.cutout import mask as mask_of
 
 DOUBTFUL = ("GT13", "GT21", "GT25")  # which object is meant is open in these
 PEAK = """
@@ -46,10 +54,14 @@ def section(scratch):
     """Yields (what, measured, target)."""
     one = unit(*hfut_parts()["views"][3, 3:5])
     small, phone, huge = (scratch / f"{name}.jpg" for name in ("small", "phone", "huge"))
-    Image.fromarray(photograph(640, 480)).save(small)
+    Image.fromarray(photograph(854, 480)).save(small)
     Image.fromarray(photograph(4032, 3024)).save(phone, icc_profile=profile_of(ADOBE_RGB, 2.2))
     Image.fromarray(photograph(8064, 6048)).save(huge)
-    for what, file, target in (("640x480", small, 1.2), ("12 megapixels with a profile", phone, 5)):
+    # 1.55 units are half of what IS-Net takes.
+    for what, file, target in (
+        ("854x480", small, 1.55),
+        ("12 megapixels with a profile", phone, 5),
+    ):
         with one_core():
             cost = timed(partial(lfgraph.detect, file)) / one
         yield f"a warm detect with its cut-out, {what}", f"{cost:.2f} units", f"{target} or less"
@@ -66,16 +78,18 @@ def pymatting_closed_form(saliency, mask, picture):
     """With its defaults, on the band that `alpha` takes as unknown, and with the colours too."""
     import pymatting
 
-    from lfgraph.nodes._filters.matting_prior import unknown_band
+    from lfgraph.nodes._filters.matting_prior import REACH, unknown_band
 
     log_odds = np.log(np.maximum(saliency, 1e-6) / np.maximum(1 - saliency, 1e-6))
-    band = unknown_band(log_odds, alpha.node.parameters["margin"] * max(mask.shape))
+    band = unknown_band(
+        log_odds, *np.multiply([alpha.node.parameters["margin"], REACH], max(mask.shape))
+    )
     found = pymatting.estimate_alpha_cf(picture / 255, np.where(band, 0.5, log_odds > 0))
     pymatting.estimate_foreground_ml(picture / 255, found)
     return found
 
 
-def accuracy(folder):
+def mattes(folder):
     """The mean absolute error of alpha, over all pixels and where the truth is in (0.05, 0.95)."""
     methods = {"the mask": lambda _, mask, __: mask, "the map": lambda saliency, *_: saliency}
     if find_spec("pymatting"):
@@ -99,5 +113,103 @@ def accuracy(folder):
     return tabulate(table, headers, "github", floatfmt=("", ".4f", ".3f", ".2f"))
 
 
+def peer(file):
+    """An ONNX model as a function from a picture to a map, on one core."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+    (given,) = session.get_inputs()
+    side = given.shape[-1]
+
+    def saliency(picture):
+        square = resize(picture, (side, side))[None]
+        # IS-Net, at 1024 pixels, centres its colours. U²-Net standardises them as ImageNet's.
+        centred = (square.transpose(0, 3, 1, 2) - np.float32(128)) / 256
+        found = session.run(None, {given.name: centred if side == 1024 else standardized(square)})
+        return resize(norm(found[0][0, 0]), picture.shape[:2])
+
+    return saliency
+
+
+def see_through(opacity, truth):
+    """The percentage with alpha under 0.9, of the pixels more than 3 px inside both masks."""
+    inside = cv2.erode(np.uint8((opacity > 0.5) & truth), np.ones((7, 7), np.uint8)) > 0
+    return 100 * np.mean(opacity[inside] < 0.9) if inside.any() else 0
+
+
+def outlines(folder, peers):
+    """The scores of our map and alpha and of each peer's map, and the CPU time of each."""
+    rows = {}
+
+    def measure(name, method, truth):
+        if name not in rows:
+            method()  # to load it
+        start = time.process_time()
+        found = method()
+        seconds, scores = time.process_time() - start, score(found, truth)
+        row = scores["s_measure"], scores["boundary_iou"], see_through(found, truth), seconds
+        rows.setdefault(name, []).append(row)
+        return found
+
+    graph = semantic()
+    for file in sorted((folder / "images").iterdir()):
+        picture = np.asarray(Image.open(file).convert("RGB"))
+        truth = binary_mask(np.asarray(Image.open(folder / f"masks/{file.stem}.png").convert("L")))
+        saliency = measure("our map", partial(graph.compute, picture), truth)
+        chosen = mask_of(saliency, truth.shape) > 0
+        measure("our alpha, from that map", partial(ours, saliency, chosen, picture), truth)
+        for name, model in peers.items():
+            measure(name, partial(model, picture), truth)
+    table = [(name, *np.mean(values, axis=0)) for name, values in rows.items()]
+    headers = (folder.name, "S", "boundary IoU", "see-through, %", "seconds")
+    return tabulate(table, headers, "github", floatfmt=("", ".3f", ".3f", ".2f", ".2f"))
+
+
+def next_click(mask, truth):
+    """The parameter that gets the next click, and the middle of the largest error."""
+    errors = {"points": truth & ~mask, "exclude": mask & ~truth}
+    peaks = {
+        kind: cv2.minMaxLoc(cv2.distanceTransform(np.pad(error, 1).view(np.uint8), cv2.DIST_L2, 5))
+        for kind, error in errors.items()
+    }
+    kind = max(peaks, key=lambda kind: peaks[kind][1])
+    return kind, tuple(np.subtract(peaks[kind][3], 1))
+
+
+def clicks(folder, count=3):
+    """The mask's IoU after each simulated click."""
+    rows = []
+    for scene in lfgraph.open_dataset(folder).values():
+        truth = binary_mask(next(iter(scene.frames["mask"]))) * np.uint8(255)
+        truth, given, ious = resize(truth, scene.input_shape) > 127, {}, []
+        for _ in range(count + 1):
+            mask = with_choice(semantic(), **given).compute(scene, "mask", cache=True)
+            ious.append(np.sum(mask & truth) / np.sum(mask | truth))
+            kind, point = next_click(mask, truth)
+            given[kind] = [*given.get(kind, ()), point]
+        rows.append(ious)
+    table = [
+        ("mean IoU", *np.mean(rows, 0)),
+        ("share with 0.9", *np.mean(np.array(rows) >= 0.9, 0)),
+    ]
+    return tabulate(table, ("clicks", *map(str, range(count + 1))), "github", floatfmt=".3f")
+
+
 if __name__ == "__main__":
-    print(accuracy(Path(sys.argv[1]) / "matting"))
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("tables", nargs="*", default=["outlines", "mattes", "clicks"])
+    parser.add_argument("--peer", action="append", default=[])
+    parser.add_argument("--sets", default="davis,ecssd", help="for the table of outlines")
+    asked = parser.parse_args()
+    cv2.setNumThreads(1)
+    if "outlines" in asked.tables:
+        named = {name: peer(file) for name, file in (one.split("=", 1) for one in asked.peer)}
+        for name in asked.sets.split(","):
+            print(outlines(asked.data / name, named), end="\n\n", flush=True)
+    if "mattes" in asked.tables:
+        print(mattes(asked.data / "matting"), end="\n\n", flush=True)
+    if "clicks" in asked.tables:
+        print(clicks(asked.data / "rgbd"))
