@@ -1,10 +1,12 @@
 """How long it takes to find the scenes of a long recording."""
 
+import os
+import subprocess
+import sys
+
 import cv2
 import numpy as np
-from workloads import timed
 
-import lfgraph
 from lfgraph.scenes.rendering import render
 
 FRAMES = 10_000
@@ -16,6 +18,13 @@ RECORDINGS = {
     "two folders, by time and pixels": ("wide/{t:.6f}.jpg", "tof/{earlier:.6f}.png"),
 }
 SCENES = ("RGB/{n}.jpg", "depth/{n}.png")
+TIMED = """
+import sys, time, timeit, lfgraph
+def listed():
+    scenes = lfgraph.open_dataset(sys.argv[1])
+    assert len(scenes) == int(sys.argv[2]) and not scenes.unused
+print(min(timeit.repeat(listed, timer=time.process_time, number=1, repeat=4)))
+"""
 
 
 def written(folder, names, frames):
@@ -39,12 +48,9 @@ def saved(folder, takes):
     return files
 
 
-def seconds_to_list(folder):
-    def listed():
-        scenes = lfgraph.open_dataset(folder)
-        assert len(scenes) == FRAMES and not scenes.unused
-
-    return timed(listed)
+def seconds_to_list(folder, python=sys.executable):
+    command = [python, "-c", TIMED, folder, str(FRAMES)]
+    return float(subprocess.check_output(command, cwd=folder.parent))
 
 
 def unrelated_scenes(scratch):
@@ -54,10 +60,15 @@ def unrelated_scenes(scratch):
 
 
 def section(scratch):
-    usual = seconds_to_list(unrelated_scenes(scratch))
-    yield f"{FRAMES:,} unrelated RGB-D scenes, s", f"{usual:.2f}", ""
+    if not (baseline := os.environ.get("LFGRAPH_BASELINE")):
+        yield "listing against 0.3.0", "set LFGRAPH_BASELINE to a Python that has it", None
+        return
+    unrelated = unrelated_scenes(scratch)
+    usual = seconds_to_list(unrelated, baseline)
+    yield f"{FRAMES:,} unrelated RGB-D scenes in 0.3.0", f"{usual:.2f} s", None
+    yield "the same now, against that", f"{seconds_to_list(unrelated) / usual:.2f}", None
     views, _, disparity = render()
     frames = saved(scratch / "clip", [(view, disparity) for view in views[3]])
     for what, names in RECORDINGS.items():
         seconds = seconds_to_list(written(scratch / what, names, frames))
-        yield f"{FRAMES:,} frames in {what}, against those", f"{seconds / usual:.2f}", "2"
+        yield f"{FRAMES:,} frames in {what}, against that", f"{seconds / usual:.2f}", "2 or less"
