@@ -68,6 +68,9 @@ class Place:
         start += urlsplit(url).netloc if "host" in fs.storage_options else ""
         return cls(fs, path.rstrip("/") or path, start, end)
 
+    def __hash__(self) -> int:
+        return hash(self.path)
+
     def __truediv__(self, name: str) -> "Place":
         return Place(self.fs, posixpath.join(self.path, name), self.start, self.end)
 

@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
+from unicodedata import normalize
 
 import numpy as np
-from natsort import natsorted, ns
 
 from lfgraph.files.place import Place
 from lfgraph.scenes.pairing import folded, pair_up, parsed
@@ -24,6 +24,7 @@ EXACT = {".pfm", ".exr", ".tif", ".tiff", *ARRAYS}
 READABLE = PICTURES | ARRAYS | {".lfp", ".lfr", ".mpo", ".jps"}
 
 SAMPLE = 200  # names on which the ways to match them are tried first
+_DIGITS = re.compile(r"(\d+)")
 _NUMBER = re.compile(r"(?:(?<![^_ ])-)?\d+(?:\.\d+)?")
 
 
@@ -37,7 +38,14 @@ def template(stem: str) -> str:
 
 
 def in_order(places: Iterable[Place]) -> list[Place]:
-    return natsorted(places, key=lambda place: place.stem, alg=ns.IGNORECASE)
+    """Sort by stem, with numbers as numbers. natsort took a sixth of a long recording's listing."""
+
+    def key(place: Place) -> list[Any]:
+        parts: list[Any] = _DIGITS.split(normalize("NFD", place.stem).casefold())
+        parts[1::2] = map(int, parts[1::2])
+        return parts
+
+    return sorted(places, key=key)
 
 
 def by_template(files: Iterable[Place]) -> list[list[Place]]:

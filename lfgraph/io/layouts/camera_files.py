@@ -34,9 +34,12 @@ def with_camera_files(
     First come the `given` files, then those beside the scene's own, then those of the folders above
     it, as far as the input reaches. A folder with scenes of its own keeps its camera to itself.
     """
-    folders = [_folders_of(capture) for capture in captures]
+    # A long recording has many scenes in few folders, so each set of folders is worked out once.
+    alike = [_where(capture) for capture in captures]
+    folders_at = {k: _folders_of(one) for k, one in dict(zip(alike, captures, strict=True)).items()}
+    folders = [folders_at[where] for where in alike]
     home_of = cache(_home)
-    homes = {home_of(own) for own in folders if own}
+    homes = {home_of(own) for own in folders_at.values() if own}
     stems = [_stem_of(capture) for capture in captures]
 
     @cache
@@ -146,6 +149,17 @@ def _has_depth(capture: Capture) -> bool:
     """Whether the names show depth, so that a folder is worth listing for this scene alone."""
     has_role = any(one.role in ("depth", "views") for one in capture.sources)
     return has_role or capture.sources[0].places[0].suffix in {".exr", *ARRAYS}
+
+
+def _where(capture: Capture) -> tuple[object, ...]:
+    """All that `_folders_of` depends on, as plain values."""
+    where: list[object] = [capture.layout]
+    for one in capture.sources:
+        where.append(one.role)
+        for place in one.places[:1]:
+            folder = place.path if place.is_folder else place.path.rpartition("/")[0]
+            where += (place.start, folder, place.end)
+    return tuple(where)
 
 
 def _folders_of(capture: Capture) -> tuple[Place, ...]:
