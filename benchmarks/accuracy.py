@@ -1,8 +1,9 @@
 """Print the tables of docs/results.md that no command gives.
 
-python benchmarks/accuracy.py DATA [SECTION]...
+python benchmarks/accuracy.py DATA [SECTION]... [SET]...
 
 The sections are light_fields, stacks, polarity, fusion, views, confidence and precision.
+Naming rgbd or nlpr_test limits the rendered light fields to that set.
 """
 
 import logging
@@ -46,12 +47,13 @@ def without_depth():
 
 
 def fusion(data):
+    """All columns end in the guided filter, without the closer look."""
     graphs = {
         "without the fusion": semantic().replace(
             "saliency", wire(guided_map, fused_map="semantic_map")
         ),
-        "with the fusion, but no depth": without_depth(),
-        "with the fusion": semantic(),
+        "with the fusion, but no depth": without_depth().set("saliency", crops=0),
+        "with the fusion": semantic().set("saliency", crops=0),
     }
     sets = {
         name: lfgraph.open_dataset(data / name).values() for name in ("rgbd", "nlpr_test", "ecssd")
@@ -61,9 +63,9 @@ def fusion(data):
         yield {"S of semantic": name} | pd.DataFrame(each).mean().to_dict()
 
 
-def light_fields(data, sets=rendered.SETS):
+def light_fields(data):
     """Each graph's S for each thing that it is given, and its gain over the picture alone."""
-    for name in sets:
+    for name in rendered.SETS:
         files = list(rendered.files(data, name))
         for make in (semantic, multicue):
             graph = make()
@@ -90,10 +92,10 @@ def stacks(data):
         yield {"S": f"stacks/{name}"} | {k: s_of(graph, scene) for k, graph in graphs.items()}
 
 
-def polarity(data, sets=rendered.SETS):
+def polarity(data):
     """How many lone scenes have their depth upside down in `semantic`."""
     graph = semantic()
-    for name in sets:
+    for name in rendered.SETS:
         counts = dict.fromkeys(("stack", "stack alone", "hard stack", "views"), 0)
         for file in rendered.files(data, name):
             truth = np.load(file)["depth"]
@@ -155,5 +157,6 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     tables = (light_fields, stacks, polarity, fusion, views, confidence, precision)
     sections = {table.__name__: table for table in tables}
-    for section in sys.argv[2:] or sections:
+    rendered.SETS = [name for name in rendered.SETS if name in sys.argv] or rendered.SETS
+    for section in [name for name in sys.argv[2:] if name not in rendered.SETS] or sections:
         print(as_text(pd.DataFrame(sections[section](Path(sys.argv[1])))), end="\n\n", flush=True)

@@ -38,7 +38,9 @@ def train(
     samples: Annotated[Path, typer.Argument(help="The folder that fusion_samples.py wrote.")],
     out: Annotated[Path, typer.Option(help="The safetensors file to write.")],
     teacher: Annotated[str | None, typer.Option(help="By default, the shipped fusion.")] = None,
-    start: Annotated[str | None, typer.Option(help="By default, the teacher.")] = None,
+    start: Annotated[
+        str | None, typer.Option(help="A fusion to continue, and to average the result with.")
+    ] = None,
     teaching: Annotated[float, typer.Option(help="The teacher's share of the target.")] = 0.7,
     groups: Annotated[float, typer.Option(help="The weight of receding groups and rows.")] = 1,
     steps: int = 1200,
@@ -86,7 +88,12 @@ def train(
                 yield mask_loss(model.logits(planes), target)
 
     optimizers = muon_and_adamw(model, learning_rate, last=model.last)
+    first = deepcopy(model.state_dict())
     fit(model, losses, optimizers, epochs=1, batches=steps)
+    if start:  # the mean of two stages errs less than either (Wortsman et al. 2022)
+        for name, tensor in model.state_dict().items():
+            if tensor.is_floating_point():
+                tensor.lerp_(first[name], 0.5)
     provenance = {
         "lfgraph": __version__,
         "part": "fusion",
