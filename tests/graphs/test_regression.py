@@ -192,7 +192,8 @@ def test_scores_match_pysodmetrics(data):
 
 
 def test_semantic(data):
-    assert scored(semantic(), illum(data))["s_measure"] >= 0.86
+    assert scored(semantic(), illum(data))["s_measure"] >= 0.895
+    assert scored(semantic(), data / "stacks/lfsd")["s_measure"] >= 0.95
     rgbd = scored(semantic(), data / "rgbd")
     assert rgbd["s_measure"] >= 0.91 and rgbd["mae"] <= 0.045
     assert scored(semantic(), data / "ecssd", every=10)["s_measure"] >= 0.92

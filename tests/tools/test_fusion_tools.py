@@ -57,7 +57,7 @@ def test_training_lowers_the_map_where_the_target_is_empty(tmp_path):
     stored = np.zeros((1, PLANES + 1, *SHAPE), np.float16)
     stored[0, :-1] = planes = planes_of(logits, picture)
     np.save(tmp_path / "planes.npy", stored)
-    row = {"kind": "shapes", "source": "none", "correlation": 0}
+    row = {"kind": "shapes", "source": "sensor", "correlation": 1}
     pd.DataFrame([row]).to_csv(tmp_path / "samples.csv")
     train(tmp_path, tmp_path / "new", steps=12, batch=2, learning_rate=0.01)
     before, after = (
