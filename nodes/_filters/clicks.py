@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
+from lfgraph.nodes._filters.pieces import connected_to
 from lfgraph.nodes.dims import Array
 
 Point = tuple[float, float]
@@ -16,6 +17,7 @@ Proposal = tuple[Array, float]
 Segmenter = Callable[[Sequence[Point], Sequence[Point]], Iterable[Proposal]]
 
 SLIVER = 0.006  # of the long side: by so much, two outlines of the same thing differ
+CRUMB = 0.1  # of a removed piece's area
 SURE = 2.0  # log-odds
 DAB_QUALITY = 0.3  # in place of a predicted IoU, for just moving the outline past a click
 
@@ -49,16 +51,25 @@ def change_by(mask: Array, click: Click, done: Sequence[Click], segment: Segment
         if piece.any() and not any(piece[other.pixel] for other in opposed):
             # People add whole things. They remove distinct parts, and seldom most of the mask.
             size = piece.sum()
-            prior = size if click.adds else stability(log_odds[piece]) * (1 - size / mask.sum())
+            distinct = stability(log_odds[piece]) * (1 - size / max(mask.sum(), 1))
+            prior = size if click.adds else distinct * np.sqrt(size)
             pieces.append((quality * prior * _aim(piece, wrong, click), piece, log_odds))
     if not pieces:
         return None
     _, piece, log_odds = max(pieces, key=lambda found: found[0])
+    if not click.adds:
+        piece = piece | _crumbs(piece, wrong)
     change = _with_slivers(piece, wrong).astype(np.float32)
     if click.adds:  # keep SAM's doubt, for the confidence, but leave no seam
         inner = cv2.erode(piece.view(np.uint8), _disc(piece.shape)).view(bool)
         change[inner] = expit(log_odds[inner])
     return change
+
+
+def without_halo(log_odds: Array) -> Array:
+    """A proposal's probability, cleared outside it, where matting would take in what is unsure."""
+    near = cv2.dilate((log_odds > 0).view(np.uint8), _disc(log_odds.shape))
+    return near * expit(log_odds)
 
 
 def stability(log_odds: Array) -> float:
@@ -125,6 +136,14 @@ def _piece_at(region: Array, click: Click) -> Array:
         return _component(region & ~thick, click)
     body = _component(thick, click)
     return _component(body | (region & ~thick), click)
+
+
+def _crumbs(piece: Array, mask: Array) -> Array:
+    """The parts of a mask that hung on a piece, and are much smaller than it."""
+    loose = connected_to(_beside(piece), mask & ~piece)
+    labels = cv2.connectedComponents(loose.view(np.uint8))[1]
+    sizes = np.bincount(labels.ravel())
+    return loose & (sizes < CRUMB * min(piece.sum(), np.sum(mask & ~piece)))[labels]
 
 
 def _with_slivers(piece: Array, wrong: Array) -> Array:

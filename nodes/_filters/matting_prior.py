@@ -10,7 +10,7 @@ from lfgraph.nodes._filters.local_means import local_mean
 from lfgraph.nodes._filters.matting import Prior
 from lfgraph.nodes.dims import Array
 
-BACKGROUND, OBJECT = -3.9, 6.9  # the log-odds beyond which alpha is known: p of 0.02 and 0.999
+BACKGROUND, OBJECT = -4.6, 6.9  # the log-odds beyond which alpha is known: p of 0.01 and 0.999
 SAMPLE = 2.2  # the log-odds beyond which a pixel is a sample of its side: p of 0.1 and 0.9
 BINS = 32  # of a colour histogram, for each channel
 COLOR_WEIGHT = 1.5  # of the colours' log-likelihood ratio, against the map's log-odds

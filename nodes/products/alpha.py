@@ -10,6 +10,7 @@ from lfgraph.image.scaling import resize, shape_within
 from lfgraph.nodes._filters.guided import guided_filter
 from lfgraph.nodes._filters.matting import matte
 from lfgraph.nodes._filters.matting_prior import log_odds_of, prior_of
+from lfgraph.nodes._filters.pieces import connected_to
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, InputRgb, Positive, Share
 from lfgraph.nodes.products.cutout import otsu_threshold
 
@@ -22,6 +23,7 @@ PRIOR_PIXELS = 160_000
 PIXELS_FOR_EACH, FEWEST_PIXELS = 8, 60_000
 CONTEXT = 0.08  # of the long side: how much background around the objects is looked at
 HARD_GAIN = 3.0  # extra steepness where the edge is hard
+HAZE = 0.1  # an opacity so low joins nothing
 RIM = 0.01  # of the long side: deeper inside its outline than this, an object is opaque
 
 
@@ -40,7 +42,7 @@ def alpha(
 ) -> Array:
     """The objects' opacity, by closed-form matting (Levin et al. 2008) from the map.
 
-    Alpha is unknown where the map's probability lies between 0.02 and 0.999, and within `margin`
+    Alpha is unknown where the map's probability lies between 0.01 and 0.999, and within `margin`
     of that. There it minimises the matting Laplacian's cost, plus a data term that draws each pixel
     to its likelier side. That side is judged from the map and from colour histograms of both sides.
     Depth that agrees with the map's outline is evidence too. Where it steps sharply, or the two
@@ -102,8 +104,17 @@ def alpha(
     found *= resize(gain, found.shape)
     found += 0.5
     np.clip(found, 0, 1, out=found)
+    found *= _attached(found, mask[box])
     np.maximum(found, _interior(found, RIM * max(mask.shape)), out=opacity[box])
     return opacity
+
+
+def _attached(opacity: Array, mask: Array) -> Array:
+    """Whether a pixel is joined to the mask, and so is no stray speck of the object's colour."""
+    shape = shape_within(opacity.shape, MAP_PIXELS)
+    seeds, visible = (resize(part * np.uint8(255), shape) > 0 for part in (mask, opacity > HAZE))
+    kept = cv2.dilate(connected_to(seeds, visible).view(np.uint8), None, iterations=2)
+    return cv2.resize(kept, opacity.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def _interior(opacity: Array, rim: float) -> Array:

@@ -7,7 +7,6 @@ from typing import Any
 import cv2
 import numpy as np
 from scipy import ndimage
-from scipy.special import expit
 
 from lfgraph.core.annotations import FileName
 from lfgraph.core.node import node
@@ -16,7 +15,7 @@ from lfgraph.errors import InputError
 from lfgraph.image.depth_values import filled
 from lfgraph.image.scaling import resample, resize
 from lfgraph.network.prompted import DEFAULT_MODEL, Prompt, proposals
-from lfgraph.nodes._filters.clicks import Click, Point, Proposal, change_by, stability
+from lfgraph.nodes._filters.clicks import Click, Point, Proposal, change_by, stability, without_halo
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, InputRgb, Shape
 from lfgraph.nodes.products.cutout import otsu_threshold
 from lfgraph.nodes.semantic.outline import guided_map
@@ -88,7 +87,10 @@ def choice(
         boxed = _objects_in(prompt.box, objects)
         edit.keep(np.maximum(pointed, _within(prompt.box, _territory(objects, boxed, shape))))
         if not boxed:
-            edit.add_box(prompt.box, [one.point for one in adding if one not in outside])
+            # A box alone can give a vessel without its content. The map vouches for the middle.
+            middle = Click(tuple(np.reshape(prompt.box, (2, 2)).mean(axis=0).tolist()), True)
+            inside = [one.point for one in adding if one not in outside]
+            edit.add_box(prompt.box, inside or ([middle.point] if objects[middle.pixel] else []))
     elif adding and not use_objects:
         edit.keep(np.zeros_like(edit.map))
     else:
@@ -127,7 +129,7 @@ class _Edit:
 
         log_odds, _ = max(self._proposals(Prompt(points, box)), key=merit)
         is_found = log_odds[window].max() > 0
-        self._apply(_described("box", box), expit(log_odds) if is_found else None, True, box)
+        self._apply(_described("box", box), without_halo(log_odds) if is_found else None, True, box)
 
     def obey(self, clicks: list[Click], box: Sequence[float] | None = None) -> list[Click]:
         """Apply each click at which the mask is wrong, and return the others.

@@ -15,6 +15,7 @@ from lfgraph.network.files import Backbone, WeightsFile, find_backbone, find_hea
 from lfgraph.network.fusing import MOST_LOGIT, log_odds
 from lfgraph.network.inference import logits_at, square
 from lfgraph.network.sizes import DETAIL, GRID, SIDE
+from lfgraph.nodes._filters.pieces import connected_to
 from lfgraph.nodes._filters.tiles import Tile, covering_tiles, surrounding_tile, taper
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputRgb, Plane, Positive, Shape, Share
 from lfgraph.nodes.semantic.outline import enlarged, guided_map
@@ -103,7 +104,8 @@ def closer_look(
 
     logits = _merged(resize(log_odds(fused_map), shape), picture, tiles, look)
     side = min(logits[tiles[-1]].shape)
-    logits += RIDGE_GAIN * _ridges(logits, side // GRID)
+    raised = logits + RIDGE_GAIN * _ridges(logits, side // GRID)
+    logits = np.where(connected_to(logits > LIKELY, raised > -SURE), raised, logits)
     reach = radius * side / DETAIL
     return enlarged(expit(logits), picture, reach, smoothing, steepness, unfiltered)
 
