@@ -64,7 +64,8 @@ def view_of(sheets: Sequence[Sheet], down: float, across: float) -> Array:
         # The disparity that counts is that of the source pixel, which one iteration finds.
         there = cv2.remap(disparity, x + across * disparity, y + down * disparity, *how)
         moved = cv2.remap(colors, x + across * there, y + down * there, *how)
-        alpha, box = moved[..., 3].copy(), np.s_[top : top + len(y), left : left + y.shape[1]]
+        alpha, (height, width) = moved[..., 3].copy(), disparity.shape
+        box = np.s_[top : top + height, left : left + width]
         own = cv2.cvtColor(moved, cv2.COLOR_RGBA2RGB)
         view[box] = cv2.blendLinear(own, view[box], alpha, 1 - alpha)
     return view

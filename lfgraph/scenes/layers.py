@@ -73,7 +73,8 @@ def family_layers(family: Family, side: int, seed: int) -> list[Layer]:
     across = x - middle - random.choice([-0.1, 0.1]) - random.uniform(-0.15, 0.15) * (y - 0.5)
     alpha = np.clip((0.025 - np.abs(across)) * side + 0.5, 0, 1).astype(np.float32)
     pole = Layer(_tinted(data.gravel(), side, (0.45, 0.4, 0.35)), alpha, front + 1.5)
-    return [wall, real._replace(slant=(random.uniform(-1, 1), random.choice([-1.5, 1.5]))), pole]
+    slant = random.uniform(-1, 1), float(random.choice([-1.5, 1.5]))
+    return [wall, real._replace(slant=slant), pole]
 
 
 def _photographs() -> list[np.ndarray]:
