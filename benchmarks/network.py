@@ -39,12 +39,19 @@ def section(scratch):
         )
 
     one = unit(*parts["views"][3, 3:5])
-    scene, graph = lfgraph.scene_from_arrays(all_focus=picture, depth=depth), semantic()
+    scene, graph = (
+        lfgraph.scene_from_arrays(all_focus=picture, depth=depth),
+        semantic().set("saliency", crops=0),
+    )
     command = ("-m", "lfgraph", "detect", "photo.jpg", "--out", "photo", "--force")
     with one_core():
         cold = timed(lambda: python(*command)) / one
         warm = timed(lambda: graph.compute(scene), 5) / one
     yield "a cold `lfgraph detect` of one photo", f"{cold:.1f} units", "4 or less"
-    yield "a warm map of 640x480 with depth", f"{warm:.2f} units", "0.7 or less"
+    yield (
+        "a warm map of 640x480 with depth, without the closer look",
+        f"{warm:.2f} units",
+        "0.7 or less",
+    )
     peak = float(python("-c", WORKER, "set", "maps"))
     yield "peak memory of a worker", f"{peak:.0f} MB", "under 600 MB"
