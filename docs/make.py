@@ -113,21 +113,21 @@ def list_item(item):
 def pictures():
     """What `detect` gives, on photographs that ship with scikit-image."""
     from matplotlib.figure import Figure
-    from skimage.data import astronaut
+    from skimage.data import coffee
 
     from lfgraph.scenes.motorcycle import motorcycle_light_field
 
-    portrait, found = lfgraph.detect(astronaut()), lfgraph.detect(motorcycle_light_field())
+    cup, found = lfgraph.detect(coffee()), lfgraph.detect(motorcycle_light_field())
     shown = {
-        "a photograph": astronaut(),
-        "its cut-out": portrait["cutout"],
+        "a photograph": coffee(),
+        "its cut-out": cup["cutout"],
         "a light field": found["picture"],
         "its disparity": found["disparity"],
         "its objects": found["objects"],
         "refocused": found["refocused"],
     }
-    figure = Figure((8, 5.6), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=(4, 1.6))
+    figure = Figure((8, 4.4), layout="constrained")
+    top, bottom = figure.subfigures(2, 1, height_ratios=(2.8, 1.6))
     panels = [*top.subplots(1, 2), *bottom.subplots(1, 4)]
     for axes, (title, array) in zip(panels, shown.items(), strict=True):
         axes.imshow(array)
