@@ -175,6 +175,8 @@ def cross_validate(
     from lfgraph.experiments.folds import read_folds
     from lfgraph.recipes.user_files import load_from_file
 
+    if trials:
+        training["trials"] = trials
     run = lfgraph.cross_validate(
         recipe,
         scenes,
@@ -187,7 +189,7 @@ def cross_validate(
         cache=cache,
         force=force,
         cluster=cluster,
-        **training | ({"trials": trials} if trials else {}),
+        **training,
     )
     if len(run):
         print(score_table(lfgraph.score_maps(out), columns=["s_measure", "max_f", "max_e", "mae"]))

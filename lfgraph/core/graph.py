@@ -248,8 +248,8 @@ class Graph:
         """
         self.require([name])
         old = self.nodes[name][0]
-        is_picture = getattr(array, "dtype", None) in (np.uint8, np.uint16) and np.max(array) > 1
-        if is_picture and old.dtype.kind == "f":
+        has_levels = getattr(array, "dtype", None) in (np.uint8, np.uint16)
+        if has_levels and old.dtype.kind == "f" and np.asarray(array).max() > 1:
             raise GraphError(f"{name} holds floats, and the array a picture's levels; scale it.")
         return self.replace(name, fixed(name, array, old.dims, old.dtype, ragged_dims(self.nodes)))
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -87,7 +88,8 @@ def refocus(
         cells = np.array(scene.grid)[view_indices(np.array(scene.grid), span=span)]
         s, t = map(np.unique, cells.T)
         focus = bound["focal_planes"] if given is None else focus
-        each = [xr.Variable(("s", "t"), at).chunk(1) for at in np.meshgrid(s, t, indexing="ij")]
+        indices = np.meshgrid(s, t, indexing="ij")
+        each: list[Any] = [xr.Variable(("s", "t"), at).chunk(1) for at in indices]
         each.append(focus if given is None else focus * shape[1] / scene.input_shape[1])
         view, names = shifted_view, ["views", "view_positions", "view_s", "view_t"]
     else:
