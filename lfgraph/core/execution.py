@@ -36,12 +36,15 @@ def scene_memory() -> Cache:
 def in_one_call(
     steps: Mapping[str, Step], keys: Sequence[str], cache: Cache | None, own: Cache | None = None
 ) -> list[Outcome]:
-    """Run in this thread. `own`, from `scene_memory`, holds what `cache` does not."""
+    """Run the steps that lead to some keys, in this thread.
+
+    `own`, from `scene_memory`, holds the outputs that `cache` does not.
+    """
     return execute(logged(steps, keys, cache, own), keys, {})
 
 
 def as_tasks(steps: Iterable[Step], token: Callable[[Step], Any]) -> dict[Any, Any]:
-    """Logged steps as Dask tasks, in their order. Steps share a task if their tokens are equal.
+    """Turn logged steps into Dask tasks. Steps whose tokens are equal share one task.
 
     A key that is a tuple, as that of an array's chunk is, stays as it is.
     """
@@ -58,7 +61,7 @@ def as_tasks(steps: Iterable[Step], token: Callable[[Step], Any]) -> dict[Any, A
 
 
 def as_layer(tasks: Mapping[Any, Any], resources: Mapping[str, Mapping[str, float]]) -> Any:
-    """Tasks as a layer of a Dask graph, in which each asks for the resources of its node."""
+    """Make a layer of a Dask graph, in which each task asks for the resources of its node."""
     from dask.highlevelgraph import MaterializedLayer
 
     asked = {"resources": partial(_resources_of, resources)} if resources else None
@@ -72,7 +75,7 @@ def _resources_of(resources: Mapping[str, Mapping[str, float]], key: Any) -> Map
 def logged(
     steps: Mapping[str, Step], keys: Iterable[str], cache: Cache | None, own: Cache | None = None
 ) -> dict[str, Step]:
-    """The steps that lead to some keys, in order, wrapped so that they take and give `Outcome`s."""
+    """Wrap the steps that lead to some keys, so that they take and give `Outcome`s."""
     found: dict[str, Step] = {}
 
     def visit(step: Step) -> None:

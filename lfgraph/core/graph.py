@@ -471,7 +471,7 @@ class Graph:
         return "\n".join(lines)
 
     def _twin_with_dims(self, name: str, dims: tuple[str, ...]) -> str | None:
-        """The output with these dims that follows `name` and is followed by it, if any."""
+        """Find the output that is `name` at another size: each of the two follows the other."""
         twins = (k for k in self.followers.get(name, ()) if name in self.followers.get(k, ()))
         return next((k for k in twins if k in self and self.nodes[k][0].dims == dims), None)
 

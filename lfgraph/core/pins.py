@@ -15,7 +15,7 @@ from lfgraph.image.scaling import resample
 def fixed(
     name: str, array: Any, dims: tuple[str, ...], dtype: Any, ragged: Mapping[str, str]
 ) -> Node:
-    """A node with these dims that gives the array. `ragged` is the graph's `ragged_dims`."""
+    """Make a node that gives a fixed array. `ragged` is the graph's `ragged_dims`."""
     own = dims
     if is_labelled(array):
         values, own = arranged(array, dims)

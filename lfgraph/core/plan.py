@@ -111,7 +111,7 @@ class Plan:
         return lines
 
     def compute(self, *names: str, cache: Cache | None = None) -> list[Any]:
-        """Run in this thread, without Dask."""
+        """Compute some outputs in this thread, without Dask."""
         made = in_one_call(self.steps, list(map(self.key, names)), cache)
         return [outcome.value.copy() if cache else outcome.value for outcome in made]
 

@@ -26,7 +26,10 @@ _NAMED_AS_UNCACHED: WeakSet[Callable[..., Any]] = WeakSet()
 
 @dataclass(frozen=True)
 class Program:
-    """Nodes whose functions are all `Portable`. `environment` digests lfgraph and its libraries."""
+    """A compiled graph, whose functions can all be sent to workers.
+
+    `environment` is a digest of lfgraph and its libraries.
+    """
 
     nodes: Nodes
     groups: Groups

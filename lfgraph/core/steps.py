@@ -1,4 +1,4 @@
-"""Steps: calls with content-derived keys."""
+"""Steps: the calls of a plan, each with a key that digests all that it depends on."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -64,7 +64,7 @@ def execute(steps: Mapping[str, Step], keys: Iterable[str], given: Mapping[str, 
 
 
 def fused(steps: Mapping[str, Step], key: str, start: str) -> Step:
-    """All the steps from after `start` up to `key`, as one. Its first input is `start`."""
+    """Fuse the steps after `start`, up to `key`, into one whose first input is `start`."""
     own: dict[str, Step] = {}
     for step in needed(steps, [key]).values():
         if any(earlier == start or earlier in own for earlier in step.inputs):

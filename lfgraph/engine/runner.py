@@ -162,7 +162,7 @@ def _advice(undeclared: Sequence[str]) -> str:
 
 
 def _states_of(files: Iterable[Place], folder: RunFolder) -> dict[str, FileState]:
-    """The files' states, for which those that the last run saw need not be read again."""
+    """Checksum some files, but for those that are as the last run saw them."""
     known = read_json(folder.place / NAMED_FILES).get("files", {})
     return {str(file): state_of(file, known.get(str(file))) for file in set(files)}
 

@@ -105,7 +105,7 @@ class Run(Mapping[str, xr.Dataset]):
         return self._judged
 
     def record(self, name: str) -> dict[str, Any]:
-        """One entry of `records`, for which no other scene is checked."""
+        """Give one scene's record, without checking the other scenes."""
         if name not in self._judged:
             if not self._knows(name):
                 raise InputError(unknown("scene", name, self.names[:20]))
@@ -164,7 +164,7 @@ class Run(Mapping[str, xr.Dataset]):
 
     @cached_property
     def _variants(self) -> dict[str, Any]:
-        """An ablation's variants as a sweep. Its setup lacks them, so that more may follow."""
+        """Describe an ablation's variants as the values of a sweep."""
         if self._statuses.setup["job"] not in ("ablate", "compare"):
             return {}
         done = (record for record in self.records.values() if record["status"] == "done")

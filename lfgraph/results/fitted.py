@@ -64,7 +64,7 @@ class FitFolder:
         return read_json(self.place / RECORD).get("key")
 
     def settings(self) -> Settings | None:
-        """What turns the graph into the fitted one, if the files are as the fit left them."""
+        """Give the parameters of the fitted graph, if the files are as the fit left them."""
         record = read_json(self.place / RECORD)
         if "settings" not in record:
             return None

@@ -94,7 +94,7 @@ class RunFolder:
         return None
 
     def stamps(self, paths: Iterable[str]) -> dict[str, str]:
-        """The marks of some results' stamps, which spare `damage` reading them."""
+        """Stamp some result files, so that `damage` need not read them while they are unchanged."""
         return {path: mark_of(self.place / path) for path in paths if self.place.is_local}
 
     def write_results(self, record: Record, files: Mapping[str, Contents]) -> None:

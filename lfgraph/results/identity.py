@@ -1,4 +1,4 @@
-"""Telling which of a data set's scenes a record is of, when names or folders have changed."""
+"""Matching records to a data set's scenes, after names or folders have changed."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field

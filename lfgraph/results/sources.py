@@ -14,7 +14,7 @@ from lfgraph.scenes.roles import TRUTHS
 
 
 class FileState(NamedTuple):
-    """A file's content, and the mark of its stamp, which spares reading it again."""
+    """A file's checksum, and its stamp, by which an unchanged file is not read again."""
 
     mark: str
     content: str

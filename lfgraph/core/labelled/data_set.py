@@ -1,4 +1,4 @@
-"""A graph on every scene of a data set."""
+"""Binding a graph to every scene of a data set."""
 
 import threading
 from collections.abc import Mapping

@@ -30,8 +30,9 @@ def lazy_dataset(
     own: Cache | None = None,
     names: Iterable[str] | None = None,
 ) -> xr.Dataset:
-    """Each output is one chunk for each of its swept values, with only the tasks that lead to it.
+    """Build the lazy Dataset of a graph's outputs on one scene.
 
+    Each output is one chunk for each of its swept values, with only the tasks that lead to it.
     The attributes say how derived outputs were made, and why others are absent. `own` holds
     outputs that the caller has computed already.
     """

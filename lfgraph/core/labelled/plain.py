@@ -1,4 +1,4 @@
-"""From DataArrays back to the plain arrays that nodes take: the reverse of `schema`."""
+"""Turning DataArrays back into the plain arrays that nodes take."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -58,7 +58,7 @@ def arranged(array: Any, dims: Sequence[str]) -> tuple[np.ndarray, tuple[str, ..
 
 
 def unpainted(axis: int, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each region's mean of values that have (y, x) at `axis`."""
+    """Average the values over each region. Their (y, x) axes begin at `axis`."""
     values, counts = resample(values, labels.shape, axis), np.bincount(labels.ravel())
     rows = np.moveaxis(values, (axis, axis + 1), (-2, -1))
     means = [np.bincount(labels.ravel(), row) / counts for row in rows.reshape(-1, labels.size)]
