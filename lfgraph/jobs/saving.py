@@ -20,6 +20,11 @@ def save_picture(picture: xr.DataArray, path: PathLike) -> None:
     path : path or URL
         It ends in ".png". A file of that name is replaced.
 
+    Returns
+    -------
+    None
+        The file is written whole, or not at all.
+
     Examples
     --------
     >>> found = lfgraph.detect(lfgraph.demo_scene(side=64, grid=3), graph="multicue")

@@ -24,9 +24,9 @@ _lock = threading.Lock()
 class Prompt(NamedTuple):
     """One object: points (x, y) on it, a box around it, and points off it, in pixels."""
 
-    points: Sequence[Sequence[float]] = ()
+    points: Sequence[tuple[float, float]] = ()
     box: Sequence[float] | None = None  # left, top, right, bottom
-    exclude: Sequence[Sequence[float]] = ()
+    exclude: Sequence[tuple[float, float]] = ()
 
 
 def proposals(

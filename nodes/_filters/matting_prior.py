@@ -19,7 +19,8 @@ COLOR_NOISE = 1e-3  # the variance, summed over channels in [0, 1], that any sur
 SEPARABLE = 0.75  # the between-class share of variance at which the sides' colours are distinct
 NEIGHBORHOOD = 0.015  # of the long side: the sigma within which the sides' colours are compared
 REACH = 0.06  # of the long side: how far hair may stand off from the mask
-FIRM_WEIGHT = 0.15  # of the data term, where the edge is hard
+FIRM_WEIGHT = 0.15  # of the data term, where the two sides have the same colours
+STEP_WEIGHT = 2.0  # likewise, where depth has a sharp step
 
 
 def log_odds_of(probability: Array) -> Array:
@@ -68,21 +69,22 @@ def prior_of(
     long_side: float,
     margin: float,
     weight: float,
-) -> tuple[Prior, Array]:
-    """The prior, and how hard the edge should be at each pixel, in [0, 1].
+) -> tuple[Prior, Array, Array]:
+    """The prior, how hard the edge should be, and how near a step in depth is, both in [0, 1].
 
-    It is hard where colour cannot tell the two sides apart, and where depth has a sharp step.
+    An edge is hard where colour cannot tell the two sides apart, and where depth has a sharp step.
     `long_side` is that of the whole picture, in the pixels of the planes.
     """
     color_odds = color_log_odds(picture, log_odds)
     hardness = color_ambiguity(picture, log_odds, long_side)
+    firmness = weight + FIRM_WEIGHT * hardness**2
+    is_step = np.zeros_like(hardness)
     if depth is not None:
         depth_odds, is_step = depth_evidence(depth, log_odds, long_side)
         log_odds, color_odds = log_odds + depth_odds, color_odds * (1 - is_step)
-        hardness = np.maximum(hardness, is_step)
+        hardness, firmness = np.maximum(hardness, is_step), firmness + STEP_WEIGHT * is_step
     unknown = unknown_band(log_odds, margin * long_side, REACH * long_side)
-    firmness = weight + FIRM_WEIGHT * hardness**2
-    return Prior(log_odds + unknown * color_odds, unknown, firmness), hardness
+    return Prior(log_odds + unknown * color_odds, unknown, firmness), hardness, is_step
 
 
 def unknown_band(log_odds: Array, margin: float, reach: float) -> Array:

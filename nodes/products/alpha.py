@@ -91,7 +91,7 @@ def alpha(
     log_odds = resize(log_odds, small.shape[:2])
     depth = None if full_depth is None else resize(full_depth[box], small.shape[:2])
 
-    prior, hardness = prior_of(small, log_odds, depth, long_side, margin, weight)
+    prior, hardness, is_step = prior_of(small, log_odds, depth, long_side, margin, weight)
     found = matte(solved, prior, epsilon)
     # No gain may make an edge sharper than a pixel, which would alias.
     rise = cv2.morphologyEx(found, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
@@ -100,6 +100,9 @@ def alpha(
     if solved is not picture:
         guide = solved * np.float32(1 / 255)
         found = guided_filter(found, guide, 1, epsilon, cv2.split(picture))
+    if is_step.any():  # the background's texture must not fray a rigid edge
+        smooth = cv2.GaussianBlur(found, (0, 0), 0.7 * len(found) / len(solved))
+        found += resize(is_step, found.shape) * (np.clip(2 * smooth - 0.5, 0, 1) - found)
     found -= 0.5
     found *= resize(gain, found.shape)
     found += 0.5

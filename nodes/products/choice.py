@@ -96,8 +96,8 @@ def choice(
     else:
         # A point that puts back what `exclude` took away is no choice among the objects.
         removing = edit.obey(removing)
-        if pointed := [objects[one.pixel] for one in adding if edit.mask[one.pixel]]:
-            edit.keep(_territory(objects, pointed, shape))
+        if labels := [objects[one.pixel] for one in adding if edit.mask[one.pixel]]:
+            edit.keep(_territory(objects, labels, shape))
     edit.obey(adding + removing, prompt.box)
     return edit.map
 
@@ -167,7 +167,7 @@ class _Edit:
         self.mask[change > 0.5] = adds
 
     def _segment(self, on: Sequence[Point], off: Sequence[Point]) -> list[Proposal]:
-        points, exclude = ([self._scale * point for point in some] for some in (on, off))
+        points, exclude = ([tuple(self._scale * point) for point in some] for some in (on, off))
         return self._proposals(Prompt(points, None, exclude))
 
     def _proposals(self, prompt: Prompt) -> list[Proposal]:
