@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from lfgraph.core.labelled.grids import lengths_of, plane_of, without_lengths
-from lfgraph.core.labelled.many_scenes import HAS_TRUTH, TRUTH
+from lfgraph.core.labelled.many_scenes import HAS_TRUTH, TRUTH, UNLABELLED
 from lfgraph.errors import InputError, some
 from lfgraph.evaluate import scores
 from lfgraph.evaluate.disparity_scores import DISPARITY_SCORES, disparity_scores
@@ -35,7 +35,7 @@ def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) ->
     Dataset
         The scores of `score_maps` where there are masks, and those of `score_disparities` where
         there are true disparities. They are NaN where a scene has no truth. NaN within a map
-        counts as 0.
+        counts as 0. The pixels that a data set marks as `unlabelled` are left out.
 
     Examples
     --------
@@ -54,7 +54,8 @@ def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) ->
         raise InputError("there are no masks; give them as `truth`, such as scene['mask'].")
     parts = []
     if TRUTH in truths and (saliency := _variable(maps, "saliency")) is not None:
-        found = _along_dims(scores.score, _EXAMPLE, saliency, truths[TRUTH])
+        measure, masks = _with_unlabelled(truths[TRUTH], maps)
+        found = _along_dims(measure, _EXAMPLE, saliency, masks)
         found = found.where(found[HAS_TRUTH]) if HAS_TRUTH in found.coords else found
         parts.append(found.assign_coords(threshold=np.arange(scores.LEVELS)))
     disparity = _variable(maps, "full_disparity", "disparity") if TRUE_DISPARITY in truths else None
@@ -64,6 +65,25 @@ def score(maps: xr.Dataset | xr.DataArray, truth: xr.DataArray | None = None) ->
     if not parts:
         raise InputError(f"there is no {'saliency' if TRUTH in truths else 'disparity'} to score.")
     return xr.merge(parts, compat="override", join="exact")
+
+
+def _with_unlabelled(
+    truth: xr.DataArray, maps: xr.Dataset | xr.DataArray
+) -> tuple[Measure, xr.DataArray]:
+    """The measure and its masks, which are -1 at the pixels that a data set has as unlabelled."""
+    unlabelled = truth.coords.get(UNLABELLED)
+    if unlabelled is None and isinstance(maps, xr.Dataset) and UNLABELLED in maps.data_vars:
+        is_own = TRUTH in maps and truth.variable is maps[TRUTH].variable
+        unlabelled = maps[UNLABELLED] if is_own else None
+    truth = truth.drop_vars(UNLABELLED, errors="ignore")
+    if unlabelled is None or truth.dtype != bool:
+        return scores.score, truth
+    marked = truth.variable.astype(np.int8).where(~unlabelled.variable, np.int8(-1))
+    return _score_of_marked, truth.copy(data=marked.data)
+
+
+def _score_of_marked(saliency: np.ndarray, marked: np.ndarray) -> dict[str, Any]:
+    return scores.Scorer(marked > 0, marked < 0)(saliency)
 
 
 def _variable(maps: xr.Dataset | xr.DataArray, *names: str) -> xr.DataArray | None:

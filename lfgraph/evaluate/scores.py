@@ -41,12 +41,21 @@ class Scorer:
 
     Most scores follow from histograms of the map, inside and outside the mask, in each of the
     S-measure's quadrants. The weighted F-measure is the slowest of the others, and
-    `with_weighted_f=False` leaves it out.
+    `with_weighted_f=False` leaves it out. A boolean mask cannot mark its `unlabelled` pixels,
+    so they may be given beside it.
     """
 
-    def __init__(self, mask: np.ndarray, *, with_weighted_f: bool = True) -> None:
+    def __init__(
+        self,
+        mask: np.ndarray,
+        unlabelled: np.ndarray | None = None,
+        *,
+        with_weighted_f: bool = True,
+    ) -> None:
         is_binary = mask.dtype == bool and mask.ndim == 2
         mask, self._unlabelled = (mask, None) if is_binary else labelled_mask(mask)
+        if unlabelled is not None and unlabelled.any():
+            mask, self._unlabelled = mask & ~unlabelled, unlabelled
         self.mask, self._with_weighted_f = np.ascontiguousarray(mask), with_weighted_f
         self._quadrants, self._boundary = _quadrants(self.mask), _boundary(self.mask)
         self._weighted_f = WeightedF(self.mask) if with_weighted_f and mask.any() else None

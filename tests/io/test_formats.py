@@ -157,6 +157,34 @@ def test_an_unlabelled_rim_does_not_count(tmp_path, kind):
     assert np.sum(halved != inside) < 0.1 * inside.sum()
 
 
+def test_lazy_scores_leave_out_an_unlabelled_rim_too(tmp_path):
+    radius = np.hypot(*(np.indices((60, 80)) - 30))
+    save(tmp_path / "set/GT/a.png", np.uint8(np.select([radius < 14, radius < 18], [7, 255])))
+    for name in ("set/RGB/a.png", "maps/a.png"):
+        save(tmp_path / name, np.uint8(255 * np.roll(radius < 17, 3)))
+
+    @lfgraph.node(dims=("input_y", "input_x"), pure=True)
+    def saliency(picture):
+        return picture[..., 0] / 255
+
+    graph, scenes = (
+        lfgraph.graphs.scene_graph().add(saliency),
+        lfgraph.open_dataset(tmp_path / "set"),
+    )
+    bound, names = graph.bind(scenes), ["s_measure", "mae", "weighted_f", "boundary_iou"]
+    expected = lfgraph.score_maps(tmp_path / "maps", tmp_path / "set/GT")[names].to_dataarray()
+    assert bound["truth"].dtype == bool and expected.sel(variable="mae") > 0
+    for given in (
+        [bound],
+        [bound["saliency"], bound["truth"]],
+        [lfgraph.regrid(bound[["saliency", "truth"]])],
+        [graph.bind(scenes, shape=(60, 80))],
+    ):
+        assert np.allclose(
+            lfgraph.score(*given)[names].to_dataarray().squeeze(), expected.squeeze()
+        )
+
+
 def test_labels_without_a_background_are_refused(tmp_path):
     save(tmp_path / "maps/a.png", WHITE), save(tmp_path / "GT/a.png", np.uint8(1 + (RIGHT | MASK)))
     with pytest.raises(lfgraph.InputError, match="make the background 0"):

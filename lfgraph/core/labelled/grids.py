@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 import xarray as xr
 
+from lfgraph.core.labelled.many_scenes import UNLABELLED
 from lfgraph.core.labelled.plain import INPUT_PLANE, PLANE, length_of
 from lfgraph.core.labelled.schema import ARE_LABELS, OWN_DTYPE, PLANES, padding
 from lfgraph.errors import InputError
@@ -52,6 +53,7 @@ def regrid(data: Labelled, like: xr.DataArray | tuple[int, int] | None = None) -
         raise InputError("regrid needs dims (input_y, input_x) or (y, x), or a shape.")
     if isinstance(data, xr.DataArray):
         return _regridded(data, shape, lengths)
+    data = data.reset_coords([UNLABELLED] if UNLABELLED in data.coords else [])
     arrays = {name: _regridded(array, shape, lengths) for name, array in data.data_vars.items()}
     return xr.Dataset(arrays, attrs=data.attrs)
 

@@ -13,14 +13,15 @@ from dask.task_spec import Task
 
 from lfgraph.core.labelled.plain import length_of
 from lfgraph.core.labelled.schema import PLANES, Schema, VariableSpec, assembled, padding
-from lfgraph.image.scaling import binary_mask
+from lfgraph.image.scaling import binary_mask, labelled_mask
 from lfgraph.scenes.frames import Frames
 
-TRUTH, HAS_TRUTH = "truth", "has_truth"
+TRUTH, HAS_TRUTH, UNLABELLED = "truth", "has_truth", "unlabelled"
 #: The variables that show a scene's ground truth, each with its role in the scene.
-TRUTH_VARIABLES = {TRUTH: "mask", "true_disparity": "true_disparity"}
+TRUTH_VARIABLES = {TRUTH: "mask", UNLABELLED: "mask", "true_disparity": "true_disparity"}
 _TRUTH_SPECS = {
     TRUTH: VariableSpec(("truth_y", "truth_x"), np.dtype(bool), "The true mask, for scoring."),
+    UNLABELLED: VariableSpec(("truth_y", "truth_x"), np.dtype(bool), "What scores leave out."),
     "true_disparity": VariableSpec(("true_y", "true_x"), np.dtype("f4"), "The true disparity."),
 }
 
@@ -42,6 +43,9 @@ def read_truth(name: str, frames: Mapping[str, Frames], whole: Schema) -> np.nda
     if TRUTH_VARIABLES[name] not in frames:
         return None
     (frame,) = frames[TRUTH_VARIABLES[name]]
+    if name == UNLABELLED:
+        unlabelled = labelled_mask(frame)[1]
+        return None if unlabelled is None else whole.placement(name, {}).filled(unlabelled)
     return whole.placement(name, {}).filled(binary_mask(frame) if name == TRUTH else frame[..., 0])
 
 
@@ -88,7 +92,10 @@ def stacked(
     has_truth = [one is not None and TRUTH in one.specs for one in schemas]
     if any(has_truth) and not all(has_truth):
         coords[HAS_TRUTH] = ("scene", has_truth)
-    return assembled(variables, whole, coords)
+    dataset = assembled(variables, whole, coords)
+    # As a coordinate it goes wherever `truth` goes. On a common grid, it would follow every map.
+    has_own_grid = UNLABELLED in variables and not whole.is_resampled
+    return dataset.set_coords(UNLABELLED) if has_own_grid else dataset
 
 
 def _chunk(name: str, whole: Schema, scene: SceneReader, *indices: np.ndarray) -> np.ndarray:

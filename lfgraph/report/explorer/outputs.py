@@ -74,7 +74,7 @@ class OpenScene:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(binary_mask(*self.scene.frames["mask"]))
+        return Scorer(*self.scene.frames["mask"])
 
     @cached_property
     def inputs(self) -> dict[str, xr.DataArray]:
