@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from lfgraph.image.relief import high_is_near, object_is_high
+from lfgraph.image.relief import high_is_near, object_is_high, planes_are_linear
 from lfgraph.image.scaling import Array, resize
 
 #: For "distance", near is dark too, but zero is at the camera, so the values can be inverted.
@@ -17,10 +17,10 @@ LARGEST_HALF = 65504  # a 16-bit float holds no more, so renderers write this in
 LOOK_SIDE = 200
 #: Values that look like distances are read as such, unless the evidence that near is bright exceeds
 #: a threshold. The more clearly they look like distances, the higher the threshold.
-SURE, LIKELY, POSSIBLE = 1.2, 0.6, 1e-6
+#: Floats without holes are `UNDECIDED`: distances are commoner, but inverse depth looks alike.
+SURE, LIKELY, UNDECIDED, POSSIBLE = 1.2, 0.6, 0.3, 1e-6
 #: Evidence below these margins is weak: from the layout alone, and with a salient object's outline.
 WEAK, WEAK_WITH_OBJECT = 0.3, 0.5
-MOST_METRES = 255
 FARTHEST_ROOM = 12_000  # mm
 
 
@@ -33,8 +33,14 @@ class Look(NamedTuple):
 
     @property
     def is_weak(self) -> bool:
-        """Whether slightly different evidence would have reversed the polarity."""
-        margin = abs(np.clip(self.brightness, -1, 1) - self.belief)
+        """Whether slightly different evidence would have reversed the polarity.
+
+        Values that are `UNDECIDED` may tip the balance, but they do not make the answer sure.
+        """
+        evidence = np.clip(self.brightness, -1, 1)
+        margin = abs(evidence - self.belief)
+        if self.belief == UNDECIDED:
+            margin = min(margin, abs(evidence))
         return bool(margin < (WEAK_WITH_OBJECT if self.has_object else WEAK))
 
 
@@ -42,10 +48,16 @@ def look_at(depth: Array, object_map: Array | None = None) -> Look:
     """Measure the evidence on a depth map's polarity from its spatial layout and its values.
 
     If `object_map` is given, the salient object is assumed to be nearer than its surroundings. That
-    cue has twice the weight of the layout.
+    cue has twice the weight of the layout. Where the values could be distances or their inverses,
+    the scene's planes are a further cue.
     """
     plane, belief = _plane_and_belief(depth)
-    return weighed(high_is_near(plane), plane, object_map, belief)
+    look = weighed(high_is_near(plane), plane, object_map, belief)
+    if belief == UNDECIDED:
+        values = _sampled(depth)
+        linear = planes_are_linear(filled(values, np.isfinite(values) & (values > 0)))
+        return look._replace(brightness=look.brightness + linear)
+    return look
 
 
 def weighed(layout: float, plane: Array, object_map: Array | None, belief: float = 0) -> Look:
@@ -57,9 +69,13 @@ def weighed(layout: float, plane: Array, object_map: Array | None, belief: float
     return Look(layout, belief) if outline is None else Look(layout / 2 + outline, belief, True)
 
 
-def _plane_and_belief(depth: Array) -> tuple[Array, float]:
+def _sampled(depth: Array) -> Array:
     step = max(1, max(depth.shape) // LOOK_SIDE)
-    values = depth[::step, ::step]
+    return depth[::step, ::step]
+
+
+def _plane_and_belief(depth: Array) -> tuple[Array, float]:
+    values = _sampled(depth)
     known = known_pixels(values, "dark")
     if not known.any() or np.ptp(values[known & np.isfinite(values)]) == 0:
         # The map has only two values, so the supposed hole marker is a real depth.
@@ -176,7 +192,7 @@ def _usual(values: Array) -> Array:
 
 
 def _belief(values: Array, dtype: np.dtype, has_holes: bool) -> float:
-    """How clearly the values look like distances: `SURE`, `LIKELY`, `POSSIBLE` or 0.
+    """How clearly the values look like distances: `SURE`, `LIKELY`, `UNDECIDED` or 0.
 
     Distances stay well above zero, are not normalised to a range, and were not widened from 8 bits.
     """
@@ -184,10 +200,10 @@ def _belief(values: Array, dtype: np.dtype, has_holes: bool) -> float:
     low, middle, high = np.quantile(values.astype(np.float64), [0.005, 0.5, 1])
     if dtype.itemsize == 1 or low < middle / 20 or high - low < middle / 500:
         return 0
-    if dtype.kind == "f" and np.any(values % 1):  # metres
-        if middle > MOST_METRES:  # millimetres, or a network's inverse depth, which has no holes
-            return LIKELY if has_holes else POSSIBLE
-        return LIKELY if high > 1.05 or (low > 0.1 and high < 0.99) else 0
+    if dtype.kind == "f" and np.any(values % 1):
+        if high <= 1.05 and not (low > 0.1 and high < 0.99):
+            return 0
+        return LIKELY if has_holes else UNDECIDED  # a network's inverse depth has no holes
     if not (255 < high < 65000 and np.any(values % 257) and np.any(values % 256)):
         return 0
     return SURE if middle < FARTHEST_ROOM else LIKELY

@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lfgraph.image.scaling import Array, norm, resize
 
@@ -9,6 +10,7 @@ SIDE = 50
 FINE_SIDE = 96
 STEP = 0.08  # fraction of the depth range; a larger difference is an edge, a smaller one a slope
 RIM = 2  # px at FINE_SIDE; the σ over which each side of an outline is averaged
+MOST_BEND = 0.15  # of its rise; a run of pixels that bends more lies on no plane
 
 
 def pop_out(depth: Array) -> Array:
@@ -44,6 +46,25 @@ def high_is_near(plane: Array) -> float:
     slope, edges = np.clip(down * FINE_SIDE / 2, -1, 1).mean(), np.sign(down[np.abs(down) > STEP])
     below = edges.sum() / (len(edges) + FINE_SIDE / 2)
     return float(4 * enclosed + slope + (middle + ground + below) / 4)
+
+
+def planes_are_linear(values: Array) -> float:
+    """The evidence in [-1, 1] that positive values are inverse distances; negative for distances.
+
+    Across a plane, the inverse distance is linear in the pixels, and the distance is not. Each run
+    of five evenly spaced pixels votes if it is straight in one form, and far less so in the other.
+    """
+    values, votes = cv2.blur(values.astype(np.float64), (3, 3)), np.zeros(2)
+    for plane in (values, values.T):
+        for step in {len(plane) // parts for parts in (24, 12, 6)} - {0}:
+            runs = sliding_window_view(plane, 4 * step + 1, axis=0)[::2, ::2, ::step]
+            bends = np.array([_bend(runs), _bend(1 / runs)])
+            votes += np.sum(bends < np.minimum(bends[::-1] / 2, MOST_BEND), axis=(1, 2))
+    return float((votes[0] - votes[1]) / (votes.sum() + values.size / 200))  # a few count little
+
+
+def _bend(runs: Array) -> Array:
+    return np.abs(np.diff(runs, 2)).sum(axis=-1) / (np.abs(runs[..., -1] - runs[..., 0]) + 1e-12)
 
 
 def object_is_high(plane: Array, object_map: Array) -> float | None:
