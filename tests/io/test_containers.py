@@ -429,7 +429,7 @@ def test_an_animation_is_like_a_gif(tmp_path, name):
         ("a.tif", {"compression": "zlib", "bigtiff": True}),
     ],
 )
-def test_a_tiff_that_is_cut_off_anywhere_is_refused(tmp_path, name, options):
+def test_a_tiff_that_is_cut_off_anywhere_is_refused(tmp_path, caplog, name, options):
     tifffile.imwrite(
         tmp_path / name,
         STACK[..., 1],
@@ -442,6 +442,9 @@ def test_a_tiff_that_is_cut_off_anywhere_is_refused(tmp_path, name, options):
     for length in (*range(300, len(whole) - 100, 997), len(whole) - 100):
         with pytest.raises(InputError, match=r"cut off|corrupted"):
             open_scene(whole[:length])
+    assert not caplog.records
+    tifffile.logger().warning("about a file of the user's own")
+    assert len(caplog.records) == 1
 
 
 @pytest.mark.parametrize("tags", [[(50706, "B", 4, (1, 4, 0, 0))], []], ids=["dng", "other"])

@@ -3,9 +3,11 @@
 Z is focus, C is channel and T is time. Pillow decodes the rare colour models, such as Lab.
 """
 
+import logging
 import math
 import re
 import struct
+from contextvars import ContextVar
 from functools import cached_property
 from typing import IO, Any, NamedTuple
 
@@ -34,6 +36,10 @@ _DESCRIPTION = 270  # the tag
 _OME_COLOR = re.compile(r"<(?:\w+:)?Channel\b[^>]*\bColor=\"(-?\d+)\"")
 MOST_PICTURES = 2**20  # a header can claim any number
 
+# Tifffile logs the damage that our check of a file reports as an error. Its other lines pass.
+_is_checking = ContextVar("is_checking", default=False)
+logging.getLogger("tifffile").addFilter(lambda _: not _is_checking.get())
+
 
 class _Picture(NamedTuple):
     """One 2-D picture of a series. `at` is its index along each of `_outer_axes`."""
@@ -46,10 +52,7 @@ class TiffFile:
     """A TIFF file. Its images are the pictures of every series, without thumbnails and masks."""
 
     def __init__(self, stream: IO[bytes]) -> None:
-        # Do not follow an OME file's links to other files, which are not watched for changes.
-        self._stream, self._file = stream, tifffile.TiffFile(stream, _multifile=False)
-        if _is_cut_off(self._file):
-            raise OSError("it is cut off before its last picture; copy it again")
+        self._stream, self._file = stream, _opened_if_whole(stream)
         if _is_raw(self._file):
             raise OSError("it is a camera's raw file; develop it into a TIFF or JPEG first")
         found = [series for series in self._file.series if not series.keyframe.is_mask]
@@ -175,6 +178,18 @@ class TiffFile:
             return [(int(code) % 2**32).to_bytes(4)[:3] for code in codes]
         tables = (self._file.imagej_metadata or {}).get("LUTs", ())
         return [table[:, -1] for table in np.reshape(tables, (-1, 3, 256))]
+
+
+def _opened_if_whole(stream: IO[bytes]) -> Any:
+    token = _is_checking.set(True)
+    try:
+        # Do not follow an OME file's links to other files, which are not watched for changes.
+        file = tifffile.TiffFile(stream, _multifile=False)
+        if _is_cut_off(file):
+            raise OSError("it is cut off before its last picture; copy it again")
+        return file
+    finally:
+        _is_checking.reset(token)
 
 
 def _is_cut_off(file: Any) -> bool:
