@@ -18,6 +18,7 @@ CACHED_BYTES = 2**24
 LEAST_DETAIL = 0.4  # the least correlation of aligned details; unrelated photographs are below 0.3
 LEAST_SIDEWAYS = 8  # horizontal flow over vertical; a walk across the picture gives about 5
 LEAST_MOTION = 0.08  # px; less is noise
+MOST_STRAY = 0.5  # px across a row of views, from the errors of flow and of rectification
 
 
 def greys(frames: Frames | Array, indices: Sequence[int]) -> Array:
@@ -71,6 +72,13 @@ def show_parallax(one: Array, other: Array) -> bool:
         return False
     across, down = parallax(one, other)
     return bool(across > LEAST_SIDEWAYS * max(down, LEAST_MOTION / 2))
+
+
+def may_end_a_row(one: Array, other: Array) -> bool:
+    """Whether two grey pictures could be the ends of a row or a column, however short it is."""
+    stray, along = sorted(parallax(one, other))
+    is_straight = stray < max(along / LEAST_SIDEWAYS, min(along / 2, MOST_STRAY))
+    return bool(along > LEAST_MOTION and is_straight)
 
 
 def parallax(one: Array, other: Array) -> Array:

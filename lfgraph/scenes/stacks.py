@@ -37,6 +37,8 @@ class Difference(NamedTuple):
     sharper: float = 0  # the log ratio of fine detail, where it grew most
     softer: float = 0  # and where it fell most
     is_round: bool = False  # whether detail changed in all directions, which camera shake does not
+    #: The log ratio of how far edges stand out from plain areas. Noise adds as much detail to both.
+    edges: float = 0
 
     @property
     def blur(self) -> float:
@@ -47,6 +49,12 @@ class Difference(NamedTuple):
         """The least change of detail that must be due to defocus."""
         is_exact = self.move < alignment.LEAST_MOVE and self.change < NO_CHANGE
         return FAINT_BLUR if is_exact else CLEAR_BLUR
+
+    @property
+    def is_defocused(self) -> bool:
+        """Whether the whole picture's detail changed as by defocus, and not by shake or noise."""
+        is_clear = self.blur > 2 * self.least_blur and abs(self.edges) > self.least_blur
+        return self.is_round and is_clear
 
 
 def is_a_stack(frames: Frames) -> bool:
@@ -112,7 +120,7 @@ class _Series:
             len(signs) > 1
             and signs == sorted(signs, reverse=True)
             and all(step.change < NO_CHANGE for step in steps)
-            and any(pair.is_round and pair.blur > 2 * pair.least_blur for pair in pairs)
+            and any(pair.is_defocused for pair in pairs)
         )
 
     def cuts(self, first: int, last: int, most_change: float) -> Iterator[int]:
@@ -148,7 +156,9 @@ def _difference(*greys: Array) -> Difference:
     noise = np.median(np.maximum(before, after)[common]) / 4 + 0.15
     ratios = kept * np.log((after + noise) / (before + noise))
     low, high = np.quantile(ratios[common], [0.03, 0.97])
-    return Difference(move, changed.sum() / common.sum(), high, -low, _is_round(*fine))
+    spreads = [np.std(detail[common] ** 2) + 1e-3 for detail in (before, after)]
+    edges = np.log(spreads[1] / spreads[0]) / 2
+    return Difference(move, changed.sum() / common.sum(), high, -low, _is_round(*fine), edges)
 
 
 def _unexplained(one: Array, other: Array) -> Array:

@@ -8,6 +8,7 @@ from scenes import save, texture
 from skimage.data import chelsea, coffee, immunohistochemistry
 
 from lfgraph import InputError, open_dataset, open_scene
+from lfgraph.scenes.rendering import render
 from lfgraph.scenes.stacks import may_be_a_stack, stacks_in
 
 CAT, CUP, TISSUE = (
@@ -29,6 +30,11 @@ def moved(picture, x=0, y=0, turn=0, zoom=1):
 def shaken(frames, seed):
     random = np.random.default_rng(seed)
     return [moved(frame, *random.normal(0, 2, 2), random.normal(0, 0.5)) for frame in frames]
+
+
+def noisy(picture, sigma):
+    noise = np.random.default_rng(sigma).normal(0, sigma, (*picture.shape[:2], 1))
+    return np.uint8(np.clip(blurred(picture, 1) + noise, 0, 255))
 
 
 def sweep(picture, count=6, blur=3):
@@ -70,6 +76,8 @@ OTHERS = {
     "faint labels": [
         np.uint8(texture(seed, (160, 240), 30)[..., [0] * 3] > 128) * 2 + 1 for seed in range(5)
     ],
+    "rising noise": [noisy(CUP, sigma) for sigma in (1, 3, 5, 8)],
+    "noise that comes and goes": [noisy(CAT, sigma) for sigma in (1, 4, 8, 2)],
     "one take out of focus": [CAT, CAT, blurred(CAT, 3)],
     **{f"a burst {seed}": shaken([CUP] * 5, seed) for seed in range(3)},
 }
@@ -95,6 +103,21 @@ def test_a_walk_is_a_scene_for_each_frame(tmp_path, name):
     np.save(tmp_path / "walk.npy", walk)
     with pytest.raises(InputError, match="--layout pictures"):
         open_scene(tmp_path / "walk.npy")
+
+
+@pytest.mark.parametrize("name", ["a pan", "a burst 0", "a zoom"])
+def test_the_name_view_makes_no_row_of_a_clip(tmp_path, name):
+    for index, frame in enumerate(OTHERS[name][:5]):
+        save(tmp_path / f"view_{index}.png", frame)
+    assert len(open_dataset(tmp_path)) == 5
+    assert open_scene(tmp_path, grid=(1, 5)).grid_shape == (1, 5)
+
+
+@pytest.mark.parametrize("line", [np.s_[2], np.s_[:, 2]], ids=["row", "column"])
+def test_the_name_view_and_parallax_make_a_row(tmp_path, line):
+    for index, view in enumerate(render(side=96, grid=5)[0][line]):
+        save(tmp_path / f"view_{index}.png", view)
+    assert open_scene(tmp_path).grid_shape == (1, 5)
 
 
 def test_two_numbers_make_no_grid_of_a_clip(tmp_path):

@@ -140,11 +140,20 @@ def _are_views(
     if cells and hint != "focal_stack" and _are_a_grid(files, cells):
         return True
     if hint == "views":
-        return _show_one_scene(_first_scene(files))
+        first = _first_scene(files)
+        return _show_one_scene(first) and (bool(cells) or _may_be_views(first))
     is_row = len(numbers(files[0].stem)) > 1 and view_grid.is_middle_row(files)
     if not (is_square or is_row) or _first_scene(files) != files:
         return False
     return _show_one_scene(files) and (is_row or view_grid.moves_as_a_square(files))
+
+
+def _may_be_views(files: Sequence[Place]) -> bool:
+    """Whether a row shows parallax. A square or a long series is checked when it is read."""
+    count = len(files)
+    if count > view_grid.LONGEST_ROW or math.isqrt(count) ** 2 == count:
+        return True
+    return resemblance.may_end_a_row(*resemblance.greys(_sampled(files), (0, count - 1)))
 
 
 def _stacks_among(files: Sequence[Place], hint: str | None) -> str | None:
