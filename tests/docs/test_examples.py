@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.cluster
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PRINTS = {
     "own_cue.py": "texture",
@@ -39,8 +40,8 @@ def test_a_script_without_a_main_guard_starts_its_own_cluster(tmp_path, rgbd):
     (tmp_path / "script.py").write_text(
         "import lfgraph\n"
         "def shade(lab):\n"
-        "    import distributed\n"
-        "    distributed.get_worker()  # it raises anywhere else\n"
+        "    import multiprocessing\n"
+        "    assert 'Dask Worker' in multiprocessing.current_process().name\n"
         "    return lab[..., 0]\n"
         "graph = lfgraph.graphs.multicue().add_cue(shade, 0.1)\n"
         "print(lfgraph.run_dataset(graph, 'set', 'out', workers=1))\n"
