@@ -117,17 +117,18 @@ def pictures():
 
     from lfgraph.scenes.motorcycle import motorcycle_light_field
 
-    cup, found = lfgraph.detect(coffee()), lfgraph.detect(motorcycle_light_field())
+    scene = motorcycle_light_field(shape=(500, 741))
+    cup, found = lfgraph.detect(coffee()), lfgraph.detect(scene)
     shown = {
-        "a photograph": coffee(),
-        "its cut-out": cup["cutout"],
-        "a light field": found["picture"],
+        "a light field: the central view": found["picture"],
+        "its cut-out": found["cutout"],
         "its disparity": found["disparity"],
-        "its objects": found["objects"],
         "refocused": found["refocused"],
+        "a photograph": coffee(),
+        "and its cut-out": cup["cutout"],
     }
-    figure = Figure((8, 4.4), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=(2.8, 1.6))
+    figure = Figure((9, 4.9), layout="constrained")
+    top, bottom = figure.subfigures(2, 1, height_ratios=(2.9, 1.6))
     panels = [*top.subplots(1, 2), *bottom.subplots(1, 4)]
     for axes, (title, array) in zip(panels, shown.items(), strict=True):
         axes.imshow(array)

@@ -19,7 +19,7 @@ def motorcycle_pair() -> Scene:
     return scene_from_arrays(left=left, right=right, true_disparity=disparity, name="motorcycle")
 
 
-def motorcycle_light_field() -> Scene:
+def motorcycle_light_field(shape: tuple[int, int] = SHAPE) -> Scene:
     """5x5 views and 12 slices, rendered from the left photograph and its true disparity."""
     left, _, disparity = stereo_motorcycle()
-    return render_light_field(resize(left, SHAPE), disparity, (5, 5), name="demo")
+    return render_light_field(resize(left, shape), disparity, (5, 5), name="demo")
