@@ -129,6 +129,7 @@ def test_confidence_falls_as_a_map_softens():
 
 
 def test_a_run_writes_all_that_a_scene_allows_and_names_the_rest(run, out):
+    @lfgraph.node(pure=True)
     def saliency(depth):
         return depth
 
