@@ -1,6 +1,6 @@
 """The errors of the sizes that `detect` measures, on rendered solids and on real scenes.
 
-python benchmarks/sizes.py DATA    prints the tables; DATA has the sets of docs/results.md
+python benchmarks/sizes.py DATA [SEED]    prints the tables; DATA has the sets of docs/results.md
 """
 
 import sys
@@ -22,9 +22,9 @@ import solids
 SIDE, COUNT = 400, 20
 
 
-def random_solids():
+def random_solids(seed):
     """Boxes, cylinders and balls of 22 to 36 cm at 1 m, of which half stand on a floor."""
-    random = np.random.default_rng(7)
+    random = np.random.default_rng(seed)
     for number in range(COUNT):
         long = random.uniform(0.22, 0.36)
         short = long * random.uniform(0.45, 0.8)
@@ -53,10 +53,10 @@ def captures(solid, scratch):
     yield "7x7 views", solids.write_light_field(scratch, solid, SIDE, grid=7)
 
 
-def of_solids(scratch):
+def of_solids(scratch, seed):
     """The worse error of the two larger sizes, in per cent, for each way of seeing the solids."""
     errors = {}
-    for solid in random_solids():
+    for solid in random_solids(seed):
         for name, source in captures(solid, scratch):
             size = lfgraph.detect(source).attrs["objects"][0]["size"]
             ratios = np.divide(size, sorted(solid.size, reverse=True))[:2]
@@ -79,12 +79,14 @@ def of_real_scenes(data):
         rig = scene.sources()["input_calibration"]
         metres = distance_from_disparity(np.where(np.isfinite(truth), truth, np.nan), rig)
         places = xyz(metres, scene.intrinsics)
-        true = measured(surfaces(found["objects"].values, places) == 1, places)
+        objects = found["objects"].values
+        true = measured(objects == 1, surfaces(objects, places) == 1, places)
         sizes = {"measured, m": found.attrs["objects"][0]["size"], "true, m": true["size"]}
         yield {"scene": name} | {k: " x ".join(f"{v:.2f}" for v in own) for k, own in sizes.items()}
 
 
 if __name__ == "__main__":
+    seed = int(sys.argv[2]) if sys.argv[2:] else 7
     with tempfile.TemporaryDirectory() as scratch:
-        print(as_text(pd.DataFrame(of_solids(Path(scratch)))))
+        print(as_text(pd.DataFrame(of_solids(Path(scratch), seed))))
     print(as_text(pd.DataFrame(of_real_scenes(Path(sys.argv[1])))))

@@ -10,7 +10,7 @@ from lfgraph.core.node import node
 from lfgraph.image.depth_values import filled
 from lfgraph.image.scaling import MOST_LABELS, resample, resize
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, Plane, Positive, Shape, Share
-from lfgraph.nodes.products.surfaces import measured
+from lfgraph.nodes.products.surfaces import measured, with_surroundings
 from lfgraph.nodes.regions import adjacency
 
 STEP = 0.12  # of the range of depth
@@ -139,5 +139,6 @@ def described(
                 }
             )
             if surfaces is not None and xyz is not None:
-                found[-1] |= measured(surfaces[box] == label, xyz[box])
+                at = with_surroundings(box)
+                found[-1] |= measured(objects[at] == label, surfaces[at] == label, xyz[at])
     return found

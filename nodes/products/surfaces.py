@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from lfgraph.core.node import node
 from lfgraph.image.depth_values import filled
+from lfgraph.image.local_planes import local_planes
 from lfgraph.image.oriented_box import box_axes
 from lfgraph.image.scaling import resample, shape_within
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, Positive
@@ -17,7 +18,13 @@ ANALYSED_PIXELS = 200_000  # of an object and its surroundings; more add noise, 
 FEWEST_POINTS = 16
 STEEPENING = 2.5  # at a ball's rim, the last step in depth is 1 + √2 times the one before
 FINE_NOISE, COARSE_NOISE = 9, 25  # window sides in pixels; the errors of matching come in patches
-NOISE_PEAK = 7  # standard deviations
+NOISE_PEAK, RIM_PEAK = 3, 20  # standard deviations, within a surface and at its rim
+MIXED_RIM = 3  # pixels on either side of an outline, in which a matcher or a sensor mixes depths
+RIM_WINDOW = 4  # pixels; the σ of the planes that continue a surface to its outline
+#: Near a round outline, depth goes as the root of the distance from it. So the outer planes fall
+#: short by about this many times their lead over the inner ones.
+ROUNDING = 2
+STEEPEST = 6.0  # pixel widths in depth for each pixel
 # Lengths are fractions of the object's width in the picture.
 SURROUNDINGS = 0.03, 0.12  # the distances from the mask between which planes are sought
 ROUGHEST_PLANE = 0.03
@@ -28,11 +35,12 @@ LARGEST_GAP = 0.25  # in depth, between two parts of one object
 SMALLEST_PLANE = 0.2
 SMALLEST_PART = 0.01
 MOST_OUTSIDE = 0.005  # on each side of a box
+MOST_FLAT = 1 / 3  # of the rim of a round object
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 @node(dims=INPUT_PLANE, dtype=np.int32, labels=True)
-def surfaces(objects: InputPlane, xyz: Array, *, steepest: Positive = 6.0) -> Array:
+def surfaces(objects: InputPlane, xyz: Array, *, steepest: Positive = STEEPEST) -> Array:
     """The objects without the background that their masks include, and without flying pixels.
 
     These are the steps of tabletop segmentation (Rusu 2009): points on the planes around the object
@@ -57,23 +65,31 @@ def surfaces(objects: InputPlane, xyz: Array, *, steepest: Positive = 6.0) -> Ar
     found = np.zeros(objects.shape, np.int32)
     for label, box in enumerate(ndimage.find_objects(objects), 1):
         if box:
-            margin = 2 + round(SURROUNDINGS[1] * max(side.stop - side.start for side in box))
-            around = tuple(slice(max(side.start - margin, 0), side.stop + margin) for side in box)
+            around = with_surroundings(box)
             found[around][_at_any_size(objects[around] == label, xyz[around], steepest)] = label
     return found
 
 
-def measured(surface: Array, xyz: Array) -> dict[str, Any]:
-    """The centre, size and axes of the box around a surface, given as a mask; None if it is tiny.
+def with_surroundings(box: tuple[slice, ...]) -> tuple[slice, ...]:
+    """An object's bounding box, widened to show what lies around it."""
+    margin = 2 + round(SURROUNDINGS[1] * max(side.stop - side.start for side in box))
+    return tuple(slice(max(side.start - margin, 0), side.stop + margin) for side in box)
+
+
+def measured(mask: Array, surface: Array, xyz: Array) -> dict[str, Any]:
+    """The centre, size and axes of the box around an object's surface; None if it is tiny.
 
     Noise moves points along their rays, and so widens the box. Each face is therefore moved in past
     a few points, but no farther than the noise reaches in that direction.
     """
     if np.count_nonzero(surface) < FEWEST_POINTS:
         return dict.fromkeys(("center", "size", "axes"))
-    points = xyz[surface]
-    axes, middle = box_axes(points), points.mean(axis=0, dtype=float)
+    step = max(1, int(np.sqrt(mask.size / ANALYSED_PIXELS)))
+    if np.count_nonzero(surface[::step, ::step]) >= FEWEST_POINTS:
+        mask, surface, xyz = (array[::step, ::step].copy() for array in (mask, surface, xyz))
     noise = max(_noise(xyz[..., 2], surface, side) for side in (FINE_NOISE, COARSE_NOISE))
+    points = _to_the_outline(mask, surface, xyz, noise)
+    axes, middle = box_axes(points), points.mean(axis=0, dtype=float)
     reach = NOISE_PEAK * noise * np.abs(axes @ middle) / np.linalg.norm(middle)
     quantiles = np.quantile(axes @ points.T, [0, MOST_OUTSIDE, 1 - MOST_OUTSIDE, 1], axis=1)
     low = np.minimum(quantiles[0] + reach, quantiles[1])
@@ -84,6 +100,52 @@ def measured(surface: Array, xyz: Array) -> dict[str, Any]:
     axes = np.array([first, second, np.cross(first, second)])
     fields = {"center": center, "size": size[order], "axes": axes}
     return {name: values.round(5).tolist() for name, values in fields.items()}
+
+
+def _to_the_outline(mask: Array, surface: Array, xyz: Array, noise: float) -> Array:
+    """The surface's points (n, 3), with its rim and the flying pixels beside it put in place.
+
+    The rim decides the box. Its rays are as exact as the mask, but its depth is the worst of all,
+    being mixed with the background's. So it takes the depth that continues the surface within.
+    """
+    distance, reach = xyz[..., 2], MIXED_RIM + 1
+    is_known = np.isfinite(distance)
+    step = STEEPEST * _pixel_angle(xyz) * distance  # the most that a surface recedes in a pixel
+    behind = cv2.dilate(np.where(is_known, distance, 0), None, iterations=reach)
+    apart = _pixels_from(surface)
+    is_flying = mask & ~surface & (apart <= reach) & (behind - distance > reach * step)
+    inward = _pixels_from(~(surface | is_flying))
+    core = surface & (inward > MIXED_RIM)
+    rim = (surface | is_flying) & ~core & (_pixels_from(core) <= 2 * reach)
+    if not rim.any():
+        return xyz[surface]
+    inverse = local_planes(1 / distance, core, rim, RIM_WINDOW)  # linear on a plane
+    # A plane that was fitted across a crease or a gap could lead anywhere.
+    nearest, leeway = filled(distance, surface)[rim], RIM_PEAK * noise + (apart * step)[rim]
+    placed = np.clip(1 / np.maximum(inverse, 0.5 / nearest), nearest - leeway, nearest + leeway)
+    points = xyz[rim] * (placed / distance[rim])[:, None]
+    # A rim that lies farther away is wider. Its depth stays, since a crease can look round too.
+    ahead = points.mean(axis=0) / np.linalg.norm(points.mean(axis=0))
+    shortfall = _shortfall(distance, surface & (inward > 3 * MIXED_RIM), rim, placed)
+    points += shortfall * (points - np.outer(points @ ahead, ahead))
+    return np.vstack([xyz[surface & ~rim], points])
+
+
+def _shortfall(distance: Array, inner: Array, rim: Array, placed: Array) -> float:
+    """The fraction by which a rim lies beyond the distances at which planes have `placed` it.
+
+    A round object recedes ever faster, so planes from farther in fall shorter, nearly all around
+    it. On flat faces they agree.
+    """
+    is_reached = rim & (_pixels_from(inner) <= 3 * RIM_WINDOW)
+    if not is_reached.any():
+        return 0.0
+    lead = placed[is_reached[rim]] * local_planes(1 / distance, inner, is_reached, RIM_WINDOW) - 1
+    return ROUNDING * float(np.clip(np.quantile(lead, MOST_FLAT), 0, RIM))
+
+
+def _pixels_from(mask: Array) -> Array:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5)
 
 
 def _noise(distance: Array, surface: Array, side: int = FINE_NOISE) -> float:

@@ -39,11 +39,11 @@ RED = scene_graph().add(saliency)
 def measure(mask, metres, lens=LENS):
     places = xyz(metres, lens)
     surface = surfaces(np.int32(mask), places) == 1
-    return surface, measured(surface, places)
+    return surface, measured(mask > 0, surface, places)
 
 
-def assert_measures(found, solid, tolerance=0.05):
-    assert found["size"][:2] == pytest.approx(sorted(solid.size)[:0:-1], rel=tolerance)
+def assert_measures(found, solid):
+    assert found["size"][:2] == pytest.approx(sorted(solid.size)[:0:-1], rel=0.05)
 
 
 @pytest.mark.parametrize("solid", SOLIDS, ids=lambda solid: solid.kind)
@@ -58,7 +58,7 @@ def test_a_solid_seen_by_a_noisy_depth_camera(solid):
 @pytest.mark.parametrize("solid", SOLIDS, ids=lambda solid: solid.kind)
 def test_a_solid_seen_by_views(solid, tmp_path):
     found = lfgraph.detect(solids.write_light_field(tmp_path, solid, SIDE), graph=RED)
-    assert_measures(found.attrs["objects"][0], solid, 0.06)  # the cylinder is 5.3% too thin
+    assert_measures(found.attrs["objects"][0], solid)
 
 
 def test_a_box_has_its_own_centre_and_axes_though_the_mask_takes_in_floor_and_wall():
