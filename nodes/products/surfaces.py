@@ -18,7 +18,7 @@ ANALYSED_PIXELS = 200_000  # of an object and its surroundings; more add noise, 
 FEWEST_POINTS = 16
 STEEPENING = 2.5  # at a ball's rim, the last step in depth is 1 + √2 times the one before
 FINE_NOISE, COARSE_NOISE = 9, 25  # window sides in pixels; the errors of matching come in patches
-NOISE_PEAK, RIM_PEAK = 3, 20  # standard deviations, within a surface and at its rim
+NOISE_PEAK = 3  # standard deviations
 MIXED_RIM = 3  # pixels on either side of an outline, in which a matcher or a sensor mixes depths
 RIM_WINDOW = 4  # pixels; the σ of the planes that continue a surface to its outline
 #: Near a round outline, depth goes as the root of the distance from it. So the outer planes fall
@@ -88,9 +88,18 @@ def measured(mask: Array, surface: Array, xyz: Array) -> dict[str, Any]:
     if np.count_nonzero(surface[::step, ::step]) >= FEWEST_POINTS:
         mask, surface, xyz = (array[::step, ::step].copy() for array in (mask, surface, xyz))
     noise = max(_noise(xyz[..., 2], surface, side) for side in (FINE_NOISE, COARSE_NOISE))
-    points = _to_the_outline(mask, surface, xyz, noise)
-    axes, middle = box_axes(points), points.mean(axis=0, dtype=float)
-    reach = NOISE_PEAK * noise * np.abs(axes @ middle) / np.linalg.norm(middle)
+    points = _to_the_outline(mask, surface, xyz)
+    middle = points.mean(axis=0, dtype=float)
+    ahead = middle / np.linalg.norm(middle)
+
+    def outline(axes: Array) -> float:
+        """Half the length of the box's outline, as the camera sees it."""
+        return np.ptp(axes @ points.T, axis=1) @ np.linalg.norm(np.cross(axes, ahead), axis=1)
+
+    # A partly seen object has boxes that nearly tie, and its rim decides between them. So it is
+    # tried both as placed and as measured, and the box that fits the picture better is taken.
+    axes = min(box_axes(points), box_axes(xyz[surface]), key=outline)
+    reach = NOISE_PEAK * noise * np.abs(axes @ ahead)
     quantiles = np.quantile(axes @ points.T, [0, MOST_OUTSIDE, 1 - MOST_OUTSIDE, 1], axis=1)
     low = np.minimum(quantiles[0] + reach, quantiles[1])
     high = np.maximum(quantiles[3] - reach, quantiles[2])
@@ -102,7 +111,7 @@ def measured(mask: Array, surface: Array, xyz: Array) -> dict[str, Any]:
     return {name: values.round(5).tolist() for name, values in fields.items()}
 
 
-def _to_the_outline(mask: Array, surface: Array, xyz: Array, noise: float) -> Array:
+def _to_the_outline(mask: Array, surface: Array, xyz: Array) -> Array:
     """The surface's points (n, 3), with its rim and the flying pixels beside it put in place.
 
     The rim decides the box. Its rays are as exact as the mask, but its depth is the worst of all,
@@ -112,17 +121,20 @@ def _to_the_outline(mask: Array, surface: Array, xyz: Array, noise: float) -> Ar
     is_known = np.isfinite(distance)
     step = STEEPEST * _pixel_angle(xyz) * distance  # the most that a surface recedes in a pixel
     behind = cv2.dilate(np.where(is_known, distance, 0), None, iterations=reach)
-    apart = _pixels_from(surface)
-    is_flying = mask & ~surface & (apart <= reach) & (behind - distance > reach * step)
+    is_flying = (
+        mask & ~surface & (_pixels_from(surface) <= reach) & (behind - distance > reach * step)
+    )
     inward = _pixels_from(~(surface | is_flying))
     core = surface & (inward > MIXED_RIM)
     rim = (surface | is_flying) & ~core & (_pixels_from(core) <= 2 * reach)
     if not rim.any():
         return xyz[surface]
     inverse = local_planes(1 / distance, core, rim, RIM_WINDOW)  # linear on a plane
-    # A plane that was fitted across a crease or a gap could lead anywhere.
-    nearest, leeway = filled(distance, surface)[rim], RIM_PEAK * noise + (apart * step)[rim]
-    placed = np.clip(1 / np.maximum(inverse, 0.5 / nearest), nearest - leeway, nearest + leeway)
+    # A plane that was fitted across a gap could lead anywhere, but mixing only moves pixels back.
+    nearest = cv2.erode(np.where(surface, distance, np.inf), None, iterations=reach)[rim]
+    placed = 1 / np.clip(
+        inverse, 1 / (distance + step)[rim], 1 / np.minimum(nearest, distance[rim])
+    )
     points = xyz[rim] * (placed / distance[rim])[:, None]
     # A rim that lies farther away is wider. Its depth stays, since a crease can look round too.
     ahead = points.mean(axis=0) / np.linalg.norm(points.mean(axis=0))

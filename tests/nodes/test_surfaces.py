@@ -61,6 +61,19 @@ def test_a_solid_seen_by_views(solid, tmp_path):
     assert_measures(found.attrs["objects"][0], solid)
 
 
+@pytest.mark.parametrize("solid", SOLIDS[:3], ids=lambda solid: solid.kind)
+def test_a_solid_seen_by_coarse_depth(solid):
+    _, metres, mask = solids.seen(solid, SIDE)
+    coarse = cv2.resize(metres, (SIDE // 4,) * 2, interpolation=cv2.INTER_AREA)
+    assert_measures(measure(mask, coarse.repeat(4, axis=0).repeat(4, axis=1))[1], solid)
+
+
+def test_a_cylinder_whose_top_is_seen_edge_on_has_its_diameter():
+    solid = Solid("cylinder", (0.155, 0.339, 0.155), (1.6, 14.6, 0), has_floor=True)
+    _, metres, mask = solids.seen(solid, 400)
+    assert_measures(measure(mask, metres.round(3), solids.intrinsics(400))[1], solid)
+
+
 def test_a_box_has_its_own_centre_and_axes_though_the_mask_takes_in_floor_and_wall():
     _, metres, mask = solids.seen(BOX, SIDE)
     surface, found = measure(cv2.dilate(np.uint8(mask), None, iterations=4), metres)
