@@ -24,6 +24,7 @@ RIM_WINDOW = 4  # pixels; the σ of the planes that continue a surface to its ou
 #: Near a round outline, depth goes as the root of the distance from it. So the outer planes fall
 #: short by about this many times their lead over the inner ones.
 ROUNDING = 2
+MOST_TURN = np.pi / 8  # halfway to the box along the diagonal
 STEEPEST = 6.0  # pixel widths in depth for each pixel
 # Lengths are fractions of the object's width in the picture.
 SURROUNDINGS = 0.03, 0.12  # the distances from the mask between which planes are sought
@@ -89,17 +90,13 @@ def measured(mask: Array, surface: Array, xyz: Array) -> dict[str, Any]:
         mask, surface, xyz = (array[::step, ::step].copy() for array in (mask, surface, xyz))
     noise = max(_noise(xyz[..., 2], surface, side) for side in (FINE_NOISE, COARSE_NOISE))
     points = _to_the_outline(mask, surface, xyz)
-    middle = points.mean(axis=0, dtype=float)
-    ahead = middle / np.linalg.norm(middle)
-
-    def outline(axes: Array) -> float:
-        """Half the length of the box's outline, as the camera sees it."""
-        return np.ptp(axes @ points.T, axis=1) @ np.linalg.norm(np.cross(axes, ahead), axis=1)
-
-    # A partly seen object has boxes that nearly tie, and its rim decides between them. So it is
-    # tried both as placed and as measured, and the box that fits the picture better is taken.
-    axes = min(box_axes(points), box_axes(xyz[surface]), key=outline)
-    reach = NOISE_PEAK * noise * np.abs(axes @ ahead)
+    # A partly seen object has boxes that nearly tie, far apart. The new rim may adjust the box of
+    # the points as measured, but it may not swap it for another.
+    axes, seen, middle = box_axes(points), box_axes(xyz[surface]), points.mean(axis=0, dtype=float)
+    thinnest = axes[np.ptp(axes @ points.T, axis=1).argmin()]
+    if np.abs(seen @ thinnest).max() < np.cos(MOST_TURN):
+        axes = seen
+    reach = NOISE_PEAK * noise * np.abs(axes @ middle) / np.linalg.norm(middle)
     quantiles = np.quantile(axes @ points.T, [0, MOST_OUTSIDE, 1 - MOST_OUTSIDE, 1], axis=1)
     low = np.minimum(quantiles[0] + reach, quantiles[1])
     high = np.maximum(quantiles[3] - reach, quantiles[2])

@@ -68,8 +68,9 @@ def test_a_solid_seen_by_coarse_depth(solid):
     assert_measures(measure(mask, coarse.repeat(4, axis=0).repeat(4, axis=1))[1], solid)
 
 
-def test_a_cylinder_whose_top_is_seen_edge_on_has_its_diameter():
-    solid = Solid("cylinder", (0.155, 0.339, 0.155), (1.6, 14.6, 0), has_floor=True)
+@pytest.mark.parametrize(("wide", "tall", "tilt"), [(0.155, 0.339, 14.6), (0.144, 0.281, 12.8)])
+def test_a_cylinder_whose_top_is_seen_edge_on_has_its_diameter(wide, tall, tilt):
+    solid = Solid("cylinder", (wide, tall, wide), (0, tilt, 0), has_floor=True)
     _, metres, mask = solids.seen(solid, 400)
     assert_measures(measure(mask, metres.round(3), solids.intrinsics(400))[1], solid)
 
