@@ -1,6 +1,6 @@
 import os
 import threading
-from functools import partial
+from functools import cache, partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +15,7 @@ from scenes import write_rgbd_set  # noqa: E402
 
 import lfgraph  # noqa: E402
 from lfgraph.core.steps import Call  # noqa: E402
+from lfgraph.network.files import find_backbone  # noqa: E402
 from lfgraph.scenes.rendering import render  # noqa: E402
 
 hypothesis.settings.register_profile(
@@ -33,10 +34,25 @@ SLOW = ("browser", "cluster", "data", "network", "torch", "wheel")
 def pytest_itemcollected(item):
     if "data" in item.fixturenames:
         item.add_marker("data")
+    if "client" in item.fixturenames:
+        item.add_marker("cluster")
     if not any(map(item.get_closest_marker, SLOW)):
         item.add_marker("quick")
     if item.get_closest_marker("torch") and not find_spec("torch"):
         item.add_marker(pytest.mark.skip("the extra `semantic` is not installed"))
+
+
+@cache
+def why_no_backbone():
+    try:
+        find_backbone().folder()
+    except lfgraph.GraphError as error:
+        return str(error)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("network") and (reason := why_no_backbone()):
+        pytest.skip(reason)
 
 
 @pytest.fixture(scope="session")

@@ -75,6 +75,7 @@ def test_the_source_has_no_symlinks():
     assert not [path for name in FOLDERS for path in (ROOT / name).rglob("*") if path.is_symlink()]
 
 
+@pytest.mark.cluster
 def test_a_copy_of_the_checkout_imports_its_own_nodes(tmp_path):
     for name in FOLDERS:
         shutil.copytree(ROOT / name, tmp_path / name)

@@ -6,6 +6,7 @@ from PIL import Image
 from scenes import COMMAND, cli, load, write_views
 
 
+@pytest.mark.cluster
 def test_help_loads_nothing_heavy():
     script = """
 import sys
@@ -97,6 +98,7 @@ def test_a_scenes_warning_is_printed(rgbd, out, client):
     assert "warning: s1: " in result.stderr and "no partner" in result.stderr
 
 
+@pytest.mark.cluster
 def test_what_a_users_graph_file_leaves_is_finalized(tmp_path):
     (tmp_path / "mine.py").write_text(
         "import os, lfgraph\n"

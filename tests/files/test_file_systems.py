@@ -11,6 +11,8 @@ import lfgraph
 from lfgraph.files.place import Place
 from lfgraph.results.lock import check_reads
 
+pytestmark = pytest.mark.cluster
+
 
 @pytest.fixture
 def ftp(tmp_path):

@@ -13,6 +13,8 @@ from scenes import COMMAND, disc, free_port, maps_of, save, wait_until, write_vi
 
 import lfgraph
 
+pytestmark = pytest.mark.cluster
+
 
 @pytest.fixture
 def cluster(tmp_path, monkeypatch):

@@ -21,6 +21,8 @@ from lfgraph.nodes.semantic.saliency import semantic_map
 from lfgraph.recipes.recipe import Recipe
 from lfgraph.scenes.rendering import render
 
+pytestmark = pytest.mark.network
+
 
 def iou(one, other):
     return np.sum(one & other) / np.sum(one | other)
@@ -212,6 +214,7 @@ def test_a_backbone_in_a_folder(two):
     assert np.array_equal(compute(local, scene, "saliency"), compute(semantic(), scene, "saliency"))
 
 
+@pytest.mark.cluster
 def test_offline_with_no_cached_model(rgbd, tmp_path):
     environment = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     command = [*COMMAND, "run", rgbd, "--graph", "semantic", "--out", tmp_path / "out"]
@@ -223,6 +226,7 @@ def test_offline_with_no_cached_model(rgbd, tmp_path):
     )
 
 
+@pytest.mark.cluster
 def test_it_runs_without_torch_and_training_names_the_extra(rgbd, tmp_path):
     script = "import sys; sys.modules['torch'] = None; from lfgraph.cli import main; main()"
 
@@ -236,6 +240,7 @@ def test_it_runs_without_torch_and_training_names_the_extra(rgbd, tmp_path):
     assert refused.stderr.count("\n") == 1 and "[semantic]" in refused.stderr
 
 
+@pytest.mark.cluster
 def test_an_unwritable_hub_cache_is_named(rgbd, tmp_path):
     (tmp_path / "file").touch()
     environment = {**os.environ, "HF_HUB_CACHE": str(tmp_path / "file/hub")}
