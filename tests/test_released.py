@@ -57,6 +57,7 @@ def test_parameter_and_svm_files(stored):
 
 
 @pytest.mark.skipif(not find_spec("torch"), reason="the extra `semantic` is not installed")
+@pytest.mark.network
 def test_a_head(tmp_path):
     """A head is too large to keep here. 0.1.0 wrote these tensors, and this provenance."""
     from safetensors.torch import load, save

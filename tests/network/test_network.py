@@ -32,6 +32,7 @@ def test_onnx_runtime_agrees_with_torch(monkeypatch):
     assert np.mean((logits > 0) == (exact_logits > 0)) > 0.98
 
 
+@pytest.mark.network
 def test_the_default_backbones_checksum_is_the_stated_one():
     folder = files.find_backbone().folder()
     assert files.backbone_at(folder).fingerprint == files.DEFAULT_WEIGHTS
