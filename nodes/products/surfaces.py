@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from lfgraph.core.node import node
+from lfgraph.core.notes import note
 from lfgraph.image.depth_values import filled
 from lfgraph.image.local_planes import local_planes
 from lfgraph.image.oriented_box import box_axes
@@ -37,6 +38,7 @@ SMALLEST_PLANE = 0.2
 SMALLEST_PART = 0.01
 MOST_OUTSIDE = 0.005  # on each side of a box
 MOST_FLAT = 1 / 3  # of the rim of a round object
+LEAST_ON_STEPS = 0.4  # of an outline; its foot lies on the ground, and has none
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
@@ -68,7 +70,43 @@ def surfaces(objects: InputPlane, xyz: Array, *, steepest: Positive = STEEPEST) 
         if box:
             around = with_surroundings(box)
             found[around][_at_any_size(objects[around] == label, xyz[around], steepest)] = label
+            if label == 1 and (offset := _misregistration(objects == 1, xyz, steepest)):
+                note(
+                    f"depth seems to lie about {offset} px beside the picture. If so, sizes and "
+                    "clouds are wrong; register the depth to the colour camera first",
+                    warning=True,
+                )
     return found
+
+
+def _misregistration(mask: Array, xyz: Array, steepest: float) -> int:
+    """By how many pixels the steps in depth miss an object's outline, or 0 if they do not.
+
+    This is chamfer matching: the outline is shifted by up to half its size, to where most of it
+    lies on a step. A shift counts if that is much of the outline, and twice as much as without.
+    """
+    stride = max(1, int(np.sqrt(mask.size / ANALYSED_PIXELS)))
+    mask, xyz = mask[::stride, ::stride].astype(np.uint8), xyz[::stride, ::stride]
+    is_known, outline = np.isfinite(xyz[..., 2]), mask - cv2.erode(mask, _CROSS)
+    if not is_known.any() or outline.sum() < FEWEST_POINTS:
+        return 0
+    distance = filled(xyz[..., 2], is_known)
+    rise = cv2.morphologyEx(distance, cv2.MORPH_GRADIENT, _CROSS)
+    is_step = (rise > 2 * steepest * _pixel_angle(xyz) * distance).view(np.uint8)
+    left, top, width, height = cv2.boundingRect(outline)
+    reach = max(width, height) // 2
+    steps = np.pad(cv2.dilate(is_step, None, iterations=2), reach)
+    shares = (
+        cv2.matchTemplate(
+            steps[top : top + height + 2 * reach, left : left + width + 2 * reach],
+            outline[top : top + height, left : left + width],
+            cv2.TM_CCORR,
+        )
+        / outline.sum()
+    )
+    _, best, _, (x, y) = cv2.minMaxLoc(shares)
+    is_off = best > max(LEAST_ON_STEPS, 2 * shares[reach, reach])
+    return round(stride * np.hypot(x - reach, y - reach)) if is_off else 0
 
 
 def with_surroundings(box: tuple[slice, ...]) -> tuple[slice, ...]:

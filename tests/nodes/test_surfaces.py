@@ -1,5 +1,7 @@
 """Objects in three dimensions, on rendered solids of known size and on real scenes."""
 
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -176,3 +178,13 @@ def test_real_objects_measure_as_their_true_disparity_says(data, name):
     metres = distance_from_disparity(np.where(np.isfinite(truth), truth, np.nan), rig)
     _, true = measure(found["objects"].values == 1, metres, scene.intrinsics)
     assert found.attrs["objects"][0]["size"] == pytest.approx(true["size"], rel=0.1)
+
+
+@pytest.mark.parametrize("shift", [0, 2, 15])
+def test_depth_that_is_not_registered_is_named(shift, caplog):
+    y, x = np.indices((120, 160), np.float32)
+    mask = np.hypot(y - 60, x - 70) < 25
+    z = np.where(np.roll(mask, shift, axis=1), np.float32(1), np.float32(2))
+    surfaces(mask.astype(np.int32), np.dstack([(x - 80) / 150 * z, (y - 60) / 150 * z, z]))
+    offsets = [int(px) for px in re.findall(r"about (\d+) px beside", caplog.text)]
+    assert offsets == pytest.approx([15] if shift == 15 else [], abs=4)
