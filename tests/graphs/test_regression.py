@@ -1,7 +1,7 @@
 """Regression tests on real captures and public benchmarks. `pytest -s` prints the figures.
 
 Settings were chosen on these same samples. So they guard against a loss, and are no fair test of
-accuracy on other scenes.
+accuracy on other scenes. Each floor of S is about 0.005 under the figure in docs/results.md.
 """
 
 import csv
@@ -46,7 +46,7 @@ def illum(data):
 
 def test_multicue_on_rgbd_gains_from_depth_and_from_refinement(data):
     whole = scored(multicue(), data / "rgbd")
-    assert whole["s_measure"] >= 0.82 and whole["f"] >= 0.78 and whole["mae"] <= 0.09
+    assert whole["s_measure"] >= 0.845 and whole["f"] >= 0.82 and whole["mae"] <= 0.076
     for lesser in (
         multicue().remove("depth_distance", "standing"),
         ending_at(multicue(), "foreground"),
@@ -60,8 +60,8 @@ def test_multicue_on_rgbd_gains_from_depth_and_from_refinement(data):
 
 
 def test_multicue_on_focal_stacks(data):
-    assert scored(multicue(), illum(data))["s_measure"] >= 0.85
-    assert scored(multicue(), data / "stacks/lfsd")["s_measure"] >= 0.80
+    assert scored(multicue(), illum(data))["s_measure"] >= 0.895
+    assert scored(multicue(), data / "stacks/lfsd")["s_measure"] >= 0.865
 
 
 @pytest.mark.parametrize(
@@ -164,15 +164,16 @@ def test_a_consumer_pair(data):
 
 def test_the_stereo_graphs_and_dilf_on_rgbd(data):
     published = scored(tang2015(), data / "rgbd")
-    assert published["s_measure"] >= 0.64 and published["max_f"] >= 0.61
+    assert published["s_measure"] >= 0.665 and published["max_f"] >= 0.65
     ours, smaller = (scored(stereo(), data / "rgbd", size) for size in (400, 256))
-    assert ours["s_measure"] >= 0.76 and ours["mae"] <= 0.12
+    assert ours["s_measure"] >= 0.798 and ours["mae"] <= 0.096
     assert abs(ours["s_measure"] - smaller["s_measure"]) < 0.02
-    assert scored(dilf(), data / "rgbd")["s_measure"] >= 0.66
+    assert scored(dilf(), data / "rgbd")["s_measure"] >= 0.71
 
 
 @pytest.mark.parametrize(
-    ("name", "least"), [("rc", 0.664), ("ft", 0.416), ("sr", 0.423), ("gbmr", 0.66), ("bms", 0.66)]
+    ("name", "least"),
+    [("rc", 0.672), ("ft", 0.451), ("sr", 0.495), ("gbmr", 0.672), ("bms", 0.674)],
 )
 def test_colour_models_on_ecssd(data, name, least):
     assert scored(color_model(name), data / "ecssd")["s_measure"] >= least
@@ -195,7 +196,7 @@ def test_semantic(data):
     assert scored(semantic(), illum(data))["s_measure"] >= 0.895
     assert scored(semantic(), data / "stacks/lfsd")["s_measure"] >= 0.95
     rgbd = scored(semantic(), data / "rgbd")
-    assert rgbd["s_measure"] >= 0.91 and rgbd["mae"] <= 0.045
+    assert rgbd["s_measure"] >= 0.919 and rgbd["mae"] <= 0.033
     assert scored(semantic(), data / "ecssd", every=10)["s_measure"] >= 0.92
 
 
