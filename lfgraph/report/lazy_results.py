@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from lfgraph.core.labelled.many_scenes import UNLABELLED
 from lfgraph.errors import InputError
 from lfgraph.evaluate.masks import Masks
 from lfgraph.evaluate.methods import Method, Methods, methods_of
@@ -63,7 +64,11 @@ class LazyMethod(Method):
 def _read(method: LazyMethod, name: str, scene: str, _: Sequence[int]) -> Iterator[np.ndarray]:
     if (values := method.output(name, scene)) is None:
         raise InputError(f"the results have no `{name}` for {scene}.")
-    yield eight_bit_map(values)[..., None]
+    unlabelled = method.output(UNLABELLED, scene) if name == "truth" else None
+    if unlabelled is not None and unlabelled.any():  # as PASCAL VOC's files have it
+        yield np.where(unlabelled, 255, values).astype(np.uint8)[..., None]
+    else:
+        yield eight_bit_map(values)[..., None]
 
 
 def methods_in(maps: Any) -> dict[str, Method]:

@@ -13,10 +13,12 @@ from scenes import cli, compute, disc, load, save
 
 import lfgraph
 from lfgraph import open_scene
+from lfgraph.evaluate.scores import score
 from lfgraph.files.place import Place
 from lfgraph.graphs import scene_graph
 from lfgraph.image.scaling import binary_mask
 from lfgraph.io.maps import map_frames
+from lfgraph.report.lazy_results import methods_in
 
 PICTURE, DEPTH, MASK = disc(0)
 PICTURE[:4], PICTURE[-4:] = 0, 255
@@ -183,6 +185,9 @@ def test_lazy_scores_leave_out_an_unlabelled_rim_too(tmp_path):
         assert np.allclose(
             lfgraph.score(*given)[names].to_dataarray().squeeze(), expected.squeeze()
         )
+    (mask,) = methods_in(bound)["map"].masks["a"]  # as a report or a figure reads it
+    found = score(np.roll(radius < 17, 3).astype(float), mask)
+    assert found["mae"] == pytest.approx(expected.sel(variable="mae").item())
 
 
 def test_labels_without_a_background_are_refused(tmp_path):
