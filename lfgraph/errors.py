@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 HIDDEN = "***"
+MOST_LISTED = 25  # known names, in a message about an unknown one
 _LOGIN = re.compile(r"://[^/\s]*@")
 _QUERY = re.compile(r"""(https?://[^\s?"]*\?)[^\s"\\]*[^\s"\\'():.,;]""")
 
@@ -70,11 +71,20 @@ class RunStopped(LfgraphError):
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    """Say that a name is unknown, with the nearest known one or else all of them."""
-    known = sorted(known)
-    if close := get_close_matches(name, known, n=1, cutoff=0.75):
-        return f"unknown {kind} {name!r}; did you mean {close[0]!r}?"
+    """Say that a name is unknown, with the nearest known one or else a list of them."""
+    known = sorted(set(known))
+    folded = {one.casefold(): one for one in known}
+    if close := get_close_matches(name.casefold(), folded, n=1, cutoff=0.75):
+        return f"unknown {kind} {name!r}; did you mean {folded[close[0]]!r}?"
+    if len(known) > MOST_LISTED:
+        nearest = [folded[one] for one in get_close_matches(name.casefold(), folded, 5, 0)]
+        return f"unknown {kind} {name!r}; the nearest of {len(known)} are: {', '.join(nearest)}."
     return f"unknown {kind} {name!r}; there are: {', '.join(known) or 'none'}."
+
+
+def how_to_install(extra: str) -> str:
+    """Name the folder, not the package: what PyPI has under our name would be a stranger's."""
+    return f"run pip install '.[{extra}]' in lfgraph's folder"
 
 
 def some(names: Iterable[str], most: int = 5, between: str = ", ") -> str:

@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from lfgraph.core.annotations import FileName
-from lfgraph.errors import GraphError, InputError
+from lfgraph.errors import GraphError, InputError, how_to_install
 from lfgraph.files.place import Place
 from lfgraph.network.hub import MODEL_FILES, hub_folder
 from lfgraph.scenes.scene import Scene
@@ -151,10 +151,7 @@ def stated_provenance(file: WeightsFile) -> dict[str, Any]:
 
 def require_extra(purpose: str, needs: Sequence[str] = SEMANTIC_EXTRA) -> None:
     if not all(map(find_spec, needs)):
-        raise GraphError(
-            f"{purpose} needs {' and '.join(needs)}; "
-            "install lfgraph with its extra: pip install 'lfgraph[semantic]'."
-        )
+        raise GraphError(f"{purpose} needs {' and '.join(needs)}; {how_to_install('semantic')}.")
 
 
 def _shipped(part: Part) -> bytes:

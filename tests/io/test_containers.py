@@ -174,7 +174,7 @@ def test_the_real_portraits(data):
 
 def test_heic_without_its_extra_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    with pytest.raises(InputError, match=r"a\.heic: .*pip install 'lfgraph\[heic\]'"):
+    with pytest.raises(InputError, match=r"a\.heic: .*pip install '\.\[heic\]' in lfgraph's"):
         written(tmp_path / "a.heic", b"\0\0\0\x18ftypheic" + bytes(99))
 
 

@@ -7,6 +7,7 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image
 
+from lfgraph.errors import how_to_install
 from lfgraph.image.color import rgb_profile
 from lfgraph.io.formats import xmp
 from lfgraph.io.formats.code_points import coded_profile
@@ -23,7 +24,7 @@ class HeifFile:
         try:
             import pillow_heif
         except ImportError:
-            raise OSError("HEIC needs lfgraph's extra: pip install 'lfgraph[heic]'") from None
+            raise OSError(f"HEIC needs an extra; {how_to_install('heic')}") from None
         self._data = stream.read()
         self._stored = list(pillow_heif.open_heif(self._data, convert_hdr_to_8bit=False))
         self._pictures = sorted(self._stored, key=lambda image: not image.info["primary"])

@@ -8,7 +8,7 @@ import xarray as xr
 from lfgraph.core.cache import CacheLike, as_cache
 from lfgraph.core.graph import Graph
 from lfgraph.core.notes import note
-from lfgraph.errors import LfgraphError
+from lfgraph.errors import LfgraphError, how_to_install
 from lfgraph.files.place import PathLike
 from lfgraph.io.search import Inputs
 from lfgraph.jobs.stored_run import Run
@@ -59,7 +59,9 @@ def explore(
     'color'
     """
     if in_notebook() and not find_spec("anywidget"):
-        raise LfgraphError("in a notebook, the explorer needs: pip install 'lfgraph[explore]'.")
+        raise LfgraphError(
+            f"in a notebook, the explorer needs an extra; {how_to_install('explore')}."
+        )
     sweeps = {setting: list(values) for setting, values in (sweep or {}).items()}
     explorer = Explorer(source_maker(data, graph, size, sweeps), as_cache(cache))
     stored = (own for own in explorer.source.methods.values() if isinstance(own, StoredMethod))
