@@ -1,7 +1,7 @@
 """What a camera file or the user states of a scene's camera, and how it applies to the scene."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from lfgraph.scenes.scene import Intrinsics, Part, Scene, merged
 #: Intrinsics that were calibrated at half the picture's size give 0.25.
 OFF_CENTER = 0.15
 RESIZE_TOLERANCE = 0.015  # relative, on the aspect ratio of a picture that was resized
+AGREEMENT = 0.01  # relative: how far the user's values lie from the files' without a warning
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,7 +92,31 @@ def calibrated(scene: Scene, cameras: Sequence[Camera | None]) -> Scene:
 
     The user's statement replaces what the scene's own files say. A camera file only adds to it.
     """
-    for camera in filter(None, cameras):
+    given = list(filter(None, cameras))
+    files = [camera for camera in given if camera.file]
+    result = _with_cameras(scene, given)
+    if len(files) == len(given):
+        return result
+    warnings = _contradictions(result, _with_cameras(scene, files))
+    return replace(result, warnings=(*result.warnings, *warnings))
+
+
+def _contradictions(given: Scene, by_files: Scene) -> Iterator[str]:
+    """Where what the user states differs from what the files would have given."""
+    if "depth" in given:
+        used, stated = given.frames["depth"].scale, by_files.frames["depth"].scale
+        if used and stated and not np.allclose(used, stated, rtol=AGREEMENT, atol=0):
+            is_unit = stated == DepthScale(0, stated.gain)
+            theirs = f"{stated.gain:g} m" if is_unit else "another scale"
+            yield f"the unit {used.gain:g} m is used as given, but the scene's files say {theirs}"
+    lenses = given.intrinsics, by_files.intrinsics
+    if lenses[0] and lenses[1] and not np.allclose(lenses[0], lenses[1], rtol=AGREEMENT):
+        theirs = ",".join(f"{value:g}" for value in lenses[1])
+        yield f"the intrinsics are used as given, but the scene's files say {theirs}"
+
+
+def _with_cameras(scene: Scene, cameras: Sequence[Camera]) -> Scene:
+    for camera in cameras:
         parts = [scene, _unit(scene, camera), _geometry(scene, camera)]
         scene = replace(scene, **vars(merged(parts)))
     return scene

@@ -162,6 +162,9 @@ def test_the_user_outranks_the_files(tmp_path):
     scene = open_scene(folder, intrinsics=K, unit=0.0002)
     assert scene.intrinsics == LENS and nearest(scene) == pytest.approx(0.2)
     assert open_scene(folder, unit=0.0002).intrinsics.fx == 70
+    unit, lens = scene.warnings
+    assert "0.0002 m is used" in unit and "say 0.001 m" in unit and "say 70,110,30,25" in lens
+    assert not open_scene(folder, intrinsics=(70.1, *LENS[1:]), unit=0.001).warnings
 
 
 @pytest.mark.parametrize(
