@@ -1,5 +1,6 @@
 """A graph from a file of the user's."""
 
+import inspect
 import runpy
 import sys
 import traceback
@@ -8,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from lfgraph.core.graph import Graph
-from lfgraph.errors import GraphError, LfgraphError, unknown
+from lfgraph.core.node import Node
+from lfgraph.errors import GraphError, LfgraphError, some, unknown
 from lfgraph.keys.sources import from_source, is_users, paths_of
 
 MODULE = "lfgraph_user_graph"
@@ -28,7 +30,16 @@ def load_from_file(words: str, is_called: bool = True) -> Any:
         names = runpy.run_path(str(file), run_name=MODULE)
         if function not in names:
             own = [k for k, v in names.items() if getattr(v, "__module__", "") == MODULE]
-            raise GraphError(f"{file}: {unknown('function', function, own)}")
+            known = _graphs_among(names) if is_called else own
+            raise GraphError(f"{file}: {unknown('function', function, known)}")
+        if is_called and _is_node(names[function]):
+            graphs = some(_graphs_among(names)) or (
+                f"none; add one, such as mine = lfgraph.graphs.multicue().add_cue({function}, 0.2)"
+            )
+            raise GraphError(
+                f"{file}: {function} takes arguments, so it is a node and not a graph. "
+                f"The file's graphs: {graphs}."
+            )
         return names[function]() if is_called and callable(names[function]) else names[function]
     except LfgraphError:
         raise
@@ -38,6 +49,27 @@ def load_from_file(words: str, is_called: bool = True) -> Any:
         ]
         where = f"{file}, line {lines[-1]}" if lines else file
         raise GraphError(f"{where}: {type(error).__name__}: {error}") from error
+
+
+def _is_node(value: Any) -> bool:
+    """Whether it is a node, or a function that cannot be called without arguments."""
+    if not callable(value) or isinstance(value, Node):
+        return isinstance(value, Node)
+    try:
+        inspect.signature(value).bind()
+    except TypeError:
+        return True
+    return False
+
+
+def _graphs_among(names: dict[str, Any]) -> list[str]:
+    """A file's graphs, and its own functions that may make one."""
+    return [
+        name
+        for name, value in names.items()
+        if isinstance(value, Graph)
+        or (inspect.isfunction(value) and value.__module__ == MODULE and not _is_node(value))
+    ]
 
 
 def files_behind(words: str) -> set[Path]:
