@@ -1,6 +1,7 @@
 """The command that cuts out salient objects."""
 
-from contextlib import suppress
+import shlex
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,6 +20,7 @@ from lfgraph.cli.options import (
     cluster_options,
     data_set,
     graph_recipe,
+    pixels,
 )
 from lfgraph.cli.running import run
 from lfgraph.errors import LfgraphError
@@ -32,16 +34,10 @@ if TYPE_CHECKING:
 
 #: An `--out` that ends in one of these is meant as a file.
 PICTURE_SUFFIXES = ".png .jpg .jpeg .webp .tif .tiff .avif .heic .gif .bmp".split()
+MOST_MEASURED = 5  # scenes whose objects' sizes are printed
 
 
-@command("detect", scenes=data_set, cluster=cluster_options, cache=cache_options)
-def detect(
-    scenes: "DataSet",
-    cluster: "Cluster",
-    cache: "Cache | None",
-    out: Annotated[
-        str, Option(metavar="DIR|FILE.png", help="The output folder, or the file for one cut-out.")
-    ],
+def _prompt(
     point: Annotated[
         list[str] | None,
         Option(metavar="X,Y", help="Add the thing here, or keep this salient object; may repeat."),
@@ -52,6 +48,23 @@ def detect(
     box: Annotated[
         str | None, Option(metavar="L,T,R,B", help="Choose the object in this box of pixels.")
     ] = None,
+) -> dict[str, Any]:
+    return {
+        "points": [pixels("--point", "X,Y", text) for text in point or ()],
+        "exclude": [pixels("--exclude", "X,Y", text) for text in exclude or ()],
+        "box": pixels("--box", "L,T,R,B", box) if box else None,
+    }
+
+
+@command("detect", prompt=_prompt, scenes=data_set, cluster=cluster_options, cache=cache_options)
+def detect(
+    prompt: dict[str, Any],
+    scenes: "DataSet",
+    cluster: "Cluster",
+    cache: "Cache | None",
+    out: Annotated[
+        str, Option(metavar="DIR|FILE.png", help="The output folder, or the file for one cut-out.")
+    ],
     write: Write = None,
     keep: Keep = None,
     settings: Settings = None,
@@ -68,7 +81,7 @@ def detect(
     from lfgraph.results.lock import OtherSetupError
 
     recipe = graph_recipe("semantic", settings, device=device)
-    clicks = _clicks(scenes, point or [], exclude or [], box) if point or exclude or box else {}
+    clicks = _clicks(scenes, prompt) if any(prompt.values()) else {}
     recipe = replace(recipe, settings={**recipe.settings, **clicks})
     target = Place.at(out)
     if target.suffix.lower() in PICTURE_SUFFIXES and not (target / "records").exists():
@@ -85,21 +98,16 @@ def detect(
             f"{out} holds results that were made with other clicks or settings; add --force to "
             "replace them, or write the new cut-out to a file, as with --out cutout.png."
         ) from None
+    _print_measured(scenes, target, out)
 
 
-def _clicks(
-    scenes: "DataSet", points: list[str], exclude: list[str], box: str | None
-) -> dict[str, Any]:
+def _clicks(scenes: "DataSet", given: dict[str, Any]) -> dict[str, Any]:
     """The settings of the node `choice`."""
     from lfgraph.nodes.products.choice import checked_prompt
 
-    prompt = checked_prompt(
-        [_numbers("--point", "X,Y", text) for text in points],
-        [_numbers("--exclude", "X,Y", text) for text in exclude],
-        _numbers("--box", "L,T,R,B", box) if box else None,
-        # With several scenes, check the prompt later, so that only those too small for it fail.
-        scenes.captures[0].open().input_shape if len(scenes) == 1 else None,
-    )
+    # With several scenes, check the prompt later, so that only those too small for it fail.
+    shape = scenes.captures[0].open().input_shape if len(scenes) == 1 else None
+    prompt = checked_prompt(**given, shape=shape)
     return {f"choice.{name}": value for name, value in prompt._asdict().items() if value}
 
 
@@ -121,10 +129,28 @@ def _write_cutout(
     for warning in (*found.attrs["warnings"], *(f"not used: {line}" for line in scenes.unused)):
         say(f"warning: {warning}")
     print(f"wrote {file}")
+    _print_sizes(scene.name, found.attrs.get("objects", ()))
 
 
-def _numbers(option: str, form: str, text: str) -> list[float]:
-    if text.count(",") == form.count(","):
-        with suppress(ValueError):
-            return [float(word) for word in text.split(",")]
-    raise LfgraphError(f"{option} takes {form} in pixels, not {text!r}.")
+def _print_measured(scenes: "DataSet", target: "Place", out: str) -> None:
+    from lfgraph.results.folder import RunFolder
+
+    folder = RunFolder(target)
+    records = map(folder.record, scenes)
+    found = ((one.scene, one.found.get("objects", ())) for one in records if one.status == "done")
+    if len(scenes) <= MOST_MEASURED:
+        for name, objects in found:
+            _print_sizes(name, objects)
+    elif any(one.get("size") for _, objects in found for one in objects):
+        print(
+            f"sizes and centres in metres: `lfgraph status {shlex.quote(out)} --csv` has each "
+            "scene's first object, and run.json has all"
+        )
+
+
+def _print_sizes(scene: str, objects: Iterable[Mapping[str, Any]]) -> None:
+    for one in objects:
+        if one.get("size"):
+            size = " x ".join(f"{side:.3f}" for side in one["size"])
+            center = ", ".join(f"{value:.3f}" for value in one["center"])
+            print(f"{scene}: object {one['label']}: size {size} m, centre ({center}) m")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
@@ -66,6 +67,17 @@ def pairs(option: str, form: str, items: Iterable[str] | None) -> dict[str, str]
     return found
 
 
+def pixels(option: str, form: str, text: str) -> list[float]:
+    """Read numbers in a form such as X,Y. Call it before opening the inputs.
+
+    After a space, the other numbers would be taken for inputs, and be reported as missing files.
+    """
+    if text.count(",") == form.count(","):
+        with suppress(ValueError):
+            return [float(word) for word in text.split(",")]
+    raise LfgraphError(f"{option} takes {form} in pixels, with commas and no spaces, not {text!r}.")
+
+
 def settings_of(items: Iterable[str] | None) -> dict[str, Any]:
     return {k: value_of(v) for k, v in pairs("--set", "node.parameter=value", items).items()}
 
@@ -118,7 +130,9 @@ def data_set(
     from lfgraph.io.search import open_dataset
 
     folders = pairs("--folder", "ROLE=PATH", folder)
-    lens = None if intrinsics is None else intrinsics.split(",")
+    lens: Any = None if intrinsics is None else intrinsics.split(",")
+    if intrinsics is not None and len(lens) <= 4:  # more are a camera matrix
+        lens = pixels("--intrinsics", "FX,FY,CX,CY", intrinsics)
     found = open_dataset(
         inputs, layout=layout, grid=grid, folders=folders, intrinsics=lens, unit=unit
     )

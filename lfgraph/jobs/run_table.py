@@ -12,6 +12,7 @@ from lfgraph.scenes.pairing import shortest_endings
 
 _FIRST_COLUMNS = ["scene", "status", "why", "set", "seconds", "warnings", "error"]
 _SAME_FOR_ALL = ("written", "kept")
+_MEASURES = ("center_x", "center_y", "center_z", "size_1", "size_2", "size_3")
 MOST_REASONS = 10
 
 
@@ -32,6 +33,9 @@ def _row(one: SceneStatus) -> dict[str, Any]:
     for name, value in record.found.items() if one.status == "done" else ():
         if name.startswith("objects"):
             row[name] = len(value)
+            if value and value[0].get("size"):
+                method, metres = name.removeprefix("objects"), value[0]["center"] + value[0]["size"]
+                row |= {k + method: v for k, v in zip(_MEASURES, metres, strict=True)}
         elif isinstance(value, list) and name not in _SAME_FOR_ALL:
             row[name] = ", ".join(map(str, value))
         elif not isinstance(value, list | dict):

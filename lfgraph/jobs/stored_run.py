@@ -142,7 +142,8 @@ class Run(Mapping[str, xr.Dataset]):
         DataFrame
             Indexed by `scene`. It has `status`, `why`, `set`, `seconds`, `error`, the numbers of
             `objects` and `warnings`, and what the run found, such as `confidence`, `cues` or
-            `fold`. In a sweep, each method has columns of its own.
+            `fold`. If the first object was measured, `center_x` to `center_z` and `size_1` to
+            `size_3` are in metres. In a sweep, each method has columns of its own.
 
         Examples
         --------

@@ -109,3 +109,31 @@ def test_what_a_users_graph_file_leaves_is_finalized(tmp_path):
     )
     printed = subprocess.check_output([*COMMAND, "graph", "mine.py:graph"], cwd=tmp_path)
     assert b"closed" in printed
+
+
+@pytest.mark.parametrize("name", ["chroma", "plain"])
+def test_a_node_in_place_of_a_graph_is_told_of_the_files_graphs(tmp_path, name):
+    (tmp_path / "cues.py").write_text(
+        "import lfgraph\n"
+        "def plain(lab): return lab[..., 0]\n"
+        "@lfgraph.node(pure=True)\n"
+        "def chroma(lab): return lab[..., 1]\n"
+        "mine = lfgraph.graphs.multicue().add_cue(chroma, 0.2)\n"
+        "def make(): return mine\n"
+    )
+    said = cli("graph", f"{tmp_path}/cues.py:{name}").stderr
+    assert "is a node and not a graph" in said and said.endswith("graphs: mine, make.\n")
+
+
+@pytest.mark.parametrize(
+    ("words", "form"),
+    [
+        ("--point 300 40", "X,Y"),
+        ("--exclude 300, 40", "X,Y"),
+        ("--box 1 2 30 40", "L,T,R,B"),
+        ("--intrinsics 525 525 320 240", "FX,FY,CX,CY"),
+    ],
+)
+def test_numbers_with_spaces_are_not_taken_for_files(rgbd, out, words, form):
+    result = cli("detect", rgbd, "--out", out, *words.split())
+    assert result.exit_code == 2 and f"{words.split()[0]} takes {form}" in result.stderr
