@@ -239,7 +239,7 @@ def _compare_records(
             changed = some(_differences(other, json.loads(encoded(request.setup))), 3)
             raise OtherSetupError(
                 f"{folder.place} holds the results of another graph or other parameters "
-                f"({changed}); {_ADVICE}"
+                f"({changed}){_made_with(folder, other)}; {_ADVICE}"
             )
         matching.add(record)
     if not request.force and (stranger := matching.first_stranger(scenes)):
@@ -248,6 +248,14 @@ def _compare_records(
             f"{stranger.folder or 'arrays'}; {_ADVICE}"
         )
     return matching
+
+
+def _made_with(folder: RunFolder, setup: Mapping[str, Any]) -> str:
+    """Name the graph of a folder's setup, if run.json describes that one and has its recipe."""
+    summary = read_json(folder.place / "run.json")
+    if not summary.get("recipe") or summary.get("graph") != setup.get("graph"):
+        return ""
+    return f", made with --graph {summary['recipe']['graph']}"
 
 
 def _differences(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:

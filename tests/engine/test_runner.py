@@ -71,7 +71,7 @@ def test_changed_code_recomputes_the_scenes_that_use_it(run, rgbd):
     [
         ({"graph": Recipe(settings={"regions.compactness": 5})}, "regions.compactness was 20"),
         ({"size": 50}, "size was 400"),
-        ({"graph": "ft"}, "another graph"),
+        ({"graph": "ft"}, "another graph.*made with --graph multicue"),
     ],
 )
 def test_a_baseline_is_not_overwritten(run, rgbd, out, other, named):
