@@ -14,6 +14,7 @@ from lfgraph.errors import some
 if TYPE_CHECKING:
     from lfgraph.core.cache import Cache
     from lfgraph.engine.cluster import Cluster
+    from lfgraph.jobs.stored_run import Run
     from lfgraph.recipes.recipe import Recipe
     from lfgraph.scenes.dataset import DataSet
 
@@ -193,6 +194,19 @@ def cross_validate(
     )
     if len(run):
         print(score_table(lfgraph.score_maps(out), columns=["s_measure", "max_f", "max_e", "mae"]))
+        if part == "weights":
+            _print_mean_weights(run)
     say(f"wrote {out}, which eval, report and explore take")
     if run.not_current:
         stop(f"left out, since they failed: {some(run.not_current)}", SOME_FAILED)
+
+
+def _print_mean_weights(run: "Run") -> None:
+    import pandas as pd
+
+    scene_of_fold = {run.record(name)["fold"]: name for name in run}
+    seeds = run.summary["cross_validation"]["seeds"]
+    fits = [run.fold_settings(name, seed) for name in scene_of_fold.values() for seed in seeds]
+    means = pd.DataFrame(fits).mean(numeric_only=True)
+    if cues := [f"{key.removeprefix('weights.')} {mean:.2f}" for key, mean in means.items()]:
+        print(f"mean weights over the folds: {', '.join(cues)}")

@@ -218,3 +218,14 @@ def test_the_explorer_shows_the_run_and_the_learned_node(discs, tmp_path, where)
         with closing(lfgraph.explore(data, graph)) as explorer:
             page = Page(explorer).go(edits)
             assert "png" in page["right"] and float(page.scores()["S"]) > 0.9
+
+
+def test_the_command_prints_each_cues_mean_weight(tmp_path, out, client):
+    words = ["--part", "weights", "--folds", 2, "--trials", 6, "--size", 48, "--out", out]
+    scenes = write_rgbd_set(tmp_path / "set", 4)
+    printed = cli("crossval", scenes, *words, "--scheduler", client.scheduler.address).stdout
+    fits = [json.loads(file.read_text()) for file in out.glob("folds/*/*/params.json")]
+    line = printed.splitlines()[-1]
+    assert len(fits) == 2 and line.startswith("mean weights over the folds: ")
+    for key in fits[0]:
+        assert f"{key.removeprefix('weights.')} {(fits[0][key] + fits[1][key]) / 2:.2f}" in line
