@@ -59,6 +59,10 @@ def _with_choice_node(graph: AnyGraph) -> AnyGraph:
     if graph.nodes["saliency"][0].dims == PLANE:
         chosen = replace(wire(chosen, input_shape="shape"), dims=PLANE)
     # A graph's own confidence refers to its automatic choice of objects, so it is replaced.
-    warn_below = graph.nodes["confidence"][0].parameters.get("warn_below", 0.0)
-    doubt = wire(confidence.confidence, warn_below=warn_below)
-    return graph.add(choice.choice).replace("saliency", chosen).replace("confidence", doubt)
+    own = graph.nodes["confidence"][0]
+    doubt = wire(confidence.confidence, warn_below=own.parameters.get("warn_below", 0.0))
+    graph = graph.add(choice.choice)
+    if (judged := own.inputs.get("saliency", "saliency")) != "saliency":
+        graph = graph.add(wire(choice.judged_choice, judged_map=judged))
+        doubt = wire(doubt, saliency="judged_choice")
+    return graph.replace("saliency", chosen).replace("confidence", doubt)

@@ -194,6 +194,43 @@ def chosen_map(choice: InputPlane, input_shape: Shape) -> Array:
     return resize(choice, input_shape)
 
 
+@node(dims=INPUT_PLANE)
+def judged_choice(
+    choice: InputPlane, judged_map: Array, salient_objects: InputPlane, shape: Shape
+) -> Array:
+    """The map that a choice's confidence is read from.
+
+    A click does not make an object surer. So around each salient object that was kept whole, this
+    is the map that the graph's own confidence reads. Elsewhere it is the choice.
+
+    Parameters
+    ----------
+    choice : ndarray (input_y, input_x), float32
+        The map of what was chosen, in [0, 1].
+    judged_map : ndarray (y, x), float32
+        What `confidence` reads without a choice, in [0, 1].
+    salient_objects : ndarray (input_y, input_x), int32
+        The labels of the objects before the choice.
+    shape : (int, int)
+        The working height and width, in pixels.
+
+    Returns
+    -------
+    judged_choice : ndarray (input_y, input_x), float32
+        In [0, 1].
+    """
+    choice = resize(choice, salient_objects.shape)
+    is_chosen = choice > otsu_threshold(choice)
+    sizes = np.bincount(salient_objects.ravel())
+    is_whole = np.bincount(salient_objects[is_chosen], minlength=len(sizes)) > INSIDE * sizes
+    whole = [label for label in np.flatnonzero(is_whole).tolist() if label]
+    if not whole:
+        return choice
+    is_kept = _surroundings(salient_objects, whole, shape) > 0.5
+    is_added = is_chosen & (salient_objects == 0)
+    return np.where(is_kept & ~is_added, resize(judged_map, choice.shape), choice)
+
+
 def checked_prompt(points: Any, exclude: Any, box: Any, shape: Shape | None = None) -> Prompt:
     """The clicks and the box as plain numbers. They must lie in a picture of `shape`, if given."""
     on, off = checked_points(points, shape), checked_points(exclude, shape, "exclude")
@@ -283,7 +320,12 @@ def _territory(objects: Array, labels: list[int], shape: Shape) -> Array:
     """A mask of the pixels near these objects and nearer to no other, to keep soft edges."""
     if not (labels := sorted(set(labels) - {0})):
         return np.zeros(objects.shape, np.float32)
-    note(f"chosen from the salient objects: {', '.join(map(str, labels))}")
+    chosen = ", ".join(map(str, labels))
+    note(f"chosen from the salient objects: {chosen}; for a part of one, give --box")
+    return _surroundings(objects, labels, shape)
+
+
+def _surroundings(objects: Array, labels: list[int], shape: Shape) -> Array:
     # Dilate before downsampling, which could otherwise miss a thin object.
     cell = np.ones((-(-objects.shape[0] // shape[0]),) * 2, np.uint8)
     small = resample(cv2.dilate(objects.astype(np.uint8), cell).astype(np.int32), shape)

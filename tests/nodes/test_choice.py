@@ -12,7 +12,9 @@ from typer.testing import CliRunner
 import lfgraph
 from lfgraph.cli import app
 from lfgraph.graphs import scene_graph, with_choice, with_products
+from lfgraph.image.scaling import resize
 from lfgraph.nodes.products import choice
+from lfgraph.nodes.products.confidence import confidence
 from lfgraph.recipes.recipe import Recipe
 
 Y, X = np.indices((80, 160))
@@ -93,6 +95,19 @@ def test_a_doubtful_choice_is_warned_of_like_a_doubtful_map(monkeypatch):
     graph = with_products(redness()).set("confidence", warn_below=0.5)
     (warning,) = lfgraph.detect(PICTURE, graph=graph, box=(120, 25, 150, 55)).attrs["warnings"]
     assert "doubtful" in warning
+
+
+def test_an_object_that_is_kept_whole_keeps_its_doubt(prompts):
+    def unsharpened(lab):
+        return saliency(lab) * resize(np.float32(np.where(X < 66, 0.7, 1)), lab.shape[:2])
+
+    doubt = lfgraph.wire(confidence, saliency="unsharpened", warn_below=0.5)
+    graph = with_products(redness()).add(unsharpened).replace("confidence", doubt)
+    found = lfgraph.detect(PICTURE, graph=graph, points=[(35, 40)])
+    (warning,) = found.attrs["warnings"]
+    assert "doubtful" in warning and "--box" in warning and found["confidence"] < 0.1
+    for sure in ({"points": [(90, 40)]}, {"box": (120, 25, 150, 55)}):
+        assert not lfgraph.detect(PICTURE, graph=graph, **sure).attrs["warnings"]
 
 
 def test_a_choice_can_be_set_anew_and_keeps_the_graphs_own_map():
