@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from low_rank import learn_transform
-from scenes import disc, texture
+from scenes import disc, off_centre, texture
 from scipy.optimize import minimize
 
 import lfgraph
@@ -50,7 +50,7 @@ def test_a_flat_picture_has_no_saliency_and_a_narrow_one_is_no_fault(name):
 
 @pytest.mark.parametrize("graph", [lfs, wsc])
 def test_focus_shows_a_camouflaged_object(graph):
-    scene = lfgraph.demo_scene(side=160, grid=5, family="camouflaged")
+    scene = off_centre(grid=5, family="camouflaged")
     assert score(graph().compute(scene, cache=True), scene["mask"].values)["s_measure"] > 0.7
 
 

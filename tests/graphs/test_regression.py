@@ -119,6 +119,7 @@ def test_other_copies_of_a_light_field_give_its_map(data, tmp_path):
         lfgraph.open_scene(save(tmp_path / "deep.png", mosaic), layout="macropixels", grid=(7, 7)),
     ]
     expected = compute(multicue(), original, "saliency")
+    assert expected[207, 83] > 0.5 > expected.mean()  # on the dinosaur, far from the centre
     for copy in copies:
         difference = np.abs(compute(multicue(), copy, "saliency") - expected).mean()
         print(difference)
@@ -172,11 +173,12 @@ def test_the_stereo_graphs_and_dilf_on_rgbd(data):
 
 
 @pytest.mark.parametrize(
-    ("name", "least"),
-    [("rc", 0.672), ("ft", 0.451), ("sr", 0.495), ("gbmr", 0.672), ("bms", 0.674)],
+    ("name", "known"), [("rc", 0.677), ("ft", 0.456), ("sr", 0.5), ("gbmr", 0.677), ("bms", 0.679)]
 )
-def test_colour_models_on_ecssd(data, name, least):
-    assert scored(color_model(name), data / "ecssd")["s_measure"] >= least
+def test_colour_models_on_ecssd(data, name, known):
+    """A central blob beats some of these models, so a higher score is a fault too."""
+    found = scored(color_model(name), data / "ecssd")["s_measure"]
+    assert found == pytest.approx(known, abs=0.005)
 
 
 def test_scores_match_pysodmetrics(data):

@@ -184,7 +184,7 @@ def test_training_is_seeded_cached_and_learns(tmp_path, monkeypatch, caplog):
     assert caplog.text.count("the head learns from colour alone") == 1
     scene = lfgraph.open_scene(scenes, name="s0")
     saliency = compute(semantic().set("semantic_map", head=str(tmp_path / "a")), scene, "saliency")
-    assert score(saliency, disc(0)[2])["s_measure"] > 0.85
+    assert score(saliency, disc(0)[2])["s_measure"] > 0.93
 
     damaged = min((tmp_path / "cache").glob("*.npz"))
     whole = np.load(damaged)["tokens"]

@@ -73,7 +73,7 @@ def test_the_order_and_depth_of_the_files_do_not_change_the_map(small, turn):
         compute(multicue(), scene_from_arrays(views=v), "saliency")
         for v in (small.views, turn(small.views))
     )
-    assert np.abs(one - other).max() < 1e-3
+    assert np.abs(one - other).max() < 1e-3 and np.mean((one > 0.5) == small.mask) > 0.98
 
 
 def test_one_option_fixes_the_orientation(layered):

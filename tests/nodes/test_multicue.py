@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scenes import compute, disc, texture
+from scenes import compute, disc, off_centre, texture
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 from skimage.filters import threshold_otsu
@@ -117,7 +117,7 @@ def test_the_demo_scene_is_found_and_its_background_slice_is_behind():
 
 @pytest.mark.parametrize("graph", [zhang2017, dilf])
 def test_the_variants_find_it_too(graph):
-    scene = lfgraph.demo_scene(side=160, grid=3)
+    scene = off_centre(grid=3)
     assert score(compute(graph(), scene, "saliency"), scene["mask"].values)["s_measure"] > 0.75
 
 
@@ -163,7 +163,7 @@ def test_one_highlight_does_not_leave_the_object_grey():
 @pytest.mark.parametrize("shape", [(72, 96), (200, 260)])
 @pytest.mark.parametrize("graph", [multicue, zhang2017])
 def test_refinement_never_turns_a_map_inside_out(graph, shape, radius):
-    mask = np.hypot(*(np.indices(shape) - np.array(shape)[:, None, None] * 0.45)) < radius
+    mask = np.hypot(*(np.indices(shape) - np.array(shape)[:, None, None] * 0.3)) < radius
     picture = np.where(mask[..., None], (200, 30, 30), (60, 110, 70)) + texture(0, shape) // 8
     scene = lfgraph.scene_from_arrays(all_focus=picture.astype(np.uint8), depth=mask / 1)
     saliency = compute(graph().set("regions", region_size=800), scene, "saliency")

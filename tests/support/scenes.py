@@ -12,8 +12,10 @@ import numpy as np
 from PIL import Image
 from typer.testing import CliRunner
 
+import lfgraph
 from lfgraph.cli import app
 from lfgraph.engine.window import Window
+from lfgraph.scenes.rendering import render
 
 COMMAND = [sys.executable, "-m", "lfgraph"]
 
@@ -46,6 +48,13 @@ def disc(seed, shape=(64, 80)):
     mask = np.hypot(*(np.indices(shape) - centre[:, None, None])) < min(shape) / 4
     picture = np.where(mask[..., None], (190, 40, 40), (70, 100, 80)) + texture(seed, shape) // 6
     return picture.astype(np.uint8), np.where(mask, 200, 40).astype(np.uint8), mask
+
+
+def off_centre(**options):
+    """A synthetic light field with more wall on its right, so that a central blob fails on it."""
+    views, mask, _ = render(side=160, **options)
+    columns = [*range(160), *np.tile(range(135, 160), 4)]
+    return lfgraph.scene_from_arrays(views=views[:, :, :, columns], mask=mask[:, columns])
 
 
 def write_rgbd_set(folder, count, names=None, shape=(64, 80)):
