@@ -47,7 +47,7 @@ def test_a_script_without_a_main_guard_starts_its_own_cluster(tmp_path, rgbd):
         "print(lfgraph.run_dataset(graph, 'set', 'out', workers=1))\n"
     )
     printed = subprocess.check_output([sys.executable, "script.py"], cwd=tmp_path, text=True)
-    assert printed.startswith("4 done") and printed.count("done") == 1
+    assert printed.startswith("4 done") and printed.count("\n") == 1
 
 
 def test_the_notebook(tmp_path):
