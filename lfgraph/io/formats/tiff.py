@@ -204,8 +204,9 @@ def _is_cut_off(file: Any) -> bool:
     # Tifffile drops a tag whose value lies past the end, as an OME file's description does.
     handle.seek(first.offset)
     (count,) = struct.unpack(layout.tagnoformat, handle.read(layout.tagnosize))
+    entry = f"{layout.byteorder}HH{layout.offsetformat[1:]}{layout.offsetsize}s"
     for _ in range(count):
-        code, _, length, value = struct.unpack(layout.tagheaderformat, handle.read(layout.tagsize))
+        code, _, length, value = struct.unpack(entry, handle.read(layout.tagsize))
         is_apart = code == _DESCRIPTION and length > layout.tagoffsetthreshold
         if is_apart and struct.unpack(layout.offsetformat, value)[0] + length > handle.size:
             return True
