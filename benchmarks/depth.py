@@ -58,7 +58,7 @@ def section(scratch):
     places = xyz(3 - 2 * depth, (4000, 4000, 2000, 1500))
     objects = np.int32(depth > np.quantile(depth, 0.7))
     with one_core():
-        box = timed(lambda: measured(surfaces(objects, places) == 1, places), 1)
+        box = timed(lambda: measured(objects == 1, surfaces(objects, places) == 1, places), 1)
     yield "an object's surface and size at 12 megapixels", f"{box / one:.2f} units", ""
 
 

@@ -174,7 +174,7 @@ def section(scratch):
 def without_output(command):
     words = command.split()
     at = words.index("--out") if "--out" in words else len(words)
-    return " ".join([*words[:at], *words[at + 2 :]])
+    return command if command.startswith("detect") else " ".join([*words[:at], *words[at + 2 :]])
 
 
 def in_units(seconds, one):

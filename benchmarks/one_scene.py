@@ -101,11 +101,10 @@ def startup(scratch):
     )
 
     # A file where each __pycache__ would be makes the copy read-only, for root too.
-    package = shutil.copytree(
-        Path(lfgraph.__file__).parent,
-        scratch / "lfgraph",
-        ignore=shutil.ignore_patterns("__pycache__"),
-    )
+    package, ignore = scratch / "lfgraph", shutil.ignore_patterns("__pycache__")
+    for module in (lfgraph, lfgraph.graphs, lfgraph.nodes):
+        copy = scratch.joinpath(*module.__name__.split("."))
+        shutil.copytree(Path(module.__file__).parent, copy, ignore=ignore, dirs_exist_ok=True)
     for module in package.rglob("__init__.py"):
         module.with_name("__pycache__").touch()
     script = (
