@@ -5,6 +5,7 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
@@ -119,14 +120,10 @@ def _cache_inputs(trainer: Trainer, cache: Cache, capture: Capture) -> None:
 
 
 def _train(trainer: Trainer, cache: Cache | None, threads: int | None, fold: Fold) -> Settings:
-    import torch
+    from lfgraph.network.modules import on_threads
 
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads or before)
-    try:
+    with on_threads(threads) if threads else nullcontext():
         weights, _ = trainer.train(fold.scenes, fold.seed, cache, progress=False)
-    finally:
-        torch.set_num_threads(before)
     (file := fold.folder.place / WEIGHTS).write(weights)
     return {trainer.setting: file.url}
 

@@ -62,6 +62,18 @@ def as_floats(values: torch.Tensor, device: str) -> torch.Tensor:
 
 
 @contextmanager
+def on_threads(count: int) -> Iterator[None]:
+    """Set the number of torch's threads. It is global, so one caller enters at a time."""
+    with _seeding:
+        before = torch.get_num_threads()
+        torch.set_num_threads(count)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
+
+
+@contextmanager
 def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
     """Seed torch's generators for the CPU and a CUDA device, and restore them afterwards.
 
