@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from networks import near_disc, tiny_graph
 from pages import Page
-from scenes import cli, contents, wait_until, write_rgbd_set
+from scenes import cli, load, wait_until, write_rgbd_set
 from test_experiments import one_good_cue
 
 import lfgraph
@@ -29,6 +30,19 @@ def weights_of(run):
     return {f"{file.parent.parent.name}/{file.parent.name}": file.read_bytes() for file in files}
 
 
+def are_alike(one, other):
+    """Whether two files of weights agree but for rounding, which the number of threads changes."""
+    one, other = safetensors.numpy.load(one), safetensors.numpy.load(other)
+    return all(np.allclose(one[name], other[name], rtol=1e-3, atol=1e-3) for name in one)
+
+
+def alike_maps(one, other):
+    """The scenes whose maps in two runs agree within a grey level."""
+    files = (one / "maps").glob("*.png")
+    pairs = {file.stem: (load(file), load(other / "maps" / file.name)) for file in files}
+    return {name for name, (a, b) in pairs.items() if np.abs(np.int32(a) - b).max() <= 1}
+
+
 @pytest.mark.torch
 def test_no_folds_model_has_seen_that_folds_masks(tmp_path, where):
     """Spoiling the masks of fold 0 changes every model but that which maps fold 0."""
@@ -39,9 +53,8 @@ def test_no_folds_model_has_seen_that_folds_masks(tmp_path, where):
         run = lfgraph.cross_validate(tiny_graph(), scenes, tmp_path / name, **options, **where)
         assert {name: record["fold"] for name, record in run.records.items()} == folds
     true, spoiled = weights_of(tmp_path / "true"), weights_of(tmp_path / "spoiled")
-    assert [true[k] == spoiled[k] for k in sorted(true)] == [True, False, False]
-    true, spoiled = contents(tmp_path / "true/maps"), contents(tmp_path / "spoiled/maps")
-    assert {name[:-4] for name in true if true[name] == spoiled[name]} == {"s0", "s3"}
+    assert [are_alike(true[k], spoiled[k]) for k in sorted(true)] == [True, False, False]
+    assert alike_maps(tmp_path / "true", tmp_path / "spoiled") == {"s0", "s3"}
 
 
 @pytest.mark.torch
@@ -69,8 +82,9 @@ def test_an_interrupted_one_resumes_to_the_same_numbers(discs, tmp_path, where, 
         again(epochs=2)
     allowed[0] = 3
     assert again() == 2
-    assert weights_of(tmp_path / "cut") == weights_of(tmp_path / "whole")
-    assert contents(tmp_path / "cut/maps") == contents(tmp_path / "whole/maps")
+    resumed, straight = weights_of(tmp_path / "cut"), weights_of(tmp_path / "whole")
+    assert len(straight) == 3 and all(are_alike(resumed[k], straight[k]) for k in straight)
+    assert len(alike_maps(tmp_path / "cut", tmp_path / "whole")) == 6
 
     assert again(shutil.move(tmp_path / "whole", tmp_path / "moved")) == 0
     next((tmp_path / "cut").glob("folds/*/*/weights.safetensors")).write_bytes(b"")
