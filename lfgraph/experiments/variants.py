@@ -1,12 +1,11 @@
 """The ablation studies. Each yields variants of a graph, made by a few small edits."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 
 import networkx as nx
 
 from lfgraph.core.graph import Graph
-from lfgraph.core.node import Node, node, wire
+from lfgraph.core.node import node, wire
 from lfgraph.experiments.study import Variant
 from lfgraph.graphs import scene_graph
 from lfgraph.image.scaling import norm
@@ -111,16 +110,10 @@ def inputs(graph: Graph) -> Variants:
     without: dict[str, Graph] = {}
     for name in own_outputs(graph):
         for source in {n.inputs[k] for n in graph.nodes[name] for k in n.optional} & {*graph.nodes}:
-            unwired = (_unwired(choice, source) for choice in graph.nodes[name])
+            unwired = (choice.without_optional(source) for choice in graph.nodes[name])
             without[source] = without.get(source, graph).replace(name, *unwired)
     for source in sorted(without):
         yield f"without-{source}", Variant(without[source])
-
-
-def _unwired(choice: Node, source: str) -> Node:
-    dropped = {argument for argument in choice.optional if choice.inputs[argument] == source}
-    kept = {argument: name for argument, name in choice.inputs.items() if argument not in dropped}
-    return replace(choice, inputs=kept, optional=choice.optional - dropped)
 
 
 def steps(graph: Graph) -> Variants:
