@@ -1,7 +1,7 @@
 """A scene's record: what a run made of the scene, and from what."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 FORMAT = 3
@@ -66,9 +66,6 @@ class Record:
         """The record as it is stored: one flat dict, without the fields that are None."""
         own = {k: v for k, v in vars(self).items() if v is not None and k != "found"}
         return {**own, **self.found}
-
-    def without_failure(self) -> "Record":
-        return replace(self, cause=None, error=None, traceback=None, failed_in=None)
 
 
 _FIELDS = {own.name for own in fields(Record)} - {"found"}
