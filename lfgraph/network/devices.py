@@ -35,7 +35,8 @@ def device_of(name: str, needs: tuple[str, ...] = SEMANTIC_EXTRA) -> str:
     """
     chosen = _checked(name, needs)
     if chosen == "cuda":
-        return f"cuda:{_usable_gpus()[_turn()[0] % len(_usable_gpus())]}"
+        gpus = _usable_gpus()
+        return f"cuda:{gpus[_turn()[0] % len(gpus)]}"
     if name == "auto" and chosen == "cpu" and _may_have_gpus(needs) and _gpu_count():
         note(f"{NO_KERNELS}, so the CPU is used", warning=True)
     return chosen
