@@ -13,6 +13,7 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface
+from transformers.activations import GELUActivation
 
 from lfgraph.network.backbone import Features
 from lfgraph.network.files import DEFAULT_BACKBONE, backbone_at
@@ -39,6 +40,13 @@ class _EightBitLinear(nn.Module):
         inputs = (values, self.weight_levels, self.weight_scale, None, self.bias)
         shape = (*values.shape[:-1], len(self.bias))
         return _operator("DynamicQuantizeMatMul", inputs, {}, shape)
+
+
+class _Gelu(nn.Module):
+    """ONNX Runtime's fused GELU, which the exporter would write as five operators."""
+
+    def forward(self, values: Tensor) -> Tensor:
+        return _operator("Gelu", [values], {}, values.shape)
 
 
 class _WithPositions(nn.Module):
@@ -81,6 +89,8 @@ def backbone() -> onnx.ModelProto:
             model.set_submodule(name, _EightBitLinear(layer))
             for part in ("levels", "scale"):
                 names[f"{name}.weight_{part}"] = f"{names[f'{name}.weight']}_{part}"
+        elif isinstance(layer, GELUActivation):
+            model.set_submodule(name, _Gelu())
     AttentionInterface.register("onnxruntime", _attention)
     model.features.model.set_attn_implementation("onnxruntime")
     inputs = [torch.zeros(1, 3, SIDE, SIDE), torch.zeros(1, GRID**2 + 1, WIDTH)]
