@@ -30,8 +30,8 @@ LIKELY, SURE = 0.7, 3.0  # log-odds
 BIAS = 0.7  # log-odds: the head draws objects a little too large, on every set that was tried
 NEIGHBORHOOD = 0.3  # of a crop's long side: the window in which agreement is measured
 AGREEMENT = 0.6, 0.9  # over this range, a crop's weight rises from 0 to 1
-THICK = 0.1  # of a crop's long side: the window in which lost parts are measured
-LOSS = 0.33, 0.66  # the lost share of that window, over which the weight falls to 0
+THICK = 0.1  # of a crop's long side: the window in which changed parts are measured
+CHANGE = 0.33, 0.66  # the changed share of that window, over which the weight falls to 0
 RIDGE_GAIN = 0.6
 UNDECIDED = -6.0, 2.0  # the log-odds within which a ridge is raised
 
@@ -48,7 +48,7 @@ def closer_look(
     model: Backbone,
     trained: WeightsFile,
     *,
-    crops: Annotated[int, Range(0)] = 4,
+    crops: Annotated[int, Range(0)] = 3,
     radius: Positive = 2.0,
     smoothing: Positive = 1e-3,
     steepness: Positive = 1.6,
@@ -165,13 +165,14 @@ def _agreement(found: Array, whole: Array) -> Array:
 
 
 def _intact(found: Array, whole: Array) -> Array:
-    """A weight in [0, 1], which is 0 around a thick part that a crop would cut off an object.
+    """A weight in [0, 1], which is 0 around a thick part that a crop would cut off or add.
 
-    A crop that shows only some of a large object often takes such a part for background.
+    A crop that shows only some of a large object often takes such a part for background. And one
+    that shows a neighbour close up takes that for an object, though depth has spoken against it.
     """
     window = _window(THICK, found)
-    lost = _share((whole > LIKELY) & (found < 0), window)
-    return 1 - _ramp(cv2.blur(cv2.dilate(lost, np.ones(window, np.uint8)), window), *LOSS)
+    changed = _share((whole > LIKELY) != (found > 0), window)
+    return 1 - _ramp(cv2.blur(cv2.dilate(changed, np.ones(window, np.uint8)), window), *CHANGE)
 
 
 def _window(share: float, plane: Array) -> tuple[int, int]:

@@ -20,6 +20,7 @@ LEG = (abs(X - 130) < 2) & (Y > 140) & (Y < 207)
 
 
 def looked_at(bright, mapped, monkeypatch, **parameters):
+    """The map after the look and before it, and the number of crops. Both planes are in [0, 1]."""
     crops = []
 
     def head(side, crop, *_):
@@ -27,7 +28,7 @@ def looked_at(bright, mapped, monkeypatch, **parameters):
         return cv2.resize(np.float32(crop[..., 0]), (224, 224)) / 16 - 8
 
     monkeypatch.setattr(closer, "logits_at", head)
-    coarse = expit(cv2.GaussianBlur(np.float32(np.where(mapped, 8, -8)), (0, 0), 4))
+    coarse = expit(cv2.GaussianBlur(16 * np.float32(mapped) - 8, (0, 0), 4))
     picture = np.uint8(255 * np.dstack([bright] * 3))
     found = closer.closer_look(coarse, picture, None, None, device="cpu", **parameters)
     return found, guided_map(coarse, picture), len(crops)
@@ -36,7 +37,7 @@ def looked_at(bright, mapped, monkeypatch, **parameters):
 def test_a_thin_part_that_the_map_lost_comes_back(monkeypatch):
     found, before, crops = looked_at(BODY | LEG, BODY, monkeypatch)
     assert found[LEG & (Y > 200)].mean() > 0.8 and before[LEG & (Y > 200)].mean() < 0.2
-    assert np.sum((found > 0.5) != (BODY | LEG)) < 60 and 2 <= crops <= 4
+    assert np.sum((found > 0.5) != (BODY | LEG)) < 60 and 2 <= crops <= 3
 
 
 @pytest.mark.parametrize(
@@ -45,6 +46,12 @@ def test_a_thin_part_that_the_map_lost_comes_back(monkeypatch):
 def test_crops_do_not_overrule_what_depth_has_chosen(monkeypatch, bright):
     found, *_ = looked_at(bright, BODY, monkeypatch)
     assert np.sum((found > 0.5) != BODY) < 0.05 * BODY.sum()
+
+
+def test_crops_do_not_add_a_neighbor_that_the_map_leans_against(monkeypatch):
+    neighbor = (np.hypot(Y - 140, X - 240) < 50) & ~BODY
+    found, *_ = looked_at(BODY | neighbor, BODY + 0.46 * neighbor, monkeypatch)
+    assert np.mean(found[neighbor] > 0.5) < 0.2 and found[BODY].mean() > 0.97
 
 
 @pytest.mark.parametrize(("mapped", "crops"), [(BODY, 0), (X < 0, 4)], ids=["off", "empty"])
