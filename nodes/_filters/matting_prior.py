@@ -8,18 +8,19 @@ from lfgraph.image.scaling import resize
 from lfgraph.nodes._filters.depth_evidence import depth_evidence
 from lfgraph.nodes._filters.local_means import local_mean
 from lfgraph.nodes._filters.matting import Prior
+from lfgraph.nodes._filters.pieces import dilated, disc, distance_inside, opened
 from lfgraph.nodes.dims import Array
 
 BACKGROUND, OBJECT = -4.6, 6.9  # the log-odds beyond which alpha is known: p of 0.01 and 0.999
 SAMPLE = 2.2  # the log-odds beyond which a pixel is a sample of its side: p of 0.1 and 0.9
 BINS = 32  # of a colour histogram, for each channel
-COLOR_WEIGHT = 1.5  # of the colours' log-likelihood ratio, against the map's log-odds
 MOST_COLOR_ODDS = 3.0  # so that colour alone never overrules a map that is sure
 COLOR_NOISE = 1e-3  # the variance, summed over channels in [0, 1], that any surface has
 SEPARABLE = 0.75  # the between-class share of variance at which the sides' colours are distinct
 NEIGHBORHOOD = 0.015  # of the long side: the sigma within which the sides' colours are compared
 REACH = 0.06  # of the long side: how far hair may stand off from the mask
-FIRM_WEIGHT = 0.15  # of the data term, where the two sides have the same colours
+THIN = 0.012  # of the long side: half the width of a thin part
+FIRM_WEIGHT = 0.3  # of the data term, where the two sides have the same colours
 STEP_WEIGHT = 2.0  # likewise, where depth has a sharp step
 
 
@@ -35,9 +36,7 @@ def color_log_odds(picture: Array, log_odds: Array) -> Array:
         counts = cv2.calcHist([picture], [0, 1, 2], side.view(np.uint8), [BINS] * 3, [0, 256] * 3)
         smooth = ndimage.gaussian_filter(np.reshape(counts, (BINS,) * 3), 1, truncate=2)
         histograms.append(smooth / max(smooth.sum(), 1) + np.float32(1 / BINS**3))
-    ratios = np.clip(
-        COLOR_WEIGHT * np.log(histograms[0] / histograms[1]), -MOST_COLOR_ODDS, MOST_COLOR_ODDS
-    )
+    ratios = np.clip(np.log(histograms[0] / histograms[1]), -MOST_COLOR_ODDS, MOST_COLOR_ODDS)
     red, green, blue = cv2.split(picture // np.uint8(256 // BINS))
     return ratios[red, green, blue]
 
@@ -72,16 +71,18 @@ def prior_of(
 ) -> tuple[Prior, Array, Array]:
     """The prior, how hard the edge should be, and how near a step in depth is, both in [0, 1].
 
-    An edge is hard where colour cannot tell the two sides apart, and where depth has a sharp step.
+    An edge is hard where colour cannot tell the two sides apart, where depth has a sharp step, and
+    along thin parts.
     `long_side` is that of the whole picture, in the pixels of the planes.
     """
-    color_odds = color_log_odds(picture, log_odds)
-    hardness = color_ambiguity(picture, log_odds, long_side)
+    lines = center_lines(log_odds, THIN * long_side)
+    color_odds = color_log_odds(picture, log_odds) * ~lines
+    hardness = np.maximum(color_ambiguity(picture, log_odds, long_side), lines)
     firmness = weight + FIRM_WEIGHT * hardness**2
     is_step = np.zeros_like(hardness)
     if depth is not None:
         depth_odds, is_step = depth_evidence(depth, log_odds, long_side)
-        log_odds, color_odds = log_odds + depth_odds, color_odds * (1 - is_step)
+        log_odds, color_odds = log_odds + hardness * depth_odds, color_odds * (1 - is_step)
         hardness, firmness = np.maximum(hardness, is_step), firmness + STEP_WEIGHT * is_step
     unknown = unknown_band(log_odds, margin * long_side, REACH * long_side)
     return Prior(log_odds + unknown * color_odds, unknown, firmness), hardness, is_step
@@ -93,17 +94,17 @@ def unknown_band(log_odds: Array, margin: float, reach: float) -> Array:
     The inward margin is smaller, since missed hair extends farther out than gaps extend in. A thing
     that the map is unsure of stays out if it lies more than `reach` pixels from the mask.
     """
-    is_near = (
-        cv2.distanceTransform((log_odds <= 0).view(np.uint8), cv2.DIST_L2, 3) <= reach + margin
-    )
-    outer, inner = (
-        _widened(log_odds > BACKGROUND, margin),
-        _widened(log_odds < OBJECT, margin * 2 / 3),
-    )
-    return is_near & outer & inner
+    is_near = distance_inside(log_odds <= 0) <= reach + margin
+    outer = dilated(log_odds > BACKGROUND, max(2, margin))
+    return is_near & outer & dilated(log_odds < OBJECT, max(2, margin * 2 / 3))
 
 
-def _widened(region: Array, radius: float) -> Array:
-    side = 2 * max(2, round(radius)) + 1
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
-    return cv2.dilate(region.view(np.uint8), disc).view(bool)
+def center_lines(log_odds: Array, radius: float) -> Array:
+    """The middle of each sure part that is too thin for a disc of this radius.
+
+    Such a part lies wholly in the unknown band, and would fade without an anchor.
+    """
+    inside = log_odds > 0
+    distance = distance_inside(inside)
+    is_middle = distance >= 0.6 * cv2.dilate(distance, disc(radius))
+    return is_middle & (log_odds > SAMPLE) & ~opened(inside, radius)

@@ -47,7 +47,8 @@ def alpha(
     to its likelier side. That side is judged from the map and from colour histograms of both sides.
     Depth that agrees with the map's outline is evidence too. Where it steps sharply, or the two
     sides have the same colours, the data term is firm and the edge is steep, so that a solid object
-    grows no fur. Only the rim is partly transparent: the inside of the result is made opaque.
+    grows no fur; so it is along the middle of thin parts, which would fade. Only the rim is partly
+    transparent: the inside of the result is made opaque, and has no holes but the mask's.
 
     Parameters
     ----------
@@ -107,17 +108,18 @@ def alpha(
     found *= resize(gain, found.shape)
     found += 0.5
     np.clip(found, 0, 1, out=found)
-    found *= _attached(found, mask[box])
+    found *= _joined(found > HAZE, mask[box])  # no stray specks of the object's colour
+    found[(found < 0.5) & ~_joined(found < 0.5, ~mask[box])] = 1  # and no holes of the background's
     np.maximum(found, _interior(found, RIM * max(mask.shape)), out=opacity[box])
     return opacity
 
 
-def _attached(opacity: Array, mask: Array) -> Array:
-    """Whether a pixel is joined to the mask, and so is no stray speck of the object's colour."""
-    shape = shape_within(opacity.shape, MAP_PIXELS)
-    seeds, visible = (resize(part * np.uint8(255), shape) > 0 for part in (mask, opacity > HAZE))
-    kept = cv2.dilate(connected_to(seeds, visible).view(np.uint8), None, iterations=2)
-    return cv2.resize(kept, opacity.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+def _joined(region: Array, seeds: Array) -> Array:
+    """The pieces of a region that hold a seed, with a margin for their faint edges."""
+    shape = shape_within(region.shape, MAP_PIXELS)
+    small = (resize(part * np.uint8(255), shape) > 0 for part in (seeds, region))
+    kept = cv2.dilate(connected_to(*small).view(np.uint8), None, iterations=2)
+    return cv2.resize(kept, region.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
 
 
 def _interior(opacity: Array, rim: float) -> Array:

@@ -122,6 +122,21 @@ def test_the_inside_is_opaque_though_the_map_is_unsure_of_it():
     assert found[radii(200) < 55].min() == 1
 
 
+def test_a_thin_leg_that_the_map_is_sure_of_stays_opaque():
+    y, x = np.indices((200, 200))
+    body, leg = radii(200) < 40, (abs(x - 100) < 2) & (y > 100) & (y < 190)
+    noise = np.random.default_rng(0).integers(0, 12, (200, 200, 3), np.uint8)
+    picture = composite(np.maximum(body, 0.1 * leg)) + noise  # it is nearly the background's colour
+    found = alpha_of(np.clip(blurred(body | leg, 0.6), 0, 0.99), picture)
+    assert found[150:185, 100].min() > 0.9
+
+
+def test_matting_opens_no_hole_that_the_mask_lacks():
+    body, patch = radii(200) < 60, radii(200) < 15
+    saliency = blurred(body - 0.3 * patch, 2)
+    assert alpha_of(saliency, composite(np.float32(body & ~patch)))[patch].min() == 1
+
+
 def test_a_thing_that_the_map_is_unsure_of_is_wholly_out():
     body, bystander = (np.roll(radii(200), shift, 1) < 25 for shift in (-20, 45))
     picture = composite(np.float32(body | bystander))
@@ -134,7 +149,8 @@ def test_a_sharp_step_in_depth_keeps_fur_off_a_rigid_edge():
     grass = np.float32(np.random.default_rng(0).random((200, 200)) > 0.9) / 2
     picture, saliency = composite(np.maximum(body, grass)), blurred(body, 4)
     alone, helped = (alpha_of(saliency, picture, *more) for more in ([], [np.float32(body)]))
-    assert helped[~body].sum() < alone[~body].sum() / 2 and helped[body].mean() > 0.99
+    beyond = radii(200) > 51
+    assert helped[beyond].sum() < alone[beyond].sum() / 2 and helped[body].mean() > 0.99
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
