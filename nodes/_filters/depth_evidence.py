@@ -1,4 +1,4 @@
-"""What depth tells matting: which side of the outline a pixel is on, and where the edge is."""
+"""What depth tells of an outline: which side of it a pixel is on, and where the edge is."""
 
 import cv2
 import numpy as np

@@ -15,9 +15,20 @@ from lfgraph.network.files import Backbone, WeightsFile, find_backbone, find_hea
 from lfgraph.network.fusing import MOST_LOGIT, log_odds
 from lfgraph.network.inference import logits_at, square
 from lfgraph.network.sizes import DETAIL, GRID, SIDE
+from lfgraph.nodes._filters.decisions import SURE, decided
+from lfgraph.nodes._filters.depth_evidence import depth_evidence
 from lfgraph.nodes._filters.pieces import connected_to
 from lfgraph.nodes._filters.tiles import Tile, covering_tiles, surrounding_tile, taper
-from lfgraph.nodes.dims import INPUT_PLANE, Array, InputRgb, Plane, Positive, Shape, Share
+from lfgraph.nodes.dims import (
+    INPUT_PLANE,
+    Array,
+    InputPlane,
+    InputRgb,
+    Plane,
+    Positive,
+    Shape,
+    Share,
+)
 from lfgraph.nodes.semantic.outline import enlarged, guided_map
 from lfgraph.nodes.semantic.saliency import most_workers
 
@@ -26,14 +37,14 @@ POSSIBLE = 0.3  # the probability above which a part of the map is looked at
 WIDEST = 0.6  # of the picture's area: a wider crop would show nothing new
 SMALLEST = 0.4 * SIDE  # a tile's side in pixels; a smaller one would be enlarged to a blur
 WHOLE_WEIGHT = 0.25  # of the whole picture's log-odds, where a crop's have 1
-LIKELY, SURE = 0.7, 3.0  # log-odds
+LIKELY = 0.7  # log-odds
 BIAS = 0.7  # log-odds: the head draws objects a little too large, on every set that was tried
 NEIGHBORHOOD = 0.3  # of a crop's long side: the window in which agreement is measured
 AGREEMENT = 0.6, 0.9  # over this range, a crop's weight rises from 0 to 1
 THICK = 0.1  # of a crop's long side: the window in which changed parts are measured
 CHANGE = 0.33, 0.66  # the changed share of that window, over which the weight falls to 0
 RIDGE_GAIN = 0.6
-UNDECIDED = -6.0, 2.0  # the log-odds within which a ridge is raised
+RIDGE_RANGE = -6.0, 2.0  # the log-odds within which a ridge is raised
 
 
 @node(
@@ -47,6 +58,7 @@ def closer_look(
     picture: InputRgb,
     model: Backbone,
     trained: WeightsFile,
+    full_depth: InputPlane | None = None,
     *,
     crops: Annotated[int, Range(0)] = 3,
     radius: Positive = 2.0,
@@ -59,7 +71,9 @@ def closer_look(
 
     The head sees the whole picture as 28x28 tokens, which loses thin parts. So it runs again on
     crops, and their log-odds are averaged with the map's. A crop counts only where it agrees with
-    what the map is sure of. Thin ridges are raised, and the result is enlarged as in `guided_map`.
+    what the map is sure of. Thin ridges are raised, and each thing that is still unsure goes wholly
+    in or out. A sharp step in depth draws the edge to itself. The result is enlarged as in
+    `guided_map`.
 
     Parameters
     ----------
@@ -71,6 +85,8 @@ def closer_look(
         The model that `backbone` names.
     trained : WeightsFile
         The file that `head` names.
+    full_depth : ndarray (input_y, input_x), float32, optional
+        Nearness in [0, 1].
     crops : int, 0 or more
         The most crops, each of which costs a pass of the network. With 0, this is `guided_map`.
     radius : float, above 0
@@ -106,6 +122,10 @@ def closer_look(
     side = min(logits[tiles[-1]].shape)
     raised = logits + RIDGE_GAIN * _ridges(logits, side // GRID)
     logits = np.where(connected_to(logits > LIKELY, raised > -SURE), raised, logits)
+    logits = decided(logits, max(shape) / GRID)
+    if full_depth is not None:
+        depth_odds, is_step = depth_evidence(resize(full_depth, shape), logits, max(shape))
+        logits += is_step * depth_odds
     reach = radius * side / DETAIL
     return enlarged(expit(logits), picture, reach, smoothing, steepness, unfiltered)
 
@@ -148,7 +168,7 @@ def _ridges(logits: Array, token: int) -> Array:
     The head blurs so thin a part into its background, and so rates it too low.
     """
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (token | 1,) * 2)
-    return cv2.morphologyEx(np.clip(logits, *UNDECIDED), cv2.MORPH_TOPHAT, disc)
+    return cv2.morphologyEx(np.clip(logits, *RIDGE_RANGE), cv2.MORPH_TOPHAT, disc)
 
 
 def _agreement(found: Array, whole: Array) -> Array:

@@ -54,6 +54,16 @@ def test_crops_do_not_add_a_neighbor_that_the_map_leans_against(monkeypatch):
     assert np.mean(found[neighbor] > 0.5) < 0.2 and found[BODY].mean() > 0.97
 
 
+def test_a_sharp_step_in_depth_decides_an_edge_that_color_cannot(monkeypatch):
+    truth = np.hypot(Y - 140, X - 152) < 60
+    errors = []
+    for depth in (None, np.float32(truth)):
+        monkeypatch.setattr(closer, "_merged", lambda whole, *_: whole)
+        found, *_ = looked_at(X < 0, BODY, monkeypatch, full_depth=depth)
+        errors.append(np.sum((found > 0.5) != truth))
+    assert errors[1] < errors[0] / 3
+
+
 @pytest.mark.parametrize(("mapped", "crops"), [(BODY, 0), (X < 0, 4)], ids=["off", "empty"])
 def test_without_crops_it_is_the_guided_map(monkeypatch, mapped, crops):
     found, before, count = looked_at(BODY | LEG, mapped, monkeypatch, crops=crops)
