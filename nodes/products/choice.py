@@ -15,7 +15,9 @@ from lfgraph.errors import InputError
 from lfgraph.image.depth_values import filled
 from lfgraph.image.scaling import resample, resize
 from lfgraph.network.prompted import DEFAULT_MODEL, Prompt, proposals
+from lfgraph.network.sizes import GRID
 from lfgraph.nodes._filters.clicks import Click, Point, Proposal, change_by, stability, without_halo
+from lfgraph.nodes._filters.decisions import decided
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, InputRgb, Shape
 from lfgraph.nodes.products.cutout import otsu_threshold
 from lfgraph.nodes.semantic.outline import guided_map
@@ -44,7 +46,7 @@ def choice(
 ) -> Array:
     """The map, corrected by clicks and a box.
 
-    A box gives the object in it, and points on salient objects keep only those objects. Any other
+    A box keeps the salient objects in it, and points on salient objects keep only those. Any other
     point adds the piece under it, and `exclude` removes one. SAM 2.1 (Ravi et al. 2024) finds such
     pieces, and the object of a box that salient objects do not fill. It needs the extra `semantic`.
 
@@ -86,7 +88,7 @@ def choice(
         pointed = _territory(objects, [objects[one.pixel] for one in outside], shape)
         boxed = _objects_in(prompt.box, objects)
         edit.keep(np.maximum(pointed, _within(prompt.box, _territory(objects, boxed, shape))))
-        if not boxed:
+        if _gaps(np.isin(objects[_window(prompt.box)], boxed)).max() > SLACK:
             # A box alone can give a vessel without its content. The map vouches for the middle.
             middle = Click(tuple(np.reshape(prompt.box, (2, 2)).mean(axis=0).tolist()), True)
             inside = [one.point for one in adding if one not in outside]
@@ -128,6 +130,8 @@ class _Edit:
             return proposal[1] * stability(log_odds) * (1 - _gaps(log_odds > 0).max())
 
         log_odds, _ = max(self._proposals(Prompt(points, box)), key=merit)
+        # Only the sides change, so that SAM's doubt stays for the confidence.
+        log_odds = np.copysign(log_odds, decided(log_odds, max(log_odds.shape) / GRID))
         is_found = log_odds[window].max() > 0
         self._apply(_described("box", box), without_halo(log_odds) if is_found else None, True, box)
 
@@ -308,12 +312,11 @@ def _gaps(region: Array) -> Array:
 
 
 def _objects_in(box: Sequence[float], objects: Array) -> list[int]:
-    """The labels of the salient objects in a box, if together they reach all its sides."""
+    """The labels of the salient objects in a box."""
     within = objects[_window(box)]
     sizes = np.bincount(objects.ravel())
     is_enclosed = np.bincount(within.ravel(), minlength=len(sizes)) >= INSIDE * np.maximum(sizes, 1)
-    labels = [label for label in np.flatnonzero(is_enclosed).tolist() if label]
-    return labels if _gaps(np.isin(within, labels)).max() <= SLACK else []
+    return [label for label in np.flatnonzero(is_enclosed).tolist() if label]
 
 
 def _territory(objects: Array, labels: list[int], shape: Shape) -> Array:

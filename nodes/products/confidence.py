@@ -47,6 +47,6 @@ def confidence(
     ratio = undecided / max(int(np.count_nonzero(values >= 1 - DECIDED)), 1)
     found = float(1 / (1 + (ratio / even_at) ** 2))
     if found < warn_below:
-        advice = "look at it before use, or choose the object with --box"
+        advice = "look at it before use; --point, --exclude and --box correct it"
         note(f"the map is doubtful ({found:.2f} of 1); {advice}", warning=True)
     return found

@@ -83,6 +83,11 @@ def test_a_box_that_no_salient_object_fits_is_segmented_and_obeyed(prompts, box)
     assert mask[LARGE & (box[2] > X)].mean() > 0.98
 
 
+def test_a_box_keeps_the_salient_objects_in_it_beside_what_sam_finds(prompts):
+    mask = with_choice(redness(), box=(70, 5, 159, 75), points=[(135, 40)]).compute(PICTURE, "mask")
+    assert prompts[0].box and np.sum(mask != (SMALL | DULL)) < 30
+
+
 def test_a_click_on_nothing_gets_a_warning_and_changes_nothing(prompts):
     found = lfgraph.detect(PICTURE, graph=redness(), points=[(150, 5)])
     assert found.attrs["warnings"] == ["choice: nothing was found at the point 150,5"]
