@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from lfgraph.nodes._filters.pieces import connected_to
+from lfgraph.nodes._filters.pieces import connected_to, dilated, disc, distance_inside, opened
 from lfgraph.nodes.dims import Array
 
 Point = tuple[float, float]
@@ -68,7 +68,7 @@ def change_by(mask: Array, click: Click, done: Sequence[Click], segment: Segment
 
 def without_halo(log_odds: Array) -> Array:
     """A proposal's probability, cleared outside it, where matting would take in what is unsure."""
-    near = cv2.dilate((log_odds > 0).view(np.uint8), _disc(log_odds.shape))
+    near = dilated(log_odds > 0, SLIVER * max(log_odds.shape))
     return near * expit(log_odds)
 
 
@@ -119,12 +119,12 @@ def _aim(piece: Array, wrong: Array, click: Click) -> float:
     radius = _depth(piece).max()
     window = (2 * int(radius) + 1,) * 2
     share = cv2.blur(piece.astype(np.float32), window, borderType=cv2.BORDER_CONSTANT)
-    clearance = cv2.distanceTransform(wrong.view(np.uint8), cv2.DIST_L2, 5)[click.pixel]
+    clearance = distance_inside(wrong)[click.pixel]
     return float(share[click.pixel] / share.max() * min(clearance, radius) / radius) ** 4
 
 
 def _depth(region: Array) -> Array:
-    return cv2.distanceTransform(np.pad(region, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    return distance_inside(np.pad(region, 1))[1:-1, 1:-1]
 
 
 def _piece_at(region: Array, click: Click) -> Array:
@@ -163,9 +163,8 @@ def _component(region: Array, click: Click) -> Array:
 
 
 def _opened(region: Array) -> Array:
-    return cv2.morphologyEx(region.view(np.uint8), cv2.MORPH_OPEN, _disc(region.shape)).view(bool)
+    return opened(region, SLIVER * max(region.shape))
 
 
 def _disc(shape: tuple[int, ...]) -> Array:
-    side = 2 * max(1, round(SLIVER * max(shape))) + 1
-    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+    return disc(SLIVER * max(shape))

@@ -10,7 +10,7 @@ from lfgraph.image.scaling import resize, shape_within
 from lfgraph.nodes._filters.guided import guided_filter
 from lfgraph.nodes._filters.matting import matte
 from lfgraph.nodes._filters.matting_prior import log_odds_of, prior_of
-from lfgraph.nodes._filters.pieces import connected_to
+from lfgraph.nodes._filters.pieces import connected_to, distance_inside
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, InputRgb, Positive, Share
 from lfgraph.nodes.products.cutout import otsu_threshold
 
@@ -126,7 +126,7 @@ def _interior(opacity: Array, rim: float) -> Array:
     """1 where a pixel lies deeper than `rim` pixels inside the outline, and 0 within half of it."""
     shape = shape_within(opacity.shape, MAP_PIXELS)
     inside = resize((opacity > 0.5) * np.uint8(255), shape) == 255
-    depth = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3)
+    depth = distance_inside(inside)
     depth = np.minimum(depth, max(shape)) * (len(opacity) / shape[0] / max(rim, 3))
     return resize(np.clip(2 * depth - 1, 0, 1), opacity.shape)
 

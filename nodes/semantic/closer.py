@@ -17,7 +17,7 @@ from lfgraph.network.inference import logits_at, square
 from lfgraph.network.sizes import DETAIL, GRID, SIDE
 from lfgraph.nodes._filters.decisions import SURE, decided
 from lfgraph.nodes._filters.depth_evidence import depth_evidence
-from lfgraph.nodes._filters.pieces import connected_to
+from lfgraph.nodes._filters.pieces import connected_to, disc
 from lfgraph.nodes._filters.tiles import Tile, covering_tiles, surrounding_tile, taper
 from lfgraph.nodes.dims import (
     INPUT_PLANE,
@@ -167,8 +167,7 @@ def _ridges(logits: Array, token: int) -> Array:
 
     The head blurs so thin a part into its background, and so rates it too low.
     """
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (token | 1,) * 2)
-    return cv2.morphologyEx(np.clip(logits, *RIDGE_RANGE), cv2.MORPH_TOPHAT, disc)
+    return cv2.morphologyEx(np.clip(logits, *RIDGE_RANGE), cv2.MORPH_TOPHAT, disc(token // 2))
 
 
 def _agreement(found: Array, whole: Array) -> Array:
