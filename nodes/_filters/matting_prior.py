@@ -76,16 +76,17 @@ def prior_of(
     `long_side` is that of the whole picture, in the pixels of the planes.
     """
     lines = center_lines(log_odds, THIN * long_side)
-    color_odds = color_log_odds(picture, log_odds) * ~lines
+    color_odds = color_log_odds(picture, log_odds)
     hardness = np.maximum(color_ambiguity(picture, log_odds, long_side), lines)
     firmness = weight + FIRM_WEIGHT * hardness**2
     is_step = np.zeros_like(hardness)
     if depth is not None:
         depth_odds, is_step = depth_evidence(depth, log_odds, long_side)
-        log_odds, color_odds = log_odds + hardness * depth_odds, color_odds * (1 - is_step)
+        log_odds = log_odds + hardness * depth_odds
         hardness, firmness = np.maximum(hardness, is_step), firmness + STEP_WEIGHT * is_step
     unknown = unknown_band(log_odds, margin * long_side, REACH * long_side)
-    return Prior(log_odds + unknown * color_odds, unknown, firmness), hardness, is_step
+    color_odds *= unknown * (1 - hardness)
+    return Prior(log_odds + color_odds, unknown, firmness), hardness, is_step
 
 
 def unknown_band(log_odds: Array, margin: float, reach: float) -> Array:
