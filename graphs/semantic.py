@@ -35,22 +35,19 @@ class SemanticGraph(SceneGraph):
 
     def set(self, name: str, /, **parameters: object) -> Self:
         edited = super().set(name, **parameters)
-        if name == "semantic_map":
-            origin = edited.origin  # the recipe has only what the user set
-            for look in self._closer_looks():
-                edited = edited.set(look, **parameters)
-            edited.origin = origin
-        if name != "fused_map" or "weights" not in parameters:
+        nodes, groups = dict(edited.nodes), edited.groups
+        for look in self._closer_looks():
+            if name == "semantic_map":
+                nodes[look] = (wire(nodes[look][0], **parameters),)
+            elif name == look and "crops" in parameters:
+                nodes[look] = (_with_depth_if_on(nodes[look][0]),)
+        if name == "fused_map" and "weights" in parameters:
+            cues = self._cues_in(nodes[name][0].parameters["weights"])
+            groups = {**groups, **_fusion_inputs(nodes, cues)}
+        if (nodes, groups) == (edited.nodes, edited.groups):
             return edited
-        path = edited.nodes[name][0].parameters["weights"]
-        cues = [cue.name for cue in cues_of(find_fusion(weights=path))]
-        if missing := [cue for cue in cues if cue not in self]:
-            raise GraphError(
-                f"{path} was trained with the cue {missing[0]}, which this graph lacks; set it on "
-                "the graph that it was trained with, or on semantic(that_graph)."
-            )
-        wired = edited._edited(edited.nodes, {**edited.groups, **_fusion_inputs(self.nodes, cues)})
-        wired.origin = edited.origin
+        wired = edited._edited(nodes, groups)
+        wired.origin = edited.origin  # setting the same again makes the same graph
         return wired
 
     def replace(self, name: str, *choices: NodeLike) -> Self:
@@ -64,6 +61,16 @@ class SemanticGraph(SceneGraph):
             elif new.function is not fused.fused_map:
                 nodes[look] = (wire(outline.guided_map, look),)
         return edited._edited(nodes)
+
+    def _cues_in(self, weights: str | None) -> list[str]:
+        """The cues that a fusion's file was trained with, which this graph must have."""
+        cues = [cue.name for cue in cues_of(find_fusion(weights=weights))]
+        if missing := [cue for cue in cues if cue not in self]:
+            raise GraphError(
+                f"{weights} was trained with the cue {missing[0]}, which this graph lacks; set it "
+                "on the graph that it was trained with, or on semantic(that_graph)."
+            )
+        return cues
 
     def _closer_looks(self) -> list[str]:
         """The outputs that the closer look makes: `saliency`, or with clicks `salient_map`."""
@@ -117,6 +124,14 @@ def semantic(base: Graph | None = None) -> CueGraph:
 
 def _fusion_inputs(outputs: Container[str], cues: Iterable[str]) -> dict[str, dict[str, str]]:
     return {fused.GROUP: {name: name for name in (*fused.BUILT_IN, *cues) if name in outputs}}
+
+
+def _with_depth_if_on(look: Node) -> Node:
+    """The closer look, which without crops does not wait for the sharp disparity."""
+    if not look.parameters["crops"]:
+        return look.without_optional("full_depth")
+    inputs = {**look.inputs, "full_depth": look.inputs.get("full_depth", "full_depth")}
+    return dataclasses.replace(look, inputs=inputs, optional=look.optional | {"full_depth"})
 
 
 def _with_object_map(way: Node) -> Node:

@@ -83,6 +83,13 @@ def test_tiles_lie_in_the_picture_and_cover_the_outline(height, width, most, see
         assert region[surrounding_tile(region, region.shape)].sum() == region.sum()
 
 
+def test_turned_off_it_needs_no_sharp_disparity():
+    off = semantic().set("saliency", crops=0)
+    assert "full_depth" not in off.nodes["saliency"][0].inputs.values()
+    assert off.origin.settings == {"saliency.crops": 0}
+    assert off.set("saliency", crops=3).describe() == semantic().describe()
+
+
 def test_it_follows_the_settings_of_the_first_look():
     graph = with_choice(semantic()).set("semantic_map", head="mine.safetensors", device="cpu")
     assert graph.nodes["salient_map"][0].parameters["head"] == "mine.safetensors"
