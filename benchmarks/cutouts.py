@@ -3,10 +3,12 @@
 python benchmarks/cutouts.py DATA [outlines] [mattes] [clicks] [--peer NAME=FILE.onnx]...
 
 DATA holds davis/ and ecssd/ with images/ and masks/, matting/ with images/ and alpha/, and rgbd/.
-A peer takes one square RGB picture and gives a map, as the models of rembg do.
+A peer takes one square RGB picture and gives a map, as the models of rembg do. For the section of
+run.py, LFGRAPH_ISNET names IS-Net's file.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import time
@@ -54,17 +56,17 @@ def section(scratch):
     """Yields (what, measured, target)."""
     one = unit(*hfut_parts()["views"][3, 3:5])
     small, phone, huge = (scratch / f"{name}.jpg" for name in ("small", "phone", "huge"))
-    Image.fromarray(photograph(854, 480)).save(small)
     Image.fromarray(photograph(4032, 3024)).save(phone, icc_profile=profile_of(ADOBE_RGB, 2.2))
     Image.fromarray(photograph(8064, 6048)).save(huge)
-    # 1.55 units are half of what IS-Net takes.
-    for what, file, target in (
-        ("854x480", small, 1.55),
-        ("12 megapixels with a profile", phone, 5),
-    ):
-        with one_core():
-            cost = timed(partial(lfgraph.detect, file)) / one
-        yield f"a warm detect with its cut-out, {what}", f"{cost:.2f} units", f"{target} or less"
+    # An object that leaves room around it takes all of the closer look's crops.
+    Image.fromarray(np.pad(photograph(300, 400), ((40, 40), (277, 277), (0, 0)))).save(small)
+    with one_core():
+        warm, large = (timed(partial(lfgraph.detect, file)) for file in (small, phone))
+        yield "a warm detect with its cut-out, 854x480", f"{warm / one:.2f} units", None
+        if file := os.environ.get("LFGRAPH_ISNET"):
+            theirs = timed(partial(peer(file), np.asarray(Image.open(small))))
+            yield "the same against IS-Net's map", f"{warm / theirs:.2f}", "0.5 or less"
+    yield "the same of 12 megapixels with a profile", f"{large / one:.2f} units", "5 or less"
     yield "its peak memory", f"{peak_megabytes(DETECT, phone):.0f} MB", "1024 MB or less"
     yield "the map alone of 48 megapixels", f"{peak_megabytes(MAP, huge):.0f} MB", "1024 MB or less"
     yield "detect on 48 megapixels", f"{peak_megabytes(DETECT, huge):.0f} MB", None
