@@ -29,9 +29,8 @@ def square(picture: np.ndarray) -> np.ndarray:
 
 def standardized(pictures: np.ndarray) -> np.ndarray:
     """Normalise 8-bit (batch, y, x, channel) by ImageNet's statistics, with channels first."""
-    return np.ascontiguousarray(
-        ((pictures / np.float32(255) - MEAN) / SPREAD).transpose(0, 3, 1, 2)
-    )
+    planes = np.ascontiguousarray(pictures.transpose(0, 3, 1, 2)) / np.float32(255)
+    return (planes - MEAN[:, None, None]) / SPREAD[:, None, None]
 
 
 def tokens_of(picture: np.ndarray, backbone: Backbone, device: str) -> np.ndarray:

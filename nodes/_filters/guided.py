@@ -1,6 +1,7 @@
 """The guided filter (He et al. 2013)."""
 
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 
 import cv2
 import numpy as np
@@ -19,22 +20,27 @@ def guided_filter(
     """
 
     def mean(values: Array) -> Array:
-        window = (2 * radius + 1,) * 2
-        return cv2.blur(values.reshape(*plane.shape, -1), window).reshape(values.shape)
+        return cv2.blur(values, (2 * radius + 1,) * 2)
 
-    color, level = mean(guide), mean(plane)
-    edge = mean(plane**2) - level**2 > 1e-5  # elsewhere there is nothing to fit
-    spread = mean(guide[..., None] * guide[..., None, :])[edge]
-    spread -= color[edge, None] * color[edge][..., None]
-    shared = mean(guide * plane[..., None])[edge] - color[edge] * level[edge, None]
-    slopes = np.zeros_like(guide)
-    spread += np.eye(guide.shape[2], dtype=np.float32) * epsilon
-    slopes[edge] = np.linalg.solve(spread, shared[..., None])[..., 0]
+    planes = (*cv2.split(guide), plane)
+    *colors, level = means = [mean(one) for one in planes]
+    # Elsewhere there is nothing to fit.
+    edge = np.flatnonzero(mean(plane**2) - level**2 > 1e-5)
+    spread = np.empty((len(edge), len(planes), len(planes)), np.float32)
+    for i, j in combinations_with_replacement(range(len(planes)), 2):
+        product = mean(planes[i] * planes[j]).take(edge)
+        spread[:, i, j] = spread[:, j, i] = product - means[i].take(edge) * means[j].take(edge)
+    regularized = spread[:, :-1, :-1] + np.eye(len(colors), dtype=np.float32) * epsilon
+    slopes = np.zeros((len(colors), *plane.shape), np.float32)
+    slopes.reshape(len(colors), -1)[:, edge] = np.linalg.solve(regularized, spread[:, :-1, -1:]).T[
+        0
+    ]
 
     channels = cv2.split(255 * guide) if large is None else large
-    result = resize(mean(level - np.einsum("yxc,yxc->yx", slopes, color)), channels[0].shape)
-    for channel, slope in zip(channels, cv2.split(mean(slopes) / 255), strict=True):
-        term = resize(slope, channel.shape)
+    offset = level - sum(slope * color for slope, color in zip(slopes, colors, strict=True))
+    result = resize(mean(offset), channels[0].shape)
+    for channel, slope in zip(channels, slopes, strict=True):
+        term = resize(mean(slope) / 255, channel.shape)
         term *= channel
         result += term
     return result
