@@ -7,6 +7,7 @@ import numpy as np
 
 from lfgraph.core.node import node
 from lfgraph.image.scaling import resize, shape_within
+from lfgraph.nodes._filters.decisions import undecided_parts
 from lfgraph.nodes._filters.guided import guided_filter
 from lfgraph.nodes._filters.matting import matte
 from lfgraph.nodes._filters.matting_prior import log_odds_of, prior_of
@@ -23,6 +24,8 @@ PRIOR_PIXELS = 160_000
 PIXELS_FOR_EACH, FEWEST_PIXELS = 8, 60_000
 CONTEXT = 0.08  # of the long side: how much background around the objects is looked at
 HARD_GAIN = 3.0  # extra steepness where the edge is hard
+THING = 0.04  # of the long side: the radius of a disc that fits into a thing, and not into hair
+PUSH = 4.0  # log-odds, by which a thing that the map is unsure of follows the mask
 HAZE = 0.1  # an opacity so low joins nothing
 RIM = 0.01  # of the long side: deeper inside its outline than this, an object is opaque
 
@@ -45,10 +48,10 @@ def alpha(
     Alpha is unknown where the map's probability lies between 0.01 and 0.999, and within `margin`
     of that. There it minimises the matting Laplacian's cost, plus a data term that draws each pixel
     to its likelier side. That side is judged from the map and from colour histograms of both sides.
-    Depth that agrees with the map's outline is evidence too. Where it steps sharply, or the two
-    sides have the same colours, the data term is firm and the edge is steep, so that a solid object
-    grows no fur; so it is along the middle of thin parts, which would fade. Only the rim is partly
-    transparent: the inside of the result is made opaque, and has no holes but the mask's.
+    Depth that agrees with the map's outline is evidence too, and a thick part that the map is
+    unsure of follows the mask. The data term is firm and the edge steep where depth steps sharply
+    or the two sides have the same colours, so that a solid object grows no fur, and along thin
+    parts, which would fade. The inside is made opaque, and has no holes but the mask's.
 
     Parameters
     ----------
@@ -90,6 +93,8 @@ def alpha(
     )
     long_side = max(mask.shape) * max(small.shape[:2]) / max(picture.shape[:2])
     log_odds = resize(log_odds, small.shape[:2])
+    sides = np.where(resize(mask[box] * np.uint8(255), log_odds.shape) > 127, PUSH, -PUSH)
+    log_odds += np.float32(sides) * undecided_parts(log_odds, THING * long_side)
     depth = None if full_depth is None else resize(full_depth[box], small.shape[:2])
 
     prior, hardness, is_step = prior_of(small, log_odds, depth, long_side, margin, weight)

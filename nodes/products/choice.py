@@ -17,7 +17,7 @@ from lfgraph.image.scaling import resample, resize
 from lfgraph.network.prompted import DEFAULT_MODEL, Prompt, proposals
 from lfgraph.network.sizes import GRID
 from lfgraph.nodes._filters.clicks import Click, Point, Proposal, change_by, stability, without_halo
-from lfgraph.nodes._filters.decisions import decided
+from lfgraph.nodes._filters.decisions import evened
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, InputRgb, Shape
 from lfgraph.nodes.products.cutout import otsu_threshold
 from lfgraph.nodes.semantic.outline import guided_map
@@ -131,7 +131,7 @@ class _Edit:
 
         log_odds, _ = max(self._proposals(Prompt(points, box)), key=merit)
         # Only the sides change, so that SAM's doubt stays for the confidence.
-        log_odds = np.copysign(log_odds, decided(log_odds, max(log_odds.shape) / GRID))
+        log_odds = np.copysign(log_odds, evened(log_odds, max(log_odds.shape) / GRID))
         is_found = log_odds[window].max() > 0
         self._apply(_described("box", box), without_halo(log_odds) if is_found else None, True, box)
 

@@ -15,7 +15,7 @@ from lfgraph.network.files import Backbone, WeightsFile, find_backbone, find_hea
 from lfgraph.network.fusing import MOST_LOGIT, log_odds
 from lfgraph.network.inference import logits_at, square
 from lfgraph.network.sizes import DETAIL, GRID, SIDE
-from lfgraph.nodes._filters.decisions import SURE, decided
+from lfgraph.nodes._filters.decisions import SURE, evened
 from lfgraph.nodes._filters.depth_evidence import depth_evidence
 from lfgraph.nodes._filters.pieces import connected_to, disc
 from lfgraph.nodes._filters.tiles import Tile, covering_tiles, surrounding_tile, taper
@@ -36,7 +36,7 @@ PIXELS_FOR_EACH = 200_000  # crop; the crops are merged at no more than this in 
 POSSIBLE = 0.3  # the probability above which a part of the map is looked at
 WIDEST = 0.6  # of the picture's area: a wider crop would show nothing new
 SMALLEST = 0.4 * SIDE  # a tile's side in pixels; a smaller one would be enlarged to a blur
-WHOLE_WEIGHT = 0.25  # of the whole picture's log-odds, where a crop's have 1
+WHOLE_WEIGHT = 0.15  # of the whole picture's log-odds, where a crop's have 1
 LIKELY = 0.7  # log-odds
 BIAS = 0.7  # log-odds: the head draws objects a little too large, on every set that was tried
 NEIGHBORHOOD = 0.3  # of a crop's long side: the window in which agreement is measured
@@ -71,8 +71,8 @@ def closer_look(
 
     The head sees the whole picture as 28x28 tokens, which loses thin parts. So it runs again on
     crops, and their log-odds are averaged with the map's. A crop counts only where it agrees with
-    what the map is sure of. Thin ridges are raised, and each thing that is still unsure goes wholly
-    in or out. A sharp step in depth draws the edge to itself. The result is enlarged as in
+    what the map is sure of. Thin ridges are raised, and each thing that is still unsure gets one
+    level. A sharp step in depth draws the edge to itself. The result is enlarged as in
     `guided_map`.
 
     Parameters
@@ -122,7 +122,7 @@ def closer_look(
     side = min(logits[tiles[-1]].shape)
     raised = logits + RIDGE_GAIN * _ridges(logits, side // GRID)
     logits = np.where(connected_to(logits > LIKELY, raised > -SURE), raised, logits)
-    logits = decided(logits, max(shape) / GRID)
+    logits = evened(logits, max(shape) / GRID)
     if full_depth is not None:
         depth_odds, is_step = depth_evidence(resize(full_depth, shape), logits, max(shape))
         logits += is_step * depth_odds
@@ -190,7 +190,7 @@ def _intact(found: Array, whole: Array) -> Array:
     that shows a neighbour close up takes that for an object, though depth has spoken against it.
     """
     window = _window(THICK, found)
-    changed = _share((whole > LIKELY) != (found > 0), window)
+    changed = _share((whole > 0) != (found > 0), window)
     return 1 - _ramp(cv2.blur(cv2.dilate(changed, np.ones(window, np.uint8)), window), *CHANGE)
 
 

@@ -137,6 +137,14 @@ def test_matting_opens_no_hole_that_the_mask_lacks():
     assert alpha_of(saliency, composite(np.float32(body & ~patch)))[patch].min() == 1
 
 
+def test_an_unsure_thing_follows_the_mask_and_not_its_colors():
+    body = radii(200) < 40
+    neighbor = (np.roll(radii(200), 55, 1) < 22) & ~body
+    striped = neighbor & (np.arange(200) // 6 % 2 == 0)[:, None]
+    found = alpha_of(blurred(body + 0.3 * neighbor, 1), composite(np.float32(body | striped)))
+    assert found[neighbor & (radii(200) > 45)].mean() < 0.02
+
+
 def test_a_thing_that_the_map_is_unsure_of_is_wholly_out():
     body, bystander = (np.roll(radii(200), shift, 1) < 25 for shift in (-20, 45))
     picture = composite(np.float32(body | bystander))
