@@ -12,6 +12,7 @@ from lfgraph.nodes.dims import Array
 UNDECIDED, SURE = 2.0, 3.0  # both shrink in a map that is nowhere twice as sure
 THICK = 0.6  # tokens: the radius of a disc that fits into a thing, and not into an outline or hair
 GAIN = 2  # a whole part is surer than each of its pixels
+MARGIN = 0.4  # by which a part clears a threshold near the middle
 
 
 def evened(logits: Array, token: float) -> Array:
@@ -27,7 +28,8 @@ def evened(logits: Array, token: float) -> Array:
     parts = undecided_parts(logits / sureness, radius)
     labels = cv2.connectedComponents((parts > 0).view(np.uint8))[1]
     total, area = (np.bincount(labels.ravel(), one.ravel()) for one in (parts * logits, parts))
-    levels = (GAIN * total / np.maximum(area, 1)).astype(np.float32)
+    means = (total / np.maximum(area, 1)).astype(np.float32)
+    levels = GAIN * means + np.copysign(sureness * MARGIN, means)
     logits = logits + parts * (levels[labels] - logits)
     kept = connected_to(seeds, logits > 0)
     return logits - 3 * SURE * _around((logits > 0) & ~kept, radius) * ~kept

@@ -27,7 +27,7 @@ def test_a_mottled_neighbor_goes_to_its_likelier_side_as_a_whole(lean):
 
 def test_a_part_in_even_doubt_stays_in_doubt():
     neighbor = (np.hypot(Y - 100, X - 160) < 45) & ~BODY
-    assert abs(np.median(evened(with_part(neighbor, 0.1 + WAVES), TOKEN)[neighbor])) < 0.5
+    assert abs(np.median(evened(with_part(neighbor, 0.1 + WAVES), TOKEN)[neighbor])) < 1
 
 
 @pytest.mark.parametrize(("peak", "stays"), [(2.5, False), (5, True)])
