@@ -72,10 +72,10 @@ def prior_of(
     """The prior, how hard the edge should be, and how near a step in depth is, both in [0, 1].
 
     An edge is hard where colour cannot tell the two sides apart, where depth has a sharp step, and
-    along thin parts.
+    along thin parts and gaps.
     `long_side` is that of the whole picture, in the pixels of the planes.
     """
-    lines = center_lines(log_odds, THIN * long_side)
+    lines = center_lines(log_odds, THIN * long_side) | center_lines(-log_odds, THIN * long_side)
     color_odds = color_log_odds(picture, log_odds)
     hardness = np.maximum(color_ambiguity(picture, log_odds, long_side), lines)
     firmness = weight + FIRM_WEIGHT * hardness**2
