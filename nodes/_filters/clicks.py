@@ -19,7 +19,7 @@ Segmenter = Callable[[Sequence[Point], Sequence[Point]], Iterable[Proposal]]
 SLIVER = 0.006  # of the long side: by so much, two outlines of the same thing differ
 CRUMB = 0.1  # of a removed piece's area
 SURE = 2.0  # log-odds
-DAB_QUALITY = 0.3  # in place of a predicted IoU, for just moving the outline past a click
+OWN_QUALITY = 0.3  # in place of a predicted IoU, for a proposal that is not SAM's
 
 
 class Click(NamedTuple):
@@ -33,18 +33,23 @@ class Click(NamedTuple):
         return int(self.point[1]), int(self.point[0])
 
 
-def change_by(mask: Array, click: Click, done: Sequence[Click], segment: Segmenter) -> Array | None:
+def change_by(
+    mask: Array, doubt: Array, click: Click, done: Sequence[Click], segment: Segmenter
+) -> Array | None:
     """What a click changes, as a plane in [0, 1], or None if SAM sees nothing there.
 
     Of each proposal, only the connected piece under the click counts, so the rest of the mask
-    stays as it is. No piece may undo a click that is `done`.
+    stays as it is. No piece may undo a click that is `done`. A thing that the map is in `doubt`
+    of may be removed as well, wherever on it the click falls.
     """
     wrong = mask != click.adds
     opposed = [other for other in done if other.adds != click.adds]
     found = list(_proposals(mask, click, [other.point for other in opposed], segment))
+    if not click.adds and (unsure := _opened(doubt))[click.pixel]:
+        found.append((np.where(unsure, np.inf, -np.inf), OWN_QUALITY))
     dab = _dab(click, mask.shape)
-    if not wrong[dab].all():
-        found.append((np.where(dab, np.inf, -np.inf), DAB_QUALITY))
+    if not wrong[dab].all():  # just move the outline past the click
+        found.append((np.where(dab, np.inf, -np.inf), OWN_QUALITY))
     pieces = []
     for log_odds, quality in found:
         piece = _piece_at(wrong & (log_odds > 0), click)

@@ -145,10 +145,11 @@ class _Edit:
             waiting.remove(click)
             small = Click(tuple(click.point / self._scale), click.adds)
             mask = resize(self.mask * np.uint8(255), self._shape) > 127
+            doubt = np.abs(resize(self.map, self._shape) - 0.5) < 0.5 - self._faint
             if not click.adds:
-                mask |= resize(self.map, self._shape) > self._faint
+                mask |= doubt
             mask[small.pixel] = not click.adds
-            change = change_by(mask, small, self._done, self._segment)
+            change = change_by(mask, doubt, small, self._done, self._segment)
             limit = box if box and click.adds and _is_in(box, click.point) else None
             self._apply(_described("point", click.point), change, click.adds, limit)
             self._done.append(small)

@@ -88,6 +88,16 @@ def test_a_box_keeps_the_salient_objects_in_it_beside_what_sam_finds(prompts):
     assert prompts[0].box and np.sum(mask != (SMALL | DULL)) < 30
 
 
+def test_a_click_on_a_detail_removes_the_whole_of_an_unsure_thing(monkeypatch):
+    def unsure(lab):
+        return saliency(lab) * np.where(X > 70, 0.6, 1)
+
+    detail = np.float32([np.where(np.hypot(Y - 40, X - 90) < 3, 10, -10)] * 3), np.ones(3)
+    monkeypatch.setattr(choice, "proposals", lambda *_: detail)
+    graph = with_choice(scene_graph().add(lfgraph.wire(unsure, "saliency")), exclude=[(90, 40)])
+    assert np.sum(graph.compute(PICTURE, "mask") != LARGE) < 20
+
+
 def test_a_click_on_nothing_gets_a_warning_and_changes_nothing(prompts):
     found = lfgraph.detect(PICTURE, graph=redness(), points=[(150, 5)])
     assert found.attrs["warnings"] == ["choice: nothing was found at the point 150,5"]
