@@ -1,4 +1,4 @@
-"""Make the samples that the shipped fusion learns from. The model card gives the command.
+"""Make the samples that the shipped fusion learns from. `shipped_fusion.py` has the command.
 
 They are written to a folder: `planes.npy` has the fusion's input planes and the target of each, and
 `samples.csv` its kind of scene, its source of depth, and how well that depth was measured.

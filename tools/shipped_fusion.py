@@ -1,7 +1,36 @@
-"""Train the shipped fusion on what `fusion_samples.py` made. The model card gives the command.
+r"""Train the shipped fusion on what `fusion_samples.py` made.
 
-It starts from an earlier fusion, which is also its teacher (Li and Hoiem 2016, Learning without
-Forgetting): on the kinds of scene that the teacher knows, its map is part of the target.
+    git show 9769674:nodes/semantic/head.safetensors > head-0.1.0.safetensors
+    git show c181b10:lfgraph/network/fusion.safetensors > fusion-0.3.0.safetensors
+    python tools/fusion_samples.py DUTS-TR-Image DUTS-TR-Mask --head head-0.1.0.safetensors \
+        --out samples
+    python tools/shipped_fusion.py samples --teacher fusion-0.3.0.safetensors \
+        --out first.safetensors
+    python tools/shipped_fusion.py samples --teacher fusion-0.3.0.safetensors \
+        --start first.safetensors --steps 900 --learning-rate 0.0008 --seed 1 \
+        --out fusion.safetensors
+
+The fusion must see real mistakes, and the shipped head makes few on its own training pictures. So
+the log-odds come from the head of version 0.1.0, which saw a quarter of DUTS-TR. `made_up`
+composes these scenes, each with its target:
+
+- 39%: a photograph with a room, clutter, pedestals, and second objects at any distance. The mask,
+  and second objects that are about as near.
+- 12%: a group or a row that recedes into the distance. All of it.
+- 3%: an object before a crowd of its kind. The front one.
+- 13%: things and shapes before a wall, some camouflaged and some only printed on it. Those that
+  stand out.
+- 10%: a photograph with wrong or stray depth, or a bare wall. The head's map, or nothing.
+- 23%: a photograph without depth, lettering, or a drawing. The earlier fusion's map.
+
+Half the scenes with depth get the errors of a depth map. For the others, the cameras vary in
+aperture, blur, the number and spacing of slices, baseline, gamma, breathing, noise and JPEG
+quality.
+
+Training starts from the earlier fusion, which is also the teacher (Li and Hoiem 2016, Learning
+without Forgetting): its map is part of the target wherever depth was measured well. The shipped
+file took a quarter of an hour of one core. Its samples were made in three lots, and its first stage
+saw no crowds or stray depth, so these commands give a similar file and not the same one.
 """
 
 from collections.abc import Iterator
