@@ -11,17 +11,41 @@ _RETIRED = ("checks", "calibration")
 
 @dataclass(frozen=True)
 class Record:
-    """The contents of `records/<scene>.json`. docs/store.md describes each field.
+    """The contents of `records/<scene>.json`.
 
-    `found` holds the job's own fields, such as `cues`, `confidence` or `fold`. In the file they lie
-    beside the others. `status` is what the last attempt left; `StatusReader` says what counts now.
+    Attributes
+    ----------
+    status
+        What the last attempt left. `StatusReader` says what counts now.
+    setup, edition, origin, outputs
+        Those of the run that last confirmed the results.
+    run, undeclared
+        The run that computed them, and their nodes that are not declared pure.
+    folder, written_in
+        Where the scene and the run lay, so that paths can follow a move. A scene that was made
+        from arrays has the folder "".
+    layout, holds
+        How the scene's files were read, and what they hold, in words.
+    sources, inputs, reading
+        Each input's stamp and checksum, and digests of those and of the options.
+    keys
+        For each product, a digest of the code and content behind it.
+    files, stamps
+        Each result's checksum and stamp. A remote store's checksum covers only its metadata and
+        sizes.
+    writing
+        Files that are being put in place, so that a killed run leaves none unaccounted for.
+    found
+        The job's own fields, such as `cues`, `confidence` or `fold`. In the file they lie beside
+        the others.
+    error, traceback, cause, failed_in
+        The last attempt's failure, and its edition.
     """
 
     scene: str
     status: Literal["done", "failed", "unfinished"] = "unfinished"
     format: int = FORMAT
 
-    # The run that last confirmed the results, and the one that computed them.
     setup: str | None = None
     edition: str | None = None
     origin: str | None = None
@@ -29,7 +53,6 @@ class Record:
     written_in: str | None = None
     run: str | None = None
 
-    # The input. A scene that was made from arrays has the folder "".
     folder: str | None = None
     layout: str | None = None
     holds: str | None = None
@@ -37,7 +60,6 @@ class Record:
     reading: str | None = None
     sources: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
-    # The results.
     keys: Mapping[str, str] = field(default_factory=dict)
     undeclared: Sequence[str] = ()
     files: Mapping[str, str] = field(default_factory=dict)
@@ -49,7 +71,6 @@ class Record:
     node_seconds: Mapping[str, float] = field(default_factory=dict)
     found: Mapping[str, Any] = field(default_factory=dict)
 
-    # The last attempt's failure.
     cause: str | None = None
     error: str | None = None
     traceback: str | None = None
