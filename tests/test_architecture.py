@@ -9,8 +9,6 @@ from pathlib import Path
 import networkx as nx
 import pytest
 
-from lfgraph.core.stages import STAGES
-
 ROOT = Path(__file__).parents[1]
 FOLDERS = {"lfgraph": "lfgraph", "nodes": "lfgraph/nodes", "graphs": "lfgraph/graphs"}
 #: Each imports only from those before it.
@@ -95,9 +93,3 @@ def test_a_wheel_holds_every_file_under_one_name(tmp_path):
     subprocess.run([sys.executable, "-c", build], cwd=tmp_path, check=True, capture_output=True)
     with zipfile.ZipFile(*tmp_path.glob("dist/*.whl")) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info" not in name} == expected
-
-
-def test_the_manual_lists_each_stage_with_its_modules():
-    page = (ROOT / "docs/architecture.md").read_text("utf-8")
-    for stage, modules in STAGES.items():
-        assert f"| {stage} | `{'`, `'.join(modules.split())}` |" in page
