@@ -71,9 +71,8 @@ def closer_look(
 
     The head sees the whole picture as 28x28 tokens, which loses thin parts. So it runs again on
     crops, and their log-odds are averaged with the map's. A crop counts only where it agrees with
-    what the map is sure of. Thin ridges are raised, and each thing that is still unsure gets one
-    level. A sharp step in depth draws the edge to itself. The result is enlarged as in
-    `guided_map`.
+    what the map is sure of. Thin ridges are raised, a sharp step in depth draws the edge to itself,
+    and each thing that is still unsure gets one level. The result is enlarged as in `guided_map`.
 
     Parameters
     ----------
@@ -122,10 +121,10 @@ def closer_look(
     side = min(logits[tiles[-1]].shape)
     raised = logits + RIDGE_GAIN * _ridges(logits, side // GRID)
     logits = np.where(connected_to(logits > LIKELY, raised > -SURE), raised, logits)
-    logits = evened(logits, max(shape) / GRID)
     if full_depth is not None:
         depth_odds, is_step = depth_evidence(resize(full_depth, shape), logits, max(shape))
         logits += is_step * depth_odds
+    logits = evened(logits, max(shape) / GRID)
     reach = radius * side / DETAIL
     return enlarged(expit(logits), picture, reach, smoothing, steepness, unfiltered)
 
