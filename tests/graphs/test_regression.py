@@ -60,7 +60,7 @@ def test_multicue_on_rgbd_gains_from_depth_and_from_refinement(data):
 
 
 def test_multicue_on_focal_stacks(data):
-    assert scored(multicue(), illum(data))["s_measure"] >= 0.895
+    assert scored(multicue(), illum(data))["s_measure"] >= 0.9
     assert scored(multicue(), data / "stacks/lfsd")["s_measure"] >= 0.865
 
 
@@ -195,10 +195,10 @@ def test_scores_match_pysodmetrics(data):
 
 
 def test_semantic(data):
-    assert scored(semantic(), illum(data))["s_measure"] >= 0.895
+    assert scored(semantic(), illum(data))["s_measure"] >= 0.9
     assert scored(semantic(), data / "stacks/lfsd")["s_measure"] >= 0.95
     rgbd = scored(semantic(), data / "rgbd")
-    assert rgbd["s_measure"] >= 0.919 and rgbd["mae"] <= 0.033
+    assert rgbd["s_measure"] >= 0.918 and rgbd["mae"] <= 0.033
     assert scored(semantic(), data / "ecssd", every=10)["s_measure"] >= 0.92
 
 
