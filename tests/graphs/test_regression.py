@@ -202,6 +202,22 @@ def test_semantic(data):
     assert scored(semantic(), data / "ecssd", every=10)["s_measure"] >= 0.92
 
 
+def test_cutouts_of_davis_have_close_outlines_and_opaque_insides(data):
+    rows = []
+    for file in sorted((data / "davis/images").iterdir()):
+        truth = cv2.imread(str(data / f"davis/masks/{file.stem}.png"), cv2.IMREAD_GRAYSCALE) > 0
+        saliency, alpha = semantic().compute(lfgraph.open_scene(file), "saliency", "alpha")
+        inside = cv2.erode(np.uint8(truth & (alpha > 0.5)), np.ones((7, 7), np.uint8)) > 0
+        of_map, of_alpha = score(saliency, truth), score(alpha, truth)
+        see_through = np.sum(alpha[inside] < 0.9) / max(inside.sum(), 1)
+        rows.append(
+            [of_map["s_measure"], of_map["boundary_iou"], of_alpha["boundary_iou"], see_through]
+        )
+    s_measure, map_iou, alpha_iou, see_through = np.mean(rows, axis=0)
+    assert s_measure >= 0.9 and map_iou >= 0.55 and alpha_iou >= map_iou - 0.02
+    assert see_through <= 0.01
+
+
 def test_every_kinect_scene_gets_the_right_end_near(data, tmp_path):
     scenes = lfgraph.open_dataset(data / "nlpr_test")
     (tmp_path / "RGB").symlink_to(data / "nlpr_test/RGB")
