@@ -32,9 +32,8 @@ def guided_filter(
         spread[:, i, j] = spread[:, j, i] = product - means[i].take(edge) * means[j].take(edge)
     regularized = spread[:, :-1, :-1] + np.eye(len(colors), dtype=np.float32) * epsilon
     slopes = np.zeros((len(colors), *plane.shape), np.float32)
-    slopes.reshape(len(colors), -1)[:, edge] = np.linalg.solve(regularized, spread[:, :-1, -1:]).T[
-        0
-    ]
+    fitted = np.linalg.solve(regularized, spread[:, :-1, -1:])[..., 0]
+    slopes.reshape(len(colors), -1)[:, edge] = fitted.T
 
     channels = cv2.split(255 * guide) if large is None else large
     offset = level - sum(slope * color for slope, color in zip(slopes, colors, strict=True))

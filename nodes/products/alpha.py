@@ -122,8 +122,8 @@ def alpha(
 def _joined(region: Array, seeds: Array) -> Array:
     """The pieces of a region that hold a seed, with a margin for their faint edges."""
     shape = shape_within(region.shape, MAP_PIXELS)
-    small = (resize(part * np.uint8(255), shape) > 0 for part in (seeds, region))
-    kept = cv2.dilate(connected_to(*small).view(np.uint8), None, iterations=2)
+    seeds, small = (resize(part * np.uint8(255), shape) > 0 for part in (seeds, region))
+    kept = cv2.dilate(connected_to(seeds, small).view(np.uint8), None, iterations=2)
     return cv2.resize(kept, region.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
 
 
