@@ -28,7 +28,7 @@ def with_choice(
         In pixels of the upright input, from its top left corner. Points on salient objects keep
         only those, and any other point adds the thing under it.
     box : (left, top, right, bottom), optional
-        The result is what it holds, and nothing outside it.
+        The map is only what it holds.
     exclude : list of (x, y), optional
         Each removes the thing under it.
 

@@ -62,7 +62,7 @@ def detect(
     exclude : list of (x, y), optional
         Remove the things at these pixels. It needs that extra too.
     box : (left, top, right, bottom), optional
-        Give what this box holds, and nothing outside it.
+        Give only what this box holds.
     use_objects : bool, optional
         If false, the points and the box start from an empty map, and SAM answers each.
     model : str, optional
