@@ -6,6 +6,7 @@ import numpy as np
 from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.image.scaling import norm, resize
+from lfgraph.nodes._filters.pieces import distance_to_outline
 from lfgraph.nodes.dims import INPUT_PLANE, Array, Count, NonNegative, Plane, Positive, Shape, Share
 
 
@@ -113,8 +114,8 @@ def seeds(fused_saliency: Plane, *, share: Share = 0.01, count: Count = 5) -> Ar
     seeds : ndarray (y, x), bool
         The foreground seeds, whose probability is fixed at 1.
     """
-    patch = salient_patch(fused_saliency, share=share).astype(np.uint8)
-    inside = cv2.distanceTransform(np.pad(patch, 1), cv2.DIST_L2, 5)[1:-1, 1:-1].copy()
+    patch = salient_patch(fused_saliency, share=share).astype(bool)
+    inside = distance_to_outline(patch).copy()
     chosen, least = np.zeros(patch.shape, bool), inside.max() / 2
     for _ in range(count):
         row, column = map(int, np.unravel_index(inside.argmax(), inside.shape))

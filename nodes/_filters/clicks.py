@@ -7,7 +7,14 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from lfgraph.nodes._filters.pieces import connected_to, dilated, disc, distance_inside, opened
+from lfgraph.nodes._filters.pieces import (
+    connected_to,
+    dilated,
+    disc,
+    distance_inside,
+    distance_to_outline,
+    opened,
+)
 from lfgraph.nodes.dims import Array
 
 Point = tuple[float, float]
@@ -93,7 +100,7 @@ def _proposals(
     yield from segment([click.point], opposed)
     if not mask.any():
         return
-    depth = _depth(mask)
+    depth = distance_to_outline(mask)
     if click.adds:
         corrected = segment([_peak(depth), click.point], opposed)
     else:
@@ -121,15 +128,11 @@ def _aim(piece: Array, wrong: Array, click: Click) -> float:
 
     It is low at the piece's edge, and for a thick piece also beside the mask's present outline.
     """
-    radius = _depth(piece).max()
+    radius = distance_to_outline(piece).max()
     window = (2 * int(radius) + 1,) * 2
     share = cv2.blur(piece.astype(np.float32), window, borderType=cv2.BORDER_CONSTANT)
     clearance = distance_inside(wrong)[click.pixel]
     return float(share[click.pixel] / share.max() * min(clearance, radius) / radius) ** 4
-
-
-def _depth(region: Array) -> Array:
-    return distance_inside(np.pad(region, 1))[1:-1, 1:-1]
 
 
 def _piece_at(region: Array, click: Click) -> Array:

@@ -6,7 +6,7 @@ All planes are log-odds.
 import cv2
 import numpy as np
 
-from lfgraph.nodes._filters.pieces import connected_to, distance_inside
+from lfgraph.nodes._filters.pieces import connected_to, distance_inside, distance_to_outline
 from lfgraph.nodes.dims import Array
 
 UNDECIDED, SURE = 2.0, 3.0  # both shrink in a map that is nowhere twice as sure
@@ -38,7 +38,7 @@ def evened(logits: Array, token: float) -> Array:
 def undecided_parts(logits: Array, radius: float) -> Array:
     """A weight in [0, 1], which is 1 in each undecided part that holds a disc of this radius."""
     doubt = np.clip(2 - np.abs(logits) / UNDECIDED, 0, 1)
-    cores = distance_inside(np.pad(doubt == 1, 1))[1:-1, 1:-1] > radius
+    cores = distance_to_outline(doubt == 1) > radius
     return doubt * _around(cores, 2 * radius)
 
 

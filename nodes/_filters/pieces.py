@@ -31,3 +31,8 @@ def opened(region: Array, radius: float) -> Array:
 def distance_inside(region: Array) -> Array:
     """Each pixel's distance to the nearest one outside the region."""
     return cv2.distanceTransform(region.view(np.uint8), cv2.DIST_L2, 5)
+
+
+def distance_to_outline(region: Array) -> Array:
+    """`distance_inside`, where the picture's border counts as an outline too."""
+    return distance_inside(np.pad(region, 1))[1:-1, 1:-1]

@@ -13,6 +13,7 @@ from lfgraph.image.depth_values import filled
 from lfgraph.image.local_planes import local_planes
 from lfgraph.image.oriented_box import box_axes
 from lfgraph.image.scaling import resample, shape_within
+from lfgraph.nodes._filters.pieces import distance_inside
 from lfgraph.nodes.dims import INPUT_PLANE, Array, InputPlane, Positive
 
 ANALYSED_PIXELS = 200_000  # of an object and its surroundings; more add noise, and no shape
@@ -157,11 +158,11 @@ def _to_the_outline(mask: Array, surface: Array, xyz: Array) -> Array:
     step = STEEPEST * _pixel_angle(xyz) * distance  # the most that a surface recedes in a pixel
     behind = cv2.dilate(np.where(is_known, distance, 0), None, iterations=reach)
     is_flying = (
-        mask & ~surface & (_pixels_from(surface) <= reach) & (behind - distance > reach * step)
+        mask & ~surface & (distance_inside(~surface) <= reach) & (behind - distance > reach * step)
     )
-    inward = _pixels_from(~(surface | is_flying))
+    inward = distance_inside(surface | is_flying)
     core = surface & (inward > MIXED_RIM)
-    rim = (surface | is_flying) & ~core & (_pixels_from(core) <= 2 * reach)
+    rim = (surface | is_flying) & ~core & (distance_inside(~core) <= 2 * reach)
     if not rim.any():
         return xyz[surface]
     inverse = local_planes(1 / distance, core, rim, RIM_WINDOW)  # linear on a plane
@@ -184,15 +185,11 @@ def _shortfall(distance: Array, inner: Array, rim: Array, placed: Array) -> floa
     A round object recedes ever faster, so planes from farther in fall shorter, nearly all around
     it. On flat faces they agree.
     """
-    is_reached = rim & (_pixels_from(inner) <= 3 * RIM_WINDOW)
+    is_reached = rim & (distance_inside(~inner) <= 3 * RIM_WINDOW)
     if not is_reached.any():
         return 0.0
     lead = placed[is_reached[rim]] * local_planes(1 / distance, inner, is_reached, RIM_WINDOW) - 1
     return ROUNDING * float(np.clip(np.quantile(lead, MOST_FLAT), 0, RIM))
-
-
-def _pixels_from(mask: Array) -> Array:
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5)
 
 
 def _noise(distance: Array, surface: Array, side: int = FINE_NOISE) -> float:
