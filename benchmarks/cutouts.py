@@ -27,7 +27,7 @@ import lfgraph
 from lfgraph.evaluate.scores import score
 from lfgraph.graphs import semantic, with_choice
 from lfgraph.image.color import ADOBE_RGB, profile_of
-from lfgraph.image.scaling import binary_mask, norm, resize
+from lfgraph.image.scaling import binary_mask, norm, resize, resize_mask
 from lfgraph.network.inference import standardized
 from lfgraph.nodes.products.alpha import alpha
 from lfgraph.nodes.products.cutout import cutout
@@ -184,8 +184,8 @@ def clicks(folder, count=3):
     """The mask's IoU after each simulated click."""
     rows = []
     for scene in lfgraph.open_dataset(folder).values():
-        truth = binary_mask(next(iter(scene.frames["mask"]))) * np.uint8(255)
-        truth, given, ious = resize(truth, scene.input_shape) > 127, {}, []
+        truth = resize_mask(binary_mask(*scene.frames["mask"]), scene.input_shape)
+        given, ious = {}, []
         for _ in range(count + 1):
             mask = with_choice(semantic(), **given).compute(scene, "mask", cache=True)
             ious.append(np.sum(mask & truth) / np.sum(mask | truth))

@@ -39,6 +39,11 @@ def resize(picture: Array, shape: tuple[int, ...]) -> Array:
     return cv2.resize(picture, (shape[1], shape[0]), interpolation=how)
 
 
+def resize_mask(mask: Array, shape: tuple[int, ...]) -> Array:
+    """Resize a boolean mask. A pixel is inside if most of it was."""
+    return resize(mask * np.uint8(255), shape) > 127
+
+
 def shape_within(shape: tuple[int, ...], pixels: float) -> Shape:
     """A height and width, scaled down until they hold at most about so many pixels."""
     scale = min(1, math.sqrt(pixels / (shape[0] * shape[1])))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from lfgraph.image.scaling import resize, shape_within
+from lfgraph.image.scaling import resize, resize_mask, shape_within
 from lfgraph.nodes._filters.local_means import local_mean
 from lfgraph.nodes._kernels import matting_laplacian as laplacian
 from lfgraph.nodes._kernels.matting_laplacian import CENTER, RUN
@@ -36,7 +36,7 @@ def matte(picture: Array, prior: Prior, epsilon: float) -> Array:
     for colors in reversed(pictures):
         shape = colors.shape[:2]
         target = (resize(prior.log_odds, shape) > 0).astype(np.float32)
-        unknown = resize(prior.unknown * np.uint8(255), shape) > 127
+        unknown = resize_mask(prior.unknown, shape)
         start = np.where(unknown, resize(alpha, shape), target)
         # The smoothness term is scale-invariant, so scale the data term by the pixel area.
         weight = resize(prior.weight, shape) * np.float32(prior.weight.size / target.size)

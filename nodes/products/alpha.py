@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from lfgraph.core.node import node
-from lfgraph.image.scaling import resize, shape_within
+from lfgraph.image.scaling import resize, resize_mask, shape_within
 from lfgraph.nodes._filters.decisions import undecided_parts
 from lfgraph.nodes._filters.guided import guided_filter
 from lfgraph.nodes._filters.matting import matte
@@ -93,7 +93,7 @@ def alpha(
     )
     long_side = max(mask.shape) * max(small.shape[:2]) / max(picture.shape[:2])
     log_odds = resize(log_odds, small.shape[:2])
-    sides = np.where(resize(mask[box] * np.uint8(255), log_odds.shape) > 127, PUSH, -PUSH)
+    sides = np.where(resize_mask(mask[box], log_odds.shape), PUSH, -PUSH)
     log_odds += np.float32(sides) * undecided_parts(log_odds, THING * long_side)
     depth = None if full_depth is None else resize(full_depth[box], small.shape[:2])
 

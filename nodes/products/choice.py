@@ -13,7 +13,7 @@ from lfgraph.core.node import node
 from lfgraph.core.notes import note
 from lfgraph.errors import InputError
 from lfgraph.image.depth_values import filled
-from lfgraph.image.scaling import resample, resize
+from lfgraph.image.scaling import resample, resize, resize_mask
 from lfgraph.network.prompted import DEFAULT_MODEL, Prompt, proposals
 from lfgraph.network.sizes import GRID
 from lfgraph.nodes._filters.clicks import Click, Point, Proposal, change_by, stability, without_halo
@@ -144,7 +144,7 @@ class _Edit:
         while click := next(filter(self._is_needed, waiting), None):
             waiting.remove(click)
             small = Click(tuple(click.point / self._scale), click.adds)
-            mask = resize(self.mask * np.uint8(255), self._shape) > 127
+            mask = resize_mask(self.mask, self._shape)
             doubt = np.abs(resize(self.map, self._shape) - 0.5) < 0.5 - self._faint
             if not click.adds:
                 mask |= doubt
