@@ -114,7 +114,8 @@ def alpha(
     found += 0.5
     np.clip(found, 0, 1, out=found)
     found *= _joined(found > HAZE, mask[box])  # no stray specks of the object's colour
-    found[(found < 0.5) & ~_joined(found < 0.5, ~mask[box])] = 1  # and no holes of the background's
+    is_clear = found < 0.5
+    found[is_clear & ~_joined(is_clear, ~mask[box])] = 1  # and no holes of the background's
     np.maximum(found, _interior(found, RIM * max(mask.shape)), out=opacity[box])
     return opacity
 
