@@ -8,6 +8,7 @@ Naming rgbd or nlpr_test limits the rendered light fields to that set.
 
 import logging
 import sys
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -63,9 +64,9 @@ def fusion(data):
         yield {"S of semantic": name} | pd.DataFrame(each).mean().to_dict()
 
 
-def light_fields(data):
+def light_fields(data, sets):
     """Each graph's S for each thing that it is given, and its gain over the picture alone."""
-    for name in rendered.SETS:
+    for name in sets:
         files = list(rendered.files(data, name))
         for make in (semantic, multicue):
             graph = make()
@@ -92,10 +93,10 @@ def stacks(data):
         yield {"S": f"stacks/{name}"} | {k: s_of(graph, scene) for k, graph in graphs.items()}
 
 
-def polarity(data):
+def polarity(data, sets):
     """How many lone scenes have their depth upside down in `semantic`."""
     graph = semantic()
-    for name in rendered.SETS:
+    for name in sets:
         counts = dict.fromkeys(("stack", "stack alone", "hard stack", "views"), 0)
         for file in rendered.files(data, name):
             truth = np.load(file)["depth"]
@@ -157,6 +158,7 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     tables = (light_fields, stacks, polarity, fusion, views, confidence, precision)
     sections = {table.__name__: table for table in tables}
-    rendered.SETS = [name for name in rendered.SETS if name in sys.argv] or rendered.SETS
+    sets = [name for name in rendered.SETS if name in sys.argv] or rendered.SETS
+    sections |= {table.__name__: partial(table, sets=sets) for table in (light_fields, polarity)}
     for section in [name for name in sys.argv[2:] if name not in rendered.SETS] or sections:
         print(as_text(pd.DataFrame(sections[section](Path(sys.argv[1])))), end="\n\n", flush=True)
